@@ -1,0 +1,1 @@
+"""Klondike players and the solver."""

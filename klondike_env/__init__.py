@@ -1,0 +1,1 @@
+"""Klondike solitaire as a game and as Gymnasium environments."""

@@ -1,0 +1,1 @@
+"""The compiled game. Internal: it knows nothing of Gymnasium, and its kernels trust their input."""

@@ -1,0 +1,70 @@
+"""The 158 actions, and sets of them."""
+
+from typing import NamedTuple, TypeAlias
+
+from klondike_env.engine.bits import lowest_bit
+from klondike_env.engine.cards import CARDS, Card, CardSet, has
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.records import Int8s
+
+Action: TypeAlias = int
+
+UP, FIRST_HOST, SECOND_HOST = range(3)  # a king's first host is the leftmost gap
+TARGETS = 3
+DRAW = TARGETS * CARDS
+CONCEDE = DRAW + 1
+ACTIONS = CONCEDE + 1
+
+
+class Moves(NamedTuple):
+    """A set of moves: the cards that can go to each target, and whether one can draw."""
+
+    up: CardSet
+    to_first_host: CardSet
+    to_second_host: CardSet
+    draw: bool
+
+
+@kernel
+def action_of(card: Card, target: int) -> Action:
+    return TARGETS * card + target
+
+
+@kernel
+def card_of(action: Action) -> Card:
+    return action // TARGETS
+
+
+@kernel
+def target_of(action: Action) -> int:
+    return action % TARGETS
+
+
+@kernel
+def movable_cards(moves: Moves) -> CardSet:
+    return moves.up | moves.to_first_host | moves.to_second_host
+
+
+@kernel
+def cards_for(moves: Moves, target: int) -> CardSet:
+    return (moves.up, moves.to_first_host, moves.to_second_host)[target]
+
+
+@kernel
+def is_among(moves: Moves, action: Action) -> bool:
+    if action >= DRAW:
+        return action == DRAW and moves.draw
+    return has(cards_for(moves, target_of(action)), card_of(action))
+
+
+@kernel
+def write_mask(moves: Moves, out: Int8s) -> None:
+    """Fill an action mask. Conceding is in it only when nothing else is."""
+    out[:] = 0
+    for target in range(TARGETS):
+        cards = cards_for(moves, target)
+        while cards:
+            out[action_of(lowest_bit(cards), target)] = 1
+            cards &= cards - 1
+    out[DRAW] = moves.draw
+    out[CONCEDE] = not (moves.draw or movable_cards(moves) != 0)

@@ -1,0 +1,96 @@
+"""The `@kernel` decorator: Numba's options, and a disk cache that cannot go stale."""
+
+import functools
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_PROJECT_IMPORT = re.compile(r"^from (klondike_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call. It releases the GIL, and cannot allocate.
+
+    Without allocation there are no reference counts, which would otherwise cost more than
+    most of these small functions do. Callers pass in the buffers to fill.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled = numba.njit(**_OPTIONS)(function)
+    if folder := cache_folder(function.__module__):
+        # Numba reads this setting once, as caching is enabled; other code keeps its own.
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = usual
+    return cast(Function, compiled)
+
+
+@functools.cache
+def cache_folder(module: str) -> Path | None:
+    """Where the kernels of `module` are cached, or None if that place is not writable.
+
+    Numba checks only a kernel's own file, though it bakes in the kernels and constants of
+    others. So the folder is named by a digest of every source that the module draws on.
+    """
+    digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
+    try:
+        for name in sorted(_with_dependencies(module)):
+            digest.update(_source(name).encode())
+        folder = _cache_root() / digest.hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # the latter: no home directory
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def _cache_root() -> Path:
+    base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
+    return (Path(base) if base else Path.home() / ".cache") / "klondike-env"
+
+
+@functools.cache
+def _source(module: str) -> str:
+    return Path(getattr(sys.modules[module], "__file__", "")).read_text(encoding="utf-8")
+
+
+def _with_dependencies(module: str) -> set[str]:
+    """`module` and the project's modules that it imports, directly or not."""
+    found, pending = set(), [module]
+    while pending:
+        name = pending.pop()
+        if name in found or name not in sys.modules:
+            continue
+        found.add(name)
+        for parent, names in _PROJECT_IMPORT.findall(_source(name)):
+            pending += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", names))]
+    return found
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once in a process, when a kernel is not in the cache."""
+
+    shown = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if not self.shown and module.startswith("klondike_"):
+            self.shown = True
+            print("klondike-env: compiling for this machine, please wait...", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,46 @@
+"""Plain structs for kernels, declared like dataclasses and stored as NumPy records."""
+
+import functools
+from typing import Annotated, Any, Self, TypeAlias, cast, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+Int8s: TypeAlias = NDArray[np.int8]
+Int32s: TypeAlias = NDArray[np.int32]
+Int64s: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float32]
+Bools: TypeAlias = NDArray[np.bool_]
+Records: TypeAlias = NDArray[Any]  # from `Record.array`
+
+
+class Record:
+    """Declares a struct, which kernels receive by reference.
+
+    A field is an `int`, `float` or `bool`, another record, or an array with its shape, as in
+    `Annotated[Int8s, 7, 19]`. The class is never instantiated: it gives NumPy a dtype, and
+    mypy the fields.
+    """
+
+    @classmethod
+    def array(cls, length: int) -> Records:
+        """`length` zeroed records."""
+        return np.zeros(length, _dtype(cls))
+
+    @classmethod
+    def new(cls) -> Self:
+        """One zeroed record."""
+        return cast(Self, cls.array(1)[0])
+
+
+@functools.cache
+def _dtype(hint: Any) -> np.dtype[Any]:
+    if get_origin(hint) is Annotated:
+        array, *shape = get_args(hint)
+        (item,) = get_args(get_args(array)[-1]) or get_args(array)
+        return np.dtype((item, tuple(shape)))
+    if issubclass(hint, Record):
+        fields = get_type_hints(hint, include_extras=True)
+        layout = np.dtype([(name, _dtype(field)) for name, field in fields.items()], align=True)
+        return np.dtype((np.record, layout))
+    return np.dtype(np.int64 if hint is int else hint)
