@@ -1,0 +1,208 @@
+"""What the card network is told about a position: sets of cards, and a few facts of the table."""
+
+from typing import Annotated
+
+from klondike_agents.learned.outlook import (
+    Outlook,
+    first_outlook,
+    moving_cards,
+    next_outlook,
+    rising_cards,
+)
+from klondike_agents.search.position import (
+    Layout,
+    Position,
+    count_gaps,
+    read_table,
+    unseen_cards,
+)
+from klondike_env.engine.bits import count_bits, lowest_bit
+from klondike_env.engine.cards import (
+    ALL_CARDS,
+    SUITS,
+    CardSet,
+    foundation_tops,
+    has,
+    next_up,
+    only,
+    safe_cards,
+)
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.records import Int8s, Int64s, Record
+from klondike_env.engine.rules import is_stock_empty
+from klondike_env.engine.table import DEALT_TO_STOCK, UNLIMITED, Table, talon_card, waste_top
+
+# Weights record this, and are refused by a release whose features or network differ.
+NETWORK_VERSION = 1
+
+# Sets of cards. A name that skips numbers heads a group: one set for each value.
+UNSEEN = 0
+_ON_FOUNDATION = 1
+_CAN_WORRY_BACK = 2
+_FACE_UP = 3
+_ON_FLOOR = 4
+_FACE_DOWN_BELOW = 5  # 1 to 6
+_IN_TALON = 11
+_UNCOVERABLE = 12
+_STEPS_FROM_UP = 13  # 0 to 2
+_SAFE = 16
+_UNSEEN_LOWER_IN_SUIT = 17  # 0 or 1
+_FITS_IN_ROUND = 19  # see `_describe_outlook`
+_RISES_IN_ROUND = 24
+_REACHED_IN_ROUND = 29
+_MOVES_NOW = 34
+_NEVER_MOVES = 35
+_PHASE = 36  # index in the talon, mod 3
+_WASTE_PHASE = 39  # cards past the waste's top, mod 3, where that differs
+_FROM_TALON_END = 42  # 0 or 1
+_IN_FIRST_DRAWS = 44  # of the first three, or the next three
+_PLAYABLE_BEFORE = 46  # 1, or more
+_WASTE_TOP = 48  # these two only at the table
+_IN_WASTE = 49
+CARD_SETS = 50
+
+# Facts of the table, grouped likewise.
+_TURNING = 0  # 0 to 6
+_FACE_DOWN = 7  # 0 to 21, in pairs
+_GAPS = 18  # 0, 1, or more
+_TALON_PHASE = 21  # its size, mod 3
+_TALON_SIZE = 24  # 0 to 24, in fours, rounded up
+_TURNS_NOW = 31  # 0, 1, or more columns
+_TURNS_EVER = 34  # 0, 1, 2, or more
+_TALON_CLEARS = 38
+_STOCK_UNSEEN = 39  # these only at the table
+_STOCK_EMPTY = 40
+_PASSES_LEFT = 41  # 1, 2, or more, if limited
+FACTS = 44
+
+
+class Features(Record):
+    card_sets: Annotated[Int64s, CARD_SETS]
+    facts: int  # as bits
+    ordered: int  # the talon's size, or 0 where its order does not matter
+    order: Annotated[Int8s, DEALT_TO_STOCK]
+
+
+@kernel
+def describe(position: Position, layout: Layout, out: Features) -> None:
+    out.card_sets[:] = 0
+    out.facts = out.ordered = 0
+    _describe_places(position, layout, out)
+    _describe_suits(position, out)
+    _describe_outlook(position, layout, out)
+    if layout.draw == 3:
+        _describe_order(position, layout, out)
+    talon_size = count_bits(position.talon)
+    _note(out, _TURNING + position.turning)
+    _note(out, _GAPS + min(count_gaps(position), 2))
+    _note(out, _TALON_PHASE + talon_size % 3)
+    _note(out, _TALON_SIZE + (talon_size + 3) // 4)
+
+
+@kernel
+def describe_table(table: Table, layout: Layout, out: Features) -> None:
+    """Describe a player's view, with what only matters when drawing is a move."""
+    describe(read_table(table, layout), layout, out)
+    for index in range(table.waste_size):
+        out.card_sets[_IN_WASTE] |= only(talon_card(table, index))
+    if table.waste_size:
+        out.card_sets[_WASTE_TOP] = only(waste_top(table))
+    if table.never_drawn:
+        _note(out, _STOCK_UNSEEN)
+    if is_stock_empty(table):
+        _note(out, _STOCK_EMPTY)
+    if table.passes != UNLIMITED:
+        _note(out, _PASSES_LEFT + min(table.passes - table.recycles, 3) - 1)
+
+
+@kernel
+def _note(out: Features, fact: int) -> None:
+    out.facts |= 1 << fact
+
+
+@kernel
+def _describe_places(position: Position, layout: Layout, out: Features) -> None:
+    sets = out.card_sets
+    sets[UNSEEN] = unseen_cards(position)
+    sets[_ON_FOUNDATION] = position.foundations
+    sets[_FACE_UP] = position.face_up
+    sets[_ON_FLOOR] = position.floor
+    sets[_IN_TALON] = position.talon
+    face_down, covering = position.turning, position.covering
+    while covering:
+        card = lowest_bit(covering)
+        covering &= covering - 1
+        face_down += int(layout.depth[card])
+        sets[_FACE_DOWN_BELOW + int(layout.depth[card]) - 1] |= only(card)
+    _note(out, _FACE_DOWN + face_down // 2)
+
+
+@kernel
+def _describe_suits(position: Position, out: Features) -> None:
+    sets = out.card_sets
+    down = ALL_CARDS & ~position.foundations
+    safe = safe_cards(position.foundations)
+    sets[_SAFE] = safe & down
+    sets[_CAN_WORRY_BACK] = foundation_tops(position.foundations) & ~safe
+    for steps in range(3):
+        sets[_STEPS_FROM_UP + steps] = next_up(position.foundations) << steps * SUITS & ALL_CARDS
+    over_one = _higher_in_suit(sets[UNSEEN])
+    over_two = _higher_in_suit(sets[UNSEEN] & over_one)
+    sets[_UNSEEN_LOWER_IN_SUIT] = down & ~over_one
+    sets[_UNSEEN_LOWER_IN_SUIT + 1] = over_one & ~over_two
+
+
+@kernel
+def _higher_in_suit(cards: CardSet) -> CardSet:
+    """The cards that outrank one of `cards` in its own suit."""
+    higher = cards << SUITS & ALL_CARDS
+    for ranks in (1, 2, 4, 8):
+        higher |= (higher & ALL_CARDS >> ranks * SUITS) << ranks * SUITS
+    return higher
+
+
+@kernel
+def _describe_outlook(position: Position, layout: Layout, out: Features) -> None:
+    """Note the round in which things become possible: 0, 1, 2, 3 or 4, or later."""
+    sets = out.card_sets
+    outlook = first_outlook(position, layout)
+    sets[_UNCOVERABLE] = outlook.uncoverable
+    sets[_MOVES_NOW] = moving_cards(position, outlook)
+    before, risen, rounds = Outlook(0, 0, 0, 0), position.foundations, 0
+    while outlook != before:
+        group = rounds if rounds < 4 else min(rounds - 1, 4)
+        sets[_FITS_IN_ROUND + group] |= outlook.fitting & ~before.fitting
+        sets[_REACHED_IN_ROUND + group] |= outlook.reachable & ~before.reachable
+        sets[_RISES_IN_ROUND + group] |= rising_cards(outlook) & ~risen
+        before, risen, rounds = outlook, rising_cards(outlook), rounds + 1
+        outlook = next_outlook(position, layout, outlook)
+    moving = moving_cards(position, outlook)
+    sets[_NEVER_MOVES] = (position.talon | position.covering) & ~moving
+    _note(out, _TURNS_NOW + min(count_bits(sets[_MOVES_NOW] & position.covering), 2))
+    _note(out, _TURNS_EVER + min(count_bits(moving & position.covering), 3))
+    if position.talon & ~moving == 0:
+        _note(out, _TALON_CLEARS)
+
+
+@kernel
+def _describe_order(position: Position, layout: Layout, out: Features) -> None:
+    sets = out.card_sets
+    size = count_bits(position.talon)
+    index = playable = 0
+    for slot in range(layout.talon_size):
+        card = int(layout.talon[slot])
+        if not has(position.talon, card):
+            continue
+        out.order[index] = card
+        sets[_PHASE + index % 3] |= only(card)
+        if 0 < position.waste_size <= index + 1:
+            sets[_WASTE_PHASE + (index + 1 - position.waste_size) % 3] |= only(card)
+        if index >= size - 2:
+            sets[_FROM_TALON_END + size - 1 - index] |= only(card)
+        if index < 6:
+            sets[_IN_FIRST_DRAWS + index // 3] |= only(card)
+        if playable:
+            sets[_PLAYABLE_BEFORE + min(playable, 2) - 1] |= only(card)
+        playable += int(has(sets[_MOVES_NOW], card))
+        index += 1
+    out.ordered = size

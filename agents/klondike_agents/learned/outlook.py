@@ -1,0 +1,95 @@
+"""How soon each seen card could move, in a relaxed game where moves never block each other.
+
+In each round, every card that can move does so in every way at once, and gives nothing up by
+it. No card is turned. This shows the network in a glance what a search would take long to find.
+"""
+
+from typing import NamedTuple
+
+from klondike_agents.search.position import (
+    Layout,
+    Position,
+    fitting_cards,
+    heads,
+    reachable_cards,
+    uncoverable_cards,
+)
+from klondike_env.engine.cards import (
+    KINGS,
+    CardSet,
+    foundation_tops,
+    guests,
+    hosts,
+    next_up,
+    with_twins,
+)
+from klondike_env.engine.jit import kernel
+
+
+class Outlook(NamedTuple):
+    """What has become possible by some round. The sets only grow."""
+
+    reachable: CardSet  # in the talon
+    uncoverable: CardSet  # in columns, there from the start or played there
+    fitting: CardSet
+    foundations: CardSet
+
+
+@kernel
+def first_outlook(position: Position, layout: Layout) -> Outlook:
+    return Outlook(
+        reachable_cards(position, layout),
+        uncoverable_cards(position),
+        fitting_cards(position),
+        position.foundations,
+    )
+
+
+@kernel
+def rising_cards(outlook: Outlook) -> CardSet:
+    """The cards that can go up by this round."""
+    return outlook.foundations | (outlook.reachable | outlook.uncoverable) & next_up(
+        outlook.foundations
+    )
+
+
+@kernel
+def moving_cards(position: Position, outlook: Outlook) -> CardSet:
+    """The talon cards and the heads of runs that can leave their place by this round."""
+    return (outlook.reachable | heads(position)) & (outlook.fitting | rising_cards(outlook))
+
+
+@kernel
+def next_outlook(position: Position, layout: Layout, outlook: Outlook) -> Outlook:
+    foundations = rising_cards(outlook)
+    moving = moving_cards(position, outlook)
+    worried = foundation_tops(position.foundations) if layout.worry_back else 0
+    placed = (outlook.reachable | worried) & outlook.fitting
+    unloaded = hosts(foundations & position.face_up & ~heads(position))
+    uncoverable = outlook.uncoverable | placed | (unloaded | with_twins(placed)) & position.face_up
+    fitting = outlook.fitting | guests(uncoverable)
+    if moving & position.floor:
+        fitting |= KINGS & ~position.floor
+    reachable = outlook.reachable
+    if reachable != position.talon:
+        reachable |= _reachable_after(position, layout, moving & position.talon)
+    return Outlook(reachable, uncoverable, fitting, foundations)
+
+
+@kernel
+def _reachable_after(position: Position, layout: Layout, playable: CardSet) -> CardSet:
+    """The draw-3 talon cards that playing some of `playable` can bring to the top."""
+    cards = previous = 0
+    # Bit k is set if the top of the waste can be k cards on, or that plus a multiple of three.
+    ahead = 0b100
+    for slot in range(layout.talon_size):
+        card = 1 << int(layout.talon[slot])
+        if position.talon & card:
+            if ahead & 1:
+                cards |= card
+            stepped = ahead >> 1 | (ahead & 1) << 2
+            if playable & card:
+                cards |= previous
+                stepped |= ahead | 0b100
+            ahead, previous = stepped, card
+    return cards

@@ -1,0 +1,1 @@
+"""The trainers. They need the `[train]` extra."""

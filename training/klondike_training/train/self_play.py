@@ -1,0 +1,148 @@
+"""Games of `value` against fresh deals, turned into positions and the chances to learn for them."""
+
+import math
+from typing import Annotated, NamedTuple
+
+from klondike_agents.learned.best_first import Budget, Search, chance, explore
+from klondike_agents.learned.features import Features, describe
+from klondike_agents.learned.network import Network
+from klondike_agents.search.position import is_won, planning_action, read_table
+from klondike_agents.search.tree import CAPACITY, ROOT, Node, Tree, position_at, write_line
+from klondike_env.engine.actions import UP, card_of, target_of
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.planning import apply_opening_look, apply_planning_move
+from klondike_env.engine.records import Floats, Int8s, Int32s, Record, Records
+from klondike_env.engine.shuffle import next_below, next_random, write_deck
+from klondike_env.engine.table import DEALT_FACE_DOWN, Table, lay_out
+
+_MOST_DECISIONS = DEALT_FACE_DOWN + 1
+MOST_SAMPLES_A_GAME = 2 * _MOST_DECISIONS
+_FRESH_DEALS = 1 << 32  # a deal number with this bit set is in no named set
+_SETTLED = 0.004  # a game this close to won or lost has little left to teach
+
+
+class Style(NamedTuple):
+    budget: Budget
+    temperature: float  # of the choice among leaves, in logits
+    trace: float  # λ: the weight of what happened later, against the next search's estimate
+
+
+class Sample(Record):
+    features: Features
+    target: float
+    decision: int
+    is_leaf: bool
+
+
+class Player(Record):
+    table: Table
+    search: Search
+    random: int
+    deck: Annotated[Int8s, CARDS]
+    line: Annotated[Int32s, CAPACITY]
+    best: Annotated[Floats, _MOST_DECISIONS + 1]  # the chance at each decision
+    chosen: Annotated[Floats, _MOST_DECISIONS + 1]
+
+
+@kernel
+def play_games(
+    players: Records, networks: Records, style: Style, out: Records
+) -> tuple[int, int, float]:
+    """Play while a game is sure to fit in `out`. Returns the samples, games and expected wins."""
+    player, samples, games, wins = players[0], 0, 0, 0.0
+    while samples + MOST_SAMPLES_A_GAME <= len(out):
+        player.random, deal = next_random(player.random)
+        write_deck(deal | _FRESH_DEALS, player.deck)
+        lay_out(player.table, player.deck)
+        apply_opening_look(player.table)
+        written, result = _play_game(player, networks[0], style, out[samples:])
+        samples, games, wins = samples + written, games + 1, wins + result
+    return samples, games, wins
+
+
+@kernel
+def _play_game(player: Player, network: Network, style: Style, out: Records) -> tuple[int, float]:
+    search, tree = player.search, player.search.tree
+    plays_out = _uniform(player) < 0.2  # so that settled games are still checked
+    samples = decision = 0
+    while True:
+        root = read_table(player.table, search.layout)
+        won = is_won(root, search.layout)
+        best = 1.0 if won else chance(explore(search, network, root, style.budget))
+        player.best[decision] = best
+        if won:
+            break
+        stops = tree.leaf_count == 0 or (not plays_out and min(best, 1 - best) < _SETTLED)
+        leaf = ROOT if stops else _choose_leaf(player, style.temperature)
+        if stops or _uniform(player) < 0.5:
+            _record(search, _on_the_way(player, leaf), decision, out[samples])
+            samples += 1
+        if stops:
+            break
+        if not is_won(position_at(tree, leaf), search.layout):
+            _record(search, leaf, decision, out[samples])
+            samples += 1
+        player.chosen[decision] = chance(tree.values[leaf])
+        _play_line(player, leaf)
+        decision += 1
+    _write_targets(player, decision, style.trace, out[:samples])
+    return samples, best
+
+
+@kernel
+def _uniform(player: Player) -> float:
+    player.random, number = next_below(player.random, 1 << 30)
+    return (number + 0.5) / (1 << 30)
+
+
+@kernel
+def _choose_leaf(player: Player, temperature: float) -> Node:
+    """Sample from the softmax of the leaves' values, by the Gumbel trick."""
+    tree = player.search.tree
+    choice, highest = 0, -math.inf
+    for leaf in tree.leaves[: tree.leaf_count]:
+        score = tree.values[leaf] - temperature * math.log(-math.log(_uniform(player)))
+        if score > highest:
+            choice, highest = leaf, score
+    return choice
+
+
+@kernel
+def _on_the_way(player: Player, leaf: Node) -> Node:
+    """A random node from the root to just before `leaf`."""
+    tree: Tree = player.search.tree
+    steps = write_line(tree, leaf, player.line)
+    node = leaf
+    for _ in range(math.ceil(_uniform(player) * steps)):
+        node = int(tree.parents[node])
+    return node
+
+
+@kernel
+def _record(search: Search, node: Node, decision: int, out: Sample) -> None:
+    position = position_at(search.tree, node)
+    describe(position, search.layout, out.features)
+    out.decision, out.is_leaf = decision, position.turning > 0
+
+
+@kernel
+def _play_line(player: Player, leaf: Node) -> None:
+    for step in range(write_line(player.search.tree, leaf, player.line) - 1, -1, -1):
+        move = int(player.line[step])
+        action = planning_action(player.table, card_of(move), target_of(move) == UP)
+        apply_planning_move(player.table, action)
+
+
+@kernel
+def _write_targets(player: Player, last: int, trace: float, samples: Records) -> None:
+    """λ-returns. A leaf learns from the next decision, the way to it from the leaf.
+
+    A decision is worth its best leaf, corrected by the surprise at the leaf that was tried,
+    so that exploring does not lower the targets.
+    """
+    returns = player.best
+    for decision in range(last - 1, -1, -1):
+        returns[decision] += trace * (returns[decision + 1] - player.chosen[decision])
+    for sample in samples:
+        sample.target = min(max(returns[sample.decision + sample.is_leaf], 0.0), 1.0)
