@@ -1,1 +1,24 @@
 """Klondike solitaire as a game and as Gymnasium environments."""
+
+from klondike_env.deals import deal_set, deck_of
+from klondike_env.engine.actions import CONCEDE, DRAW
+from klondike_env.game import Game
+from klondike_env.notation import card_text, move_text, parse_card, parse_move
+from klondike_env.observation import OBSERVATION_SLICES
+from klondike_env.piles import Piles
+from klondike_env.rules import Rules
+
+__all__ = [
+    "CONCEDE",
+    "DRAW",
+    "OBSERVATION_SLICES",
+    "Game",
+    "Piles",
+    "Rules",
+    "card_text",
+    "deal_set",
+    "deck_of",
+    "move_text",
+    "parse_card",
+    "parse_move",
+]

@@ -70,18 +70,29 @@ CARD_FEATURES = (
 _BLOCK = len(CARD_FEATURES)
 
 _FACE_DOWN = CARDS * _BLOCK  # one for each column, over 6
+TABLE_FEATURES = (
+    "waste_size",  # over 24, as are the next two
+    "stock_size",
+    "never_drawn",
+    "passes_left",  # 1 / passes left, this one included; 0 if unlimited
+    "recycles",  # 1 / (1 + recycles made)
+    "draw_three",
+    "worry_back",
+    "split_runs",
+    "gaps",  # over 7
+)
+OBSERVATION_SIZE = _FACE_DOWN + COLUMNS + len(TABLE_FEATURES)
 (
-    _WASTE_SIZE,  # over 24, as are the next two
+    _WASTE_SIZE,
     _STOCK_SIZE,
     _NEVER_DRAWN,
-    _PASSES_LEFT,  # 1 / passes left, this one included; 0 if unlimited
-    _RECYCLES,  # 1 / (1 + recycles made)
+    _PASSES_LEFT,
+    _RECYCLES,
     _DRAW_THREE,
     _WORRY_BACK,
     _SPLIT_RUNS,
-    _GAPS,  # over 7
-    OBSERVATION_SIZE,
-) = range(_FACE_DOWN + COLUMNS, _FACE_DOWN + COLUMNS + 10)
+    _GAPS,
+) = range(_FACE_DOWN + COLUMNS, OBSERVATION_SIZE)
 
 _MOST_FACE_DOWN = COLUMNS - 1
 

@@ -7,6 +7,7 @@ from klondike_env.engine.rules import is_stock_empty
 from klondike_env.engine.table import Table, covering_cards, is_in_talon
 
 VEGAS_STAKE = 52
+VEGAS_PER_CARD = 5
 
 
 @kernel
@@ -46,5 +47,5 @@ def _recycle_points(table: Table) -> int:
 @kernel
 def vegas_points(table: Table, action: Action) -> int:
     if worries_back(table, action):
-        return -5
-    return 5 if action != DRAW and target_of(action) == UP else 0
+        return -VEGAS_PER_CARD
+    return VEGAS_PER_CARD if action != DRAW and target_of(action) == UP else 0

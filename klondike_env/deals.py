@@ -1,0 +1,71 @@
+"""Deal numbers, the named sets of them, and decks."""
+
+from collections import Counter
+from collections.abc import Iterable
+from types import MappingProxyType
+from typing import SupportsIndex
+
+import numpy as np
+
+from klondike_env.checks import check_choice, check_integer
+from klondike_env.engine.bits import signed
+from klondike_env.engine.cards import CARDS, Card
+from klondike_env.engine.records import Int8s
+from klondike_env.engine.shuffle import write_deck
+from klondike_env.notation import CARD_TEXTS, parse_card
+
+LAST_DEAL = 2**64 - 1
+
+DEAL_SETS = MappingProxyType(
+    {
+        "validation": range(1_000_000_000, 1_000_100_000),
+        "test": range(2_000_000_000, 2_000_100_000),
+        "train": range(3_000_000_000, 3_000_100_000),
+    }
+)
+
+
+def deal_set(name: str) -> range:
+    """The 100,000 deal numbers of `validation`, `test` or `train`."""
+    check_choice("a set of deals", name, DEAL_SETS)
+    return DEAL_SETS[name]
+
+
+def check_deal(number: object) -> int:
+    return check_integer("a deal number", number, 0, LAST_DEAL)
+
+
+def deck_of(deal: SupportsIndex) -> list[Card]:
+    """The 52 cards of a numbered deal: the columns from the left, then the stock."""
+    deck = np.empty(CARDS, np.int8)
+    write_deck(signed(check_deal(deal)), deck)
+    return list(deck.tolist())
+
+
+def check_deck(deck: Iterable[SupportsIndex | str] | str) -> Int8s:
+    """A deck as kernels take it, from 52 different cards given by number or by name."""
+    try:
+        given = deck.split() if isinstance(deck, str) else list(deck)
+    except TypeError:
+        raise ValueError(f"a deck must be a sequence of {CARDS} cards, not {deck!r}") from None
+    cards = [
+        parse_card(card) if isinstance(card, str) else check_integer("a card", card, 0, CARDS - 1)
+        for card in given
+    ]
+    check_all_cards("the deck", cards)
+    return np.array(cards, np.int8)
+
+
+def check_all_cards(holder: str, known: list[Card], unknown: int = 0) -> None:
+    """Check that these cards, with `unknown` more, are each of the 52 once."""
+    counts = Counter(known)
+    problems = [f"{CARD_TEXTS[card]} is there {n} times" for card, n in counts.items() if n > 1]
+    if len(known) + unknown != CARDS:
+        problems.append(f"it has {len(known) + unknown} cards")
+    if problems and not unknown and len(counts) < CARDS:
+        missing = (text for card, text in enumerate(CARD_TEXTS) if card not in counts)
+        problems.append(f"it lacks {' '.join(missing)}")
+    if problems:
+        raise ValueError(
+            f"{holder} must hold each of the {CARDS} cards once: {'; '.join(problems)}"
+        )

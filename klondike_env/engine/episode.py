@@ -1,0 +1,179 @@
+"""One game as an environment plays it: the moves on offer, the rewards and the endings."""
+
+from klondike_env.engine.actions import (
+    CONCEDE,
+    Action,
+    Moves,
+    is_among,
+    movable_cards,
+    write_mask,
+)
+from klondike_env.engine.bits import count_bits
+from klondike_env.engine.cards import CardSet
+from klondike_env.engine.history import History, record_move, restart_history, without_repeats
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.observation import write_observation
+from klondike_env.engine.planning import (
+    apply_opening_look,
+    apply_planning_move,
+    is_as_good_as_won,
+    next_finishing_move,
+    planning_moves,
+)
+from klondike_env.engine.records import Floats, Int8s, Record
+from klondike_env.engine.rules import apply_move, is_stock_empty, is_won, legal_moves
+from klondike_env.engine.scoring import plays_from_talon, standard_points, turns_card, vegas_points
+from klondike_env.engine.table import DEALT_FACE_DOWN, Table, lay_out
+
+END_REASONS = (None, "won", "locked", "conceded", "stalled", "illegal")
+PLAYING, WON, LOCKED, CONCEDED, STALLED, FORFEITED = range(len(END_REASONS))
+
+REWARDS = ("progress", "win", "standard", "vegas")
+_PROGRESS, _WIN, _STANDARD, _VEGAS = range(len(REWARDS))
+
+ILLEGAL_POLICIES = ("ignore", "raise", "terminate")
+_IGNORE, _RAISE, _TERMINATE = range(len(ILLEGAL_POLICIES))
+
+NO_LIMIT = 2**63 - 1
+
+
+class Episode(Record):
+    """A game in progress. Its options, and the table's rules, outlast it."""
+
+    planning: bool
+    mask_repeats: bool
+    patience: int
+    reward: int  # an index into REWARDS
+    illegal: int  # an index into ILLEGAL_POLICIES
+
+    ending: int  # an index into END_REASONS
+    steps: int
+    idle_steps: int  # since the last progress
+    most_cards_up: int
+    only_drawing: bool  # draw has been the only legal move since the waste was last empty
+
+    # The legal moves, of which a finished game has none.
+    up: CardSet
+    to_first_host: CardSet
+    to_second_host: CardSet
+    can_draw: bool
+
+    table: Table
+    history: History
+
+
+@kernel
+def begin_episode(episode: Episode, deck: Int8s) -> None:
+    lay_out(episode.table, deck)
+    if episode.planning:
+        apply_opening_look(episode.table)
+    restart_history(episode.history)
+    episode.ending = PLAYING
+    episode.steps = episode.idle_steps = episode.most_cards_up = 0
+    _find_moves(episode)
+
+
+@kernel
+def is_legal(episode: Episode, action: Action) -> bool:
+    return action == CONCEDE or is_among(_legal_moves(episode), action)
+
+
+@kernel
+def is_refused(episode: Episode, action: Action) -> bool:
+    """Whether `action` is an error, which the caller raises in place of taking the step."""
+    return not 0 <= action <= CONCEDE or (
+        episode.illegal == _RAISE and not is_legal(episode, action)
+    )
+
+
+@kernel
+def apply_step(episode: Episode, action: Action) -> float:
+    """Take a step with any action of the space, and return its reward."""
+    if episode.ending != PLAYING:
+        return 0.0
+    episode.steps += 1
+    episode.idle_steps += 1
+    reward = 0.0
+    if action == CONCEDE:
+        episode.ending = CONCEDED
+    elif is_legal(episode, action):
+        reward = _play(episode, action)
+    elif episode.illegal == _TERMINATE:
+        episode.ending = FORFEITED
+    if episode.ending == PLAYING and episode.idle_steps >= episode.patience:
+        episode.ending = STALLED
+    if episode.ending != PLAYING:
+        episode.up = episode.to_first_host = episode.to_second_host = 0
+        episode.can_draw = False
+    return reward
+
+
+@kernel
+def offered_moves(episode: Episode) -> Moves:
+    """The moves in the mask."""
+    moves = _legal_moves(episode)
+    return without_repeats(episode.history, episode.table, moves) if episode.mask_repeats else moves
+
+
+@kernel
+def write_view(episode: Episode, observation: Floats, mask: Int8s) -> None:
+    """Fill in all that an agent receives."""
+    write_observation(episode.table, observation)
+    write_mask(offered_moves(episode), mask)
+
+
+@kernel
+def _legal_moves(episode: Episode) -> Moves:
+    return Moves(episode.up, episode.to_first_host, episode.to_second_host, episode.can_draw)
+
+
+@kernel
+def _find_moves(episode: Episode) -> None:
+    table = episode.table
+    moves = planning_moves(table) if episode.planning else legal_moves(table)
+    episode.up, episode.to_first_host, episode.to_second_host, episode.can_draw = moves
+    episode.only_drawing = movable_cards(moves) == 0 and (
+        episode.only_drawing or table.waste_size == 0
+    )
+
+
+@kernel
+def _play(episode: Episode, action: Action) -> float:
+    table = episode.table
+    reward = _move_reward(episode, action)
+    progress = turns_card(table, action) or plays_from_talon(table, action)
+    record_move(episode.history, table, action)
+    if episode.planning:
+        apply_planning_move(table, action)
+        while is_as_good_as_won(table) and not is_won(table):
+            apply_move(table, next_finishing_move(table))
+    else:
+        apply_move(table, action)
+    cards_up = count_bits(table.foundations)
+    if progress or cards_up > episode.most_cards_up:
+        episode.idle_steps = 0
+        episode.most_cards_up = max(episode.most_cards_up, cards_up)
+    _find_moves(episode)
+    if is_won(table):
+        episode.ending = WON
+        return reward + (episode.reward in (_PROGRESS, _WIN))
+    if _is_locked(episode):
+        episode.ending = LOCKED
+    return reward
+
+
+@kernel
+def _move_reward(episode: Episode, action: Action) -> float:
+    if episode.reward == _PROGRESS:
+        return 1 / DEALT_FACE_DOWN if turns_card(episode.table, action) else 0.0
+    if episode.reward == _STANDARD:
+        return float(standard_points(episode.table, action))
+    return float(vegas_points(episode.table, action)) if episode.reward == _VEGAS else 0.0
+
+
+@kernel
+def _is_locked(episode: Episode) -> bool:
+    """No move is legal, or a whole pass through the stock has offered nothing but drawing."""
+    if movable_cards(_legal_moves(episode)):
+        return False
+    return not episode.can_draw or (episode.only_drawing and is_stock_empty(episode.table))

@@ -1,0 +1,221 @@
+"""`Game`: the engine for people."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice, pairwise
+from typing import Any, NamedTuple, Self, SupportsIndex, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from klondike_env.deals import check_deck, deck_of
+from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
+from klondike_env.engine.cards import CARDS, NO_CARD, Card
+from klondike_env.engine.records import Bools, Floats, Records
+from klondike_env.engine.rules import apply_move, is_won, legal_moves
+from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE, standard_points
+from klondike_env.engine.table import Table, lay_out
+from klondike_env.notation import MOVE_TEXTS, as_action
+from klondike_env.observation import decode_observation, observe
+from klondike_env.piles import Piles, check_piles, read_piles, write_piles
+from klondike_env.position_text import format_position, parse_position
+from klondike_env.rules import Rules, write_rules
+
+
+class _Moment(NamedTuple):
+    """A position of a game. It is never changed, so copies of the game share it."""
+
+    tables: Records  # just one
+    score: int
+
+    @property
+    def table(self) -> Table:
+        return cast(Table, self.tables[0])
+
+
+class Game:
+    """A game of Klondike, played by naming moves.
+
+    >>> game = Game.deal(0, draw=3)
+    >>> game.play("AH-up")
+    >>> game.moves, game.score
+    (['AH-up'], 15)
+
+    Each constructor takes `Rules`, or its options as keywords. A game made from an observation,
+    or from text with `<??>`, has unknown cards, and refuses a move that would show one until
+    `resample_hidden` has filled them in.
+    """
+
+    def __init__(self, piles: Piles, rules: Rules | None = None, **options: Any) -> None:
+        """Start from any position."""
+        self._rules = (rules or Rules()).replace(**options)
+        check_piles(piles, self._rules)
+        self._moments = [self._moment(piles, score=0)]
+        self._actions: list[Action] = []
+        self._has_unknown_cards = NO_CARD in piles.unseen_cards
+
+    @classmethod
+    def deal(cls, number: SupportsIndex, rules: Rules | None = None, **options: Any) -> Self:
+        """Start the deal with this number, from 0 to 2**64 - 1."""
+        return cls.from_deck(deck_of(number), rules, **options)
+
+    @classmethod
+    def from_deck(
+        cls, deck: Iterable[SupportsIndex | str] | str, rules: Rules | None = None, **options: Any
+    ) -> Self:
+        """Deal 52 cards: each column from the left, bottom card first, and then the stock."""
+        table = Table.new()
+        lay_out(table, check_deck(deck))
+        return cls(read_piles(table), rules, **options)
+
+    @classmethod
+    def from_text(cls, text: str, rules: Rules | None = None, **options: Any) -> Self:
+        """Start from a position as `to_text` writes it. Rules given here override the text's."""
+        piles, written_rules = parse_position(text)
+        return cls(piles, rules or written_rules, **options)
+
+    @classmethod
+    def from_observation(cls, observation: ArrayLike) -> Self:
+        """The player's view that an observation holds. Cards not yet seen are unknown."""
+        return cls(*decode_observation(observation))
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def piles(self) -> Piles:
+        """The position as plain tuples, face-down cards included."""
+        return read_piles(self._table)
+
+    @property
+    def table(self) -> Table:
+        """A copy of the position as the kernels take it. Its fields may change between releases."""
+        return cast(Table, self._moments[-1].tables.copy()[0])
+
+    @property
+    def moves(self) -> list[str]:
+        """The moves played so far."""
+        return [MOVE_TEXTS[action] for action in self._actions]
+
+    @property
+    def won(self) -> bool:
+        return bool(is_won(self._table))
+
+    @property
+    def score(self) -> int:
+        """The standard score of the moves played, which never falls below 0."""
+        return self._moments[-1].score
+
+    @property
+    def vegas_score(self) -> int:
+        """What the cards on the foundations pay, less the stake."""
+        return VEGAS_PER_CARD * int(self._table.foundations).bit_count() - VEGAS_STAKE
+
+    @property
+    def has_unknown_cards(self) -> bool:
+        return self._has_unknown_cards
+
+    def observation(self) -> Floats:
+        """What the table environments show in this position."""
+        return observe(self._table)
+
+    def action_mask(self) -> Bools:
+        """The legal actions, as in a table environment with `repeats="allow"`."""
+        mask = np.zeros(ACTIONS, np.int8)
+        if self.won:
+            mask[CONCEDE] = True
+        else:
+            write_mask(legal_moves(self._table), mask)
+        return mask.view(np.bool_)
+
+    def legal_moves(self) -> list[str]:
+        """The moves that the rules allow, of which a won game has none."""
+        return [MOVE_TEXTS[action] for action in np.flatnonzero(self.action_mask()[:CONCEDE])]
+
+    def play(self, move: str | SupportsIndex) -> None:
+        """Play a move, given by name or as an action. After a ValueError nothing has changed."""
+        action = as_action(move)
+        if action == CONCEDE or not self.action_mask()[action]:
+            choices = ", ".join(self.legal_moves()) or "none"
+            raise ValueError(f"{MOVE_TEXTS[action]} is not legal here; legal moves: {choices}")
+        before = self._moments[-1]
+        score = max(0, before.score + int(standard_points(before.table, action)))
+        after = _Moment(before.tables.copy(), score)
+        if self._has_unknown_cards and _shows_unknown_card(self.piles, self.rules, action):
+            raise ValueError(
+                f"{MOVE_TEXTS[action]} would show a card that is unknown: "
+                "name it in the position, or call resample_hidden first"
+            )
+        apply_move(after.table, action)
+        self._moments.append(after)
+        self._actions.append(action)
+
+    def undo(self) -> None:
+        """Take back the last move."""
+        if not self._actions:
+            raise ValueError("there is no move to undo")
+        self._moments.pop()
+        self._actions.pop()
+
+    def copy(self) -> Self:
+        """An independent game with the same position and moves."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _moments=self._moments[:], _actions=self._actions[:])
+        return other
+
+    __copy__ = copy
+
+    def resample_hidden(self, rng: np.random.Generator | int | None = None) -> Self:
+        """Shuffle the cards that have not been seen among their places, and return this game.
+
+        The result depends on `rng` and on what was seen, never on where those cards really
+        were. For a separate world, use `game.copy().resample_hidden(rng)`.
+        """
+        now = self.piles
+        unseen = sorted(set(range(CARDS)) - set(now.seen_cards))
+        shuffled = np.random.default_rng(rng).permutation(unseen).tolist()
+        self._moments = [
+            self._moment(_with_unseen(read_piles(moment.table), now, shuffled), moment.score)
+            for moment in self._moments
+        ]
+        self._has_unknown_cards = False
+        return self
+
+    def to_text(self, *, reveal: bool = True) -> str:
+        """The position for `from_text`. Without `reveal`, cards not yet seen are `<??>`."""
+        return format_position(self.piles, self.rules, reveal=reveal)
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def __repr__(self) -> str:
+        return f"<Game {self.rules}, {len(self._actions)} moves played>"
+
+    @property
+    def _table(self) -> Table:
+        return self._moments[-1].table
+
+    def _moment(self, piles: Piles, score: int) -> _Moment:
+        moment = _Moment(Table.array(1), score)
+        write_rules(self.rules, moment.table)
+        write_piles(piles, moment.table)
+        return moment
+
+
+def _shows_unknown_card(piles: Piles, rules: Rules, action: Action) -> bool:
+    if action == DRAW:
+        return NO_CARD in piles.stock[: rules.draw]
+    uncovering = (NO_CARD, card_of(action))
+    return any(uncovering in pairwise(column) for column in piles.columns)
+
+
+def _with_unseen(piles: Piles, later: Piles, cards: list[Card]) -> Piles:
+    """`piles` with `cards` in the places that are still unseen in a later position."""
+    supply = iter(cards)
+    columns = tuple(
+        (*islice(supply, face_down), *column[face_down:])
+        for column, face_down in zip(piles.columns, later.face_down, strict=True)
+    )
+    stock = (*piles.stock[: len(piles.stock) - later.never_drawn], *supply)
+    return replace(piles, columns=columns, stock=stock)

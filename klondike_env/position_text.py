@@ -1,0 +1,155 @@
+"""A position as text, which people can type and which parses back.
+
+    Rules: draw=3 passes=3
+    Recycles: 1
+    Foundations: 2H AS
+    Waste: 9C 4D
+    Stock: KH <7S> <??>*3
+    1: KD QS
+    2: <TH> 3C
+    3: <??>*2 8D
+
+Foundations are named by their top cards. Waste and columns run from bottom to top, and the stock
+is in drawing order. Angle brackets mark a card that has not been seen, `??` one that is unknown,
+and `*3` repeats it. Lines come in any order, empty piles may be left out, and `#` starts a comment.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from klondike_env.checks import check_names
+from klondike_env.engine.cards import NO_CARD, SUITS, Card
+from klondike_env.engine.table import COLUMNS
+from klondike_env.notation import CARD_TEXTS, parse_card
+from klondike_env.piles import Piles
+from klondike_env.rules import RULE_NAMES, Rules
+
+_COLUMN_LABELS = tuple(str(number) for number in range(1, COLUMNS + 1))
+_UNKNOWN = re.compile(r"(?:<\?\?>|\?\?)(?:\*([0-9]{1,2}))?")
+_RULE_WORDS = {"true": True, "false": False, "none": None}
+
+
+def format_position(piles: Piles, rules: Rules, *, reveal: bool = True) -> str:
+    """The text of a position. Without `reveal`, every card that was not seen is `<??>`."""
+    seen_stock = len(piles.stock) - piles.never_drawn
+    lines = {
+        "Rules": [str(rules)],
+        **({"Recycles": [str(piles.recycles)]} if piles.recycles else {}),
+        "Foundations": _seen([card for card in piles.foundation_tops if card != NO_CARD]),
+        "Waste": _seen(piles.waste),
+        "Stock": _seen(piles.stock[:seen_stock]) + _unseen(piles.stock[seen_stock:], reveal),
+    }
+    for label, cards, down in zip(_COLUMN_LABELS, piles.columns, piles.face_down, strict=True):
+        lines[label] = _unseen(cards[:down], reveal) + _seen(cards[down:])
+    return "\n".join(" ".join([f"{label}:", *words]) for label, words in lines.items())
+
+
+def _seen(cards: Sequence[Card]) -> list[str]:
+    return [CARD_TEXTS[card] for card in cards]
+
+
+def _unseen(cards: Sequence[Card], reveal: bool) -> list[str]:
+    words = [f"<{CARD_TEXTS[card]}>" if reveal and card != NO_CARD else "<??>" for card in cards]
+    return [f"<??>*{len(words)}"] if len(words) > 1 and set(words) == {"<??>"} else words
+
+
+def parse_position(text: str) -> tuple[Piles, Rules]:
+    """Read the text of a position. Whether it is a possible one is for `check_piles` to say."""
+    found = _parse_lines(text)
+    columns = [found.get(label, ((), 0)) for label in _COLUMN_LABELS]
+    stock, never_drawn = found.get("stock", ((), 0))
+    piles = Piles(
+        columns=tuple(cards for cards, _ in columns),
+        face_down=tuple(face_down for _, face_down in columns),
+        foundations=found.get("foundations", Piles.foundations),
+        waste=found.get("waste", ()),
+        stock=stock,
+        never_drawn=never_drawn,
+        recycles=found.get("recycles", 0),
+    )
+    return piles, found.get("rules", Rules())
+
+
+def _parse_lines(text: str) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), start=1):
+        content = line.partition("#")[0].strip()
+        if not content:
+            continue
+        label, _, rest = content.partition(":")
+        label = label.strip().lower()
+        try:
+            check_names("label", [label], _PARSERS)
+            if label in found:
+                raise ValueError(f"the label {label!r} was used before")
+            found[label] = _PARSERS[label](rest.replace(",", " ").split())
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}") from None
+    return found
+
+
+def _parse_rules(words: list[str]) -> Rules:
+    options = {name: value for name, _, value in (word.lower().partition("=") for word in words)}
+    check_names("rule", options, RULE_NAMES)
+    return Rules(**{name: _parse_value(value) for name, value in options.items()})
+
+
+def _parse_value(word: str) -> Any:
+    return int(word) if word.isdecimal() else _RULE_WORDS.get(word, word)
+
+
+def _parse_foundations(words: list[str]) -> tuple[int, ...]:
+    heights = [0] * SUITS
+    for word in words:
+        rank, suit = divmod(parse_card(word), SUITS)
+        heights[suit] = max(heights[suit], rank + 1)
+    return tuple(heights)
+
+
+def _parse_waste(words: list[str]) -> tuple[Card, ...]:
+    cards = _parse_cards(words)
+    if any(unseen for _, unseen in cards):
+        raise ValueError("every card in the waste has been seen: name it, without angle brackets")
+    return tuple(card for card, _ in cards)
+
+
+def _parse_stock(words: list[str]) -> tuple[tuple[Card, ...], int]:
+    cards = _parse_cards(words)
+    return tuple(card for card, _ in cards), _count_unseen(cards[::-1], "last in the stock")
+
+
+def _parse_column(words: list[str]) -> tuple[tuple[Card, ...], int]:
+    cards = _parse_cards(words)
+    return tuple(card for card, _ in cards), _count_unseen(cards, "first in a column")
+
+
+def _count_unseen(cards: list[tuple[Card, bool]], place: str) -> int:
+    """The number of unseen cards, which must all be at the start."""
+    marks = [unseen for _, unseen in cards]
+    if marks != sorted(marks, reverse=True):
+        raise ValueError(f"cards in angle brackets have not been seen, so they come {place}")
+    return sum(marks)
+
+
+def _parse_cards(words: list[str]) -> list[tuple[Card, bool]]:
+    """Each card, and whether it is marked as unseen."""
+    cards = []
+    for word in words:
+        if unknown := _UNKNOWN.fullmatch(word):
+            cards += [(NO_CARD, True)] * int(unknown[1] or 1)
+        elif word.startswith("<") and word.endswith(">"):
+            cards.append((parse_card(word[1:-1]), True))
+        else:
+            cards.append((parse_card(word), False))
+    return cards
+
+
+_PARSERS: dict[str, Callable[[list[str]], Any]] = {
+    "rules": _parse_rules,
+    "recycles": lambda words: _parse_value(" ".join(words)),
+    "foundations": _parse_foundations,
+    "waste": _parse_waste,
+    "stock": _parse_stock,
+    **dict.fromkeys(_COLUMN_LABELS, _parse_column),
+}

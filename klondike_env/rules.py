@@ -1,0 +1,63 @@
+"""The options that make one game of Klondike differ from another."""
+
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, Self
+
+from klondike_env.checks import check_choice, check_integer, check_names
+from klondike_env.engine.table import UNLIMITED, Table
+
+MOST_PASSES = 1_000_000  # the observation's floats hold counts up to this exactly
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A valid set of rule options.
+
+    Attributes:
+        draw: How many cards a draw turns, 1 or 3.
+        passes: How often one may go through the stock; None is unlimited.
+        worry_back: Whether a foundation's top card may return to a column.
+        split_runs: Whether the tail of a face-up run may move to another column.
+    """
+
+    draw: int = 3
+    passes: int | None = None
+    worry_back: bool = True
+    split_runs: bool = True
+
+    def __post_init__(self) -> None:
+        check_choice("draw", self.draw, (1, 3))
+        plain: dict[str, int] = {"draw": check_integer("draw", self.draw, 1, 3)}
+        if self.passes is not None:
+            plain["passes"] = check_integer("passes, unless None,", self.passes, 1, MOST_PASSES)
+        for name in ("worry_back", "split_runs"):
+            check_choice(name, getattr(self, name), (True, False))
+            plain[name] = bool(getattr(self, name))
+        for name, value in plain.items():  # NumPy's scalars would not survive JSON
+            object.__setattr__(self, name, value)
+
+    def __str__(self) -> str:
+        """The draw and what differs from the defaults, as in `draw=1 passes=1`."""
+        return " ".join(
+            f"{name}={value}"
+            for name, value in asdict(self).items()
+            if name == "draw" or value != getattr(Rules, name)
+        )
+
+    def replace(self, **options: Any) -> Self:
+        """These rules with some options changed."""
+        check_names("rule", options, RULE_NAMES)
+        return replace(self, **options)
+
+
+RULE_NAMES = tuple(field.name for field in fields(Rules))
+
+
+def write_rules(rules: Rules, out: Table) -> None:
+    out.draw, out.passes = rules.draw, rules.passes or UNLIMITED
+    out.worry_back, out.split_runs = rules.worry_back, rules.split_runs
+
+
+def read_rules(table: Table) -> Rules:
+    passes = None if table.passes == UNLIMITED else table.passes
+    return Rules(table.draw, passes, table.worry_back, table.split_runs)
