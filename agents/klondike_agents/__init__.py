@@ -1,1 +1,13 @@
 """Klondike players and the solver."""
+
+from klondike_agents.adapter import planning
+from klondike_agents.interface import Agent, BatchedAgent, RankedMove
+from klondike_agents.loading import load
+
+__all__ = [
+    "Agent",
+    "BatchedAgent",
+    "RankedMove",
+    "load",
+    "planning",
+]

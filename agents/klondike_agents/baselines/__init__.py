@@ -1,0 +1,1 @@
+"""Players made of fixed rules, to compare learned ones against."""

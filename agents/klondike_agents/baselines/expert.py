@@ -1,0 +1,75 @@
+"""`expert`: the strategy of D. R. Collins, a list of rules of which the first that applies."""
+
+from klondike_agents.baselines.compiled import (
+    ActKernel,
+    Baseline,
+    Mind,
+    build,
+    deepest,
+    freeing_splits,
+    read_mask,
+    to_columns,
+    waste_card,
+)
+from klondike_env.engine.actions import CONCEDE, DRAW, UP, Action, Moves, action_of
+from klondike_env.engine.bits import lowest_bit
+from klondike_env.engine.cards import hosts
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.observation import read_observation
+from klondike_env.engine.records import Bools, Floats, Int64s, Records
+from klondike_env.engine.rules import is_stock_empty
+from klondike_env.engine.table import Table
+
+
+class Expert(Baseline):
+    """Plays under any rules."""
+
+    name = "expert"
+    plays = "table"
+
+    def kernel(self) -> ActKernel:
+        return _act
+
+
+@kernel
+def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
+    for row in range(len(games)):
+        mind = minds[games[row]]
+        read_observation(observations[row], mind.table)
+        out[row] = _choose(mind, read_mask(masks[row]))
+
+
+@kernel
+def _choose(mind: Mind, moves: Moves) -> Action:
+    action = _card_move(mind.table, moves)
+    if action != DRAW:
+        mind.moved_this_pass = True
+        return action
+    if is_stock_empty(mind.table):
+        if not mind.moved_this_pass:
+            return CONCEDE
+        mind.moved_this_pass = False
+    return DRAW if moves.draw else CONCEDE
+
+
+@kernel
+def _card_move(view: Table, moves: Moves) -> Action:
+    """The move of the first rule that applies, or else `DRAW`."""
+    building, waste = to_columns(moves), waste_card(view)
+    runs = building & view.heads
+    if runs:
+        return build(moves, deepest(view, runs))
+    if building & waste:
+        return build(moves, lowest_bit(waste))
+    tops = moves.up & view.tops
+    if tops:
+        return action_of(deepest(view, tops), UP)
+    if moves.up & waste:
+        return action_of(lowest_bit(waste), UP)
+    wanted = building & view.foundations & hosts(view.heads | waste)
+    if wanted:
+        return build(moves, lowest_bit(wanted))
+    loads = freeing_splits(view, moves)
+    if loads:
+        return build(moves, deepest(view, loads))
+    return DRAW

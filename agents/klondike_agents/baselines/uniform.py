@@ -1,0 +1,43 @@
+"""`random`: every move in the mask is equally likely."""
+
+import numpy as np
+
+from klondike_agents.baselines.compiled import ActKernel, Baseline, Mind
+from klondike_agents.interface import RankedMove
+from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.records import Bools, Floats, Int64s, Records
+from klondike_env.engine.shuffle import next_below
+from klondike_env.notation import move_text
+
+
+class Uniform(Baseline):
+    """Plays under any rules, at the table or in planning moves."""
+
+    name = "random"
+
+    def kernel(self) -> ActKernel:
+        return _act
+
+    def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
+        actions = np.flatnonzero(mask).tolist()
+        return [RankedMove(action, move_text(action), 1 / len(actions)) for action in actions]
+
+
+@kernel
+def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
+    for row in range(len(games)):
+        out[row] = _choose(minds[games[row]], masks[row])
+
+
+@kernel
+def _choose(mind: Mind, mask: Bools) -> Action:
+    count = 0
+    for action in range(ACTIONS):
+        count += int(mask[action])
+    mind.random_state, left = next_below(mind.random_state, max(count, 1))
+    for action in range(ACTIONS):
+        left -= int(mask[action])
+        if left < 0:
+            return action
+    return CONCEDE

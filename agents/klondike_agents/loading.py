@@ -1,0 +1,150 @@
+"""From the text that names an agent to the agent."""
+
+import functools
+import importlib
+import inspect
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from klondike_agents import adapter
+from klondike_agents.interface import BatchedAgent
+from klondike_agents.registry import AGENTS
+from klondike_agents.sb3 import is_model, load_model
+from klondike_agents.wrappers import as_batched
+from klondike_env.rules import Rules
+
+_RUN_WEIGHTS = "best.safetensors"
+_WEIGHTS_LOADER = "klondike_agents.learned:load_weights"
+_WITH_OPTIONS = re.compile(r"(.+?):(\w+=[^,]*(?:,\w+=[^,]*)*)")
+_OBJECT = re.compile(r"(.+\.py|\w[\w.]*):(\w[\w.]*)")
+
+
+def load(
+    agent: str | os.PathLike[str],
+    draw: int = 3,
+    *,
+    passes: int | None = None,
+    worry_back: bool = True,
+    split_runs: bool = True,
+    planning: bool = False,
+    **options: Any,
+) -> BatchedAgent:
+    """An agent that plays the table ids under the given rules, or a ValueError if it cannot.
+
+    `agent` is a name such as `"expert"`, a training run's folder, a `.safetensors` file, an SB3
+    `.zip`, or `"module:object"` (or `"file.py:object"`) for a function, an agent, a class of
+    agents or an SB3 model. Options go to the agent; the text may end with some, as in
+    `"lookahead:effort=4"`. `planning` says that an agent which does not know what it plays, as
+    a function or an SB3 model does not, chooses planning moves.
+    """
+    rules = Rules(draw=draw, passes=passes, worry_back=worry_back, split_runs=split_runs)
+    source, written = split_options(os.fspath(agent))
+    planning = written.pop("planning", planning)
+    if not isinstance(planning, bool):
+        raise ValueError(f"planning must be true or false, not {planning!r}")
+    if misplaced := written.keys() & asdict(rules):
+        raise ValueError(f"{min(misplaced)} is a rule of the game, not an option of {source}")
+    return fit_to_table(_create(source, rules, written | options), rules, planning)
+
+
+def fit_to_table(agent: BatchedAgent, rules: Rules, planning: bool) -> BatchedAgent:
+    """`agent`, adapted if it chooses planning moves, once it has accepted the rules."""
+    if agent.plays == "planning" or (planning and agent.plays == "either"):
+        agent = adapter.planning(agent)
+    agent.check_rules(rules)
+    return agent
+
+
+def split_options(text: str) -> tuple[str, dict[str, Any]]:
+    """`"lookahead:effort=4"` as `("lookahead", {"effort": 4})`."""
+    match = _WITH_OPTIONS.fullmatch(text)
+    if not match or os.path.exists(text):  # noqa: PTH110 (it does not raise on odd text)
+        return text, {}
+    pairs = (option.split("=", 1) for option in match[2].split(","))
+    return match[1], {name: _read_value(value) for name, value in pairs}
+
+
+def weights_file(source: str) -> Path | None:
+    """The file that an agent's source, without options, stands for, if it is a file or a run."""
+    path = Path(source)
+    if source in AGENTS or not source:
+        return None
+    if path.is_dir():
+        return path / _RUN_WEIGHTS
+    return path if path.suffix in (".safetensors", ".zip") else None
+
+
+def _read_value(text: str) -> Any:
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
+    if source in AGENTS:
+        return as_batched(_call(source, _find(AGENTS[source]), rules, options))
+    if file := weights_file(source):
+        return _from_file(source, file, rules, options)
+    if _OBJECT.fullmatch(source) and source.split(":")[0] not in AGENTS:
+        return _from_user_module(source, rules, options)
+    raise ValueError(
+        f"unknown agent {source!r}; expected one of {', '.join(AGENTS)} (options as "
+        "NAME:option=value), a run folder, a .safetensors or .zip file, or module:object"
+    )
+
+
+def _from_file(source: str, file: Path, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
+    if not file.is_file():
+        hint = "; expected the folder of a `klondike train` run" if Path(source).is_dir() else ""
+        raise ValueError(f"there is no file {file}{hint}")
+    loader = load_model if file.suffix == ".zip" else _find(_WEIGHTS_LOADER)
+    return as_batched(_call(source, functools.partial(loader, file), rules, options))
+
+
+def _from_user_module(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
+    try:
+        found = _find(_make_importable(source))
+        if isinstance(found, type):
+            return as_batched(_call(source, found, rules, options))
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"cannot load {source}: {type(error).__name__}: {error}") from error
+    if not options:
+        return as_batched(found)
+    if hasattr(found, "act") or is_model(found):
+        raise ValueError(f"{source} takes no options; only classes and functions do")
+    return as_batched(functools.update_wrapper(functools.partial(found, **options), found))
+
+
+def _make_importable(source: str) -> str:
+    """Put the module's folder on the path: an installed command lacks even the current one."""
+    module, name = source.rsplit(":", 1)
+    folder = Path.cwd()
+    if module.endswith(".py"):
+        file = Path(module).resolve(strict=True)
+        folder, module = file.parent, file.stem
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+    return f"{module}:{name}"
+
+
+def _find(reference: str) -> Any:
+    module, name = reference.split(":")
+    return functools.reduce(getattr, name.split("."), importlib.import_module(module))
+
+
+def _call(source: str, factory: Callable[..., Any], rules: Rules, options: dict[str, Any]) -> Any:
+    parameters = inspect.signature(factory).parameters
+    open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    if not open_ended and (unknown := options.keys() - parameters):
+        known = ", ".join(name for name in parameters if name not in asdict(rules)) or "none"
+        raise ValueError(f"{source} has no option {min(unknown)!r}; its options are: {known}")
+    wanted = {name: value for name, value in asdict(rules).items() if name in parameters}
+    return factory(**wanted, **options)
