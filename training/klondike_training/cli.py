@@ -1,0 +1,53 @@
+"""The `klondike` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from klondike_training.commands import evaluate
+
+app = typer.Typer(
+    help="Train, compare and watch Klondike players, and solve deals.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(evaluate.evaluate)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"klondike-env {version('klondike-env')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends in one line; KLONDIKE_TRACEBACK=1 shows the traceback."""
+    try:
+        app(arguments, prog_name="klondike")
+    except (ValueError, OSError, ImportError) as error:
+        if os.environ.get("KLONDIKE_TRACEBACK"):
+            raise
+        print(f"error: {_one_line(error)}", file=sys.stderr)
+        sys.exit(1)
+
+
+def _one_line(error: Exception) -> str:
+    text = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return "".join(char if char.isprintable() else "?" for char in " ".join(text.split()))

@@ -1,0 +1,1 @@
+"""One module for each `klondike` command. Heavy imports stay inside the functions."""

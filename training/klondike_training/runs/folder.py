@@ -1,0 +1,168 @@
+"""A run folder: `run.json` and the results beside it, written by one command at a time."""
+
+import json
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib import metadata
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from filelock import FileLock, Timeout
+
+FORMAT_VERSION = 1
+RUN_FILE = "run.json"
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+_LOCK_FILE = ".lock"
+_DRAFT_SUFFIX = ".draft"
+_PACKAGES = ("klondike-env", "gymnasium", "numba", "numpy", "sb3-contrib", "torch")
+
+
+class Run:
+    """A folder that this process holds, and the contents of its `run.json`."""
+
+    def __init__(self, path: Path, info: dict[str, Any], resumed: bool) -> None:
+        self.path = path
+        self.info = info
+        self.resumed = resumed
+
+    def update(self, **fields: Any) -> None:
+        """Add or replace fields of `run.json`."""
+        self.info |= fields
+        write_atomically(self.path / RUN_FILE, (json.dumps(self.info, indent=2) + "\n").encode())
+
+
+@contextmanager
+def open_run(
+    out: StrPath, command: str, settings: Mapping[str, Any], *, resume: bool = False
+) -> Iterator[Run]:
+    """Hold the folder `out` for a run, which is marked finished if the block ends normally.
+
+    `settings` are the JSON values that decide the results; they become fields of `run.json`.
+    A folder that is in use or not empty is refused, unless `resume` is set and it holds a run
+    with the same settings. Resuming where nothing was started begins a new run.
+    """
+    path = Path(out)
+    if path.exists() and not path.is_dir():
+        raise ValueError(f"{path} is a file; --out needs a folder")
+    path.mkdir(parents=True, exist_ok=True)
+    if not (path / RUN_FILE).exists():
+        _check_empty(path)
+    with _locked(path):
+        run = _take_over(path, command, json.loads(json.dumps(dict(settings))), resume)
+        run.update(finished=False)
+        yield run
+        run.update(finished=True)
+
+
+def read_run(folder: StrPath, command: str | None = None) -> dict[str, Any]:
+    """The contents of a folder's `run.json`, which must come from `command` if that is given."""
+    file = Path(folder) / RUN_FILE
+    if not file.is_file():
+        raise ValueError(f"{folder} is not a run folder: there is no {file}")
+    try:
+        info = json.loads(file.read_bytes())
+    except (ValueError, RecursionError):
+        raise ValueError(f"{file} is truncated or is not JSON") from None
+    if not (isinstance(info, dict) and type(info.get("format")) is int and "command" in info):
+        raise ValueError(f"{file} was not written by klondike")
+    if info["format"] > FORMAT_VERSION:
+        raise ValueError(
+            f"{file} has format {info['format']}, but this version reads up to "
+            f"{FORMAT_VERSION}; upgrade klondike-env"
+        )
+    if command not in (None, info["command"]):
+        raise ValueError(
+            f"{folder} holds a run of `klondike {info['command']}`, not of `klondike {command}`"
+        )
+    return info
+
+
+def fresh_folder(name: str) -> Path:
+    """Create `runs/NAME-1`, or the first of `runs/NAME-2`, ... that does not exist."""
+    for number in count(1):
+        path = Path("runs", f"{name}-{number}")
+        path.parent.mkdir(exist_ok=True)
+        try:
+            path.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return path
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file, so that a crash or a full disk leaves the old one or the new one."""
+    draft = path.with_name(f".{path.name}{_DRAFT_SUFFIX}")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """The operating system drops the lock when its holder dies, so it cannot go stale."""
+    lock = FileLock(path / _LOCK_FILE)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(
+            f"{path} is in use by another command; wait for it, or choose another --out"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _check_empty(path: Path) -> None:
+    """Hidden files do not count: ours may be left from a start that was cut short."""
+    if any(not file.name.startswith(".") for file in path.iterdir()):
+        raise ValueError(f"{path} holds other files; choose a new or empty folder for --out")
+
+
+def _take_over(path: Path, command: str, settings: dict[str, Any], resume: bool) -> Run:
+    if not (path / RUN_FILE).exists():
+        info = {"format": FORMAT_VERSION, "command": command, **settings, **_provenance()}
+        return Run(path, info, resumed=False)
+    info = read_run(path, command)
+    if not resume:
+        raise ValueError(
+            f"{path} already holds a run; continue it with --resume, or choose another --out"
+        )
+    for name, value in settings.items():
+        if difference := _difference(name, info.get(name), value):
+            raise ValueError(f"cannot resume {path}: it was started with {difference}")
+    return Run(path, info, resumed=True)
+
+
+def _difference(name: str, before: Any, now: Any) -> str | None:
+    """The first place where two settings differ, in words."""
+    if isinstance(before, dict) and isinstance(now, dict) and before.keys() == now.keys():
+        found = (_difference(f"{name}.{key}", before[key], now[key]) for key in now)
+        return next(filter(None, found), None)
+    if before == now:
+        return None
+    if isinstance(before, dict) and isinstance(now, dict):
+        before, now = list(before), list(now)
+    return f"{name} = {json.dumps(before)}, not {json.dumps(now)}"
+
+
+def _provenance() -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        for installed in metadata.distributions(name=package):
+            versions.setdefault(package, installed.version)
+    return {"started": datetime.now(UTC).isoformat(timespec="seconds"), "versions": versions}

@@ -1,0 +1,94 @@
+"""Results as JSON lines, appended so that an interruption can only tear the last one."""
+
+import json
+import os
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO, Self, TypeAlias
+
+Row: TypeAlias = dict[str, Any]
+
+_LONGEST_ROW = 1 << 24
+_SECONDS_BETWEEN_SYNCS = 1.0
+
+
+def read_rows(path: Path, required: Collection[str] = ()) -> Iterator[Row]:
+    """Stream a file's rows, each of which must have the `required` keys.
+
+    A last line with no newline is torn, or is still being written, and is left out. A file
+    that does not exist has no rows.
+    """
+    if not path.exists():
+        return
+    keys = set(required)
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_ROW), b""), start=1):
+            if _is_torn(line):
+                return
+            try:
+                row = json.loads(line)
+            except (ValueError, RecursionError):
+                row = None
+            if not isinstance(row, dict):
+                raise ValueError(f"{path}, line {number}: not a row of results")
+            if not keys <= row.keys():
+                raise ValueError(f"{path}, line {number}: no {min(keys - row.keys())!r} in the row")
+            yield row
+
+
+class RowWriter:
+    """Appends rows to a file, after dropping its last line if that is torn.
+
+    Rows go to the operating system at once, so they outlive `kill -9`, and are synced to the
+    disk every second.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = path.open("a+b", buffering=0)
+        self._synced = time.monotonic()
+        _drop_torn_line(self._file)
+
+    def append(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        data = memoryview("".join(json.dumps(row) + "\n" for row in rows).encode())
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+            if time.monotonic() - self._synced > _SECONDS_BETWEEN_SYNCS:
+                self._sync()
+        except OSError as error:
+            with suppress(OSError):
+                _drop_torn_line(self._file)
+            reason = f"{error.strerror}; finished rows are kept, and --resume continues"
+            raise OSError(error.errno, reason, str(self._path)) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with self._file:
+            if failure is None:
+                self._sync()
+
+    def _sync(self) -> None:
+        os.fsync(self._file.fileno())
+        self._synced = time.monotonic()
+
+
+def _is_torn(line: bytes) -> bool:
+    # After a power cut, some file systems end a file with zeros.
+    return not line.endswith(b"\n") and len(line) < _LONGEST_ROW and line[0] in b"{\0"
+
+
+def _drop_torn_line(file: BinaryIO) -> None:
+    size = end = file.seek(0, os.SEEK_END)
+    while end > 0:
+        start = file.seek(max(0, end - 4096))
+        newline = file.read(end - start).rfind(b"\n")
+        end = start + newline + 1
+        if newline >= 0:
+            break
+    if end < size:
+        file.truncate(end)

@@ -1,0 +1,122 @@
+"""The deals of a run: from a SPEC, and in the rows of its results."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from klondike_env.deals import DEAL_SETS, check_deal, check_deck
+from klondike_env.game import Game
+from klondike_env.notation import CARD_TEXTS
+
+# A deal's number, or an explicit deck as its 52 cards in text. Rows hold either as it is.
+Deal: TypeAlias = int | str
+DealsLike: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+
+_MOST_DEALS = 10**9
+_NAMED = re.compile(rf"({'|'.join(DEAL_SETS)})(?::(.*))?")
+_RANGE = re.compile(r"(-?\d+):(-?\d+)")
+_LIST = re.compile(r"-?\d+(\s*,\s*-?\d+)*,?")
+
+
+@dataclass(frozen=True)
+class Deals:
+    """Different deals in order, and how they were asked for."""
+
+    spec: str
+    items: Sequence[Deal]
+
+    def __post_init__(self) -> None:
+        if not self.items:
+            raise ValueError(f"there are no deals in {self.spec}")
+        if self.items[_MOST_DEALS:]:
+            raise ValueError(f"{self.spec} is more than the {_MOST_DEALS:,} deals of one run")
+        if not isinstance(self.items, range):
+            ((deal, times),) = Counter(self.items).most_common(1)
+            if times > 1:
+                raise ValueError(f"deal {deal} is listed {times} times; each is played once")
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Deal]:
+        return iter(self.items)
+
+    def settings(self) -> dict[str, Any]:
+        """The fields of `run.json`. The digest notices a file of deals that was edited."""
+        digest = hashlib.sha256()
+        for deal in self:
+            digest.update(f"{deal}\n".encode())
+        return {"deals": self.spec, "deal_count": len(self), "deal_digest": digest.hexdigest()[:16]}
+
+
+def parse_deals(spec: DealsLike | Deals) -> Deals:
+    """The deals of a SPEC, or of a sequence of deal numbers and decks.
+
+    A SPEC is a named set (`test`), its first deals (`test:10000`), a half-open range
+    (`5000:6000`), a list (`3,7,12`) or a file.
+    """
+    if isinstance(spec, Deals):
+        return spec
+    if isinstance(spec, os.PathLike):
+        return _from_file(os.fspath(spec))
+    if isinstance(spec, str):
+        return _from_text(spec.strip())
+    if isinstance(spec, range) and spec.step == 1:
+        return _from_range(spec.start, spec.stop)
+    if not isinstance(spec, Iterable):
+        raise ValueError(f"deals must be a SPEC such as 'test:1000' or a list, not {spec!r}")
+    items = [as_deal(deal) for deal in spec]
+    is_short = 0 < len(items) <= 20 and not any(isinstance(deal, str) for deal in items)
+    return Deals(",".join(map(str, items)) if is_short else f"a list of {len(items):,}", items)
+
+
+def as_deal(deal: Any) -> Deal:
+    """A checked deal, from a number or from a deck's cards."""
+    if isinstance(deal, Iterable):
+        return " ".join(CARD_TEXTS[card] for card in check_deck(deal))
+    return check_deal(deal)
+
+
+def start_game(deal: Deal, **rules: Any) -> Game:
+    """The opening position of a deal in a SPEC or a row."""
+    return Game.from_deck(deal, **rules) if isinstance(deal, str) else Game.deal(deal, **rules)
+
+
+def _from_text(spec: str) -> Deals:
+    if named := _NAMED.fullmatch(spec):
+        return Deals(spec, _first_of_set(named[1], named[2]))
+    if ends := _RANGE.fullmatch(spec):
+        return _from_range(int(ends[1]), int(ends[2]))
+    if _LIST.fullmatch(spec):
+        return Deals(spec, [check_deal(int(number)) for number in spec.rstrip(",").split(",")])
+    if os.path.exists(spec):  # noqa: PTH110 (it does not raise on odd text)
+        return _from_file(spec)
+    raise ValueError(
+        f"{spec!r} names no deals; expected {', '.join(DEAL_SETS)}, the start of one as in "
+        "test:1000, a range 5000:6000, a list 3,7,12, or a file that exists"
+    )
+
+
+def _first_of_set(name: str, count: str | None) -> range:
+    deals = DEAL_SETS[name]
+    if count is None:
+        return deals
+    if not (count.isdecimal() and 1 <= int(count) <= len(deals)):
+        raise ValueError(f"in {name}:N, N must be from 1 to {len(deals)}, not {count!r}")
+    return deals[: int(count)]
+
+
+def _from_range(start: int, stop: int) -> Deals:
+    if stop <= start:
+        raise ValueError(f"there are no deals in {start}:{stop}; a range leaves out its end")
+    return Deals(f"{start}:{stop}", range(check_deal(start), check_deal(stop - 1) + 1))
+
+
+def _from_file(path: str) -> Deals:
+    from klondike_env.deal_files import read_deals
+
+    return Deals(path, [as_deal(deal) for deal in read_deals(path)])

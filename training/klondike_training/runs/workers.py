@@ -1,0 +1,123 @@
+"""The one place where work is split: over threads, a Dask cluster, or any `Executor`."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_MOST_JOBS = 1024
+_SECONDS_BETWEEN_WAKINGS = 0.2  # not every platform interrupts a wait for Ctrl-C
+_this_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Workers:
+    """An executor, and how many tasks it runs at once."""
+
+    executor: Executor
+    slots: int
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """Yield `function(task)` for every task, in the order in which they finish.
+
+        Tasks are taken from the iterable only as workers need them, so memory stays flat.
+        On a cluster, a task may run twice if its worker dies, but gives one result.
+        """
+        waiting = iter(tasks)
+        running: set[Future[Result]] = set()
+        try:
+            while True:
+                for task in islice(waiting, 2 * self.slots - len(running)):
+                    running.add(self.executor.submit(function, task))
+                if not running:
+                    return
+                done, running = wait(running, _SECONDS_BETWEEN_WAKINGS, FIRST_COMPLETED)
+                # Results come before a failure, so that the caller can keep them.
+                for future in sorted(done, key=lambda future: future.exception() is not None):
+                    yield future.result()
+        finally:
+            for future in running:
+                future.cancel()
+
+
+@contextmanager
+def open_workers(
+    jobs: int | None = None, cluster: str | Executor | None = None
+) -> Iterator[Workers]:
+    """`jobs` threads (by default one for each core), or the workers of `cluster`.
+
+    `cluster` is the address of a Dask scheduler, or an executor that stays the caller's and is
+    taken to run `jobs` tasks at once. Leaving the block never waits for a running task.
+    """
+    if jobs is not None and not 1 <= jobs <= _MOST_JOBS:
+        raise ValueError(f"jobs must be from 1 to {_MOST_JOBS}, not {jobs}")
+    if isinstance(cluster, str):
+        from klondike_training.runs.cluster import connect
+
+        with connect(cluster) as (executor, slots):
+            yield Workers(executor, slots)
+    elif cluster is not None:
+        yield Workers(cluster, jobs or count_cores())
+    else:
+        threads = _DaemonThreads(jobs or count_cores())
+        try:
+            yield Workers(threads, threads.count)
+        finally:
+            threads.shutdown()
+
+
+def count_cores() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def stop_if_abandoned() -> None:
+    """End a task on a thread if nobody waits for it any more. Long tasks call this often."""
+    abandoned = getattr(_this_thread, "abandoned", None)
+    if abandoned is not None and abandoned.is_set():
+        raise CancelledError
+
+
+class _DaemonThreads(Executor):
+    """A thread pool that does not hold up the end of the process.
+
+    Python joins a `ThreadPoolExecutor` at exit, so Ctrl-C would wait for a long search or for
+    the compiler.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._abandoned = threading.Event()
+        for _ in range(count):
+            threading.Thread(target=self._work, name="klondike-worker", daemon=True).start()
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+        self._calls.put((future, lambda: fn(*args, **kwargs)))
+        return future
+
+    def shutdown(self, wait: bool = False, *, cancel_futures: bool = True) -> None:
+        self._abandoned.set()
+        for _ in range(self.count):
+            self._calls.put(None)
+
+    def _work(self) -> None:
+        _this_thread.abandoned = self._abandoned
+        for future, call in iter(self._calls.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    stop_if_abandoned()
+                    future.set_result(call())
+                except BaseException as error:
+                    future.set_exception(error)
