@@ -2,23 +2,30 @@
 
 from klondike_env.deals import deal_set, deck_of
 from klondike_env.engine.actions import CONCEDE, DRAW
+from klondike_env.envs import ENV_IDS, KlondikeEnv, KlondikeVectorEnv, env_id
 from klondike_env.game import Game
 from klondike_env.notation import card_text, move_text, parse_card, parse_move
 from klondike_env.observation import OBSERVATION_SLICES
 from klondike_env.piles import Piles
 from klondike_env.rules import Rules
+from klondike_env.sampling import sample_actions
 
 __all__ = [
     "CONCEDE",
     "DRAW",
+    "ENV_IDS",
     "OBSERVATION_SLICES",
     "Game",
+    "KlondikeEnv",
+    "KlondikeVectorEnv",
     "Piles",
     "Rules",
     "card_text",
     "deal_set",
     "deck_of",
+    "env_id",
     "move_text",
     "parse_card",
     "parse_move",
+    "sample_actions",
 ]

@@ -10,11 +10,12 @@ import numpy as np
 from klondike_env.checks import check_choice, check_integer
 from klondike_env.engine.bits import signed
 from klondike_env.engine.cards import CARDS, Card
-from klondike_env.engine.records import Int8s
+from klondike_env.engine.records import Int8s, Int64s
 from klondike_env.engine.shuffle import write_deck
 from klondike_env.notation import CARD_TEXTS, parse_card
 
 LAST_DEAL = 2**64 - 1
+LARGEST_POOL = 100_000_000
 
 DEAL_SETS = MappingProxyType(
     {
@@ -33,6 +34,23 @@ def deal_set(name: str) -> range:
 
 def check_deal(number: object) -> int:
     return check_integer("a deal number", number, 0, LAST_DEAL)
+
+
+def deal_pool(deals: str | Iterable[SupportsIndex] | None) -> Int64s:
+    """A named set or some deal numbers as kernels take them. None is the empty array."""
+    if deals is None:
+        return np.empty(0, np.int64)
+    given = deal_set(deals) if isinstance(deals, str) else deals
+    if isinstance(given, range) and given[LARGEST_POOL:]:
+        raise ValueError(f"deals must hold at most {LARGEST_POOL:,} numbers, not {given}")
+    try:
+        pool = np.fromiter(map(check_deal, given), np.uint64)
+    except TypeError:
+        pool = np.empty(0, np.uint64)
+    if not len(pool):
+        names = ", ".join(map(repr, DEAL_SETS))
+        raise ValueError(f"deals must be None, {names} or some deal numbers, not {deals!r}")
+    return pool.view(np.int64)
 
 
 def deck_of(deal: SupportsIndex) -> list[Card]:

@@ -15,7 +15,7 @@ from klondike_env.engine.records import Bools, Floats, Records
 from klondike_env.engine.rules import apply_move, is_won, legal_moves
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE, standard_points
 from klondike_env.engine.table import Table, lay_out
-from klondike_env.notation import MOVE_TEXTS, as_action
+from klondike_env.notation import MOVE_TEXTS, as_action, illegal_move_error
 from klondike_env.observation import decode_observation, observe
 from klondike_env.piles import Piles, check_piles, read_piles, write_piles
 from klondike_env.position_text import format_position, parse_position
@@ -137,8 +137,7 @@ class Game:
         """Play a move, given by name or as an action. After a ValueError nothing has changed."""
         action = as_action(move)
         if action == CONCEDE or not self.action_mask()[action]:
-            choices = ", ".join(self.legal_moves()) or "none"
-            raise ValueError(f"{MOVE_TEXTS[action]} is not legal here; legal moves: {choices}")
+            raise illegal_move_error(action, map(as_action, self.legal_moves()))
         before = self._moments[-1]
         score = max(0, before.score + int(standard_points(before.table, action)))
         after = _Moment(before.tables.copy(), score)

@@ -1,5 +1,6 @@
 """Cards and moves as text: `AH`, `TD`; `7H-8S`, `AS-up`, `KD-gap`, `draw`."""
 
+from collections.abc import Iterable
 from typing import SupportsIndex
 
 from klondike_env.checks import check_integer
@@ -81,6 +82,11 @@ def check_action(action: object) -> Action:
 def as_action(move: str | SupportsIndex) -> Action:
     """The action for a move that is given by name or by number."""
     return parse_move(move) if isinstance(move, str) else check_action(move)
+
+
+def illegal_move_error(action: Action, legal: Iterable[Action]) -> ValueError:
+    choices = ", ".join(MOVE_TEXTS[other] for other in legal) or "none"
+    return ValueError(f"{MOVE_TEXTS[action]} is not legal here; legal moves: {choices}")
 
 
 def _plain(text: str) -> str:

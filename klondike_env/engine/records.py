@@ -25,12 +25,18 @@ class Record:
     @classmethod
     def array(cls, length: int) -> Records:
         """`length` zeroed records."""
-        return np.zeros(length, _dtype(cls))
+        return np.zeros(length, _record_dtype(cls))
 
     @classmethod
     def new(cls) -> Self:
         """One zeroed record."""
         return cast(Self, cls.array(1)[0])
+
+
+@functools.cache
+def _record_dtype(record: Any) -> np.dtype[Any]:
+    """With fields as attributes. NumPy forgets the alignment of these, so they are not nested."""
+    return np.dtype((np.record, _dtype(record)))
 
 
 @functools.cache
@@ -41,6 +47,5 @@ def _dtype(hint: Any) -> np.dtype[Any]:
         return np.dtype((item, tuple(shape)))
     if issubclass(hint, Record):
         fields = get_type_hints(hint, include_extras=True)
-        layout = np.dtype([(name, _dtype(field)) for name, field in fields.items()], align=True)
-        return np.dtype((np.record, layout))
+        return np.dtype([(name, _dtype(field)) for name, field in fields.items()], align=True)
     return np.dtype(np.int64 if hint is int else hint)

@@ -1,0 +1,158 @@
+"""The kernels that environments call: they deal, step and restart any number of games at once."""
+
+from typing import Annotated
+
+from klondike_env.engine.actions import Action, write_mask
+from klondike_env.engine.bits import unsigned_shift
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.episode import (
+    PLAYING,
+    Episode,
+    apply_step,
+    begin_episode,
+    is_legal,
+    is_refused,
+    offered_moves,
+    write_view,
+)
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.records import Bools, Floats, Int8s, Int64s, Record, Records
+from klondike_env.engine.shuffle import next_below, next_random, write_deck
+
+SAMPLED, NUMBERED, GIVEN = range(3)  # where a slot's next deck comes from
+NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
+LEGAL, ILLEGAL, REFUSED = range(3)
+NONE_REFUSED = -1
+
+
+class Slot(Record):
+    """A place in a batch, where one game follows another."""
+
+    autoreset: int
+    step_limit: int
+    is_over: bool  # terminated or truncated
+    total_reward: float
+    random_state: int
+    next_deck: int
+    deal: int  # unless the deck was given
+    deck: Annotated[Int8s, CARDS]
+    episode: Episode
+
+
+class Outcome(Record):
+    """What a step did in one slot, which may have started another game since."""
+
+    reward: float
+    total_reward: float
+    steps: int
+    ending: int
+    terminated: bool
+    truncated: bool
+    illegal: bool
+
+
+@kernel
+def start_games(
+    slots: Records, pool: Int64s, chosen: Bools, observations: Floats, masks: Int8s
+) -> None:
+    """Start a game in each chosen slot, and write the views of all."""
+    for index in range(len(slots)):
+        if chosen[index]:
+            _start_game(slots[index], pool)
+        write_view(slots[index].episode, observations[index], masks[index])
+
+
+@kernel
+def step_game(
+    slots: Records, action: Action, observation: Floats, mask: Int8s
+) -> tuple[int, float, int]:
+    """Step the first slot alone. Returns what kind of action it was, the reward and the ending."""
+    episode = slots[0].episode
+    if is_refused(episode, action):
+        return REFUSED, 0.0, episode.ending
+    verdict = LEGAL if is_legal(episode, action) else ILLEGAL
+    reward = apply_step(episode, action)
+    write_view(episode, observation, mask)
+    return verdict, reward, episode.ending
+
+
+@kernel
+def first_refused(slots: Records, actions: Int64s) -> int:
+    """The first slot that cannot take its action."""
+    for index in range(len(slots)):
+        slot = slots[index]
+        if slot.autoreset == DISABLED if slot.is_over else is_refused(slot.episode, actions[index]):
+            return index
+    return NONE_REFUSED
+
+
+@kernel
+def step_games(
+    slots: Records,
+    pool: Int64s,
+    actions: Int64s,
+    outcomes: Records,
+    views: tuple[Floats, Int8s],
+    final_views: tuple[Floats, Int8s],
+) -> int:
+    """Step every slot, or else none and return `first_refused`.
+
+    Views are observations and masks. A game that is replaced in the step that ends it leaves its
+    last view in `final_views`.
+    """
+    refused = first_refused(slots, actions)
+    if refused != NONE_REFUSED:
+        return refused
+    for index in range(len(slots)):
+        slot, outcome = slots[index], outcomes[index]
+        if slot.is_over:
+            _start_game(slot, pool)
+            outcome.reward, outcome.illegal = 0.0, False
+        else:
+            outcome.illegal = not is_legal(slot.episode, actions[index])
+            outcome.reward = apply_step(slot.episode, actions[index])
+        _settle(slot, outcome)
+        if slot.is_over and slot.autoreset == SAME_STEP:
+            write_view(slot.episode, final_views[0][index], final_views[1][index])
+            _start_game(slot, pool)
+        write_view(slot.episode, views[0][index], views[1][index])
+    return NONE_REFUSED
+
+
+@kernel
+def write_masks(slots: Records, out: Int8s) -> None:
+    for index in range(len(slots)):
+        write_mask(offered_moves(slots[index].episode), out[index])
+
+
+@kernel
+def _settle(slot: Slot, outcome: Outcome) -> None:
+    """Complete an outcome that has its reward, and note whether the game is over."""
+    slot.total_reward += outcome.reward
+    outcome.total_reward = slot.total_reward
+    outcome.steps, outcome.ending = slot.episode.steps, slot.episode.ending
+    outcome.terminated = outcome.ending != PLAYING
+    outcome.truncated = outcome.steps >= slot.step_limit
+    slot.is_over = outcome.terminated or outcome.truncated
+
+
+@kernel
+def _start_game(slot: Slot, pool: Int64s) -> None:
+    if slot.next_deck == SAMPLED:
+        _sample_deal(slot, pool)
+    if slot.next_deck != GIVEN:
+        write_deck(slot.deal, slot.deck)
+    begin_episode(slot.episode, slot.deck)
+    slot.next_deck, slot.is_over, slot.total_reward = SAMPLED, False, 0.0
+
+
+@kernel
+def _sample_deal(slot: Slot, pool: Int64s) -> None:
+    """One of the pool or, without a pool, a number from 2**32 up, which is in no named set."""
+    if len(pool):
+        slot.random_state, index = next_below(slot.random_state, len(pool))
+        slot.deal = pool[index]
+        return
+    slot.deal = 0
+    while unsigned_shift(slot.deal, 32) == 0:
+        slot.random_state, slot.deal = next_random(slot.random_state)

@@ -1,0 +1,7 @@
+"""The Gymnasium environments: thin adapters over one compiled batch of games."""
+
+from klondike_env.envs.registration import ENV_IDS, env_id
+from klondike_env.envs.single import KlondikeEnv
+from klondike_env.envs.vector import KlondikeVectorEnv
+
+__all__ = ["ENV_IDS", "KlondikeEnv", "KlondikeVectorEnv", "env_id"]

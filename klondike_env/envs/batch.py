@@ -1,0 +1,213 @@
+"""The games behind every form of the environment, with the checks that kernels leave out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike
+
+from klondike_env.checks import check_integer, check_names
+from klondike_env.deals import LAST_DEAL, check_deal, check_deck, deal_pool
+from klondike_env.engine.actions import ACTIONS, CONCEDE
+from klondike_env.engine.batch import (
+    DISABLED,
+    GIVEN,
+    NONE_REFUSED,
+    NUMBERED,
+    Outcome,
+    Slot,
+    first_refused,
+    start_games,
+    step_games,
+    write_masks,
+)
+from klondike_env.engine.bits import signed
+from klondike_env.engine.episode import END_REASONS, NO_LIMIT, WON, is_legal
+from klondike_env.engine.observation import OBSERVATION_SIZE
+from klondike_env.engine.records import Bools, Floats, Int8s, Int64s, Records
+from klondike_env.envs.options import Options
+from klondike_env.envs.threads import Threads
+from klondike_env.notation import check_action, illegal_move_error
+from klondike_env.piles import read_piles
+
+MOST_GAMES = 1 << 24
+_SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
+
+
+def observation_space() -> spaces.Box:
+    return spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
+
+
+def action_space() -> spaces.Discrete[np.int64]:
+    return spaces.Discrete(ACTIONS)
+
+
+def check_seed(seed: object) -> int | None:
+    return None if seed is None else check_integer("a seed", seed, 0, LAST_DEAL)
+
+
+def step_info(mask: Int8s, ending: int, illegal: bool) -> dict[str, Any]:
+    """The info of one game after a step."""
+    info: dict[str, Any] = {"action_mask": mask}
+    if illegal:
+        info["illegal"] = True
+    if ending:
+        info["is_success"], info["end_reason"] = ending == WON, END_REASONS[ending]
+    return info
+
+
+class Start(NamedTuple):
+    """How one slot is to start its next game. Without any of these it samples a deal."""
+
+    seed: int | None = None
+    deal: int | None = None
+    deck: Int8s | None = None
+
+    @classmethod
+    def checked(cls, seed: object, options: Mapping[str, Any] | None) -> "Start":
+        """From the arguments of `reset`."""
+        if options is None:
+            return cls(check_seed(seed))
+        if not isinstance(options, Mapping):
+            raise ValueError(f"options must be a dict with 'deal' or 'deck', not {options!r}")
+        check_names("option", options, ("deal", "deck"))
+        deal, deck = options.get("deal"), options.get("deck")
+        if deal is not None and deck is not None:
+            raise ValueError("options must hold 'deal' or 'deck', not both")
+        return cls(
+            check_seed(seed),
+            None if deal is None else check_deal(deal),
+            None if deck is None else check_deck(deck),
+        )
+
+
+class Batch:
+    """Games that step together. Every array that a method returns is the caller's to keep.
+
+    Attributes:
+        outcomes: What the latest step did in each slot.
+        final_views: The last observation and mask of each game that a step ended and replaced.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        options: Options,
+        autoreset: int = DISABLED,
+        step_limit: int | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.size = check_integer("num_envs", size, 1, MOST_GAMES)
+        self.options = options
+        self.pool = deal_pool(options.deals)
+        self.threads = Threads(threads, self.size)
+        self.slots = Slot.array(self.size)
+        self.slots["autoreset"] = autoreset
+        self.slots["step_limit"] = _checked_step_limit(step_limit)
+        self.slots["random_state"] = np.random.default_rng().integers(NO_LIMIT, size=self.size)
+        options.write(self.slots["episode"])
+        self.outcomes = Outcome.array(self.size)
+        self.final_views = self._new_views()
+        self.has_started = False
+
+    def start(self, starts: Sequence[Start], chosen: Bools | None = None) -> tuple[Floats, Int8s]:
+        """Start games, in the chosen slots or in all. Returns every observation and mask."""
+        if chosen is None:
+            chosen = np.ones(self.size, np.bool_)
+        elif not chosen.all():
+            self.check_started()
+        for index, start in enumerate(starts):
+            if chosen[index]:
+                self._prepare(index, start)
+        views = self._new_views()
+        start_games(self.slots, self.pool, chosen, *views)
+        self.has_started = True
+        return views
+
+    def step(self, actions: ArrayLike) -> tuple[Floats, Int8s]:
+        """Step every slot, or raise and step none. Returns the observations and masks."""
+        self.check_started()
+        checked, views = self._checked_actions(actions), self._new_views()
+        if self.threads.count == 1:
+            refused = step_games(
+                self.slots, self.pool, checked, self.outcomes, views, self.final_views
+            )
+        elif (refused := first_refused(self.slots, checked)) == NONE_REFUSED:
+            self.threads.run(lambda part: self._step_part(part, checked, views))
+        if refused != NONE_REFUSED:
+            self.refuse(refused, np.asarray(actions)[refused].item())
+        return views
+
+    def masks(self) -> Bools:
+        self.check_started()
+        masks = np.empty((self.size, ACTIONS), np.int8)
+        write_masks(self.slots, masks)
+        return masks.view(np.bool_)
+
+    def render(self, index: int) -> Any:
+        """One game's frame in the `render_mode`."""
+        from klondike_env.rendering import render  # Pillow is slow to import
+
+        self.check_started()
+        piles = read_piles(self.slots[index].episode.table)
+        return render(piles, self.options.rules.draw, self.options.render_mode)
+
+    def check_started(self) -> None:
+        if not self.has_started:
+            raise ResetNeeded("no game has been dealt yet: call reset() first")
+
+    def refuse(self, index: int, action: int) -> NoReturn:
+        """Raise the error that says why a slot cannot take `action`."""
+        slot = self.slots[index]
+        place = f"game {index}: " if self.size > 1 else ""
+        if slot.is_over:
+            raise ResetNeeded(f"{place}it is over; call reset(options={{'reset_mask': ...}})")
+        try:
+            legal = [other for other in range(CONCEDE) if is_legal(slot.episode, other)]
+            raise illegal_move_error(check_action(action), legal)
+        except ValueError as error:
+            raise ValueError(f"{place}{error}") from None
+
+    def _prepare(self, index: int, start: Start) -> None:
+        seed, deal, deck = start
+        if seed is not None:
+            self.slots["random_state"][index] = signed(seed ^ _SEED_SALT)
+            if deal is None and not len(self.pool):
+                deal = seed
+        if deck is not None:
+            self.slots["next_deck"][index], self.slots["deck"][index] = GIVEN, deck
+        elif deal is not None:
+            self.slots["next_deck"][index], self.slots["deal"][index] = NUMBERED, signed(deal)
+
+    def _step_part(self, part: slice, actions: Int64s, views: tuple[Floats, Int8s]) -> None:
+        slots: Records = self.slots[part]
+        finals = self.final_views
+        step_games(
+            slots,
+            self.pool,
+            actions[part],
+            self.outcomes[part],
+            (views[0][part], views[1][part]),
+            (finals[0][part], finals[1][part]),
+        )
+
+    def _checked_actions(self, actions: ArrayLike) -> Int64s:
+        array = np.asarray(actions)
+        if array.shape != (self.size,) or array.dtype.kind not in "iu":
+            raise ValueError(
+                f"actions must be integers from 0 to {ACTIONS - 1} in shape ({self.size},), "
+                f"not {array.dtype} in shape {array.shape}"
+            )
+        return array.astype(np.int64)
+
+    def _new_views(self) -> tuple[Floats, Int8s]:
+        observations = np.empty((self.size, OBSERVATION_SIZE), np.float32)
+        return observations, np.empty((self.size, ACTIONS), np.int8)
+
+
+def _checked_step_limit(limit: int | None) -> int:
+    if limit is None or limit == -1:  # which is how `gymnasium.make` is asked for no limit
+        return NO_LIMIT
+    return check_integer("max_episode_steps", limit, 1, NO_LIMIT)

@@ -1,0 +1,64 @@
+"""The keywords that every form of the environment takes."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+
+from klondike_env.checks import check_choice, check_integer, check_names
+from klondike_env.engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS, Episode
+from klondike_env.engine.records import Records
+from klondike_env.rules import RULE_NAMES, Rules, write_rules
+
+STEP_LIMIT = 1000
+RENDER_MODES = ("ansi", "rgb_array", "human")
+
+
+@dataclass(frozen=True)
+class Options:
+    """A valid set of keywords. `KlondikeEnv` says what each means; `deal_pool` checks `deals`."""
+
+    rules: Rules = field(default_factory=Rules)
+    planning: bool = False
+    repeats: str = "mask"
+    patience: int | None = None
+    reward: str = "progress"
+    deals: Any = None
+    illegal: str = "ignore"
+    render_mode: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("planning", self.planning, (False, True))
+        check_choice("repeats", self.repeats, ("mask", "allow"))
+        if self.patience is not None:
+            check_integer("patience, unless None,", self.patience, 1, NO_LIMIT)
+        check_choice("reward", self.reward, REWARDS)
+        check_choice("illegal", self.illegal, ILLEGAL_POLICIES)
+        check_choice("render_mode", self.render_mode, (None, *RENDER_MODES))
+        if self.planning:
+            check_choice("in the planning game, passes", self.rules.passes, (None,))
+            check_choice("in the planning game, split_runs", self.rules.split_runs, (True,))
+            check_choice("in the planning game, reward", self.reward, ("progress", "win"))
+
+    @classmethod
+    def from_keywords(cls, **keywords: Any) -> Self:
+        """From keywords among which the rules stand one by one."""
+        own_names = [option.name for option in fields(cls) if option.name != "rules"]
+        check_names("keyword", keywords, [*RULE_NAMES, *own_names])
+        rules = Rules(**{name: keywords.pop(name) for name in RULE_NAMES if name in keywords})
+        return cls(rules, **keywords)
+
+    def new_episodes(self, count: int) -> Records:
+        """Episodes with these options, ready for `begin_episode`."""
+        episodes = Episode.array(count)
+        self.write(episodes)
+        return episodes
+
+    def write(self, episodes: Records) -> None:
+        episodes["planning"] = self.planning
+        episodes["mask_repeats"] = self.repeats == "mask"
+        episodes["patience"] = self.patience or NO_LIMIT
+        episodes["reward"] = REWARDS.index(self.reward)
+        episodes["illegal"] = ILLEGAL_POLICIES.index(self.illegal)
+        tables: Any = episodes["table"].view(np.recarray)  # its fields are set like one table's
+        write_rules(self.rules, tables)

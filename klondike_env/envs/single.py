@@ -1,0 +1,112 @@
+"""One game as a Gymnasium environment."""
+
+from typing import Any, SupportsIndex
+
+import gymnasium
+import numpy as np
+
+from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
+from klondike_env.engine.batch import LEGAL, REFUSED, step_game
+from klondike_env.engine.episode import PLAYING
+from klondike_env.engine.observation import OBSERVATION_SIZE
+from klondike_env.engine.records import Bools, Floats
+from klondike_env.envs.batch import Batch, Start, action_space, observation_space, step_info
+from klondike_env.envs.options import RENDER_MODES, Options
+from klondike_env.expansion import table_moves
+from klondike_env.game import Game
+from klondike_env.notation import check_action
+
+METADATA = {"render_modes": list(RENDER_MODES), "render_fps": 4}
+
+
+class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
+    """Klondike, as `gymnasium.make("klondike_env:Klondike-Draw3-v0")` makes it.
+
+    Observation: 848 floats from 0 to 1, named by `OBSERVATION_SLICES`. They hold the position
+    as a player with perfect memory knows it.
+
+    Action: `3 * card + target`, 156 to draw, or 157 to concede. Target 0 is the foundation,
+    and 1 and 2 are the cards that it can lie on or, for a king, 1 is the leftmost gap.
+
+    Info: `action_mask` (int8); `illegal` after an illegal action; and, once terminated,
+    `is_success` and `end_reason`, which is `won`, `locked`, `conceded`, `stalled` or `illegal`.
+
+    Keywords, each with its default first:
+        draw, planning: Set by the id. In the planning game, a step includes the draws that it
+            needs, and any stock card that drawing can reach is playable.
+        passes, worry_back, split_runs: As in `Rules`.
+        repeats: `"mask"` leaves moves into a position already met out of the mask, though they
+            stay legal. With `"allow"` the mask is exactly the legal moves.
+        patience: None, or the number of steps without progress after which the game is lost.
+        reward: `"progress"` pays 1/21 for each face-down card turned and 1 for the win, `"win"`
+            the latter only, and `"standard"` and `"vegas"` the move's points.
+        deals: None, or a pool that every reset samples: a named set or some deal numbers.
+        illegal: An illegal action is a step that changes nothing (`"ignore"`), an error
+            (`"raise"`) or a loss (`"terminate"`).
+        render_mode: None, `"ansi"`, `"rgb_array"`, or `"human"`, which prints every position.
+    """
+
+    metadata = METADATA
+
+    def __init__(self, **keywords: Any) -> None:
+        self._batch = Batch(1, Options.from_keywords(**keywords))
+        self._actions: list[Action] = []
+        self._has_number = True
+        self.rules = self._batch.options.rules
+        self.planning = self._batch.options.planning
+        self.render_mode = self._batch.options.render_mode
+        self.observation_space = observation_space()
+        self.action_space = action_space()  # type: ignore[assignment]
+
+    def reset(
+        self, *, seed: SupportsIndex | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        """Start `options["deal"]` or `options["deck"]`, or else a deal of the pool.
+
+        Without a pool it starts deal `seed`, or without a seed a random one from 2**32 up.
+        """
+        start = Start.checked(seed, options)
+        super().reset(seed=start.seed)
+        observations, masks = self._batch.start([start])
+        self._actions, self._has_number = [], start.deck is None
+        if self.render_mode == "human":
+            self.render()
+        return observations[0], {"action_mask": masks[0]}
+
+    def step(self, action: SupportsIndex) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        """Take an action. After an error nothing has changed."""
+        batch, action = self._batch, check_action(action)
+        batch.check_started()
+        observation, mask = np.empty(OBSERVATION_SIZE, np.float32), np.empty(ACTIONS, np.int8)
+        verdict, reward, ending = step_game(batch.slots, action, observation, mask)
+        if verdict == REFUSED:
+            batch.refuse(0, action)
+        if verdict == LEGAL and action != CONCEDE:
+            self._actions.append(action)
+        if self.render_mode == "human":
+            self.render()
+        info = step_info(mask, ending, verdict != LEGAL)
+        return observation, float(reward), bool(ending != PLAYING), False, info
+
+    def render(self) -> Any:
+        return self._batch.render(0)
+
+    def action_masks(self) -> Bools:
+        """The mask as bools, which is how MaskablePPO asks for it."""
+        mask: Bools = self._batch.masks()[0]
+        return mask
+
+    @property
+    def deal(self) -> int | None:
+        """The number of the current deal, or None if a deck was given. Not for agents."""
+        self._batch.check_started()
+        return int(self._batch.slots["deal"].astype(np.uint64)[0]) if self._has_number else None
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game so far, in table moves. It knows the face-down cards."""
+        self._batch.check_started()
+        game = Game.from_deck(self._batch.slots["deck"][0], self.rules)
+        for action in table_moves(game.table, self._actions) if self.planning else self._actions:
+            game.play(action)
+        return game

@@ -1,0 +1,167 @@
+"""Many games as one Gymnasium `VectorEnv`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from klondike_env.checks import check_choice
+from klondike_env.engine.batch import DISABLED, NEXT_STEP, SAME_STEP
+from klondike_env.engine.episode import END_REASONS, WON
+from klondike_env.engine.records import Bools, Floats, Int8s, Records
+from klondike_env.envs.batch import Batch, Start, action_space, check_seed, observation_space
+from klondike_env.envs.options import STEP_LIMIT, Options
+from klondike_env.envs.single import METADATA
+
+_MODES = {
+    AutoresetMode.NEXT_STEP: NEXT_STEP,
+    AutoresetMode.SAME_STEP: SAME_STEP,
+    AutoresetMode.DISABLED: DISABLED,
+}
+_END_REASONS = np.array(END_REASONS, object)
+
+
+class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
+    """What `gymnasium.make_vec` makes: `num_envs` games that one kernel call steps.
+
+    It gives the same results as a `SyncVectorEnv` of `KlondikeEnv`, and takes the same keywords.
+
+    Args:
+        autoreset_mode: An `AutoresetMode`, or its value.
+        max_episode_steps: The step at which a game is truncated; None for no limit.
+        threads: How many threads share each step. More than one pays from a few thousand games.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = STEP_LIMIT,
+        threads: int = 1,
+        **keywords: Any,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in _MODES])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        options = Options.from_keywords(**keywords)
+        mode = _MODES[self.autoreset_mode]
+        self._batch = Batch(num_envs, options, mode, max_episode_steps, threads)
+        self.num_envs, self.render_mode = self._batch.size, options.render_mode
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = observation_space()
+        self.single_action_space = action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        """Start games as `KlondikeEnv.reset` does.
+
+        One seed means `seed + i` for game i; a sequence has a seed or None for each game.
+        `options["deal"]` is one number for all or one for each, and `options["reset_mask"]`
+        picks the games to start.
+        """
+        chosen = None
+        if isinstance(options, Mapping) and "reset_mask" in options:
+            options = dict(options)
+            chosen = self._checked_reset_mask(options.pop("reset_mask"))
+        starts = list(map(Start.checked, self._seeds(seed), self._options(options)))
+        observations, masks = self._batch.start(starts, chosen)
+        super().reset(seed=starts[0].seed)
+        if self.render_mode == "human":
+            self.render()
+        if chosen is None:
+            chosen = np.ones(self.num_envs, np.bool_)
+        return observations, {"action_mask": masks, "_action_mask": chosen}
+
+    def step(
+        self, actions: ArrayLike
+    ) -> tuple[Floats, NDArray[np.float64], Bools, Bools, dict[str, Any]]:
+        """Step every game. After an error none has changed."""
+        observations, masks = self._batch.step(actions)
+        outcomes = self._batch.outcomes
+        terminated, truncated = outcomes["terminated"].copy(), outcomes["truncated"].copy()
+        info = {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            self._add_same_step_info(info, terminated | truncated)
+        else:
+            _add_outcomes(info, outcomes, outcomes["illegal"], terminated)
+        if self.render_mode == "human":
+            self.render()
+        return observations, outcomes["reward"].copy(), terminated, truncated, info
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(map(self._batch.render, range(self.num_envs)))
+
+    def action_masks(self) -> Bools:
+        """Every game's mask, as bools."""
+        return self._batch.masks()
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._batch.threads.close()
+
+    def _add_same_step_info(self, info: dict[str, Any], ended: Bools) -> None:
+        outcomes = self._batch.outcomes
+        _add_flag(info, "illegal", outcomes["illegal"] & ~ended)
+        (rows,) = ended.nonzero()
+        if not len(rows):
+            return
+        last_observations, last_masks = self._batch.final_views
+        observations = np.empty(self.num_envs, object)
+        observations[rows] = np.fromiter(last_observations[rows], object, len(rows))
+        masks: Int8s = np.zeros_like(last_masks)
+        masks[rows] = last_masks[rows]
+        final = {"action_mask": masks, "_action_mask": ended.copy()}
+        _add_outcomes(final, outcomes, outcomes["illegal"] & ended, outcomes["terminated"])
+        info.update(final_obs=observations, _final_obs=ended.copy())
+        info.update(final_info=final, _final_info=ended)
+
+    def _seeds(self, seed: Any) -> list[Any]:
+        if _is_sequence(seed):
+            return self._one_each("seeds", seed)
+        first = check_seed(seed)
+        return [None if first is None else first + index for index in range(self.num_envs)]
+
+    def _options(self, options: Any) -> list[Any]:
+        if isinstance(options, Mapping) and _is_sequence(options.get("deal")):
+            return [{**options, "deal": deal} for deal in self._one_each("deals", options["deal"])]
+        return [options] * self.num_envs
+
+    def _one_each(self, name: str, values: Any) -> list[Any]:
+        if len(values) != self.num_envs:
+            raise ValueError(f"expected {self.num_envs} {name}, one a game, not {len(values)}")
+        return list(values)
+
+    def _checked_reset_mask(self, given: ArrayLike) -> Bools:
+        mask = np.array(given)
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
+            raise ValueError(
+                f"reset_mask must be bools in shape ({self.num_envs},), "
+                f"not {mask.dtype} in shape {mask.shape}"
+            )
+        return mask
+
+
+def _is_sequence(value: Any) -> bool:
+    sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+    return sized and not isinstance(value, str)
+
+
+def _add_outcomes(
+    info: dict[str, Any], outcomes: Records, illegal: Bools, terminated: Bools
+) -> None:
+    _add_flag(info, "illegal", illegal)
+    if np.count_nonzero(terminated):
+        endings = outcomes["ending"]
+        info.update(is_success=endings == WON, _is_success=terminated.copy())
+        info.update(end_reason=_END_REASONS[endings], _end_reason=terminated.copy())
+
+
+def _add_flag(info: dict[str, Any], key: str, flags: Bools) -> None:
+    if np.count_nonzero(flags):
+        info[key], info[f"_{key}"] = flags.copy(), flags.copy()

@@ -1,0 +1,29 @@
+"""A planning game written out as table moves."""
+
+from collections.abc import Iterable, Iterator
+
+from klondike_env.engine.actions import DRAW, Action
+from klondike_env.engine.planning import is_as_good_as_won, next_finishing_move, next_table_move
+from klondike_env.engine.rules import apply_move, is_won
+from klondike_env.engine.table import Table
+
+
+def table_moves(table: Table, planning_moves: Iterable[Action]) -> list[Action]:
+    """Play legal planning moves on `table`, with the opening look and any finish."""
+    played = []
+    for move in _moves_to_play(table, planning_moves):
+        apply_move(table, move)
+        played.append(move)
+    return played
+
+
+def _moves_to_play(table: Table, planning_moves: Iterable[Action]) -> Iterator[Action]:
+    """Each move must be played before the next is asked for."""
+    while table.never_drawn:
+        yield DRAW
+    for action in planning_moves:
+        while (chore := next_table_move(table, action)) != action:
+            yield chore
+        yield action
+    while is_as_good_as_won(table) and not is_won(table):
+        yield next_finishing_move(table)

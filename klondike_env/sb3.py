@@ -1,0 +1,154 @@
+"""Many games as a Stable-Baselines3 `VecEnv`. This is the only module that needs `[train]`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from klondike_env.checks import check_choice
+from klondike_env.engine.batch import SAME_STEP
+from klondike_env.engine.records import Bools, Floats, Int8s
+from klondike_env.envs.batch import (
+    Batch,
+    Start,
+    action_space,
+    check_seed,
+    observation_space,
+    step_info,
+)
+from klondike_env.envs.options import STEP_LIMIT, Options
+from klondike_env.envs.registration import ID_KEYWORDS
+from klondike_env.envs.single import METADATA
+from klondike_env.extras import needs_extra
+
+with needs_extra("train"):
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+
+class KlondikeVecEnv(VecEnv):
+    """`num_envs` games of `env_id` that one kernel call steps, for MaskablePPO and its kin.
+
+    It behaves as a `DummyVecEnv` of monitored `KlondikeEnv`s, whose keywords it takes, but for
+    its seeding: see `seed`. To start given deals, call `set_options([{"deal": n}, ...])`.
+    """
+
+    def __init__(
+        self,
+        env_id: str,
+        num_envs: int = 1,
+        *,
+        seed: int | None = None,
+        max_episode_steps: int | None = STEP_LIMIT,
+        threads: int = 1,
+        **keywords: Any,
+    ) -> None:
+        self.env_id = str(env_id).removeprefix("klondike_env:")
+        check_choice("env_id", self.env_id, ID_KEYWORDS)
+        options = Options.from_keywords(**{**ID_KEYWORDS[self.env_id], **keywords})
+        self._batch = Batch(num_envs, options, SAME_STEP, max_episode_steps, threads)
+        self._actions: Any = None
+        self._created = time.monotonic()
+        self.rules, self.render_mode = options.rules, options.render_mode
+        super().__init__(self._batch.size, observation_space(), action_space())
+        self.metadata["render_fps"] = METADATA["render_fps"]
+        if seed is not None:
+            self.seed(seed)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset, and return each game's own seed.
+
+        These are mixed from `seed`: with `seed + i`, neighbouring runs would share their deals.
+        They are 2**63 or more, so as deal numbers they are in no named set.
+        """
+        mixed = np.random.SeedSequence(check_seed(seed)).generate_state(self.num_envs, np.uint64)
+        self._seeds = [number | 1 << 63 for number in mixed.tolist()]
+        return self._seeds
+
+    def reset(self) -> Floats:
+        if len(self._options) != self.num_envs:
+            raise ValueError(f"expected {self.num_envs} options, not {len(self._options)}")
+        starts = list(map(Start.checked, self._seeds, self._options))
+        observations, masks = self._batch.start(starts)
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = [{"action_mask": mask} for mask in masks]
+        if self.render_mode == "human":
+            self.render()
+        return observations
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Floats, Floats, Bools, list[dict[str, Any]]]:
+        observations, masks = self._batch.step(self._actions)
+        outcomes = self._batch.outcomes
+        dones = outcomes["terminated"] | outcomes["truncated"]
+        infos = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
+        for index in (outcomes["illegal"] & ~dones).nonzero()[0].tolist():
+            infos[index]["illegal"] = True
+        self._report_endings(dones, masks, infos)
+        if self.render_mode == "human":
+            self.render()
+        return observations, outcomes["reward"].astype(np.float32), dones, infos
+
+    def action_masks(self) -> Bools:
+        """Every game's mask, as bools."""
+        return self._batch.masks()
+
+    def render(self, mode: str | None = None) -> Any:
+        if self.render_mode in ("ansi", "human") and mode in (None, self.render_mode):
+            frames = [self._batch.render(index) for index in range(self.num_envs)]
+            return "\n\n".join(frames) if self.render_mode == "ansi" else None
+        return super().render(mode)
+
+    def get_images(self) -> Sequence[NDArray[Any] | None]:
+        drawn = self.render_mode == "rgb_array"
+        return [self._batch.render(index) if drawn else None for index in range(self.num_envs)]
+
+    def close(self) -> None:
+        self._batch.threads.close()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The games share their attributes, which are this object's."""
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"cannot set {attr_name!r}: options are fixed when the games are made")
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        """Call `action_masks`, which gives one array for all the games, or `render`."""
+        check_choice("a method of the games", method_name, ("action_masks", "render"))
+        if method_name == "render":
+            return [self._batch.render(index) for index in self._get_indices(indices)]
+        masks = self.action_masks()
+        return masks if indices is None else masks[list(self._get_indices(indices))]
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
+        """True for `Monitor` alone, whose `episode` info the games give."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def _report_endings(self, dones: Bools, masks: Int8s, infos: list[dict[str, Any]]) -> None:
+        (rows,) = dones.nonzero()
+        last_observations, last_masks = self._batch.final_views
+        seconds = round(time.monotonic() - self._created, 6)
+        for index, outcome, observation, last_mask in zip(
+            rows.tolist(),
+            self._batch.outcomes[rows].tolist(),
+            last_observations[rows],
+            last_masks[rows],
+            strict=True,
+        ):
+            _, total_reward, steps, ending, terminated, _, illegal = outcome
+            infos[index] = {
+                "is_success": False,  # also when truncated, or SB3's success rate would skip it
+                **step_info(last_mask, ending, illegal),
+                "TimeLimit.truncated": not terminated,
+                "terminal_observation": observation,
+                "episode": {"r": round(total_reward, 6), "l": steps, "t": seconds},
+            }
+            self.reset_infos[index] = {"action_mask": masks[index]}
