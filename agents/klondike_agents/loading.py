@@ -20,7 +20,7 @@ from klondike_agents.wrappers import as_batched
 from klondike_env.rules import Rules
 
 _RUN_WEIGHTS = "best.safetensors"
-_WEIGHTS_LOADER = "klondike_agents.learned:load_weights"
+_WEIGHTS_LOADER = "klondike_agents.learned.players:load_weights"
 _WITH_OPTIONS = re.compile(r"(.+?):(\w+=[^,]*(?:,\w+=[^,]*)*)")
 _OBJECT = re.compile(r"(.+\.py|\w[\w.]*):(\w[\w.]*)")
 
@@ -68,6 +68,23 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
         return text, {}
     pairs = (option.split("=", 1) for option in match[2].split(","))
     return match[1], {name: _read_value(value) for name, value in pairs}
+
+
+def with_planning(text: str) -> str:
+    """The text that loads the same agent as `text` does with `planning=True`."""
+    return f"{text}{',' if split_options(text)[1] else ':'}planning=true"
+
+
+def absolute_spec(text: str) -> str:
+    """The text that loads the same agent from any working folder."""
+    source = split_options(text)[0]
+    if weights_file(source):
+        return str(Path(source).absolute()) + text.removeprefix(source)
+    if found := _OBJECT.fullmatch(source):
+        file = Path(found[1].removesuffix(".py") + ".py")
+        if file.is_file():
+            return str(file.absolute()) + text.removeprefix(found[1])
+    return text
 
 
 def weights_file(source: str) -> Path | None:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from klondike_env.extras import needs_extra
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
 from klondike_env.engine.actions import ACTIONS
 from klondike_env.engine.observation import OBSERVATION_SIZE
 from klondike_env.engine.records import Bools, Floats, Int64s
+from klondike_env.extras import needs_extra
 from klondike_env.notation import move_text
 
 # Torch rounds differently for each batch size, which would turn near ties, so it gets only this.

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from klondike_training.evaluation.printing import print_results
     from klondike_training.evaluation.results import Results, load_results
     from klondike_training.evaluation.run import evaluate
 
@@ -11,6 +12,7 @@ __all__ = [
     "Results",
     "evaluate",
     "load_results",
+    "print_results",
 ]
 
 # Each is imported on first use, so that `klondike --help` needs neither Numba nor torch.
@@ -18,6 +20,7 @@ _MODULES = {
     "Results": "evaluation.results",
     "evaluate": "evaluation.run",
     "load_results": "evaluation.results",
+    "print_results": "evaluation.printing",
 }
 
 

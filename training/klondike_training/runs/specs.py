@@ -16,7 +16,7 @@ from klondike_env.notation import CARD_TEXTS
 Deal: TypeAlias = int | str
 DealsLike: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
-_MOST_DEALS = 10**9
+_MOST_DEALS = 10**7
 _NAMED = re.compile(rf"({'|'.join(DEAL_SETS)})(?::(.*))?")
 _RANGE = re.compile(r"(-?\d+):(-?\d+)")
 _LIST = re.compile(r"-?\d+(\s*,\s*-?\d+)*,?")
@@ -47,10 +47,14 @@ class Deals:
 
     def settings(self) -> dict[str, Any]:
         """The fields of `run.json`. The digest notices a file of deals that was edited."""
-        digest = hashlib.sha256()
-        for deal in self:
-            digest.update(f"{deal}\n".encode())
-        return {"deals": self.spec, "deal_count": len(self), "deal_digest": digest.hexdigest()[:16]}
+        return {"deals": self.spec, "deal_count": len(self), "deal_digest": digest_deals(self)}
+
+
+def digest_deals(deals: Iterable[Deal]) -> str:
+    digest = hashlib.sha256()
+    for deal in deals:
+        digest.update(f"{deal}\n".encode())
+    return digest.hexdigest()[:16]
 
 
 def parse_deals(spec: DealsLike | Deals) -> Deals:

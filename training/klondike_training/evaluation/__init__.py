@@ -1,0 +1,1 @@
+"""Playing agents on fixed deals, and what follows from the results."""

@@ -1,0 +1,82 @@
+"""Results as tables in the terminal."""
+
+import io
+from itertools import pairwise
+from typing import Any
+
+from rich import box
+from rich.console import Console, Group
+from rich.table import Column, Table
+from rich.text import Text
+
+from klondike_training.evaluation.results import Results
+
+
+def print_results(*results: Results, paired: bool = True) -> None:
+    """Print each evaluation's win rates, best first, and each agent's lead over the next."""
+    console = Console(highlight=False)
+    for each in results:
+        console.print(_tables(each, paired))
+
+
+def results_text(results: Results) -> str:
+    text = io.StringIO()
+    console = Console(file=text, width=100, force_jupyter=False, color_system=None)
+    console.print(_tables(results, paired=True))
+    return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
+
+
+def _tables(results: Results, paired: bool) -> Group:
+    info = results.info
+    heading = f"{results.rules} on {info['deals']} ({info['deal_count']:,} deals)"
+    summary = results.summary().query("games > 0")
+    summary = summary.sort_values("win_rate", ascending=False, kind="stable")
+    parts: list[Text | Table] = [
+        Text(f"\n{heading}{'' if results.finished else ', unfinished'}", style="bold"),
+        _win_rates(results, summary),
+    ]
+    if paired and len(summary) > 1:
+        parts += [Text(), _leads(results, list(summary.index))]
+    return Group(*parts)
+
+
+def _win_rates(results: Results, summary: Any) -> Table:
+    among_winnable = "winnable_rate" in summary
+    headers = ["won", "win rate", "95% interval", *["of winnable"] * among_winnable, "CPU a game"]
+    table = _table("agent", *headers)
+    for agent, row in summary.to_dict("index").items():
+        adapted = results.info["agents"][agent].get("planning")
+        table.add_row(
+            Text(f"{agent} (planning)" if adapted else agent),
+            f"{row['wins']:,}" + ("" if results.finished else f" of {row['games']:,}"),
+            f"[bold]{row['win_rate']:.1%}",
+            f"{100 * row['low']:.1f} to {row['high']:.1%}",
+            *([f"{row['winnable_rate']:.1%}"] if among_winnable else []),
+            _duration(row["seconds"]),
+        )
+    return table
+
+
+def _leads(results: Results, ranking: list[str]) -> Table:
+    pairs = {(pair.agent, pair.other): pair for pair in results.paired().itertuples()}
+    table = _table("on the same deals", "lead, points", "95% interval", "exact p")
+    for better, worse in pairwise(ranking):
+        sign = 100 if (better, worse) in pairs else -100
+        if pair := pairs.get((better, worse)) or pairs.get((worse, better)):
+            low, high = sorted((sign * pair.low, sign * pair.high))
+            table.add_row(
+                Text(f"{better} over {worse}"),
+                f"{sign * pair.difference:+z.1f}",
+                f"{low:+z.1f} to {high:+z.1f}",
+                "< 0.0001" if pair.p_value < 1e-4 else f"{pair.p_value:.2g}",
+            )
+    return table
+
+
+def _table(first: str, *others: str) -> Table:
+    numbers = (Column(header, justify="right", no_wrap=True) for header in others)
+    return Table(Column(first, overflow="fold"), *numbers, box=box.SIMPLE_HEAD, show_edge=False)
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"

@@ -1,0 +1,161 @@
+"""The games of an evaluation, as DataFrames and as statistics."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from klondike_env.checks import check_choice
+from klondike_env.rules import RULE_NAMES, Rules
+from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, read_games
+from klondike_training.evaluation.statistics import (
+    PairedDifference,
+    paired_difference,
+    wilson_interval,
+)
+from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
+from klondike_training.runs.rows import Row
+from klondike_training.runs.specs import Deal, as_deal, digest_deals
+
+_ROWS_AT_ONCE = 10_000
+_SETTINGS = {"rules": dict, "agents": dict, "deals": str, "deal_count": int, "deal_digest": str}
+
+
+class Results:
+    """What `evaluate` and `load_results` return. Rows in a folder are read when first needed.
+
+    Attributes:
+        info: The contents of `run.json`.
+        rules: The rules of every game.
+        agents: The agents' labels, in the order given.
+        folder: Where the run is kept, or None if it is only in memory.
+    """
+
+    def __init__(self, info: dict[str, Any], source: Path | list[Row]) -> None:
+        self.info = info
+        self.rules = Rules(**info["rules"])
+        self.agents: list[str] = list(info["agents"])
+        self.folder = source if isinstance(source, Path) else None
+        self._source = source
+
+    @property
+    def finished(self) -> bool:
+        """False for a run that is still going on, or that was stopped."""
+        return bool(self.info.get("finished"))
+
+    @cached_property
+    def games(self) -> pd.DataFrame:
+        """A row for each agent and deal, in the order in which they were listed."""
+        return self._frame(list(COLUMNS))
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """`games` without the moves, which take most of the memory."""
+        return self._frame([name for name in COLUMNS if name != "moves"])
+
+    def row(self, agent: str, deal: Deal) -> Row:
+        """One game, with its moves."""
+        check_choice("agent", agent, self.agents)
+        deal = as_deal(deal)
+        for row in self._rows():
+            if row["deal"] == deal and row["agent"] == agent:
+                return dict(row)
+        raise ValueError(f"{agent} has no game on deal {deal}; the deals are {self.info['deals']}")
+
+    def win_rate(self, agent: str | None = None) -> float:
+        """The share of its games that an agent won. An only agent need not be named."""
+        if agent is None and len(self.agents) == 1:
+            agent = self.agents[0]
+        check_choice("agent", agent, self.agents)
+        return float(self._games_of(str(agent))["won"].mean())
+
+    def summary(self) -> pd.DataFrame:
+        """By agent: `games`, `wins`, `win_rate`, its Wilson interval `low` to `high`, and means."""
+        rows = [_summarise(self._games_of(agent)) for agent in self.agents]
+        return pd.DataFrame(rows, pd.Index(self.agents, name="agent"))
+
+    def paired(self) -> pd.DataFrame:
+        """For each two agents, how much more often `agent` wins than `other` on the same deals."""
+        won = {agent: self._games_of(agent).set_index("deal_index")["won"] for agent in self.agents}
+        rows = []
+        for agent, other in combinations(self.agents, 2):
+            first, second = won[agent].align(won[other], join="inner")
+            if len(first):
+                rows.append((agent, other, len(first), *paired_difference(first, second)))
+        return pd.DataFrame(rows, columns=["agent", "other", "deals", *PairedDifference._fields])
+
+    def __repr__(self) -> str:
+        from klondike_training.evaluation.printing import results_text
+
+        return results_text(self)
+
+    def _games_of(self, agent: str) -> pd.DataFrame:
+        return self.outcomes[self.outcomes["agent"] == agent]
+
+    def _rows(self) -> Iterator[Row]:
+        if isinstance(self._source, Path):
+            return read_games(self._source, self.info)
+        return iter(self._source)
+
+    def _frame(self, columns: list[str]) -> pd.DataFrame:
+        rows = self._rows()
+        parts = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
+        frames = [_as_frame(part, columns) for part in parts] or [_as_frame([], columns)]
+        frame = pd.concat(frames, ignore_index=True)
+        frame["deal"] = frame["deal"].infer_objects()
+        order = frame["agent"].map({agent: place for place, agent in enumerate(self.agents)})
+        frame = frame.take(np.lexsort((frame["deal_index"], order))).reset_index(drop=True)
+        if self.folder and self.finished:
+            _check_complete(frame, self.info, self.folder / GAMES_FILE)
+        return frame
+
+
+def load_results(folder: StrPath) -> Results:
+    """The results that `evaluate` wrote to a folder, so far if it has not finished."""
+    info = read_run(folder, "evaluate")
+    valid = all(type(info.get(name)) is kind for name, kind in _SETTINGS.items())
+    if not (valid and set(info["rules"]) == set(RULE_NAMES) and info["agents"]):
+        raise ValueError(f"{Path(folder, RUN_FILE)} lacks the settings of an evaluation")
+    results = Results(info, Path(folder))
+    results.outcomes  # noqa: B018 (reading them checks every row)
+    return results
+
+
+def _as_frame(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame({name: _as_column(name, [row[name] for row in rows]) for name in columns})
+
+
+def _as_column(name: str, values: list[Any]) -> pd.Series:
+    if name in ("agent", "spec", "end_reason"):  # a few texts, each kept once
+        texts: dict[Any, Any] = {}
+        values = list(map(texts.setdefault, values, values))
+    # As objects, None stays None, and deal numbers of 64 bits are never rounded to floats.
+    kinds = COLUMNS[name]
+    return pd.Series(values, dtype=object if name in ("deal", "passes", "spec") else kinds[0])
+
+
+def _check_complete(frame: pd.DataFrame, info: dict[str, Any], path: Path) -> None:
+    expected = info["deal_count"] * len(info["agents"])
+    if len(frame) != expected:
+        raise ValueError(
+            f"{path} has {len(frame):,} of the run's {expected:,} games; "
+            "evaluate with --resume to play the rest"
+        )
+    deals = frame["deal"].to_numpy().reshape(len(info["agents"]), -1)
+    if (deals != deals[0]).any() or digest_deals(deals[0].tolist()) != info["deal_digest"]:
+        raise ValueError(f"{path} holds games on other deals than {info['deals']}")
+
+
+def _summarise(games: pd.DataFrame) -> dict[str, Any]:
+    means = games[["seconds", "score", "vegas_score"]].mean().to_dict()
+    return _win_rate(games["won"]) | means
+
+
+def _win_rate(won: pd.Series) -> dict[str, Any]:
+    wins = int(won.sum())
+    low, high = wilson_interval(wins, len(won))
+    return {"games": len(won), "wins": wins, "win_rate": won.mean(), "low": low, "high": high}

@@ -1,0 +1,83 @@
+"""An evaluation cut into tasks, each about a quarter of a second of one agent's games."""
+
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from klondike_env.engine.records import Int64s
+from klondike_training.evaluation.clock import wall_seconds
+from klondike_training.evaluation.entrants import Entrant
+from klondike_training.evaluation.referee import Referee
+from klondike_training.evaluation.watchdog import watch
+from klondike_training.runs.rows import Row
+from klondike_training.runs.specs import Deal, Deals
+from klondike_training.runs.workers import Workers, stop_if_abandoned
+
+_TASK_SECONDS = 0.25
+_MOST_GAMES = 2048  # in a task, which bounds the rows that wait in memory
+_FASTEST_GROWTH = 8  # of a task's size, since a few games say little about the time of many
+_one_game_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Match:
+    """One agent's part of an evaluation."""
+
+    entrant: Entrant
+    seed: int
+    batch_size: int
+    move_seconds: float
+
+
+class _Task(NamedTuple):
+    match: Match
+    indices: list[int]
+    deals: list[Deal]
+
+
+def play_match(
+    match: Match, deals: Deals, indices: Int64s, workers: Workers
+) -> Generator[list[Row], None, None]:
+    """Play the deals with these indices, and yield their rows as they finish."""
+    size = min(match.batch_size, _FASTEST_GROWTH)
+
+    def tasks() -> Iterator[_Task]:
+        start = 0
+        while start < len(indices):
+            chosen = indices[start : start + size].tolist()
+            start += len(chosen)
+            yield _Task(match, chosen, [deals.items[index] for index in chosen])
+
+    for rows, seconds in workers.map(_play_task, tasks()):
+        affordable = int(len(rows) * _TASK_SECONDS / max(seconds, 1e-6))
+        size = max(1, min(affordable, _FASTEST_GROWTH * size, _MOST_GAMES))
+        yield rows
+
+
+def _play_task(task: _Task) -> tuple[list[Row], float]:
+    """The rows of a task, and how long it took. This runs on a worker."""
+    entrant = task.match.entrant
+    agent = entrant.agent
+    referee = Referee(entrant.label, agent, entrant.rules, task.match.seed)
+    with nullcontext() if agent.thread_safe else _one_game_at_a_time:
+        stop_if_abandoned()
+        if agent.runs_user_code:
+            return watch(lambda: _play(task, referee), referee.place, task.match.move_seconds)
+        return _play(task, referee)
+
+
+def _play(task: _Task, referee: Referee) -> tuple[list[Row], float]:
+    started = wall_seconds()
+    entrant, batch_size = task.match.entrant, task.match.batch_size
+    games = [
+        game
+        for start in range(0, len(task.deals), batch_size)
+        for game in referee.play(task.deals[start : start + batch_size])
+    ]
+    rows = [
+        {"agent": entrant.label, "spec": entrant.spec, "deal_index": index, **game}
+        for index, game in zip(task.indices, games, strict=True)
+    ]
+    return rows, wall_seconds() - started
