@@ -32,7 +32,6 @@ class Mind(Record):
     table: Table  # as the player sees it
     random_state: int
     moved_this_pass: bool
-    stuck: bool  # the last pass through the stock moved nothing
 
 
 class Baseline(BatchedAgent):

@@ -6,6 +6,7 @@ from klondike_agents.interface import BatchedAgent
 from klondike_env.engine.actions import CONCEDE, DRAW, UP, Action, target_of
 from klondike_env.engine.jit import kernel
 from klondike_env.engine.observation import read_observation
+from klondike_env.engine.planning import is_split
 from klondike_env.engine.records import Bools, Floats, Int64s, Records
 from klondike_env.engine.scoring import plays_from_talon, turns_card, worries_back
 from klondike_env.engine.shuffle import next_below
@@ -54,6 +55,8 @@ def _choose(mind: Mind, mask: Bools) -> Action:
 
 @kernel
 def _kind(view: Table, action: Action) -> int:
+    if is_split(view, action):  # at the table it starts with a column move that turns nothing
+        return _OTHER
     if target_of(action) == UP:
         return _UP_AND_TURN if turns_card(view, action) else _UP
     if turns_card(view, action):

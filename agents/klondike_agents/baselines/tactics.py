@@ -1,14 +1,13 @@
 """`tactics`: the advice that players give each other.
 
 Turn cards first, and in the longest column first. Keep a low card down while another may need
-to lie on it. Empty a column only for a king that is waiting. After a whole pass through the
-stock without a move, and on the last pass, the scruples are dropped.
+to lie on it. Empty a column only for a king that is waiting. When drawing can bring up no card
+that the advice would play, and on the last pass, any card goes up.
 """
 
 from klondike_agents.baselines.compiled import (
     ActKernel,
     Baseline,
-    Mind,
     build,
     deepest,
     freeing_splits,
@@ -18,11 +17,12 @@ from klondike_agents.baselines.compiled import (
 )
 from klondike_env.engine.actions import CONCEDE, DRAW, UP, Action, Moves, action_of
 from klondike_env.engine.bits import lowest_bit
-from klondike_env.engine.cards import ACES, ALL_CARDS, KINGS, SUITS, CardSet, has, hosts
+from klondike_env.engine.cards import ACES, ALL_CARDS, KINGS, SUITS, CardSet, has, hosts, next_up
 from klondike_env.engine.jit import kernel
 from klondike_env.engine.observation import read_observation
+from klondike_env.engine.planning import reachable_cards
 from klondike_env.engine.records import Bools, Floats, Int64s, Records
-from klondike_env.engine.rules import can_recycle, is_stock_empty
+from klondike_env.engine.rules import can_recycle, fits_first_host, fits_second_host
 from klondike_env.engine.table import Table, covering_cards, has_gap
 
 _ACES_AND_TWOS = ACES | ACES << SUITS
@@ -43,25 +43,20 @@ def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out:
     for row in range(len(games)):
         mind = minds[games[row]]
         read_observation(observations[row], mind.table)
-        out[row] = _choose(mind, read_mask(masks[row]))
+        out[row] = _choose(mind.table, read_mask(masks[row]))
 
 
 @kernel
-def _choose(mind: Mind, moves: Moves) -> Action:
-    view = mind.table
+def _choose(view: Table, moves: Moves) -> Action:
     action = _advised_move(view, moves)
-    at_end_of_pass = is_stock_empty(view)
-    last_chance = mind.stuck or not can_recycle(view) or not moves.draw
-    if action == DRAW and last_chance:
-        action = _grudging_move(view, moves)
     if action != DRAW:
-        mind.moved_this_pass, mind.stuck = True, False
         return action
-    if at_end_of_pass:
-        if mind.stuck:
-            return CONCEDE
-        mind.moved_this_pass, mind.stuck = False, not mind.moved_this_pass
-    return DRAW if moves.draw else CONCEDE
+    reachable = reachable_cards(view)
+    hopeful = view.never_drawn > 0 or reachable & _welcome_cards(view, moves) != 0
+    if not (hopeful and can_recycle(view)):
+        action = _grudging_move(view, moves)
+    worth_drawing = hopeful or reachable & next_up(view.foundations) != 0
+    return CONCEDE if action == DRAW and not (moves.draw and worth_drawing) else action
 
 
 @kernel
@@ -81,6 +76,14 @@ def _advised_move(view: Table, moves: Moves) -> Action:
     if king_waits and building & view.floor != 0:
         return build(moves, deepest(view, building & view.floor))
     return DRAW
+
+
+@kernel
+def _welcome_cards(view: Table, moves: Moves) -> CardSet:
+    """The cards for which the advice would have a move, if they were on top of the waste."""
+    spare = next_up(view.foundations) & ~_useful_cards(view)
+    kings = KINGS if to_columns(moves) & view.floor else 0
+    return spare | fits_first_host(view) | fits_second_host(view) | kings
 
 
 @kernel
