@@ -8,6 +8,8 @@ import typer
 
 from klondike_training.commands import evaluate
 
+_INTERRUPTED = 130  # the status after Ctrl-C
+
 app = typer.Typer(
     help="Train, compare and watch Klondike players, and solve deals.",
     no_args_is_help=True,
@@ -44,6 +46,17 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         print(f"error: {_one_line(error)}", file=sys.stderr)
         sys.exit(1)
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            _exit_at_once()
+        raise
+
+
+def _exit_at_once() -> None:
+    """Files are closed by now. Tearing down LLVM under a thread that compiles would crash."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(_INTERRUPTED)
 
 
 def _one_line(error: Exception) -> str:

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, IllegalActionError, checked_actions
-from klondike_env.notation import move_text
 from klondike_env.rules import Rules
 from klondike_training.evaluation.clock import cpu_seconds
 from klondike_training.evaluation.tables import Tables
@@ -67,7 +66,7 @@ class Referee:
             stop_if_abandoned()
             illegal = tables.step(checked_actions(policy(*tables.views()), playing))
             if illegal is not None:
-                raise IllegalActionError(f"chose {move_text(illegal)}, which is not legal here")
+                raise IllegalActionError(f"chose {illegal}")
         steps = tables.step_counts()
         times = (cpu_seconds() - started) * steps / steps.sum()
         rules = asdict(self._rules)

@@ -63,13 +63,14 @@ class Tables:
         count = len(self._live)
         return self._live.copy(), self._observations[:count], self._masks[:count].view(np.bool_)
 
-    def step(self, actions: Int64s) -> Action | None:
-        """Play an action of the space in each game, unless one is illegal: that is returned."""
+    def step(self, actions: Int64s) -> str | None:
+        """Play an action of the space in each game. If one is illegal, only say so, in words."""
         playing = _step(
             self._episodes, self._sheets, self._live, actions, self._observations, self._masks
         )
         if playing < 0:
-            return int(actions[~playing])
+            offered = ", ".join(_MOVE_TEXTS[self._masks[~playing] != 0])
+            return f"{MOVE_TEXTS[actions[~playing]]}, which is not legal; the mask has {offered}"
         self._live = self._live[:playing]
         self.steps += 1
         return None

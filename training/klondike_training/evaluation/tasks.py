@@ -4,7 +4,6 @@ import threading
 from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from klondike_env.engine.records import Int64s
 from klondike_training.evaluation.clock import wall_seconds
@@ -31,7 +30,8 @@ class Match:
     move_seconds: float
 
 
-class _Task(NamedTuple):
+@dataclass(frozen=True)
+class _Task:
     match: Match
     indices: list[int]
     deals: list[Deal]
