@@ -12,7 +12,7 @@ from klondike_env.engine.bits import signed
 from klondike_env.engine.cards import CARDS, Card
 from klondike_env.engine.records import Int8s, Int64s
 from klondike_env.engine.shuffle import write_deck
-from klondike_env.notation import CARD_TEXTS, parse_card
+from klondike_env.notation import CARD_TEXTS, as_card
 
 LAST_DEAL = 2**64 - 1
 LARGEST_POOL = 100_000_000
@@ -66,10 +66,7 @@ def check_deck(deck: Iterable[SupportsIndex | str] | str) -> Int8s:
         given = deck.split() if isinstance(deck, str) else list(deck)
     except TypeError:
         raise ValueError(f"a deck must be a sequence of {CARDS} cards, not {deck!r}") from None
-    cards = [
-        parse_card(card) if isinstance(card, str) else check_integer("a card", card, 0, CARDS - 1)
-        for card in given
-    ]
+    cards = [as_card(card) for card in given]
     check_all_cards("the deck", cards)
     return np.array(cards, np.int8)
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from io import BytesIO
 from itertools import islice, pairwise
 from typing import Any, NamedTuple, Self, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL.Image import Image
 
 from klondike_env.deals import check_deck, deck_of
 from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
@@ -15,10 +17,11 @@ from klondike_env.engine.records import Bools, Floats, Records
 from klondike_env.engine.rules import apply_move, is_won, legal_moves
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE, standard_points
 from klondike_env.engine.table import Table, lay_out
-from klondike_env.notation import MOVE_TEXTS, as_action, illegal_move_error
+from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
 from klondike_env.observation import decode_observation, observe
 from klondike_env.piles import Piles, check_piles, read_piles, write_piles
 from klondike_env.position_text import format_position, parse_position
+from klondike_env.rendering import ansi, picture
 from klondike_env.rules import Rules, write_rules
 
 
@@ -185,6 +188,30 @@ class Game:
         """The position for `from_text`. Without `reveal`, cards not yet seen are `<??>`."""
         return format_position(self.piles, self.rules, reveal=reveal)
 
+    def to_ansi(self, *, reveal: bool = False, highlight: str | SupportsIndex | None = None) -> str:
+        """The table in colour, for a terminal. The keywords are those of `picture`."""
+        return ansi(self.piles, self.rules.draw, reveal, _highlighted(highlight))
+
+    def picture(
+        self,
+        *,
+        reveal: bool = False,
+        highlight: str | SupportsIndex | None = None,
+        scale: float = 1,
+    ) -> Image:
+        """The table as a Pillow image, 600 by 496 pixels at scale 1.
+
+        Args:
+            reveal: Show the columns' face-down cards, shaded.
+            highlight: A card to mark, by name or by number.
+        """
+        return picture(self.piles, self.rules.draw, reveal, _highlighted(highlight), scale)
+
+    def _repr_png_(self) -> bytes:
+        png = BytesIO()
+        self.picture().save(png, "PNG")
+        return png.getvalue()
+
     def __str__(self) -> str:
         return self.to_text()
 
@@ -200,6 +227,10 @@ class Game:
         write_rules(self.rules, moment.table)
         write_piles(piles, moment.table)
         return moment
+
+
+def _highlighted(card: str | SupportsIndex | None) -> Card:
+    return NO_CARD if card is None else as_card(card)
 
 
 def _shows_unknown_card(piles: Piles, rules: Rules, action: Action) -> bool:

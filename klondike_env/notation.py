@@ -58,6 +58,11 @@ def parse_card(text: str) -> Card:
     return card
 
 
+def as_card(card: str | SupportsIndex) -> Card:
+    """The card that is given by name or by number."""
+    return parse_card(card if isinstance(card, str) else card_text(card))
+
+
 def move_text(action: SupportsIndex) -> str:
     """The name of an action."""
     return MOVE_TEXTS[check_action(action)]

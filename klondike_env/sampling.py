@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klondike_env.engine.actions import ACTIONS, CONCEDE
-from klondike_env.engine.bits import count_bits, lowest_bit
 from klondike_env.engine.jit import kernel
 from klondike_env.engine.records import Bools, Int64s
 

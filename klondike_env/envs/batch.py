@@ -31,6 +31,7 @@ from klondike_env.envs.options import Options
 from klondike_env.envs.threads import Threads
 from klondike_env.notation import check_action, illegal_move_error
 from klondike_env.piles import read_piles
+from klondike_env.rendering import render
 
 MOST_GAMES = 1 << 24
 _SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
@@ -148,8 +149,6 @@ class Batch:
 
     def render(self, index: int) -> Any:
         """One game's frame in the `render_mode`."""
-        from klondike_env.rendering import render  # Pillow is slow to import
-
         self.check_started()
         piles = read_piles(self.slots[index].episode.table)
         return render(piles, self.options.rules.draw, self.options.render_mode)
