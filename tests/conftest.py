@@ -1,0 +1,21 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Test processes run side by side, and torch's threads would only fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("twin", "twin_env")
+
+
+@pytest.fixture(scope="session")
+def solved_deals():
+    """Rows of `deal`, `draw`, `verdict` and, where winnable, `moves`."""
+    lines = (Path(__file__).parent / "data" / "solved-deals.jsonl").read_text().splitlines()
+    return [json.loads(line) for line in lines]

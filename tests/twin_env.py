@@ -1,0 +1,126 @@
+"""The environments' masks, rewards and endings, worked out by brute force on the twin."""
+
+from twin import SUITS, Twin, is_red, rank
+
+
+def planning_moves(twin):
+    """Each planning move, with the table moves that play it in the fewest draws."""
+    plans = {}
+    for card, draws in _draws_to_reach(twin).items():
+        for place in ["up"] * twin.can_go_up(card) + _first_place(twin, card):
+            plans[f"{card}-{place}"] = ["draw"] * draws
+    for run in filter(None, twin.face_up):
+        plans |= {f"{run[0]}-{place}": [] for place in _first_place(twin, run[0])}
+        for card, load in zip(run, [*run[1:], None], strict=True):
+            if twin.can_go_up(card) and load is None:
+                plans[f"{card}-up"] = []
+            elif twin.can_go_up(card) and twin.places_for(load):
+                plans[f"{card}-up"] = [f"{load}-{twin.places_for(load)[0]}"]
+    for pile in twin.foundations.values():
+        if twin.worry_back and pile and not _is_safe(twin, pile[-1]):
+            plans |= {f"{pile[-1]}-{place}": [] for place in _first_place(twin, pile[-1])}
+    return {move: [*chores, move] for move, chores in plans.items()}
+
+
+def _draws_to_reach(twin):
+    ahead, draws = twin.copy(), {}
+    for count in range(2 * (len(twin.stock) + len(twin.waste)) + 2):
+        if ahead.waste:
+            draws.setdefault(ahead.waste[-1], count)
+        ahead.play_unchecked("draw")
+    return draws
+
+
+def _first_place(twin, card):
+    return sorted(twin.places_for(card), key=lambda place: SUITS.find(place[1]))[:1]
+
+
+def _is_safe(twin, card):
+    return all(
+        len(pile) >= rank(card) - (3 if is_red("A" + suit) == is_red(card) else 2)
+        for suit, pile in twin.foundations.items()
+    )
+
+
+def _position(twin):
+    """What `repeats="mask"` compares: the table, what has been seen, and the passes left."""
+    passes_left = twin.passes and twin.passes - twin.recycles
+    piles = twin.face_down, twin.face_up, twin.waste, twin.stock
+    return repr((piles, len(twin.never_drawn), passes_left))
+
+
+class TwinEnv:
+    """Takes the environment's keywords, and steps by legal moves given as text."""
+
+    def __init__(
+        self, deal, planning=False, repeats="mask", patience=None, reward="progress", **rules
+    ):
+        self.twin = Twin(deal, **rules)
+        self.planning, self.repeats, self.patience = planning, repeats, patience
+        self.reward = reward
+        self.table_moves = []
+        while planning and self.twin.stock:
+            self._play(["draw"])
+        self.met = {_position(self.twin)}  # never cleared, unlike the engine's
+        self.since_waste_was_empty = [self.twin.legal_moves()]
+        self.idle_steps = self.most_up = 0
+        self.end_reason = None
+
+    def legal_moves(self):
+        """Each legal move, with its table moves."""
+        if self.end_reason:
+            return {}
+        if self.planning:
+            return planning_moves(self.twin)
+        return {move: [move] for move in self.twin.legal_moves()}
+
+    def mask(self):
+        moves = self.legal_moves()
+        offered = {move for move in moves if self.repeats == "allow" or self._is_new(moves[move])}
+        return offered or {"concede"}
+
+    def step(self, move):
+        """Returns the reward."""
+        if move == "concede":
+            self.end_reason = "conceded"
+            return 0
+        before, twin = self.twin.copy(), self.twin
+        self._play(self.legal_moves()[move])
+        self.met.add(_position(twin))
+        if not twin.waste:
+            self.since_waste_was_empty = []
+        self.since_waste_was_empty.append(twin.legal_moves())
+        turned = before.cards_face_down - twin.cards_face_down
+        played = len(before.stock + before.waste) - len(twin.stock + twin.waste)
+        progress = turned or played or twin.cards_up > self.most_up
+        self.idle_steps = 0 if progress else self.idle_steps + 1
+        self.most_up = max(self.most_up, twin.cards_up)
+        self.end_reason = self._ending()
+        won = self.end_reason == "won"
+        return {
+            "progress": turned / 21 + won,
+            "win": won,
+            "standard": twin.points - before.points,
+            "vegas": twin.vegas_score - before.vegas_score,
+        }[self.reward]
+
+    def _play(self, moves):
+        for move in moves:
+            self.twin.play(move)
+        self.table_moves += moves
+
+    def _is_new(self, moves):
+        after = self.twin.copy()
+        for move in moves:
+            after.play_unchecked(move)
+        return _position(after) not in self.met
+
+    def _ending(self):
+        twin = self.twin
+        only_chores = not twin.cards_face_down and (twin.draw == 1 or not twin.stock + twin.waste)
+        if twin.won or (self.planning and only_chores):
+            return "won"
+        futile = not twin.stock and all(moves == ["draw"] for moves in self.since_waste_was_empty)
+        if not self.legal_moves() or (futile and not self.planning):
+            return "locked"
+        return "stalled" if self.idle_steps == self.patience else None
