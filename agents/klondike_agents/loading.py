@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import importlib.util
 import inspect
 import json
 import os
@@ -17,7 +18,7 @@ from klondike_agents.interface import BatchedAgent
 from klondike_agents.registry import AGENTS
 from klondike_agents.sb3 import is_model, load_model
 from klondike_agents.wrappers import as_batched
-from klondike_env.rules import Rules
+from klondike_env.rules import RULE_NAMES, Rules
 
 _RUN_WEIGHTS = "best.safetensors"
 _WEIGHTS_LOADER = "klondike_agents.learned.players:load_weights"
@@ -136,19 +137,23 @@ def _from_user_module(source: str, rules: Rules, options: dict[str, Any]) -> Bat
         return as_batched(found)
     if hasattr(found, "act") or is_model(found):
         raise ValueError(f"{source} takes no options; only classes and functions do")
+    _check_options(source, found, options)
     return as_batched(functools.update_wrapper(functools.partial(found, **options), found))
 
 
 def _make_importable(source: str) -> str:
     """Put the module's folder on the path: an installed command lacks even the current one."""
     module, name = source.rsplit(":", 1)
-    folder = Path.cwd()
-    if module.endswith(".py"):
-        file = Path(module).resolve(strict=True)
-        folder, module = file.parent, file.stem
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    file = Path(module).resolve(strict=True) if module.endswith(".py") else None
+    folder = str(file.parent if file else Path.cwd())
+    if folder not in sys.path:
+        sys.path.append(folder)
     importlib.invalidate_caches()
+    if file:
+        module = file.stem
+        found = importlib.util.find_spec(module)
+        if found and Path(found.origin or "").resolve() != file:
+            raise ImportError(f"{module} is already the name of {found.origin}; rename the file")
     return f"{module}:{name}"
 
 
@@ -158,10 +163,15 @@ def _find(reference: str) -> Any:
 
 
 def _call(source: str, factory: Callable[..., Any], rules: Rules, options: dict[str, Any]) -> Any:
+    _check_options(source, factory, options)
     parameters = inspect.signature(factory).parameters
-    open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    if not open_ended and (unknown := options.keys() - parameters):
-        known = ", ".join(name for name in parameters if name not in asdict(rules)) or "none"
-        raise ValueError(f"{source} has no option {min(unknown)!r}; its options are: {known}")
     wanted = {name: value for name, value in asdict(rules).items() if name in parameters}
     return factory(**wanted, **options)
+
+
+def _check_options(source: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
+    parameters = inspect.signature(function).parameters
+    open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    if not open_ended and (unknown := options.keys() - parameters):
+        known = ", ".join(name for name in parameters if name not in RULE_NAMES) or "none"
+        raise ValueError(f"{source} has no option {min(unknown)!r}; its options are: {known}")

@@ -10,4 +10,7 @@ AGENTS = {
     "greedy": "klondike_agents.baselines.greedy:greedy",
     "tactics": "klondike_agents.baselines.tactics:Tactics",
     "expert": "klondike_agents.baselines.expert:Expert",
+    "ppo": "klondike_agents.learned.players:ppo",
+    "value": "klondike_agents.learned.players:value",
+    "lookahead": "klondike_agents.learned.players:lookahead",
 }

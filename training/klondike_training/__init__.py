@@ -7,12 +7,20 @@ if TYPE_CHECKING:
     from klondike_training.evaluation.printing import print_results
     from klondike_training.evaluation.results import Results, load_results
     from klondike_training.evaluation.run import evaluate
+    from klondike_training.train.callbacks import ValidationCallback
+    from klondike_training.train.card_policy import CardPolicy
+    from klondike_training.train.ppo import train_ppo
+    from klondike_training.train.value import train_value
 
 __all__ = [
+    "CardPolicy",
     "Results",
+    "ValidationCallback",
     "evaluate",
     "load_results",
     "print_results",
+    "train_ppo",
+    "train_value",
 ]
 
 # Each is imported on first use, so that `klondike --help` needs neither Numba nor torch.
@@ -20,6 +28,10 @@ _MODULES = {
     "Results": "evaluation.results",
     "evaluate": "evaluation.run",
     "load_results": "evaluation.results",
+    "CardPolicy": "train.card_policy",
+    "ValidationCallback": "train.callbacks",
+    "train_ppo": "train.ppo",
+    "train_value": "train.value",
     "print_results": "evaluation.printing",
 }
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from klondike_training.commands import evaluate
+from klondike_training.commands import evaluate, train
 
 _INTERRUPTED = 130  # the status after Ctrl-C
 
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(train.app, name="train")
 app.command()(evaluate.evaluate)
 
 

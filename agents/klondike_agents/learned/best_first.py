@@ -60,12 +60,15 @@ def estimate(search: Search, network: Network, position: Position) -> float:
 
 @kernel
 def explore(search: Search, network: Network, root: Position, budget: Budget) -> float:
-    """Fill `search.tree` from a position that is neither turning nor won. Returns its value."""
+    """Fill `search.tree`, and return the value of its best leaf."""
     tree = search.tree
     clear(tree)
     add_node(tree, root, NO_NODE, 0)
-    _expand(search, network, ROOT)
-    expansions = 1
+    if _is_leaf(search, ROOT):
+        _file(search, network, ROOT)
+    else:
+        enqueue(tree, ROOT)
+    expansions = 0
     while tree.waiting and _is_worth_going_on(tree, budget, expansions):
         _expand(search, network, dequeue(tree))
         expansions += 1

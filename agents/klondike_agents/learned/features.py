@@ -28,7 +28,8 @@ from klondike_env.engine.cards import (
     safe_cards,
 )
 from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Int8s, Int64s, Record
+from klondike_env.engine.observation import read_observation
+from klondike_env.engine.records import Floats, Int8s, Int64s, Record, Records
 from klondike_env.engine.rules import is_stock_empty
 from klondike_env.engine.table import DEALT_TO_STOCK, UNLIMITED, Table, talon_card, waste_top
 
@@ -99,8 +100,24 @@ def describe(position: Position, layout: Layout, out: Features) -> None:
     _note(out, _TALON_SIZE + (talon_size + 3) // 4)
 
 
+def describe_observations(observations: Floats) -> Records:
+    """An array of `Features` for a batch of observations."""
+    out = Features.array(len(observations))
+    _describe_observations(observations, Table.array(1), Layout.array(1), out)
+    return out
+
+
 @kernel
-def describe_table(table: Table, layout: Layout, out: Features) -> None:
+def _describe_observations(
+    observations: Floats, tables: Records, layouts: Records, out: Records
+) -> None:
+    for row in range(len(out)):
+        read_observation(observations[row], tables[0])
+        _describe_table(tables[0], layouts[0], out[row])
+
+
+@kernel
+def _describe_table(table: Table, layout: Layout, out: Features) -> None:
     """Describe a player's view, with what only matters when drawing is a move."""
     describe(read_table(table, layout), layout, out)
     for index in range(table.waste_size):

@@ -17,6 +17,11 @@ from klondike_env.engine.records import Floats
 
 
 @kernel
+def times(factor: float, lanes: Lanes) -> Lanes:
+    return multiply_add(spread(factor), lanes, spread(0.0))
+
+
+@kernel
 def dot(a: Lanes, b: Lanes) -> float:
     return total(multiply_add(a, b, spread(0.0)))
 

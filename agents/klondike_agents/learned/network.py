@@ -20,10 +20,20 @@ from klondike_agents.learned.lanes import (
     spread,
     store,
 )
-from klondike_agents.learned.layers import add_product, add_rows, dot, rectified
+from klondike_agents.learned.layers import add_product, add_rows, dot, rectified, times
 from klondike_env.engine.actions import CONCEDE, DRAW, FIRST_HOST, SECOND_HOST, UP, action_of
 from klondike_env.engine.bits import count_bits, lowest_bit
-from klondike_env.engine.cards import CARDS, RANKS, SUITS, Card, first_host, has, rank, twin
+from klondike_env.engine.cards import (
+    ALL_CARDS,
+    CARDS,
+    RANKS,
+    SUITS,
+    Card,
+    CardSet,
+    first_host,
+    rank,
+    twin,
+)
 from klondike_env.engine.jit import kernel
 from klondike_env.engine.records import Floats, Int8s, Record, Records
 from klondike_env.engine.table import DEALT_TO_STOCK
@@ -36,6 +46,9 @@ TALON_SCALE = 1 / 4  # and the sum over the cards drawn earlier
 SHARE = WIDTH // SOURCES
 PAD = SUITS  # rows of zeros below the aces and above the kings
 _NOBODY = -1  # so a card's row is `PAD + card`, and this one's is zeros
+
+_WEIGHTS = ("rank_rows", "set_rows", "fact_rows", "pool", "pool_fact_rows", "value_row")
+_POLICY_WEIGHTS = ("policy_context", "policy_rows")
 
 
 class Network(Record):
@@ -65,6 +78,13 @@ class Network(Record):
     evaluations: int
 
 
+def weight_shapes(rounds: int, policy: bool) -> dict[str, tuple[int, ...]]:
+    """The weights of a network with that many rounds of exchange, and with or without a policy."""
+    fields = Network.array(0).dtype
+    shapes = {name: fields[name].shape for name in _WEIGHTS + (_POLICY_WEIGHTS if policy else ())}
+    return shapes | {"exchange": (rounds, WIDTH, WIDTH), "exchange_bias": (rounds, WIDTH)}
+
+
 def build_network(weights: dict[str, Floats]) -> Records:
     """An array of one `Network`. Weights that are not given are zeros."""
     network = aligned(Network)
@@ -72,6 +92,15 @@ def build_network(weights: dict[str, Floats]) -> Records:
         network[name][0, : len(rows)] = rows
     network["rounds"] = len(weights.get("exchange_bias", ()))
     return network
+
+
+@kernel
+def forward(networks: Records, features: Records, values: Floats, logits: Floats) -> None:
+    """Fill `values`, and `logits` unless it has no columns."""
+    for sample in range(len(features)):
+        values[sample] = evaluate(networks[0], features[sample])
+        if logits.shape[1]:
+            write_logits(networks[0], logits[sample])
 
 
 @kernel
@@ -156,21 +185,17 @@ def _listen(network: Network, features: Features) -> None:
 
 
 @kernel
-def unseen_share(features: Features, card: Card) -> float:
-    """The weight of `card` in the mean over unseen cards."""
+def pooled_cards(features: Features, part: int) -> tuple[CardSet, float]:
+    """The cards of one of the two sums, and the weight of each."""
     unseen = features.card_sets[UNSEEN]
-    return has(unseen, card) * (1 / max(count_bits(unseen), 1))
+    return (unseen, 1 / max(count_bits(unseen), 1)) if part else (ALL_CARDS, SUM_SCALE)
 
 
 @kernel
 def pool(network: Network, features: Features) -> None:
-    all_cards = unseen = spread(0.0)
-    for card in range(CARDS):
-        lanes = load(network.cards, PAD + card)
-        all_cards = multiply_add(lanes, spread(SUM_SCALE), all_cards)
-        unseen = multiply_add(lanes, spread(unseen_share(features, card)), unseen)
-    store(network.sums, 0, all_cards)
-    store(network.sums, 1, unseen)
+    for part in range(2):
+        cards, weight = pooled_cards(features, part)
+        store(network.sums, part, times(weight, add_rows(network.cards[PAD:], cards)))
     context = add_rows(network.pool_fact_rows, features.facts)
     for part in range(2):
         context = add_product(network.sums, part, network.pool[part], context)

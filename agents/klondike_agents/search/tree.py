@@ -110,9 +110,10 @@ def dequeue(tree: Tree) -> Node:
 
 @kernel
 def write_line(tree: Tree, node: Node, out: Int32s) -> int:
-    """Write the moves from the root to `node`, last first, and return how many there are."""
-    length = 0
-    while node != ROOT:
-        out[length] = tree.moves[node]
-        node, length = int(tree.parents[node]), length + 1
+    """Write the moves from the root to `node`, and return how many there are."""
+    length, ancestor = 0, node
+    while ancestor != ROOT:
+        length, ancestor = length + 1, int(tree.parents[ancestor])
+    for step in range(length - 1, -1, -1):
+        out[step], node = tree.moves[node], int(tree.parents[node])
     return length

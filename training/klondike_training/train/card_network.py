@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 
 from klondike_agents.learned.features import CARD_SETS, FACTS, UNSEEN
 from klondike_agents.learned.lanes import WIDTH, aligned
-from klondike_agents.learned.network import SOURCES, SUM_SCALE, TALON_SCALE, build_network
+from klondike_agents.learned.network import SOURCES, SUM_SCALE, TALON_SCALE, build_network, forward
 from klondike_env.engine.actions import ACTIONS
 from klondike_env.engine.cards import CARDS, RANKS, SUITS
 from klondike_env.engine.records import Floats, Records
@@ -126,7 +126,7 @@ class _Compiled(torch.autograd.Function):
         ctx.network = build_network(ctx.weights)
         values = np.empty(len(features), np.float32)
         logits = np.empty((len(features), model.actions), np.float32)
-        gradients.forward(ctx.network, ctx.features, values, logits)
+        forward(ctx.network, ctx.features, values, logits)
         return torch.from_numpy(values), torch.from_numpy(logits)
 
     @staticmethod

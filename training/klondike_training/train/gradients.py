@@ -16,28 +16,24 @@ from klondike_agents.learned.lanes import (
     Lanes,
     add,
     load,
-    multiply_add,
     splice,
     spread,
     store,
     where_positive,
 )
-from klondike_agents.learned.layers import add_outer, add_product, add_rows
+from klondike_agents.learned.layers import add_outer, add_product, add_rows, times
 from klondike_agents.learned.network import (
     MOST_ROUNDS,
     PAD,
     SHARE,
-    SUM_SCALE,
     TALON_SCALE,
     Network,
     advise,
     advised,
     embed,
-    evaluate,
     exchange,
     pool,
-    unseen_share,
-    write_logits,
+    pooled_cards,
 )
 from klondike_env.engine.actions import DRAW, FIRST_HOST, SECOND_HOST, UP, action_of
 from klondike_env.engine.bits import lowest_bit
@@ -50,15 +46,6 @@ class Tape(Record):
     cards: Annotated[Floats, MOST_ROUNDS + 1, CARDS, WIDTH]  # before each round, and at the end
     heard: Annotated[Floats, MOST_ROUNDS, CARDS, WIDTH]
     told: Annotated[Floats, CARDS + 2 * PAD, WIDTH]  # the gradient of what was heard
-
-
-@kernel
-def forward(networks: Records, features: Records, values: Floats, logits: Floats) -> None:
-    """Fill `values`, and `logits` unless it has no columns."""
-    for sample in range(len(features)):
-        values[sample] = evaluate(networks[0], features[sample])
-        if logits.shape[1]:
-            write_logits(networks[0], logits[sample])
 
 
 @kernel
@@ -75,8 +62,8 @@ def backward(
         position = features[sample]
         _record(network, position, tape)
         d.cards[:] = 0
-        d_context = _times(d_values[sample], load(network.value_row, 0))
-        _add(d.value_row, 0, _times(d_values[sample], load(network.context, 0)))
+        d_context = times(d_values[sample], load(network.value_row, 0))
+        _add(d.value_row, 0, times(d_values[sample], load(network.context, 0)))
         if d_logits.shape[1]:
             d_context = add(d_context, _undo_policy(network, transposed, d, d_logits[sample]))
         _undo_pool(network, transposed, d, position, d_context)
@@ -84,11 +71,6 @@ def backward(
             _undo_exchange(transposed, d, tape, round_)
             _undo_listen(network, d, tape, position)
         _undo_embed(d, tape, position)
-
-
-@kernel
-def _times(factor: float, lanes: Lanes) -> Lanes:
-    return multiply_add(spread(factor), lanes, spread(0.0))
 
 
 @kernel
@@ -138,14 +120,14 @@ def _undo_policy(network: Network, transposed: Network, d: Network, d_logits: Fl
         across = d_logits[action_of(card, FIRST_HOST)] + d_logits[action_of(card, SECOND_HOST)]
         if up or across:  # most moves are masked
             lanes = advised(network, card)
-            _add(d.policy_rows, 0, _times(up, lanes))
-            _add(d.policy_rows, 1, _times(across, lanes))
-            d_lanes = add(_times(up, load(rows, 0)), _times(across, load(rows, 1)))
+            _add(d.policy_rows, 0, times(up, lanes))
+            _add(d.policy_rows, 1, times(across, lanes))
+            d_lanes = add(times(up, load(rows, 0)), times(across, load(rows, 1)))
             store(d.cards, PAD + card, where_positive(lanes, d_lanes))
     store(d.advice, 0, add_rows(d.cards[PAD:], ALL_CARDS))
     add_outer(network.context, 0, load(d.advice, 0), d.policy_context)
-    _add(d.policy_rows, 2, _times(d_logits[DRAW], load(network.context, 0)))
-    d_context = _times(d_logits[DRAW], load(rows, 2))
+    _add(d.policy_rows, 2, times(d_logits[DRAW], load(network.context, 0)))
+    d_context = times(d_logits[DRAW], load(rows, 2))
     return add_product(d.advice, 0, transposed.policy_context, d_context)
 
 
@@ -158,9 +140,8 @@ def _undo_pool(
     for part in range(2):
         add_outer(network.sums, part, load(d.context, 0), d.pool[part])
         d_sum = add_product(d.context, 0, transposed.pool[part], spread(0.0))
-        for card in range(CARDS):
-            weight = unseen_share(features, card) if part else SUM_SCALE
-            _add(d.cards, PAD + card, _times(weight, d_sum))
+        cards, weight = pooled_cards(features, part)
+        _add_to_each(d.cards[PAD:], cards, times(weight, d_sum))
 
 
 @kernel
@@ -192,7 +173,7 @@ def _undo_listen(network: Network, d: Network, tape: Tape, features: Features) -
     for index in range(features.ordered - 1, -1, -1):
         row = PAD + int(features.order[index])
         previous = load(told, PAD + int(features.order[index - 1])) if index else nothing
-        lanes = splice(splice(nothing, 6 * SHARE, previous), 7 * SHARE, _times(TALON_SCALE, later))
+        lanes = splice(splice(nothing, 6 * SHARE, previous), 7 * SHARE, times(TALON_SCALE, later))
         _add(d.cards, row, lanes)
         later = add(later, load(told, row))
 

@@ -5,7 +5,8 @@ from typing import Annotated, NamedTuple
 
 from klondike_agents.learned.best_first import Budget, Search, chance, explore
 from klondike_agents.learned.features import Features, describe
-from klondike_agents.learned.network import Network
+from klondike_agents.learned.network import Network, build_network
+from klondike_agents.learned.weights import Weights
 from klondike_agents.search.position import is_won, planning_action, read_table
 from klondike_agents.search.tree import CAPACITY, ROOT, Node, Tree, position_at, write_line
 from klondike_env.engine.actions import UP, card_of, target_of
@@ -15,6 +16,7 @@ from klondike_env.engine.planning import apply_opening_look, apply_planning_move
 from klondike_env.engine.records import Floats, Int8s, Int32s, Record, Records
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
 from klondike_env.engine.table import DEALT_FACE_DOWN, Table, lay_out
+from klondike_env.rules import write_rules
 
 _MOST_DECISIONS = DEALT_FACE_DOWN + 1
 MOST_SAMPLES_A_GAME = 2 * _MOST_DECISIONS
@@ -45,8 +47,23 @@ class Player(Record):
     chosen: Annotated[Floats, _MOST_DECISIONS + 1]
 
 
+class Harvest(NamedTuple):
+    samples: Records
+    games: int
+    wins: float  # a game that was left as settled counts as its chance
+
+
+def self_play(weights: Weights, style: Style, seed: int, steps: int) -> Harvest:
+    """Play games for about `steps` samples. The result depends on the arguments alone."""
+    players, out = Player.array(1), Sample.array(steps + MOST_SAMPLES_A_GAME // 2)
+    players["random"] = seed
+    write_rules(weights.rules, players[0].table)
+    samples, games, wins = _play_games(players, build_network(weights.arrays), style, out)
+    return Harvest(out[:samples], games, wins)
+
+
 @kernel
-def play_games(
+def _play_games(
     players: Records, networks: Records, style: Style, out: Records
 ) -> tuple[int, int, float]:
     """Play while a game is sure to fit in `out`. Returns the samples, games and expected wins."""
@@ -128,7 +145,7 @@ def _record(search: Search, node: Node, decision: int, out: Sample) -> None:
 
 @kernel
 def _play_line(player: Player, leaf: Node) -> None:
-    for step in range(write_line(player.search.tree, leaf, player.line) - 1, -1, -1):
+    for step in range(write_line(player.search.tree, leaf, player.line)):
         move = int(player.line[step])
         action = planning_action(player.table, card_of(move), target_of(move) == UP)
         apply_planning_move(player.table, action)

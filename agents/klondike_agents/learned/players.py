@@ -1,0 +1,36 @@
+"""The players that weights make: the shipped ones, and those of a training run."""
+
+from pathlib import Path
+
+from klondike_agents.interface import BatchedAgent
+from klondike_agents.learned.planner import DEFAULT_EFFORT, MOST_EFFORT, Planner
+from klondike_agents.learned.policy import PolicyPlayer
+from klondike_agents.learned.weights import Weights
+from klondike_env.checks import check_integer
+
+SHIPPED = Path(__file__).with_name("shipped")
+
+
+def ppo(draw: int) -> BatchedAgent:
+    return load_weights(SHIPPED / f"ppo-draw{draw}.safetensors")
+
+
+def value(draw: int) -> BatchedAgent:
+    return load_weights(SHIPPED / f"value-draw{draw}.safetensors")
+
+
+def lookahead(draw: int, effort: int = DEFAULT_EFFORT) -> BatchedAgent:
+    check_integer("effort", effort, 1, MOST_EFFORT)
+    return load_weights(SHIPPED / f"value-draw{draw}.safetensors", effort)
+
+
+def load_weights(path: Path, effort: int = 0) -> BatchedAgent:
+    """A policy plays as `ppo` does. A value plays as `value`, or with `effort` as `lookahead`."""
+    weights = Weights.read(path)
+    if effort and weights.kind == "policy":
+        raise ValueError(f"{path} holds a policy, which does not search, so it has no effort")
+    return player_of(weights, effort)
+
+
+def player_of(weights: Weights, effort: int = 0) -> BatchedAgent:
+    return PolicyPlayer(weights) if weights.kind == "policy" else Planner(weights, effort)

@@ -1,0 +1,139 @@
+"""`klondike train ppo` and `klondike train value`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option, Typer
+
+import klondike_training
+from klondike_training.commands import options
+from klondike_training.commands.output import output_folder
+from klondike_training.train.settings import PPOSettings, Settings, ValueSettings
+
+app = Typer(help="Train a player.", no_args_is_help=True)
+
+Steps = Annotated[int, Option(metavar="N", help="How long to train. --resume may raise it.")]
+ValidationDeals = Annotated[
+    int, Option(metavar="N", help="The deals on which the best weights are chosen.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="NAME=NUMBER",
+        help="Change another setting, such as learning_rate=0.001.",
+        show_default=False,
+    ),
+]
+Minutes = Annotated[
+    float | None,
+    Option(
+        metavar="M",
+        help="Stop at a checkpoint after this long.",
+        show_default="no limit",
+        rich_help_panel="Run",
+    ),
+]
+Device = Annotated[
+    str,
+    Option(
+        metavar="NAME", help="cpu, cuda, or auto: a GPU if there is one.", rich_help_panel="Run"
+    ),
+]
+
+
+@app.command()
+def ppo(
+    draw: options.Draw = 3,
+    passes: options.Passes = None,
+    worry_back: options.WorryBack = True,
+    split_runs: options.SplitRuns = True,
+    table: Annotated[
+        bool,
+        Option("--table", help="Learn table moves. Limited passes and score rewards need this."),
+    ] = False,
+    reward: Annotated[
+        str, Option(metavar="NAME", help="progress, win, standard or vegas.")
+    ] = "progress",
+    seed: options.Seed = 0,
+    steps: Steps = PPOSettings.steps,
+    validation_deals: ValidationDeals = PPOSettings.validation_deals,
+    overrides: Overrides = None,
+    out: options.Out = None,
+    resume: options.Resume = False,
+    minutes: Minutes = None,
+    jobs: options.Jobs = None,
+    device: Device = "auto",
+) -> None:
+    """MaskablePPO with the card policy: a player that does not search."""
+    settings = dict(draw=draw, passes=passes, worry_back=worry_back, split_runs=split_runs)  # noqa: C408
+    flags = {**settings, "table": table, "reward": reward, "seed": seed, "steps": steps}
+    checked = PPOSettings.checked(
+        {**flags, "validation_deals": validation_deals, **_read(overrides)}
+    )
+    _train(checked, out, resume, minutes=minutes, jobs=jobs, device=device)
+
+
+@app.command()
+def value(
+    draw: options.Draw = 3,
+    worry_back: options.WorryBack = True,
+    seed: options.Seed = 0,
+    steps: Steps = ValueSettings.steps,
+    validation_deals: ValidationDeals = ValueSettings.validation_deals,
+    start_from: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Value weights to begin with.", show_default="random weights"),
+    ] = None,
+    overrides: Overrides = None,
+    out: options.Out = None,
+    resume: options.Resume = False,
+    minutes: Minutes = None,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    device: Device = "auto",
+) -> None:
+    """Self-play with search: the network of `value` and `lookahead`."""
+    flags = {"draw": draw, "worry_back": worry_back, "seed": seed, "steps": steps}
+    checked = ValueSettings.checked(
+        {
+            **flags,
+            "validation_deals": validation_deals,
+            "start_from": start_from,
+            **_read(overrides),
+        }
+    )
+    _train(checked, out, resume, minutes=minutes, jobs=jobs, cluster=cluster, device=device)
+
+
+def _read(overrides: list[str] | None) -> dict[str, Any]:
+    numbers = {}
+    for override in overrides or ():
+        name, _, text = override.partition("=")
+        try:
+            numbers[name] = int(text) if text.replace("_", "").isdecimal() else float(text)
+        except ValueError:
+            raise ValueError(f"--set takes NAME=NUMBER, not {override!r}") from None
+    return numbers
+
+
+def _train(settings: Settings, out: Path | None, resume: bool, **run: Any) -> None:
+    train = getattr(klondike_training, f"train_{settings.method}")
+    with output_folder(out, f"{settings.method}-draw{settings.draw}", resume) as folder:
+        train(folder, resume=resume, **run, **vars(settings))
+    _print_outcome(settings, folder)
+
+
+def _print_outcome(settings: Settings, folder: Path) -> None:
+    from klondike_agents.learned.weights import Weights
+    from klondike_training.runs.folder import read_run
+    from klondike_training.train.journal import BEST_FILE
+
+    best = Weights.read(folder / BEST_FILE).origin
+    print(
+        f"The best weights won {best['validation_win_rate']:.1%} of "
+        f"validation:{settings.validation_deals}, after {best['steps']:,} steps. "
+        f"They are in {folder / BEST_FILE}"
+    )
+    if not read_run(folder)["finished"]:
+        print(f"Time is up. To continue, repeat the command with --out {folder} --resume")

@@ -1,0 +1,140 @@
+"""What both trainers do around their learning: validate, log, keep the best, and checkpoint."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from statistics import fmean
+
+import torch
+
+from klondike_agents.learned.players import player_of
+from klondike_agents.learned.weights import Weights
+from klondike_training.runs.folder import Run, StrPath, open_run, write_atomically
+from klondike_training.runs.progress import progress_bar
+from klondike_training.train.checkpoint import load_checkpoint, save_checkpoint
+from klondike_training.train.logs import EventLog, write_curve
+from klondike_training.train.settings import Settings
+from klondike_training.train.validation import validate
+
+BEST_FILE = "best.safetensors"
+LAST_FILE = "last.safetensors"
+
+_VALIDATIONS = 10  # in a run, evenly spaced
+_SECONDS_BETWEEN_CHECKPOINTS = 20
+
+
+@dataclass(frozen=True)
+class Learner:
+    """What a trainer shows of itself."""
+
+    settings: Settings
+    model: torch.nn.Module
+    optimizer: torch.optim.Optimizer
+    weights: Callable[[], Weights]  # as they would play now
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+class Journal:
+    """A training run in progress. `steps` starts where its checkpoint left off."""
+
+    def __init__(self, run: Run, learner: Learner, jobs: int | None, minutes: float | None) -> None:
+        self._run, self._learner, self._jobs = run, learner, jobs
+        self._progress = load_checkpoint(run.path, learner.model, learner.optimizer)
+        self._events = EventLog(run.path, self.steps)
+        self._statistics: dict[str, list[float]] = defaultdict(list)
+        self._clock = self._saved = time.monotonic()
+        self._cpu_clock = time.process_time()
+        self._deadline = self._clock + 60 * minutes if minutes else float("inf")
+        best = run.path / BEST_FILE  # which may be newer than the checkpoint
+        self._best = Weights.read(best).origin["validation_win_rate"] if best.exists() else -1.0
+        self.show: Callable[[int, str], None] = lambda steps, note: None
+
+    @property
+    def steps(self) -> int:
+        return self._progress.steps
+
+    @property
+    def remaining(self) -> float:
+        """The share of the run that is still to come."""
+        return max(1 - self.steps / self._learner.settings.steps, 0)
+
+    def advance(self, steps: int, statistics: Mapping[str, float]) -> None:
+        """Count steps that have been learned from. Ends the training block if time is up."""
+        stage = self._stage()
+        self._count(steps, statistics)
+        out_of_time = self._clock > self._deadline and self.remaining > 0
+        is_due = self._stage() > stage or out_of_time
+        if is_due:
+            self._validate()
+        if is_due or self._clock - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
+            learner, self._saved = self._learner, self._clock
+            save_checkpoint(self._run.path, learner.model, learner.optimizer, self._progress)
+        curve = self._progress.curve
+        self.show(steps, f"wins {curve[-1]['win_rate']:.1%}" if curve else "")
+        if out_of_time:
+            raise _OutOfTimeError
+
+    def _stage(self) -> int:
+        return min(_VALIDATIONS * self.steps // self._learner.settings.steps, _VALIDATIONS)
+
+    def _count(self, steps: int, statistics: Mapping[str, float]) -> None:
+        clock, cpu_clock = time.monotonic(), time.process_time()
+        self._progress.steps += steps
+        self._progress.seconds += clock - self._clock
+        self._progress.cpu_seconds += cpu_clock - self._cpu_clock
+        self._clock, self._cpu_clock = clock, cpu_clock
+        self._events.add(self.steps, {f"train/{name}": x for name, x in statistics.items()})
+        for name, number in statistics.items():
+            self._statistics[name].append(number)
+
+    def _validate(self) -> None:
+        settings, progress, folder = self._learner.settings, self._progress, self._run.path
+        weights = self._learner.weights()
+        rates = validate(
+            player_of(weights), weights.rules, settings.validation_deals, jobs=self._jobs
+        )
+        spent = {
+            "steps": progress.steps,
+            "seconds": round(progress.seconds, 1),
+            "cpu_seconds": round(progress.cpu_seconds, 1),
+        }
+        origin = {"command": settings.command(), "seed": settings.seed, **spent}
+        origin["validation_win_rate"] = rates["win_rate"]
+        content = replace(weights, origin=origin).to_bytes()
+        write_atomically(folder / LAST_FILE, content)
+        if rates["win_rate"] >= self._best:
+            write_atomically(folder / BEST_FILE, content)
+            self._best = rates["win_rate"]
+        means = {name: round(fmean(numbers), 6) for name, numbers in self._statistics.items()}
+        self._statistics.clear()
+        progress.curve.append({**spent, **rates, **means})
+        write_curve(folder, progress.curve)
+        self._events.add(self.steps, {"validation/win_rate": rates["win_rate"]})
+
+
+@contextmanager
+def open_journal(
+    out: StrPath,
+    learner: Learner,
+    *,
+    resume: bool,
+    jobs: int | None,
+    minutes: float | None,
+    progress: bool,
+) -> Iterator[Journal]:
+    """Hold the run's folder. After `minutes` the block ends early, and the run stays unfinished."""
+    settings, weights = learner.settings, learner.weights()
+    fixed = asdict(settings)
+    del fixed["steps"]  # a run can be resumed with more
+    described = {"method": settings.method, "rules": asdict(weights.rules), "settings": fixed}
+    with suppress(_OutOfTimeError), open_run(out, "train", described, resume=resume) as run:
+        run.update(env_id=weights.env_id, steps=settings.steps)
+        journal = Journal(run, learner, jobs, minutes)
+        label = f"train {settings.method}, draw-{settings.draw}"
+        with progress_bar(label, settings.steps, done=journal.steps, show=progress) as journal.show:
+            yield journal
