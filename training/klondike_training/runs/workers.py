@@ -57,21 +57,27 @@ def open_workers(
     `cluster` is the address of a Dask scheduler, or an executor that stays the caller's and is
     taken to run `jobs` tasks at once. Leaving the block never waits for a running task.
     """
-    if jobs is not None and not 1 <= jobs <= _MOST_JOBS:
-        raise ValueError(f"jobs must be from 1 to {_MOST_JOBS}, not {jobs}")
+    jobs = count_jobs(jobs)
     if isinstance(cluster, str):
         from klondike_training.runs.cluster import connect
 
         with connect(cluster) as (executor, slots):
             yield Workers(executor, slots)
     elif cluster is not None:
-        yield Workers(cluster, jobs or count_cores())
+        yield Workers(cluster, jobs)
     else:
-        threads = _DaemonThreads(jobs or count_cores())
+        threads = _DaemonThreads(jobs)
         try:
             yield Workers(threads, threads.count)
         finally:
             threads.shutdown()
+
+
+def count_jobs(jobs: int | None) -> int:
+    """`jobs`, checked, or by default one for each core."""
+    if jobs is not None and not 1 <= jobs <= _MOST_JOBS:
+        raise ValueError(f"jobs must be from 1 to {_MOST_JOBS}, not {jobs}")
+    return jobs or count_cores()
 
 
 def count_cores() -> int:
