@@ -11,7 +11,8 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-pytest.register_assert_rewrite("twin", "twin_env")
+pytest.register_assert_rewrite("processes", "twin", "twin_env")
+pytest_plugins = ["cluster"]
 
 
 @pytest.fixture(scope="session")

@@ -94,18 +94,18 @@ class PlanningAdapter(BatchedAgent):
         (action,) = self.do_chores(plans, np.zeros(1, np.int64), observations, masks).tolist()
         if action == _ASK:
             ranking = self.inner.ranked_moves(observations[0], masks[0])
-        elif is_among(planning_moves(plans["table"][0]), goal):
+        elif is_among(planning_moves(plans[0].table), goal):
             ranking = [RankedMove(goal, move_text(goal))]
         else:
             return [RankedMove(action, move_text(action))]
-        return [_with_chores(plans["table"], ranked) for ranked in ranking]
+        return [_with_chores(plans, ranked) for ranked in ranking]
 
     def do_chores(self, plans: Records, games: Int64s, observations: Floats, out: Bools) -> Int64s:
         """Each game's next table move, or `_ASK` with its planning mask written to `out`."""
         actions = np.empty_like(games)
         draw = self.draw or 0
         if not _do_chores(plans, games, observations, draw, out.view(np.int8), actions):
-            self.check_rules(read_rules(plans["table"][games[actions.argmin()]]))
+            self.check_rules(read_rules(plans[games[actions.argmin()]].table))
         return actions
 
 
@@ -147,9 +147,9 @@ def _new_plans(count: int) -> Records:
     return plans
 
 
-def _with_chores(views: Records, ranked: RankedMove) -> RankedMove:
-    """A planning move as it is played from `views[0]`."""
-    view = views.copy()[0]
+def _with_chores(plans: Records, ranked: RankedMove) -> RankedMove:
+    """A planning move as it is played from the table of `plans[0]`."""
+    view = plans.copy()[0].table
     if not is_among(planning_moves(view), ranked.action):
         return ranked
     chores = []

@@ -1,14 +1,20 @@
-"""`games.jsonl`: what a row holds, and reading only rows that belong to their run."""
+"""`games.jsonl`: what a row holds, and the way from the file to a DataFrame."""
 
 import operator
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from types import NoneType
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
 from klondike_training.runs.rows import Row, read_rows
 
 GAMES_FILE = "games.jsonl"
+_ROWS_AT_ONCE = 4096
 
 COLUMNS: dict[str, tuple[type, ...]] = {
     "agent": (str,),
@@ -51,6 +57,35 @@ def read_games(folder: Path, info: dict[str, Any]) -> Iterator[Row]:
             raise ValueError(f"{path}, line {number}: a second game on deal {row['deal']}")
         deals[index] = True
         yield row
+
+
+def as_frame(rows: Iterator[Row], columns: list[str], agents: list[str]) -> pd.DataFrame:
+    """The rows by agent and then in the order of the deals. Only a few are ever held as dicts."""
+    parts = {name: [_as_array(name, [])] for name in columns}
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        for name in columns:
+            parts[name].append(_as_array(name, some))
+    places = pd.Index(agents).get_indexer(np.concatenate(parts["agent"]))
+    order = np.lexsort((np.concatenate(parts["deal_index"]), places))
+    series = {}
+    for name in columns:
+        values = pd.Series(np.concatenate(parts.pop(name))[order], dtype=_dtype(name), copy=False)
+        series[name] = values if NoneType in COLUMNS[name] else values.infer_objects()
+    return pd.DataFrame(series, copy=False)
+
+
+def _as_array(name: str, rows: list[Row]) -> NDArray[Any]:
+    values = [row[name] for row in rows]
+    if name in ("agent", "spec", "end_reason"):  # a few texts, each kept once
+        texts: dict[Any, Any] = {}
+        values = list(map(texts.setdefault, values, values))
+    return np.array(values, _dtype(name))
+
+
+def _dtype(name: str) -> type:
+    """As objects, None stays None, and deal numbers of 64 bits are never rounded to floats."""
+    types = COLUMNS[name]
+    return object if str in types or NoneType in types else types[0]
 
 
 def _check_types(row: Row, place: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from klondike_env.checks import check_choice
 from klondike_env.rules import RULE_NAMES, Rules
-from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, read_games
+from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
 from klondike_training.evaluation.statistics import (
     PairedDifference,
     paired_difference,
@@ -19,9 +19,8 @@ from klondike_training.evaluation.statistics import (
 )
 from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
 from klondike_training.runs.rows import Row
-from klondike_training.runs.specs import Deal, as_deal, digest_deals
+from klondike_training.runs.specs import MOST_DEALS, Deal, as_deal, digest_deals
 
-_ROWS_AT_ONCE = 10_000
 _SETTINGS = {"rules": dict, "agents": dict, "deals": str, "deal_count": int, "deal_digest": str}
 
 
@@ -94,7 +93,9 @@ class Results:
         return results_text(self)
 
     def _games_of(self, agent: str) -> pd.DataFrame:
-        return self.outcomes[self.outcomes["agent"] == agent]
+        """A slice of `outcomes`, which is no copy."""
+        (rows,) = np.nonzero(self.outcomes["agent"] == agent)
+        return self.outcomes.iloc[rows[0] : rows[-1] + 1] if len(rows) else self.outcomes.iloc[:0]
 
     def _rows(self) -> Iterator[Row]:
         if isinstance(self._source, Path):
@@ -102,13 +103,7 @@ class Results:
         return iter(self._source)
 
     def _frame(self, columns: list[str]) -> pd.DataFrame:
-        rows = self._rows()
-        parts = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
-        frames = [_as_frame(part, columns) for part in parts] or [_as_frame([], columns)]
-        frame = pd.concat(frames, ignore_index=True)
-        frame["deal"] = frame["deal"].infer_objects()
-        order = frame["agent"].map({agent: place for place, agent in enumerate(self.agents)})
-        frame = frame.take(np.lexsort((frame["deal_index"], order))).reset_index(drop=True)
+        frame = as_frame(self._rows(), columns, self.agents)
         if self.folder and self.finished:
             _check_complete(frame, self.info, self.folder / GAMES_FILE)
         return frame
@@ -117,25 +112,20 @@ class Results:
 def load_results(folder: StrPath) -> Results:
     """The results that `evaluate` wrote to a folder, so far if it has not finished."""
     info = read_run(folder, "evaluate")
-    valid = all(type(info.get(name)) is kind for name, kind in _SETTINGS.items())
-    if not (valid and set(info["rules"]) == set(RULE_NAMES) and info["agents"]):
+    if not _has_settings(info):
         raise ValueError(f"{Path(folder, RUN_FILE)} lacks the settings of an evaluation")
     results = Results(info, Path(folder))
     results.outcomes  # noqa: B018 (reading them checks every row)
     return results
 
 
-def _as_frame(rows: list[Row], columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame({name: _as_column(name, [row[name] for row in rows]) for name in columns})
-
-
-def _as_column(name: str, values: list[Any]) -> pd.Series:
-    if name in ("agent", "spec", "end_reason"):  # a few texts, each kept once
-        texts: dict[Any, Any] = {}
-        values = list(map(texts.setdefault, values, values))
-    # As objects, None stays None, and deal numbers of 64 bits are never rounded to floats.
-    kinds = COLUMNS[name]
-    return pd.Series(values, dtype=object if name in ("deal", "passes", "spec") else kinds[0])
+def _has_settings(info: dict[str, Any]) -> bool:
+    return (
+        all(type(info.get(name)) is kind for name, kind in _SETTINGS.items())
+        and set(info["rules"]) == set(RULE_NAMES)
+        and set(map(type, info["agents"].values())) == {dict}
+        and 0 < info["deal_count"] <= MOST_DEALS
+    )
 
 
 def _check_complete(frame: pd.DataFrame, info: dict[str, Any], path: Path) -> None:

@@ -16,7 +16,7 @@ from klondike_env.notation import CARD_TEXTS
 Deal: TypeAlias = int | str
 DealsLike: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
-_MOST_DEALS = 10**7
+MOST_DEALS = 10**7
 _NAMED = re.compile(rf"({'|'.join(DEAL_SETS)})(?::(.*))?")
 _RANGE = re.compile(r"(-?\d+):(-?\d+)")
 _LIST = re.compile(r"-?\d+(\s*,\s*-?\d+)*,?")
@@ -32,8 +32,8 @@ class Deals:
     def __post_init__(self) -> None:
         if not self.items:
             raise ValueError(f"there are no deals in {self.spec}")
-        if self.items[_MOST_DEALS:]:
-            raise ValueError(f"{self.spec} is more than the {_MOST_DEALS:,} deals of one run")
+        if self.items[MOST_DEALS:]:
+            raise ValueError(f"{self.spec} is more than the {MOST_DEALS:,} deals of one run")
         if not isinstance(self.items, range):
             ((deal, times),) = Counter(self.items).most_common(1)
             if times > 1:

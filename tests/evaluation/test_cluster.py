@@ -1,0 +1,38 @@
+import socket
+
+import pytest
+
+from klondike_training import evaluate, load_results
+from playing import untimed
+from processes import count_lines, run_klondike
+
+
+def test_a_cluster_plays_the_same_games_though_a_worker_is_killed(dask_cluster, tmp_path, capsys):
+    command = ["evaluate", "greedy", "expert", "--deals", "0:1500", "--out", tmp_path]
+    with dask_cluster.killing_a_worker(lambda: count_lines(tmp_path / "games.jsonl") > 100):
+        assert run_klondike(capsys, *command, "--cluster", dask_cluster.address).status == 0
+    local = evaluate(["greedy", "expert"], deals="0:1500")
+    assert untimed(load_results(tmp_path)) == untimed(local)
+
+
+def test_users_agents_reach_the_workers_and_their_faults_come_back(
+    dask_cluster, tmp_path, monkeypatch
+):
+    (tmp_path / "far_agent.py").write_text("def act(observation, mask): return mask.argmax()")
+    monkeypatch.chdir(tmp_path)
+    agents = {"file": "far_agent:act", "object": lambda observation, mask: mask.argmax()}
+    remote = evaluate(agents, deals="0:4", cluster=dask_cluster.address)
+    assert untimed(remote) == untimed(evaluate(agents, deals="0:4"))
+    with pytest.raises(ValueError, match="lambda, deal 5, move 1: raised ZeroDivisionError"):
+        evaluate(lambda observation, mask: 1 / 0, deals=[5], cluster=dask_cluster.address)
+
+
+def test_a_scheduler_that_does_not_answer_is_one_line(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("klondike_training.runs.cluster._SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        ending = run_klondike(capsys, "evaluate", "expert", "--cluster", address, "--out", tmp_path)
+    assert f"no Dask scheduler answers at '{address}'" in ending.error
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,123 @@
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from klondike_agents import BatchedAgent
+from klondike_env import CONCEDE, DRAW, Game, parse_move
+from klondike_training import evaluate, load_results
+from playing import first_in_mask, untimed
+from processes import wait_until
+
+
+def third_view(deal):
+    game = Game.deal(deal)
+    game.play("draw")
+    game.play("draw")
+    return game.observation()
+
+
+def failing(fault):
+    """An agent that draws three times and concedes, but does `fault()` on deal 12, move 3."""
+    trap = third_view(12)
+
+    def mine(observation, mask):
+        if np.array_equal(observation, trap):
+            return fault()
+        return DRAW if len(Game.from_observation(observation).piles.waste) < 9 else CONCEDE
+
+    return mine
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda: 1 / 0, r"raised ZeroDivisionError: .* \(test_faulty_agents.py, line \d+\)"),
+        (lambda: sys.exit(0), "raised SystemExit"),
+        (lambda: parse_move("KH-up"), "chose KH-up, which is not legal; the mask has .*draw"),
+        (lambda: 158, "returned 158; actions are"),
+        (lambda: -1, "returned -1"),
+        (lambda: 156.0, "returned 156.0"),
+        (lambda: True, "returned True"),
+        (lambda: None, "returned None"),
+        (lambda: "draw", "returned 'draw'"),
+        (lambda: (DRAW, None), r"returned \(156, None\)"),
+    ],
+)
+def test_a_fault_is_reported_with_the_deal_and_the_move(fault, message):
+    with pytest.raises(ValueError, match=f"^mine, deal 12, move 3: {message}"):
+        evaluate(failing(fault), deals="10:14")
+
+
+def test_the_agents_own_exception_is_the_cause():
+    with pytest.raises(ValueError) as failure:
+        evaluate(failing(lambda: {}["key"]), deals=[12])
+    assert isinstance(failure.value.__cause__, KeyError)
+
+
+class Batched(BatchedAgent):
+    def __init__(self, policy):
+        self.policy = policy
+
+    def start(self, seeds):
+        return lambda games, observations, masks: self.policy(observations, masks)
+
+
+def test_the_game_at_fault_is_found_within_a_batch():
+    one = failing(lambda: 1 / 0)
+    agent = Batched(lambda observations, masks: list(map(one, observations, masks)))
+    with pytest.raises(ValueError, match="deal 12, move 3: raised ZeroDivisionError"):
+        evaluate(agent, deals="10:14")
+
+
+@pytest.mark.parametrize(
+    ("actions", "message"),
+    [
+        ([CONCEDE], r"a batch of 4 that starts with deal 10, move 1: .* shape \(4,\)"),
+        ([-1] * 4, r"deal 10, move 1: .* shape \(1,\)"),
+    ],
+)
+def test_a_batch_needs_one_action_for_each_game(actions, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate(Batched(lambda *_: actions), deals="10:14")
+
+
+def test_an_agent_that_never_answers_is_reported():
+    release = threading.Event()
+    try:
+        with pytest.raises(ValueError, match=r"deal 12, move 3: no answer in 0\.5 s"):
+            evaluate(failing(release.wait), deals=[12], move_seconds=0.5)
+        assert len(evaluate(first_in_mask, deals=[12]).games) == 1  # nothing stays locked
+    finally:
+        release.set()
+
+
+def test_an_endless_loop_is_ended():
+    threads = []
+
+    def spin():
+        threads.append(threading.current_thread())
+        while True:
+            pass
+
+    with pytest.raises(ValueError, match="deal 12, move 3: no answer"):
+        evaluate(failing(spin), deals=[12], move_seconds=0.5)
+    wait_until(lambda: not threads[0].is_alive(), seconds=10)
+
+
+def test_the_limit_is_for_a_move_and_not_for_a_game():
+    def slow(observation, mask):
+        threading.Event().wait(0.1)
+        return DRAW
+
+    assert evaluate(slow, deals=[46], move_seconds=0.5).games["move_count"][0] == 8
+
+
+def test_the_games_before_a_fault_are_kept_for_the_mended_agent(tmp_path):
+    with pytest.raises(ValueError, match="deal 12"):
+        evaluate(failing(lambda: None), deals="10:14", out=tmp_path)
+    assert load_results(tmp_path).games["deal"].tolist() == [10, 11]
+    mended = failing(lambda: DRAW)
+    resumed = evaluate(mended, deals="10:14", out=tmp_path, resume=True)
+    assert untimed(resumed) == untimed(evaluate(mended, deals="10:14"))
