@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from klondike_training.evaluation.printing import print_results
     from klondike_training.evaluation.results import Results, load_results
     from klondike_training.evaluation.run import evaluate
+    from klondike_training.solving.run import solve_deals
     from klondike_training.train.callbacks import ValidationCallback
     from klondike_training.train.card_policy import CardPolicy
     from klondike_training.train.ppo import train_ppo
@@ -19,6 +20,7 @@ __all__ = [
     "evaluate",
     "load_results",
     "print_results",
+    "solve_deals",
     "train_ppo",
     "train_value",
 ]
@@ -28,6 +30,7 @@ _MODULES = {
     "Results": "evaluation.results",
     "evaluate": "evaluation.run",
     "load_results": "evaluation.results",
+    "solve_deals": "solving.run",
     "CardPolicy": "train.card_policy",
     "ValidationCallback": "train.callbacks",
     "train_ppo": "train.ppo",

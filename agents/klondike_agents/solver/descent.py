@@ -1,0 +1,83 @@
+"""A depth-first search from group to group.
+
+Groups form no cycle, so one whose exits are all lost is lost. A descent that stops early leaves
+in the table only what it has proved lost. The next one starts again from the root, in another
+order, and repeats none of that work.
+"""
+
+from klondike_agents.solver.groups import gather_group
+from klondike_agents.solver.moves import is_solved, queue_indices, read_puzzle
+from klondike_agents.solver.state import (
+    CLOSED,
+    EXIT,
+    NO_NODE,
+    ROOT,
+    Search,
+    claim,
+    position_of,
+    set_position,
+)
+from klondike_agents.solver.transpositions import MET, remove_marks
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.records import Int64s, Records
+from klondike_env.engine.table import Table
+
+WON, LOST, STOPPED = range(3)
+
+
+@kernel
+def set_root(searches: Records, stack: Records, table: Table, queue_size: int) -> None:
+    """Prepare `searches[0]` for the position on `table`, with every card known."""
+    never_drawn, table.never_drawn = table.never_drawn, 0
+    set_position(stack[ROOT], read_puzzle(table, queue_size, searches[0].puzzle))
+    table.never_drawn = never_drawn
+    stack[ROOT].parent = NO_NODE
+
+
+@kernel
+def descend(
+    searches: Records, stack: Records, table: Int64s, nodes: int, noise: int
+) -> tuple[int, int, int, int]:
+    """Search about `nodes` nodes. Returns the outcome, the nodes made, and the sizes in use."""
+    search, root = searches[0], stack[ROOT]
+    search.stack_size, search.nodes_left, search.noise = 1, nodes, noise
+    root.offers, root.unproved = MET | queue_indices(position_of(root), search.puzzle), 0
+    outcome = _search_groups(search, stack, table)
+    for node in stack[: search.stack_size]:
+        if node.unproved:
+            remove_marks(table, node.slot, node.unproved)
+    return outcome, nodes - search.nodes_left, search.stack_size, search.table_size
+
+
+@kernel
+def _search_groups(search: Search, stack: Records, table: Int64s) -> int:
+    entry, candidate = NO_NODE, ROOT
+    while True:
+        if candidate == NO_NODE:  # the group is lost: its marks stay for good
+            stack[entry].unproved = 0
+            search.stack_size, entry = stack[entry].group_start, stack[entry].previous_entry
+        else:
+            node = stack[candidate]
+            node.kind = CLOSED
+            if is_solved(position_of(node), search.puzzle):
+                search.winner = candidate
+                return WON
+            if claim(search, node, table):
+                node.offers = MET | node.unproved
+                node.group_start, node.previous_entry = search.stack_size, entry
+                entry = candidate
+                if not gather_group(search, stack, table, entry):
+                    return STOPPED
+        if entry == NO_NODE:
+            return LOST
+        candidate = _best_exit(stack, stack[entry].group_start, search.stack_size)
+
+
+@kernel
+def _best_exit(stack: Records, start: int, stop: int) -> int:
+    best = NO_NODE
+    for index in range(start, stop):
+        node = stack[index]
+        if node.kind == EXIT and (best == NO_NODE or node.promise > stack[best].promise):
+            best = index
+    return best

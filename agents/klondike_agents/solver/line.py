@@ -1,0 +1,53 @@
+"""From a solved node to the moves that win at the table."""
+
+from klondike_agents.search.position import planning_action
+from klondike_agents.solver.moves import skipped_cards
+from klondike_agents.solver.state import NO_NODE, ROOT
+from klondike_env.engine.actions import DRAW, Action
+from klondike_env.engine.bits import lowest_bit
+from klondike_env.engine.cards import CARDS, only
+from klondike_env.engine.jit import kernel
+from klondike_env.engine.planning import next_finishing_move, next_table_move
+from klondike_env.engine.records import Int64s, Records
+from klondike_env.engine.rules import apply_move, is_won
+from klondike_env.engine.table import DEALT_TO_STOCK, Table
+
+# Besides two moves for each node: a pass for each stock card, and each card's last move up.
+MOST_CHORES = DEALT_TO_STOCK * (DEALT_TO_STOCK + 1) + CARDS
+
+
+@kernel
+def write_line(searches: Records, stack: Records, table: Table, out: Int64s) -> int:
+    """Play the win on `table`, write its actions, and return their number. Spoils `stack`."""
+    index, length = _reverse_path(stack, searches[0].winner), 0
+    while index != NO_NODE:
+        node = stack[index]
+        cards = only(node.card) | (skipped_cards(table.foundations, node.card) if node.up else 0)
+        while cards:
+            length = _play(table, planning_action(table, lowest_bit(cards), node.up), out, length)
+            cards &= cards - 1
+        index = node.parent
+    while not is_won(table):
+        length = _play(table, next_finishing_move(table), out, length)
+    return length
+
+
+@kernel
+def _reverse_path(stack: Records, last: int) -> int:
+    """Make `parent` point to the next node on the way to `last`, and return the first."""
+    index, following = last, NO_NODE
+    while index != ROOT:
+        parent, stack[index].parent = stack[index].parent, following
+        index, following = parent, index
+    return following
+
+
+@kernel
+def _play(table: Table, action: Action, out: Int64s, length: int) -> int:
+    while True:
+        move = action if action == DRAW else next_table_move(table, action)
+        apply_move(table, move)
+        out[length] = move
+        length += 1
+        if move == action:
+            return length

@@ -1,0 +1,1 @@
+"""Solving many deals: on threads or a cluster, into a folder that survives interruptions."""
