@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from klondike_training.commands import evaluate, train
+from klondike_training.commands import demo, evaluate, hint, play, replay, report, solve, train
 
 _INTERRUPTED = 130  # the status after Ctrl-C
 
@@ -17,8 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo.demo)
 app.add_typer(train.app, name="train")
 app.command()(evaluate.evaluate)
+app.command()(report.report)
+app.command()(replay.replay)
+app.command()(play.play)
+app.command()(hint.hint)
+app.command()(solve.solve)
+app.command()(solve.hindsight)
 
 
 def _print_version(asked: bool) -> None:

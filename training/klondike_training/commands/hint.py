@@ -1,0 +1,89 @@
+"""`klondike hint`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from klondike_training.commands.play import Adviser
+
+_LARGEST_POSITION = 100_000  # bytes
+
+_AFTER_LOOKING = """\
+Note the cards as they come off the stock, one by one, and keep their order. Then add
+them to the position, after any that are there, as in "Stock: KH 7S 2D", and ask again.
+Or add --follow, and you will be asked for them."""
+
+
+def hint(
+    position: Annotated[
+        Path | None,
+        Argument(
+            metavar="[FILE]",
+            help="A position as text; - reads standard input. Without it, you are asked for "
+            "each pile and then advised through the game.",
+            show_default=False,
+        ),
+    ] = None,
+    follow: Annotated[
+        bool, Option("--follow", help="Go on advising, and ask for each card that shows.")
+    ] = False,
+    agent: Adviser = None,
+    draw: Annotated[
+        int | None,
+        Option(metavar="1|3", help="Cards turned by a draw.", show_default="the file's, or 3"),
+    ] = None,
+    passes: Annotated[
+        int | None,
+        Option(metavar="N", help="Passes through the stock.", show_default="the file's, or any"),
+    ] = None,
+) -> None:
+    """Advise on a position from a real table, whose face-down cards are unknown.
+
+    A file has a line for each pile that is not empty. A column starts with the number of its
+    face-down cards. Leave out the stock if you have not seen it.
+
+    \b
+        Foundations: 2H AS
+        Waste: 9C 4D
+        Stock: KH 7S 2D
+        1: KD QS
+        2: 1 3C
+    """
+    from rich.console import Console
+    from rich.text import Text
+
+    from klondike_env.rules import Rules
+    from klondike_training.viewing import advice
+    from klondike_training.viewing.real_table import accompany
+    from klondike_training.viewing.typed_positions import read_position
+
+    given = {"draw": draw, "passes": passes}
+    rules = {name: value for name, value in given.items() if value is not None}
+    if position is None and (follow or sys.stdin.isatty()):
+        # Refuse bad options before the whole table has been typed.
+        accompany(None, advice.adviser_for(Rules().replace(**rules), agent), **rules)
+        return
+    game = read_position(_read(position), **rules)
+    if follow:
+        accompany(game, agent)
+        return
+    found = advice.hint(game, agent=agent)
+    Console().print(Text.from_ansi(game.to_ansi()), Text(f"\n{found}"), sep="\n")
+    if found.look_first:
+        print(_AFTER_LOOKING)
+
+
+def _read(position: Path | None) -> str:
+    if position is None or position == Path("-"):
+        content = sys.stdin.buffer.read(_LARGEST_POSITION + 1)
+    else:
+        with position.open("rb") as file:
+            content = file.read(_LARGEST_POSITION + 1)
+    if len(content) > _LARGEST_POSITION:
+        raise ValueError(f"a position is a few lines, not over {_LARGEST_POSITION:,} bytes")
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        raise ValueError("the position is not UTF-8 text; save it as UTF-8") from None

@@ -1,0 +1,1 @@
+"""Things to look at: replays, plots, the report, and the game in the terminal."""

@@ -1,0 +1,82 @@
+"""Pages that stand alone: their templates, the pictures inside them, and writing them out."""
+
+import base64
+import functools
+from collections.abc import Collection
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from klondike_env.engine.cards import CARDS, RANKS, SUITS
+from klondike_env.rendering import cards
+from klondike_env.rules import Rules
+from klondike_training.runs.folder import StrPath, write_atomically
+
+_SHEET_SCALE = 2  # sharp on dense screens
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill a template. Every value is escaped, so users' names stay text."""
+    return _templates().get_template(template).render(**values)
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def rules_in_words(rules: Rules) -> str:
+    words = [f"draw-{rules.draw}"]
+    if rules.passes:
+        words.append(f"{rules.passes} pass{'es' * (rules.passes > 1)}")
+    if not rules.worry_back:
+        words.append("no worrying back")
+    if not rules.split_runs:
+        words.append("whole runs only")
+    return ", ".join(words)
+
+
+def check_output(path: StrPath, suffixes: Collection[str]) -> Path:
+    """Refusing other names keeps a slip from replacing results or weights."""
+    file = Path(path)
+    if file.suffix.lower() not in suffixes or file.is_dir():
+        raise ValueError(f"cannot write {file}: name a file that ends in {' or '.join(suffixes)}")
+    return file
+
+
+def write(file: Path, content: bytes) -> Path:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(file, content)
+    return file
+
+
+@functools.cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.globals["card_sheet"] = _card_sheet
+    return templates
+
+
+@functools.cache
+def _card_sheet() -> str:
+    """Ranks across and suits down; then a row of the four foundations, a gap and the back."""
+    scale = _SHEET_SCALE
+    width, height = cards.WIDTH * scale, cards.HEIGHT * scale
+    places = [cards.empty_place(scale, suit) for suit in (*range(SUITS), None)]
+    tiles = {divmod(card, SUITS): cards.face(card, cards.PAPER, scale) for card in range(CARDS)}
+    tiles |= {(x, SUITS): tile for x, tile in enumerate([*places, cards.back(scale)])}
+    sheet = Image.new("RGBA", (RANKS * width, (SUITS + 1) * height))
+    for (x, y), tile in tiles.items():
+        sheet.paste(tile, (x * width, y * height))
+    content = BytesIO()
+    sheet.quantize(dither=Image.Dither.NONE).save(content, "WEBP", lossless=True)
+    return data_url(content.getvalue(), "image/webp")

@@ -1,0 +1,57 @@
+"""The few games of a report that are worth watching. Short ones are preferred."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import Any, NamedTuple
+
+from klondike_training.runs.specs import Deal
+from klondike_training.viewing.comparison import Comparison, Entry
+from klondike_training.viewing.playthrough import from_row
+from klondike_training.viewing.replay_data import describe
+
+_MOST_REPLAYS = 4  # an agent that searches takes seconds to rank its moves again
+
+
+class Telling(NamedTuple):
+    heading: str
+    where: str
+    data: dict[str, Any]
+
+
+class _Pick(NamedTuple):
+    heading: str
+    comparison: Comparison
+    deal: Deal
+    entries: list[Entry]
+
+
+def telling_games(comparisons: Sequence[Comparison]) -> list[Telling]:
+    """Every comparison gets its first replay before any gets a second."""
+    in_turn = chain.from_iterable(zip_longest(*map(_picks, comparisons)))
+    return [_tell(pick) for pick in islice(filter(None, in_turn), _MOST_REPLAYS)]
+
+
+def _picks(comparison: Comparison) -> Iterator[_Pick]:
+    best, *others = comparison.entries
+    wins = best.games[best.games["won"]]
+    rivals = (other for other in others if wins.index.isin(other.losses.index).any())
+    if rival := next(rivals, None):
+        wins = wins[wins.index.isin(rival.losses.index)]
+    if len(wins):
+        heading = f"{best.label} wins" + (f" where {rival.label} loses" if rival else "")
+        deal = wins["deal"][wins["move_count"].idxmin()]
+        yield _Pick(heading, comparison, deal, [best, rival] if rival else [best])
+    avoidable = comparison.on_winnable(best.losses)
+    if avoidable is not None and len(avoidable):
+        heading, losses = f"{best.label} loses a deal that could be won", avoidable
+    else:
+        heading, losses = f"One of the narrowest losses of {best.label}", best.losses
+    if len(losses):
+        deal = losses.sort_values(["face_down", "move_count"])["deal"].iloc[0]
+        yield _Pick(heading, comparison, deal, [best])
+
+
+def _tell(pick: _Pick) -> Telling:
+    playthroughs = [from_row(entry.row(pick.deal)) for entry in pick.entries]
+    deal = "" if isinstance(pick.deal, str) else f", deal {pick.deal}"
+    return Telling(pick.heading, pick.comparison.title + deal, describe(playthroughs, True))

@@ -1,0 +1,59 @@
+"""Moves as people type them: what moves, and where to if that is not obvious."""
+
+from typing import NamedTuple
+
+from klondike_env.game import Game
+from klondike_env.notation import CARD_TEXTS, parse_card
+from klondike_env.piles import Piles
+
+
+class _Names(NamedTuple):
+    """Everything that may be typed for the two ends of a move."""
+
+    sources: set[str]
+    targets: set[str]
+
+
+def read_move(text: str, game: Game) -> str:
+    """The legal move that `text` means: `7H-8S`, `7h 8s`, `7h`, `7h 4`, `2 4`, `w up` and so on.
+
+    Without a target, a card goes up if it can, and otherwise to the first column that takes it.
+    """
+    words = [_plain(word) for word in text.replace("-", " ").split()]
+    if not 1 <= len(words) <= 2:
+        raise ValueError("type what moves and where to, as in '7H 8S' or '2 4'; ? explains")
+    source, *target = words
+    moves = [move for move in game.legal_moves() if move != "draw"]
+    names = {move: _names(move, game.piles) for move in moves}
+    meant = [m for m in moves if source in names[m].sources and names[m].targets >= set(target)]
+    if not meant:
+        legal = ", ".join(game.legal_moves()) or "none"
+        raise ValueError(f"{text.strip()!r} is not a legal move; those are: {legal}")
+    if len({move[:2] for move in meant}) > 1:
+        raise ValueError(f"{text.strip()!r} could mean {' or '.join(meant)}")
+    return meant[0]
+
+
+def _plain(word: str) -> str:
+    try:
+        return CARD_TEXTS[parse_card(word)]
+    except ValueError:
+        return word.lower()
+
+
+def _names(move: str, piles: Piles) -> _Names:
+    card, target = move.split("-")
+    sources = {card} | _columns_with(card, piles)
+    if parse_card(card) in piles.waste:
+        sources |= {"w", "waste"}
+    if target == "up":
+        return _Names(sources, {"up", "f"})
+    if target == "gap":
+        gaps = {str(number) for number, column in enumerate(piles.columns, 1) if not column}
+        return _Names(sources, {"gap"} | gaps)
+    return _Names(sources, {target} | _columns_with(target, piles))
+
+
+def _columns_with(card: str, piles: Piles) -> set[str]:
+    columns = enumerate(piles.columns, start=1)
+    return {str(number) for number, column in columns if parse_card(card) in column}
