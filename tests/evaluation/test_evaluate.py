@@ -11,7 +11,7 @@ from klondike_agents import BatchedAgent, load
 from klondike_env import CONCEDE, DRAW, deck_of
 from klondike_training import evaluate, load_results
 from playing import first_in_mask, moves_of, untimed
-from processes import run_klondike
+from processes import count_lines, run_klondike
 
 BASELINES = ["random", "greedy", "tactics", "expert"]
 TABLE_PLAYERS = ["random", "tactics", "expert"]
@@ -214,3 +214,14 @@ def test_the_command_fails_in_one_line(tmp_path, monkeypatch, capsys, arguments,
     monkeypatch.chdir(tmp_path)
     assert message in run_klondike(capsys, "evaluate", *arguments).error
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_slow_agents_rows_are_on_disk_while_it_plays_on(tmp_path):
+    def slow(observation, mask):
+        time.sleep(0.3)
+        written.append(count_lines(tmp_path / "games.jsonl"))
+        return CONCEDE
+
+    written = []
+    evaluate(slow, deals="0:5", out=tmp_path)
+    assert written[-1] >= 3

@@ -111,3 +111,21 @@ def test_damaged_settings_are_refused(whole, folder, fields):
     (folder / "run.json").write_text(json.dumps(whole.info | fields))
     with pytest.raises(ValueError, match="lacks the settings of an evaluation"):
         load_results(folder)
+
+
+def test_the_win_rate_among_winnable_deals_counts_only_those(monkeypatch):
+    verdicts = dict(enumerate(["winnable"] * 20 + ["unwinnable", "unknown"] * 5))
+    monkeypatch.setattr(
+        "klondike_training.evaluation.results.shipped_verdict", lambda deal, _: verdicts.get(deal)
+    )
+    results = evaluate("expert", deals="0:41", draw=1)
+    summary, rate = results.summary().loc["expert"], results.games["won"][:20].mean()
+    assert (summary["winnable_games"], summary["winnable_win_rate"]) == (20, rate)
+    assert rate != summary["win_rate"]
+    assert f"{rate:.1%}" in repr(results)
+
+
+def test_without_verdicts_nothing_is_said_of_winnable_deals():
+    results = evaluate("expert", deals="validation:5", passes=3)
+    assert results.games["verdict"].tolist() == [None] * 5
+    assert "winnable" not in repr(results)

@@ -12,7 +12,7 @@ def evaluate(
     agents: Annotated[
         list[str],
         Argument(
-            metavar="AGENT...",
+            metavar="AGENT",
             help="random, greedy, tactics, expert, ppo, value or lookahead; a training run's "
             "folder; a .safetensors or SB3 .zip file; or module:object. Options follow a colon, "
             "as in lookahead:effort=4.",

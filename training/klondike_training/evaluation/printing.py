@@ -35,13 +35,16 @@ def _tables(results: Results, paired: bool) -> Group:
         Text(f"\n{heading}{'' if results.finished else ', unfinished'}", style="bold"),
         _win_rates(results, summary),
     ]
+    if "winnable_games" in summary:
+        known = int(summary["winnable_games"].max())
+        parts.append(Text(f" {known:,} of the deals are known to be winnable.", style="dim"))
     if paired and len(summary) > 1:
         parts += [Text(), _leads(results, list(summary.index))]
     return Group(*parts)
 
 
 def _win_rates(results: Results, summary: Any) -> Table:
-    among_winnable = "winnable_rate" in summary
+    among_winnable = "winnable_win_rate" in summary
     headers = ["won", "win rate", "95% interval", *["of winnable"] * among_winnable, "CPU a game"]
     table = _table("agent", *headers)
     for agent, row in summary.to_dict("index").items():
@@ -51,8 +54,8 @@ def _win_rates(results: Results, summary: Any) -> Table:
             f"{row['wins']:,}" + ("" if results.finished else f" of {row['games']:,}"),
             f"[bold]{row['win_rate']:.1%}",
             f"{100 * row['low']:.1f} to {row['high']:.1%}",
-            *([f"{row['winnable_rate']:.1%}"] if among_winnable else []),
-            _duration(row["seconds"]),
+            *([f"{row['winnable_win_rate']:.1%}"] if among_winnable else []),
+            format_duration(row["seconds"]),
         )
     return table
 
@@ -68,7 +71,7 @@ def _leads(results: Results, ranking: list[str]) -> Table:
                 Text(f"{better} over {worse}"),
                 f"{sign * pair.difference:+z.1f}",
                 f"{low:+z.1f} to {high:+z.1f}",
-                "< 0.0001" if pair.p_value < 1e-4 else f"{pair.p_value:.2g}",
+                format_p_value(pair.p_value),
             )
     return table
 
@@ -78,5 +81,9 @@ def _table(first: str, *others: str) -> Table:
     return Table(Column(first, overflow="fold"), *numbers, box=box.SIMPLE_HEAD, show_edge=False)
 
 
-def _duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+
+def format_p_value(p_value: float) -> str:
+    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.2g}"

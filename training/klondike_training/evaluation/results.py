@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from klondike_agents.solver import shipped_verdict
 from klondike_env.checks import check_choice
 from klondike_env.rules import RULE_NAMES, Rules
 from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
@@ -48,7 +49,7 @@ class Results:
 
     @cached_property
     def games(self) -> pd.DataFrame:
-        """A row for each agent and deal, in the order in which they were listed."""
+        """A row for each agent and deal, in the order listed, with the deal's shipped `verdict`."""
         return self._frame(list(COLUMNS))
 
     @cached_property
@@ -73,7 +74,10 @@ class Results:
         return float(self._games_of(str(agent))["won"].mean())
 
     def summary(self) -> pd.DataFrame:
-        """By agent: `games`, `wins`, `win_rate`, its Wilson interval `low` to `high`, and means."""
+        """By agent: `games`, `wins`, `win_rate`, its Wilson interval `low` to `high`, and means.
+
+        If some deals are known to be winnable, the `winnable_*` columns are for those alone.
+        """
         rows = [_summarise(self._games_of(agent)) for agent in self.agents]
         return pd.DataFrame(rows, pd.Index(self.agents, name="agent"))
 
@@ -106,6 +110,9 @@ class Results:
         frame = as_frame(self._rows(), columns, self.agents)
         if self.folder and self.finished:
             _check_complete(frame, self.info, self.folder / GAMES_FILE)
+        places, deals = pd.factorize(frame["deal"])
+        verdicts = np.array([shipped_verdict(deal, self.rules) for deal in deals], object)
+        frame["verdict"] = pd.Series(verdicts[places], dtype=object)
         return frame
 
 
@@ -142,7 +149,11 @@ def _check_complete(frame: pd.DataFrame, info: dict[str, Any], path: Path) -> No
 
 def _summarise(games: pd.DataFrame) -> dict[str, Any]:
     means = games[["seconds", "score", "vegas_score"]].mean().to_dict()
-    return _win_rate(games["won"]) | means
+    summary = _win_rate(games["won"])
+    won = games["won"][games["verdict"] == "winnable"]
+    if len(won):
+        summary |= {f"winnable_{name}": value for name, value in _win_rate(won).items()}
+    return summary | dict(means)
 
 
 def _win_rate(won: pd.Series) -> dict[str, Any]:

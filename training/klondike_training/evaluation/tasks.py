@@ -16,7 +16,7 @@ from klondike_training.runs.workers import Workers, stop_if_abandoned
 
 _TASK_SECONDS = 0.25
 _MOST_GAMES = 2048  # in a task, which bounds the rows that wait in memory
-_FASTEST_GROWTH = 8  # of a task's size, since a few games say little about the time of many
+_FIRST_BATCH = 8  # before anything is known of an agent's speed
 _one_game_at_a_time = threading.Lock()
 
 
@@ -41,7 +41,8 @@ def play_match(
     match: Match, deals: Deals, indices: Int64s, workers: Workers
 ) -> Generator[list[Row], None, None]:
     """Play the deals with these indices, and yield their rows as they finish."""
-    size = min(match.batch_size, _FASTEST_GROWTH)
+    size = min(match.batch_size, _FIRST_BATCH)
+    played, spent = 0, 1e-9
 
     def tasks() -> Iterator[_Task]:
         start = 0
@@ -51,8 +52,9 @@ def play_match(
             yield _Task(match, chosen, [deals.items[index] for index in chosen])
 
     for rows, seconds in workers.map(_play_task, tasks()):
-        affordable = int(len(rows) * _TASK_SECONDS / max(seconds, 1e-6))
-        size = max(1, min(affordable, _FASTEST_GROWTH * size, _MOST_GAMES))
+        played, spent = played + len(rows), spent + seconds
+        # A few games say little about the time of many, so a task has no more than were timed.
+        size = max(1, min(int(_TASK_SECONDS * played / spent), played, _MOST_GAMES))
         yield rows
 
 
