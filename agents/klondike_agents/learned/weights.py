@@ -62,6 +62,10 @@ class Weights:
         return safetensors.numpy.save(self.arrays, metadata)
 
     @property
+    def rounds(self) -> int:
+        return len(self.arrays["exchange"])
+
+    @property
     def moves(self) -> Literal["planning", "table"]:
         return "planning" if self.env_id.startswith("KlondikePlanning") else "table"
 

@@ -1,6 +1,6 @@
 """The card network in PyTorch. `klondike_agents.learned.network` describes it, and runs it fast."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch.nn.functional import pad
 from klondike_agents.learned.features import CARD_SETS, FACTS, UNSEEN
 from klondike_agents.learned.lanes import WIDTH, aligned
 from klondike_agents.learned.network import SOURCES, SUM_SCALE, TALON_SCALE, build_network, forward
+from klondike_agents.learned.weights import Weights
 from klondike_env.engine.actions import ACTIONS
 from klondike_env.engine.cards import CARDS, RANKS, SUITS
 from klondike_env.engine.records import Floats, Records
@@ -39,6 +40,12 @@ class CardNetwork(nn.Module):
         if policy:
             self.policy_context = _rows(WIDTH, scale=0.05)
             self.policy_rows = _rows(3, scale=0.01)
+
+    @classmethod
+    def from_weights(cls, weights: Weights) -> Self:
+        network = cls(weights.rounds, policy=weights.kind == "policy")
+        network.load_state_dict({name: torch.tensor(x) for name, x in weights.arrays.items()})
+        return network
 
     def weights(self) -> dict[str, Floats]:
         return {name: rows.detach().cpu().numpy().copy() for name, rows in self.named_parameters()}

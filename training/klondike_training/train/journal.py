@@ -13,6 +13,7 @@ from klondike_agents.learned.players import player_of
 from klondike_agents.learned.weights import Weights
 from klondike_training.runs.folder import Run, StrPath, open_run, write_atomically
 from klondike_training.runs.progress import progress_bar
+from klondike_training.runs.workers import count_jobs
 from klondike_training.train.checkpoint import load_checkpoint, save_checkpoint
 from klondike_training.train.logs import EventLog, write_curve
 from klondike_training.train.settings import Settings
@@ -128,6 +129,9 @@ def open_journal(
     progress: bool,
 ) -> Iterator[Journal]:
     """Hold the run's folder. After `minutes` the block ends early, and the run stays unfinished."""
+    if minutes is not None and not minutes > 0:
+        raise ValueError(f"minutes must be above 0, not {minutes}")
+    jobs = count_jobs(jobs)
     settings, weights = learner.settings, learner.weights()
     fixed = asdict(settings)
     del fixed["steps"]  # a run can be resumed with more

@@ -1,5 +1,6 @@
 """What decides a training run. Light to import, since `klondike --help` shows the defaults."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -39,6 +40,10 @@ class Settings:
             if "range" in known[name].metadata:
                 whole = isinstance(known[name].default, int)
                 plain[name] = _in_range(name, value, whole, *known[name].metadata["range"])
+            elif isinstance(value, os.PathLike):
+                plain[name] = os.fspath(value)
+            elif hasattr(value, "item"):  # NumPy's scalars would not survive JSON
+                plain[name] = value.item()
         return cls(**plain)
 
     def command(self) -> str:

@@ -115,17 +115,15 @@ class _Trainer:
 
 
 def _first_network(settings: ValueSettings) -> CardNetwork:
-    with torch.random.fork_rng(devices=[]):
+    if settings.start_from is None:
         torch.manual_seed(settings.seed)
-        network = CardNetwork(settings.rounds)
-    if settings.start_from:
-        start = Weights.read(Path(settings.start_from))
-        if start.kind != "value" or len(start.arrays["exchange"]) != settings.rounds:
-            raise ValueError(
-                f"{settings.start_from} is not a value network with rounds={settings.rounds}"
-            )
-        network.load_state_dict({name: torch.tensor(x) for name, x in start.arrays.items()})
-    return network
+        return CardNetwork(settings.rounds)
+    start = Weights.read(Path(settings.start_from))
+    if (start.kind, start.rounds) != ("value", settings.rounds):
+        raise ValueError(
+            f"{settings.start_from} is not a value network with rounds={settings.rounds}"
+        )
+    return CardNetwork.from_weights(start)
 
 
 class _ReplayBuffer:
