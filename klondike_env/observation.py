@@ -5,7 +5,7 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klondike_env.engine.cards import CARDS, RANKS
+from klondike_env.engine.cards import CARDS
 from klondike_env.engine.observation import (
     CARD_FEATURES,
     OBSERVATION_SIZE,
@@ -15,7 +15,7 @@ from klondike_env.engine.observation import (
 )
 from klondike_env.engine.records import Floats
 from klondike_env.engine.table import COLUMNS, Table
-from klondike_env.piles import Piles, check_piles, read_piles
+from klondike_env.piles import Piles, read_piles
 from klondike_env.rules import Rules, read_rules
 
 _TABLE = CARDS * len(CARD_FEATURES)
@@ -37,27 +37,26 @@ def observe(table: Table) -> Floats:
     return observation
 
 
+def check_observation(observation: ArrayLike) -> Floats:
+    """A float32 copy of `observation`, which must be the view of a possible position."""
+    values = np.array(observation, np.float32)
+    _view(values)
+    return values
+
+
 def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
     """The player's view, in which the cards that have not been seen are unknown."""
-    values = np.array(observation, np.float32)
+    table = _view(np.array(observation, np.float32))
+    return read_piles(table), read_rules(table)
+
+
+def _view(values: Floats) -> Table:
     if values.shape != (OBSERVATION_SIZE,):
         raise ValueError(f"an observation has shape ({OBSERVATION_SIZE},), not {values.shape}")
-    try:
-        _check_fits_table(values)
-        table = Table.new()
-        read_observation(values, table)
-        piles, rules = read_piles(table), read_rules(table)
-        check_piles(piles, rules)
-    except ValueError as error:
-        raise ValueError(f"this is not an observation of a game: {error}") from None
-    return piles, rules
-
-
-def _check_fits_table(values: Floats) -> None:
-    """The kernel checks no bounds, so rule out what would make it write outside the table."""
-    if not ((values >= 0) & (values <= 1)).all() or not values[OBSERVATION_SLICES["recycles"]]:
-        raise ValueError("its values are out of range")
-    in_column = values[OBSERVATION_SLICES["in_column"]] != 0
-    columns = np.rint(values[OBSERVATION_SLICES["column"]][in_column] * COLUMNS).astype(int)
-    if not columns.all() or np.bincount(columns, minlength=1).max() > RANKS:
-        raise ValueError("its face-up cards do not fit the columns")
+    table = Table.new()
+    if not read_observation(values, table):
+        raise ValueError(
+            "this observation shows no possible position: "
+            "pass it as the environment gave it, without scaling or noise"
+        )
+    return table

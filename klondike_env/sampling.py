@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klondike_env.engine.actions import ACTIONS, CONCEDE
+from klondike_env.engine.bits import count_bits, lowest_bit, unsigned_shift, without_lowest_bit
 from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Bools, Int64s
+from klondike_env.engine.records import Int8s, Int64s
+from klondike_env.engine.simd import WORD, equal_bits
 
 
 def sample_actions(masks: ArrayLike, rng: np.random.Generator | int | None = None) -> Int64s:
@@ -25,16 +27,23 @@ def sample_actions(masks: ArrayLike, rng: np.random.Generator | int | None = Non
 
 
 @kernel
-def _choose(masks: Bools, chances: NDArray[np.float64], out: Int64s) -> None:
+def _choose(masks: Int8s, chances: NDArray[np.float64], out: Int64s) -> None:
     for row in range(len(masks)):
         mask = masks[row]
-        count = 0
-        for action in range(ACTIONS):
-            count += mask[action] != 0
-        skipped = int(chances[row] * count)
-        out[row] = CONCEDE
-        for action in range(ACTIONS):
-            skipped -= mask[action] != 0
-            if skipped < 0:
-                out[row] = action
-                break
+        low, middle = ~equal_bits(mask, 0, 0), ~equal_bits(mask, WORD, 0)
+        high = unsigned_shift(~equal_bits(mask, ACTIONS - WORD, 0), 3 * WORD - ACTIONS)
+        in_low, in_middle = count_bits(low), count_bits(middle)
+        place = int(chances[row] * (in_low + in_middle + count_bits(high)))
+        if place < in_low:
+            out[row] = _nth_bit(low, place)
+        elif place < in_low + in_middle:
+            out[row] = WORD + _nth_bit(middle, place - in_low)
+        else:
+            out[row] = 2 * WORD + _nth_bit(high, place - in_low - in_middle) if high else CONCEDE
+
+
+@kernel
+def _nth_bit(bits: int, place: int) -> int:
+    for _ in range(place):
+        bits = without_lowest_bit(bits)
+    return lowest_bit(bits)

@@ -143,7 +143,7 @@ class KlondikeVecEnv(VecEnv):
             last_masks[rows],
             strict=True,
         ):
-            _, total_reward, steps, ending, terminated, _, illegal = outcome
+            _, total_reward, steps, ending, terminated, _, illegal, _ = outcome
             infos[index] = {
                 "is_success": False,  # also when truncated, or SB3's success rate would skip it
                 **step_info(last_mask, ending, illegal),

@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 from klondike_env.engine.bits import lowest_bit
 from klondike_env.engine.cards import CARDS, Card, CardSet, has
-from klondike_env.engine.jit import kernel
+from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.records import Int8s
 
 Action: TypeAlias = int
@@ -57,14 +57,17 @@ def is_among(moves: Moves, action: Action) -> bool:
     return has(cards_for(moves, target_of(action)), card_of(action))
 
 
-@kernel
+@inlined_kernel
 def write_mask(moves: Moves, out: Int8s) -> None:
     """Fill an action mask. Conceding is in it only when nothing else is."""
-    out[:] = 0
-    for target in range(TARGETS):
-        cards = cards_for(moves, target)
-        while cards:
-            out[action_of(lowest_bit(cards), target)] = 1
-            cards &= cards - 1
+    for action in range(DRAW):
+        out[action] = 0
+    cards = movable_cards(moves)
+    while cards:
+        card = lowest_bit(cards)
+        cards &= cards - 1
+        out[action_of(card, UP)] = has(moves.up, card)
+        out[action_of(card, FIRST_HOST)] = has(moves.to_first_host, card)
+        out[action_of(card, SECOND_HOST)] = has(moves.to_second_host, card)
     out[DRAW] = moves.draw
     out[CONCEDE] = not (moves.draw or movable_cards(moves) != 0)

@@ -7,6 +7,7 @@ from klondike_env.engine.bits import unsigned_shift
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.episode import (
     PLAYING,
+    WON,
     Episode,
     apply_step,
     begin_episode,
@@ -18,6 +19,7 @@ from klondike_env.engine.episode import (
 from klondike_env.engine.jit import kernel
 from klondike_env.engine.records import Bools, Floats, Int8s, Int64s, Record, Records
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
+from klondike_env.engine.simd import prefetch
 
 SAMPLED, NUMBERED, GIVEN = range(3)  # where a slot's next deck comes from
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
@@ -49,6 +51,7 @@ class Outcome(Record):
     terminated: bool
     truncated: bool
     illegal: bool
+    won: bool
 
 
 @kernel
@@ -59,7 +62,7 @@ def start_games(
     for index in range(len(slots)):
         if chosen[index]:
             _start_game(slots[index], pool)
-        write_view(slots[index].episode, observations[index], masks[index])
+        _write_view(slots[index].episode, observations[index], masks[index])
 
 
 @kernel
@@ -72,7 +75,7 @@ def step_game(
         return REFUSED, 0.0, episode.ending
     verdict = LEGAL if is_legal(episode, action) else ILLEGAL
     reward = apply_step(episode, action)
-    write_view(episode, observation, mask)
+    _write_view(episode, observation, mask)
     return verdict, reward, episode.ending
 
 
@@ -104,6 +107,7 @@ def step_games(
     if refused != NONE_REFUSED:
         return refused
     for index in range(len(slots)):
+        prefetch(slots, index + 1)
         slot, outcome = slots[index], outcomes[index]
         if slot.is_over:
             _start_game(slot, pool)
@@ -113,7 +117,7 @@ def step_games(
             outcome.reward = apply_step(slot.episode, actions[index])
         _settle(slot, outcome)
         if slot.is_over and slot.autoreset == SAME_STEP:
-            write_view(slot.episode, final_views[0][index], final_views[1][index])
+            _write_view(slot.episode, final_views[0][index], final_views[1][index])
             _start_game(slot, pool)
         write_view(slot.episode, views[0][index], views[1][index])
     return NONE_REFUSED
@@ -126,12 +130,18 @@ def write_masks(slots: Records, out: Int8s) -> None:
 
 
 @kernel
+def _write_view(episode: Episode, observation: Floats, mask: Int8s) -> None:
+    """One shared copy for all but the innermost loop, to save compiling."""
+    write_view(episode, observation, mask)
+
+
+@kernel
 def _settle(slot: Slot, outcome: Outcome) -> None:
     """Complete an outcome that has its reward, and note whether the game is over."""
     slot.total_reward += outcome.reward
     outcome.total_reward = slot.total_reward
     outcome.steps, outcome.ending = slot.episode.steps, slot.episode.ending
-    outcome.terminated = outcome.ending != PLAYING
+    outcome.terminated, outcome.won = outcome.ending != PLAYING, outcome.ending == WON
     outcome.truncated = outcome.steps >= slot.step_limit
     slot.is_over = outcome.terminated or outcome.truncated
 

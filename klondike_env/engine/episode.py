@@ -11,7 +11,7 @@ from klondike_env.engine.actions import (
 from klondike_env.engine.bits import count_bits
 from klondike_env.engine.cards import CardSet
 from klondike_env.engine.history import History, record_move, restart_history, without_repeats
-from klondike_env.engine.jit import kernel
+from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.observation import write_observation
 from klondike_env.engine.planning import (
     apply_opening_look,
@@ -86,7 +86,7 @@ def is_refused(episode: Episode, action: Action) -> bool:
     )
 
 
-@kernel
+@inlined_kernel
 def apply_step(episode: Episode, action: Action) -> float:
     """Take a step with any action of the space, and return its reward."""
     if episode.ending != PLAYING:
@@ -108,14 +108,14 @@ def apply_step(episode: Episode, action: Action) -> float:
     return reward
 
 
-@kernel
+@inlined_kernel
 def offered_moves(episode: Episode) -> Moves:
     """The moves in the mask."""
     moves = _legal_moves(episode)
     return without_repeats(episode.history, episode.table, moves) if episode.mask_repeats else moves
 
 
-@kernel
+@inlined_kernel
 def write_view(episode: Episode, observation: Floats, mask: Int8s) -> None:
     """Fill in all that an agent receives."""
     write_observation(episode.table, observation)
@@ -127,7 +127,7 @@ def _legal_moves(episode: Episode) -> Moves:
     return Moves(episode.up, episode.to_first_host, episode.to_second_host, episode.can_draw)
 
 
-@kernel
+@inlined_kernel
 def _find_moves(episode: Episode) -> None:
     table = episode.table
     moves = planning_moves(table) if episode.planning else legal_moves(table)
@@ -137,7 +137,7 @@ def _find_moves(episode: Episode) -> None:
     )
 
 
-@kernel
+@inlined_kernel
 def _play(episode: Episode, action: Action) -> float:
     table = episode.table
     reward = _move_reward(episode, action)
@@ -162,7 +162,7 @@ def _play(episode: Episode, action: Action) -> float:
     return reward
 
 
-@kernel
+@inlined_kernel
 def _move_reward(episode: Episode, action: Action) -> float:
     if episode.reward == _PROGRESS:
         return 1 / DEALT_FACE_DOWN if turns_card(episode.table, action) else 0.0

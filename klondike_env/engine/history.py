@@ -6,8 +6,6 @@ the waste. A position's key is the XOR of a random number for each such fact tha
 
 from typing import Annotated
 
-import numpy as np
-
 from klondike_env.engine.actions import (
     DRAW,
     FIRST_HOST,
@@ -19,16 +17,17 @@ from klondike_env.engine.actions import (
     card_of,
     target_of,
 )
-from klondike_env.engine.bits import lowest_bit
+from klondike_env.engine.bits import lowest_bit, pick, without_lowest_bit
 from klondike_env.engine.cards import CARDS, KING, Card, CardSet, has, only, rank
-from klondike_env.engine.jit import kernel
+from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.planning import is_split, unloading_move
-from klondike_env.engine.records import Int64s, Record
+from klondike_env.engine.records import Int16s, Int64s, Record
 from klondike_env.engine.rules import host_of, is_stock_empty, waste_size_after_draw
 from klondike_env.engine.scoring import plays_from_talon, turns_card
+from klondike_env.engine.shuffle import scramble
+from klondike_env.engine.simd import WORD, equal_bits
 from klondike_env.engine.table import (
     COLUMNS,
-    DEALT_TO_STOCK,
     UNLIMITED,
     Table,
     card_at,
@@ -39,40 +38,59 @@ from klondike_env.engine.table import (
 
 # More than a game has steps by default. A longer stretch of reversible moves forgets its oldest.
 CAPACITY = 1024
+_TAG = 0x7FFF
 
 # What a card lies on is another card, the base of a column, or its foundation.
 _COLUMN_BASE = CARDS
 _FOUNDATION = CARDS + COLUMNS
-_random_keys = np.random.default_rng(0).integers
-_SUPPORT_KEYS = _random_keys(1 << 63, size=(CARDS, _FOUNDATION + 1))
-_WASTE_KEYS = _random_keys(1 << 63, size=DEALT_TO_STOCK + 1)
+_WASTE = CARDS  # the subject of the one fact that is about no card
 
 
 class History(Record):
     key: int  # of the current position
     length: int
+    tags: Annotated[Int16s, CAPACITY]  # a few bits of each key, which are quicker to search
     keys: Annotated[Int64s, CAPACITY]
 
 
 @kernel
 def restart_history(history: History) -> None:
     """Forget everything but the current position."""
-    history.key = history.keys[0] = 0
-    history.length = 1
+    history.key = history.length = 0
+    _add_position(history)
 
 
-@kernel
+@inlined_kernel
 def record_move(history: History, table: Table, action: Action) -> None:
     """Add the position that a table move or a planning move is about to make."""
     if _is_irreversible(table, action):
         restart_history(history)
-        return
-    history.key ^= _key_change(table, action)
-    history.keys[history.length % CAPACITY] = history.key
-    history.length += 1
+    else:
+        history.key ^= _key_change(table, action)
+        _add_position(history)
 
 
 @kernel
+def _add_position(history: History) -> None:
+    place = history.length % CAPACITY
+    history.tags[place], history.keys[place] = history.key & _TAG, history.key
+    history.length += 1
+
+
+@inlined_kernel
+def _has_met(history: History, key: int) -> bool:
+    length = min(history.length, CAPACITY)
+    for start in range(0, length, WORD):
+        matches = equal_bits(history.tags, start, key & _TAG)
+        while matches:
+            place = start + lowest_bit(matches)
+            if place < length and history.keys[place] == key:
+                return True
+            matches = without_lowest_bit(matches)
+    return False
+
+
+@inlined_kernel
 def without_repeats(history: History, table: Table, moves: Moves) -> Moves:
     if history.length == 1:
         return moves
@@ -85,7 +103,7 @@ def without_repeats(history: History, table: Table, moves: Moves) -> Moves:
     )
 
 
-@kernel
+@inlined_kernel
 def _without_repeats(history: History, table: Table, cards: CardSet, target: int) -> CardSet:
     reversible = cards & (table.face_up | table.foundations) & ~covering_cards(table)
     while reversible:
@@ -96,13 +114,9 @@ def _without_repeats(history: History, table: Table, cards: CardSet, target: int
     return cards
 
 
-@kernel
+@inlined_kernel
 def _repeats(history: History, table: Table, action: Action) -> bool:
-    key = history.key ^ _key_change(table, action)
-    met = False
-    for index in range(min(history.length, CAPACITY)):  # no early exit, so that it vectorises
-        met |= history.keys[index] == key
-    return met
+    return _has_met(history, history.key ^ _key_change(table, action))
 
 
 @kernel
@@ -114,29 +128,35 @@ def _is_irreversible(table: Table, action: Action) -> bool:
     return waste_size_after_draw(table) > table.talon_size - table.never_drawn
 
 
-@kernel
+@inlined_kernel
 def _key_change(table: Table, action: Action) -> int:
     if action == DRAW:
-        return int(_WASTE_KEYS[table.waste_size] ^ _WASTE_KEYS[waste_size_after_draw(table)])
+        return _fact(_WASTE, table.waste_size) ^ _fact(_WASTE, waste_size_after_draw(table))
     change = _card_key_change(table, action)
-    if is_split(table, action):
-        change ^= _card_key_change(table, unloading_move(table, card_of(action)))
-    return change
+    return change ^ _unloading_key_change(table, action) if is_split(table, action) else change
 
 
 @kernel
+def _unloading_key_change(table: Table, action: Action) -> int:
+    return _card_key_change(table, unloading_move(table, card_of(action)))
+
+
+@inlined_kernel
 def _card_key_change(table: Table, action: Action) -> int:
     card = card_of(action)
-    before, after = _support(table, card), _support_after(table, action)
-    return int(_SUPPORT_KEYS[card, before] ^ _SUPPORT_KEYS[card, after])
+    return _fact(card, _support(table, card)) ^ _fact(card, _support_after(table, action))
+
+
+@kernel
+def _fact(subject: int, value: int) -> int:
+    return scramble(subject << 6 | value)
 
 
 @kernel
 def _support(table: Table, card: Card) -> int:
-    if has(table.foundations, card):
-        return _FOUNDATION
     column, row = locate(table, card)
-    return _COLUMN_BASE + column if has(table.heads, card) else card_at(table, column, row - 1)
+    in_column = pick(has(table.heads, card), _COLUMN_BASE + column, card_at(table, column, row - 1))
+    return pick(has(table.foundations, card), _FOUNDATION, in_column)
 
 
 @kernel

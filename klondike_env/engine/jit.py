@@ -10,11 +10,18 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import event, types
+from numba.core.registry import CPUDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 _PROJECT_IMPORT = re.compile(r"^from (klondike_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -24,17 +31,58 @@ def kernel(function: Function) -> Function:
     Without allocation there are no reference counts, which would otherwise cost more than
     most of these small functions do. Callers pass in the buffers to fill.
     """
+    return _compiled(function, inline=False)
+
+
+def inlined_kernel(function: Function) -> Function:
+    """A kernel that is always copied into its callers, which runs faster and compiles slower."""
+    return _compiled(function, inline=True)
+
+
+def _compiled(function: Function, inline: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    compiled = numba.njit(**_OPTIONS)(function)
-    if folder := cache_folder(function.__module__):
+    entry = _Entry(function, targetoptions=_OPTIONS)
+    entry.inline = inline
+    return cast(Function, _cached(entry, "entry"))
+
+
+class _Callee(CPUDispatcher):  # type: ignore[misc]
+    """A kernel as other kernels call it."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Constant arguments would each get a compilation of their own."""
+        return super().get_call_template([types.unliteral(arg) for arg in args], kws)
+
+
+class _Entry(CPUDispatcher):  # type: ignore[misc]
+    """A kernel as Python calls it.
+
+    The code that unpacks Python's arguments is slow to compile, and most kernels never need
+    it. So other kernels are given a copy without that code.
+    """
+
+    inline = False
+
+    @functools.cached_property
+    def _callee(self) -> Any:
+        options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": self.inline}
+        return _cached(_Callee(self.py_func, targetoptions=options), "callee")
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._callee._numba_type_
+
+
+def _cached(dispatcher: Any, subfolder: str) -> Any:
+    if folder := cache_folder(dispatcher.py_func.__module__):
         # Numba reads this setting once, as caching is enabled; other code keeps its own.
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder / subfolder)
         try:
-            compiled.enable_caching()
+            dispatcher.enable_caching()
         finally:
             numba.config.CACHE_DIR = usual
-    return cast(Function, compiled)
+    return dispatcher
 
 
 @functools.cache

@@ -3,29 +3,39 @@
 It is a block of features for each card, then a few for the table, all from 0 to 1.
 """
 
-from klondike_env.engine.bits import lowest_bit
+import numpy as np
+
+from klondike_env.engine.bits import count_bits, lowest_bit
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
     NO_CARD,
-    CardSet,
+    SUITS,
+    Card,
     foundation_tops,
+    has,
+    hosts,
     next_up,
     only,
     safe_cards,
 )
-from klondike_env.engine.jit import kernel
+from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.planning import reachable_cards, uncoverable_cards
 from klondike_env.engine.records import Floats
 from klondike_env.engine.rules import fits_first_host, fits_second_host
+from klondike_env.engine.simd import write_membership
 from klondike_env.engine.table import (
     COLUMNS,
+    DEALT_FACE_DOWN,
     DEALT_TO_STOCK,
     UNLIMITED,
     Table,
     card_at,
+    count_face_down,
     index_cards,
+    seen_indices,
     talon_card,
+    talon_cards,
     waste_top,
 )
 
@@ -95,59 +105,68 @@ OBSERVATION_SIZE = _FACE_DOWN + COLUMNS + len(TABLE_FEATURES)
 ) = range(_FACE_DOWN + COLUMNS, OBSERVATION_SIZE)
 
 _MOST_FACE_DOWN = COLUMNS - 1
+_BYTE = 0xFF  # shows the compiler that an index is not negative, which spares a test
+_TINY = 1e-12  # no count is as large as its reciprocal
+
+# Looking these up is faster than dividing.
+_COLUMN_VALUES = ((np.arange(COLUMNS) + 1) / COLUMNS).astype(np.float32)
+_FACE_DOWN_VALUES = (np.arange(COLUMNS) / _MOST_FACE_DOWN).astype(np.float32)
+_PLACE_VALUES = ((np.arange(DEALT_TO_STOCK) + 1) / DEALT_TO_STOCK).astype(np.float32)
+_PHASE_VALUES = ((np.arange(DEALT_TO_STOCK) % 3 + 1) / 3).astype(np.float32)
 
 
-@kernel
+@inlined_kernel
 def write_observation(table: Table, out: Floats) -> None:
-    out[:] = 0
+    _write_flags(table, out)
     _write_columns(table, out)
-    seen = _write_talon(table, out) | table.face_up | table.foundations
-    waste = only(waste_top(table)) if table.waste_size else 0
-    _flag(out, _UNSEEN, ALL_CARDS & ~seen)
-    _flag(out, _ON_FOUNDATION, table.foundations)
-    _flag(out, _ON_TOP, table.tops | waste | foundation_tops(table.foundations))
-    _flag(out, _UNCOVERABLE, uncoverable_cards(table))
-    _flag(out, _HEADS_RUN, table.heads)
-    _flag(out, _REACHABLE, reachable_cards(table))
-    _flag(out, _NEXT_UP, next_up(table.foundations))
-    _flag(out, _FITS_COLUMN, fits_first_host(table) | fits_second_host(table))
-    _flag(out, _SAFE, safe_cards(table.foundations))
+    _write_talon(table, out)
     _write_table(table, out)
 
 
-@kernel
-def _flag(out: Floats, feature: int, cards: CardSet) -> None:
-    while cards:
-        out[lowest_bit(cards) * _BLOCK + feature] = 1
-        cards &= cards - 1
+@inlined_kernel
+def _write_flags(table: Table, out: Floats) -> None:
+    """Write every card's block, with 0 for the features that are not flags."""
+    waste = talon_cards(table, (1 << table.waste_size) - 1)
+    talon = talon_cards(table, seen_indices(table))
+    top_of_waste = only(waste_top(table)) if table.waste_size else 0
+    flags = (  # in the order of CARD_FEATURES
+        ALL_CARDS & ~(table.foundations | table.face_up | talon),
+        table.foundations,
+        table.face_up,
+        waste,
+        talon & ~waste,
+        table.tops | top_of_waste | foundation_tops(table.foundations),
+        uncoverable_cards(table),
+        table.heads,
+        reachable_cards(table),
+        next_up(table.foundations),
+        fits_first_host(table) | fits_second_host(table),
+        safe_cards(table.foundations),
+    )
+    write_membership(out, flags + (0, 0, 0, 0))  # noqa: RUF005 (Numba cannot unpack into a tuple)
 
 
-@kernel
+@inlined_kernel
 def _write_columns(table: Table, out: Floats) -> None:
-    gaps = 0
     for column in range(COLUMNS):
-        face_down = int(table.face_down[column])
-        out[_FACE_DOWN + column] = face_down / _MOST_FACE_DOWN
-        gaps += int(table.heights[column] == 0)
-        for row in range(face_down, int(table.heights[column])):
-            block = card_at(table, column, row) * _BLOCK
-            out[block + _IN_COLUMN] = 1
-            out[block + _COLUMN] = (column + 1) / COLUMNS
-            out[block + _FACE_DOWN_BELOW] = face_down / _MOST_FACE_DOWN
-    out[_GAPS] = gaps / COLUMNS
+        out[_FACE_DOWN + column] = _FACE_DOWN_VALUES[table.face_down[column]]
+    cards = table.face_up
+    while cards:
+        card = lowest_bit(cards)
+        cards &= cards - 1
+        column = int(table.column_of[card]) & _BYTE
+        face_down = int(table.face_down[column]) & _BYTE
+        out[card * _BLOCK + _COLUMN] = _COLUMN_VALUES[column]
+        out[card * _BLOCK + _FACE_DOWN_BELOW] = _FACE_DOWN_VALUES[face_down]
+    out[_GAPS] = (COLUMNS - count_bits(table.heads)) / COLUMNS
 
 
-@kernel
-def _write_talon(table: Table, out: Floats) -> CardSet:
-    """Returns the cards written, which are those seen."""
-    seen = 0
+@inlined_kernel
+def _write_talon(table: Table, out: Floats) -> None:
     for index in range(table.talon_size - table.never_drawn):
-        card = talon_card(table, index)
-        seen |= only(card)
-        out[card * _BLOCK + (_IN_WASTE if index < table.waste_size else _IN_STOCK)] = 1
-        out[card * _BLOCK + _TALON_PLACE] = (index + 1) / DEALT_TO_STOCK
-        out[card * _BLOCK + _TALON_PHASE] = (index % 3 + 1) / 3
-    return seen
+        block = (talon_card(table, index) & _BYTE) * _BLOCK
+        out[block + _TALON_PLACE] = _PLACE_VALUES[index]
+        out[block + _TALON_PHASE] = _PHASE_VALUES[index]
 
 
 @kernel
@@ -163,32 +182,44 @@ def _write_table(table: Table, out: Floats) -> None:
 
 
 @kernel
-def read_observation(observation: Floats, out: Table) -> None:
-    """Rebuild the player's view. Cards that have not been seen are `NO_CARD`."""
-    _read_table(observation, out)
+def read_observation(observation: Floats, out: Table) -> bool:
+    """Rebuild the player's view. Cards that have not been seen are `NO_CARD`.
+
+    Any floats of the right number are safe to read. Unless they are the view of a possible
+    position, this returns False and leaves a table without cards.
+    """
     out.columns[:] = NO_CARD
     out.talon[:] = NO_CARD
-    out.foundations = 0
-    for card in range(CARDS - 1, -1, -1):  # the order in which runs are built
-        block = card * _BLOCK
-        if observation[block + _ON_FOUNDATION]:
-            out.foundations |= only(card)
-        elif observation[block + _IN_COLUMN]:
-            column = _whole(observation[block + _COLUMN] * COLUMNS) - 1
-            out.columns[column, out.heights[column]] = card
-            out.heights[column] += 1
-        elif not observation[block + _UNSEEN]:
-            out.talon[_whole(observation[block + _TALON_PLACE] * DEALT_TO_STOCK) - 1] = card
+    is_view = (
+        _is_in_range(observation)
+        and _read_table(observation, out)
+        and _read_cards(observation, out)
+        and _is_complete(out)
+    )
+    if not is_view:
+        out.heights[:] = 0
+        out.face_down[:] = 0
+        out.foundations = out.talon_size = out.waste_size = out.never_drawn = 0
     index_cards(out)
+    return is_view
 
 
 @kernel
-def _read_table(observation: Floats, out: Table) -> None:
+def _is_in_range(observation: Floats) -> bool:
+    inside = True
+    for index in range(OBSERVATION_SIZE):  # no early exit, so that it vectorises
+        inside &= (observation[index] >= 0) & (observation[index] <= 1)
+    return inside and observation[_RECYCLES] > _TINY and not 0 < observation[_PASSES_LEFT] <= _TINY
+
+
+@kernel
+def _read_table(observation: Floats, out: Table) -> bool:
     for column in range(COLUMNS):
         face_down = _whole(observation[_FACE_DOWN + column] * _MOST_FACE_DOWN)
         out.face_down[column] = out.heights[column] = face_down
+    stock_size = _whole(observation[_STOCK_SIZE] * DEALT_TO_STOCK)
     out.waste_size = _whole(observation[_WASTE_SIZE] * DEALT_TO_STOCK)
-    out.talon_size = _whole(observation[_STOCK_SIZE] * DEALT_TO_STOCK) + out.waste_size
+    out.talon_size = stock_size + out.waste_size
     out.never_drawn = _whole(observation[_NEVER_DRAWN] * DEALT_TO_STOCK)
     out.recycles = _whole(1 / observation[_RECYCLES]) - 1
     limited = observation[_PASSES_LEFT] > 0
@@ -196,6 +227,53 @@ def _read_table(observation: Floats, out: Table) -> None:
     out.draw = 3 if observation[_DRAW_THREE] else 1
     out.worry_back = observation[_WORRY_BACK] > 0
     out.split_runs = observation[_SPLIT_RUNS] > 0
+    return out.talon_size <= DEALT_TO_STOCK and out.never_drawn <= stock_size
+
+
+@kernel
+def _read_cards(observation: Floats, out: Table) -> bool:
+    out.foundations = unseen = 0
+    for card in range(CARDS - 1, -1, -1):  # the order in which runs are built
+        block = card * _BLOCK
+        if observation[block + _ON_FOUNDATION]:
+            out.foundations |= only(card)
+        elif observation[block + _IN_COLUMN]:
+            if not _lay_in_column(out, _whole(observation[block + _COLUMN] * COLUMNS) - 1, card):
+                return False
+        elif observation[block + _UNSEEN]:
+            unseen += 1
+        else:
+            index = _whole(observation[block + _TALON_PLACE] * DEALT_TO_STOCK) - 1
+            if not 0 <= index < out.talon_size - out.never_drawn or out.talon[index] != NO_CARD:
+                return False
+            out.talon[index] = card
+    return unseen == count_face_down(out) + out.never_drawn
+
+
+@kernel
+def _lay_in_column(table: Table, column: int, card: Card) -> bool:
+    if column < 0:
+        return False
+    row = int(table.heights[column]) + 0
+    if row > table.face_down[column] and not has(
+        hosts(only(card)), card_at(table, column, row - 1)
+    ):
+        return False
+    table.columns[column, row] = card
+    table.heights[column] = row + 1
+    return True
+
+
+@kernel
+def _is_complete(table: Table) -> bool:
+    """Whether no pile has a hole in it, or ends in a face-down card."""
+    cards = count_bits(table.foundations) + table.talon_size
+    for column in range(COLUMNS):
+        cards += int(table.heights[column])
+        if 0 < table.face_down[column] == table.heights[column]:
+            return False
+    no_holes = table.foundations >> SUITS & ~table.foundations == 0
+    return no_holes and cards == CARDS and count_face_down(table) <= DEALT_FACE_DOWN
 
 
 @kernel

@@ -18,14 +18,12 @@ from klondike_env.engine.cards import (
     foundation_tops,
     has,
     next_up,
-    only,
     safe_cards,
     twin,
     with_twins,
 )
-from klondike_env.engine.jit import kernel
+from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.rules import (
-    apply_draw,
     apply_move,
     can_recycle,
     fits_first_host,
@@ -37,7 +35,9 @@ from klondike_env.engine.table import (
     card_on,
     covering_cards,
     is_in_talon,
-    talon_card,
+    seen_indices,
+    talon_cards,
+    talon_index,
     waste_top,
 )
 
@@ -59,12 +59,7 @@ def reachable_indices(size: int, waste_size: int, draw: int, recycle: bool) -> i
 def reachable_cards(table: Table) -> CardSet:
     """The talon cards, of those seen, that drawing can bring to the top."""
     indices = reachable_indices(table.talon_size, table.waste_size, table.draw, can_recycle(table))
-    indices &= (1 << table.talon_size - table.never_drawn) - 1
-    cards = 0
-    while indices:
-        cards |= only(talon_card(table, lowest_bit(indices)))
-        indices &= indices - 1
-    return cards
+    return talon_cards(table, indices & seen_indices(table))
 
 
 @kernel
@@ -73,7 +68,7 @@ def uncoverable_cards(table: Table) -> CardSet:
     return table.face_up & with_twins(table.tops) if table.split_runs else table.tops
 
 
-@kernel
+@inlined_kernel
 def planning_moves(table: Table) -> Moves:
     from_talon = reachable_cards(table)
     movable = from_talon | table.heads
@@ -96,8 +91,8 @@ def is_as_good_as_won(table: Table) -> bool:
 
 @kernel
 def apply_opening_look(table: Table) -> None:
-    while table.never_drawn:
-        apply_draw(table)
+    """Draw through the stock of a game that has just been dealt."""
+    table.waste_size, table.never_drawn = table.talon_size, 0
 
 
 @kernel
@@ -129,11 +124,20 @@ def next_finishing_move(table: Table) -> Action:
     return action_of(lowest_bit(cards), UP) if cards else DRAW
 
 
-@kernel
+@inlined_kernel
 def apply_planning_move(table: Table, action: Action) -> None:
-    """Play a legal planning move, chores and all."""
-    while True:
-        move = next_table_move(table, action)
-        apply_move(table, move)
-        if move == action:
-            return
+    """Play a legal planning move, to the same effect as its table moves."""
+    card = card_of(action)
+    if is_in_talon(table, card):
+        _draw_to(table, talon_index(table, card) + 1)
+    elif is_split(table, action):
+        apply_move(table, unloading_move(table, card))
+    apply_move(table, action)
+
+
+@kernel
+def _draw_to(table: Table, waste_size: int) -> None:
+    this_pass = reachable_indices(table.talon_size, table.waste_size, table.draw, False)
+    if not has(this_pass, waste_size - 1):
+        table.recycles += 1
+    table.waste_size = waste_size

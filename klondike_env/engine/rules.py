@@ -16,7 +16,7 @@ from klondike_env.engine.cards import (
     only,
     rank,
 )
-from klondike_env.engine.jit import kernel
+from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.table import (
     UNLIMITED,
     Table,
@@ -64,7 +64,7 @@ def fits_second_host(table: Table) -> CardSet:
     return guests(table.tops & ~FIRST_TWINS)
 
 
-@kernel
+@inlined_kernel
 def legal_moves(table: Table) -> Moves:
     waste = only(waste_top(table)) if table.waste_size else 0
     from_columns = table.face_up if table.split_runs else table.heads

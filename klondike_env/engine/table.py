@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from klondike_env.engine.bits import count_bits
+from klondike_env.engine.bits import count_bits, lowest_bit
 from klondike_env.engine.cards import NO_CARD, Card, CardSet, has, only
 from klondike_env.engine.jit import kernel
 from klondike_env.engine.records import Int8s, Record
+from klondike_env.engine.simd import cards_at, equal_bits
 
 COLUMNS = 7
 TALLEST_COLUMN = 19
@@ -99,6 +100,24 @@ def card_at(table: Table, column: int, row: int) -> Card:
 @kernel
 def talon_card(table: Table, index: int) -> Card:
     return int(table.talon[index]) + 0
+
+
+@kernel
+def seen_indices(table: Table) -> int:
+    """The talon indices whose cards have been seen, as bits."""
+    return (1 << table.talon_size - table.never_drawn) - 1
+
+
+@kernel
+def talon_cards(table: Table, indices: int) -> CardSet:
+    """The seen cards at the talon indices that are given as bits."""
+    return cards_at(table.talon, indices)
+
+
+@kernel
+def talon_index(table: Table, card: Card) -> int:
+    """For a card in the talon."""
+    return lowest_bit(equal_bits(table.talon, 0, card))
 
 
 @kernel

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from klondike_env.checks import check_choice
 from klondike_env.engine.batch import DISABLED, NEXT_STEP, SAME_STEP
-from klondike_env.engine.episode import END_REASONS, WON
+from klondike_env.engine.episode import END_REASONS
 from klondike_env.engine.records import Bools, Floats, Int8s, Records
 from klondike_env.envs.batch import Batch, Start, action_space, check_seed, observation_space
 from klondike_env.envs.options import STEP_LIMIT, Options
@@ -51,6 +51,7 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         mode = _MODES[self.autoreset_mode]
         self._batch = Batch(num_envs, options, mode, max_episode_steps, threads)
         self.num_envs, self.render_mode = self._batch.size, options.render_mode
+        self._every_game = np.ones(self.num_envs, np.bool_)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space()
         self.single_action_space = action_space()
@@ -76,7 +77,7 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         if self.render_mode == "human":
             self.render()
         if chosen is None:
-            chosen = np.ones(self.num_envs, np.bool_)
+            chosen = self._every_game.copy()
         return observations, {"action_mask": masks, "_action_mask": chosen}
 
     def step(
@@ -86,7 +87,7 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         observations, masks = self._batch.step(actions)
         outcomes = self._batch.outcomes
         terminated, truncated = outcomes["terminated"].copy(), outcomes["truncated"].copy()
-        info = {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}
+        info = {"action_mask": masks, "_action_mask": self._every_game.copy()}
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             self._add_same_step_info(info, terminated | truncated)
         else:
@@ -156,12 +157,16 @@ def _add_outcomes(
     info: dict[str, Any], outcomes: Records, illegal: Bools, terminated: Bools
 ) -> None:
     _add_flag(info, "illegal", illegal)
-    if np.count_nonzero(terminated):
+    if _any(terminated):
         endings = outcomes["ending"]
-        info.update(is_success=endings == WON, _is_success=terminated.copy())
-        info.update(end_reason=_END_REASONS[endings], _end_reason=terminated.copy())
+        info["is_success"], info["_is_success"] = outcomes["won"].copy(), terminated.copy()
+        info["end_reason"], info["_end_reason"] = _END_REASONS.take(endings), terminated.copy()
 
 
 def _add_flag(info: dict[str, Any], key: str, flags: Bools) -> None:
-    if np.count_nonzero(flags):
+    if _any(flags):
         info[key], info[f"_{key}"] = flags.copy(), flags.copy()
+
+
+def _any(flags: Bools) -> bool:
+    return bool(flags[flags.argmax()])  # several times faster than `flags.any()`
