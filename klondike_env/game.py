@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
+from klondike_env.deal_files.reading import StrPath, position_from_text, text_of
 from klondike_env.deals import check_deck, deck_of
 from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
 from klondike_env.engine.cards import CARDS, NO_CARD, Card
@@ -20,7 +21,7 @@ from klondike_env.engine.table import Table, lay_out
 from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
 from klondike_env.observation import decode_observation, observe
 from klondike_env.piles import Piles, check_piles, read_piles, write_piles
-from klondike_env.position_text import format_position, parse_position
+from klondike_env.position_text import format_position
 from klondike_env.rendering import ansi, picture
 from klondike_env.rules import Rules, write_rules
 
@@ -73,9 +74,17 @@ class Game:
 
     @classmethod
     def from_text(cls, text: str, rules: Rules | None = None, **options: Any) -> Self:
-        """Start from a position as `to_text` writes it. Rules given here override the text's."""
-        piles, written_rules = parse_position(text)
-        return cls(piles, rules or written_rules, **options)
+        """Start from a position as `to_text` writes it, or from a deal in another program's format.
+
+        Rules given here override the text's.
+        """
+        return cls(*position_from_text(text, rules, **options))
+
+    @classmethod
+    def from_file(cls, path: StrPath, rules: Rules | None = None, **options: Any) -> Self:
+        """Start from a file with one position or deal, as for `from_text`."""
+        with text_of(path) as text:
+            return cls.from_text(text, rules, **options)
 
     @classmethod
     def from_observation(cls, observation: ArrayLike) -> Self:

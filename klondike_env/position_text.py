@@ -54,9 +54,9 @@ def _unseen(cards: Sequence[Card], reveal: bool) -> list[str]:
     return [f"<??>*{len(words)}"] if len(words) > 1 and set(words) == {"<??>"} else words
 
 
-def parse_position(text: str) -> tuple[Piles, Rules]:
+def parse_position(text: str, first_line: int = 1) -> tuple[Piles, Rules]:
     """Read the text of a position. Whether it is a possible one is for `check_piles` to say."""
-    found = _parse_lines(text)
+    found = _parse_lines(text, first_line)
     columns = [found.get(label, ((), 0)) for label in _COLUMN_LABELS]
     stock, never_drawn = found.get("stock", ((), 0))
     piles = Piles(
@@ -71,9 +71,9 @@ def parse_position(text: str) -> tuple[Piles, Rules]:
     return piles, found.get("rules", Rules())
 
 
-def _parse_lines(text: str) -> dict[str, Any]:
+def _parse_lines(text: str, first_line: int) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), start=1):
+    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), start=first_line):
         content = line.partition("#")[0].strip()
         if not content:
             continue

@@ -1,0 +1,49 @@
+"""Writing deals for other programs, or for people."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from klondike_env.checks import check_choice
+from klondike_env.deal_files import positions, pysol, sequences, solvitaire
+from klondike_env.deal_files.reading import StrPath
+from klondike_env.deal_files.written import Deck
+from klondike_env.deals import check_deck, deck_of
+
+_WRITERS: dict[str, Callable[[Deck], str]] = {
+    "deck": sequences.write_cards,
+    "position": positions.write,
+    "solvitaire": solvitaire.write,
+    "pysol": pysol.write,
+    "klondike-solver": sequences.write_digits,
+}
+
+
+def deals_to_text(deals: Iterable[Any], format: str = "deck") -> str:
+    """The contents of a file with these deals, each a number or a deck.
+
+    `format` is `deck`, `position`, `solvitaire`, `pysol` or `klondike-solver`.
+    """
+    check_choice("format", format, _WRITERS)
+    if isinstance(deals, str) or not isinstance(deals, Iterable):
+        raise ValueError(f"deals must be a list of deal numbers or decks, not {deals!r:.60}")
+    texts = [_WRITERS[format](_deck(deal)) + "\n" for deal in deals]
+    if not texts:
+        raise ValueError("there are no deals to write")
+    return ("\n" if texts[0].count("\n") > 1 else "").join(texts)
+
+
+def write_deals(path: StrPath, deals: Iterable[Any], format: str = "deck") -> None:
+    """Write `deals_to_text` to a new file. One that exists is never replaced."""
+    text = deals_to_text(deals, format)
+    file = Path(path).open("x", encoding="utf-8")  # noqa: SIM115 (only its own file is removed)
+    try:
+        with file:
+            file.write(text)
+    except BaseException:
+        Path(path).unlink()
+        raise
+
+
+def _deck(deal: Any) -> Deck:
+    return list(check_deck(deal).tolist()) if isinstance(deal, Iterable) else deck_of(deal)
