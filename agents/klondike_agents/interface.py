@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.observation import OBSERVATION_SIZE
 from klondike_env.engine.records import Bools, Floats, Int64s
+from klondike_env.observation import check_observation
 from klondike_env.rules import Rules
 
 # (games, observations, masks) -> actions, with one row for each game that is to move.
@@ -99,16 +99,10 @@ class BatchedAgent(ABC):
 
 def batch_of_one(observation: ArrayLike, mask: ArrayLike) -> tuple[Floats, Bools]:
     """Check one observation and its mask, and give them the shapes and types that kernels trust."""
-    observations = np.array(observation, np.float32)[None]
     masks = np.array(mask, np.bool_)[None]
-    if observations.shape != (1, OBSERVATION_SIZE) or masks.shape != (1, ACTIONS):
-        raise ValueError(
-            f"expected an observation of shape ({OBSERVATION_SIZE},) and a mask of shape "
-            f"({ACTIONS},), not {observations.shape[1:]} and {masks.shape[1:]}"
-        )
-    if not (observations.min() >= 0 and observations.max() <= 1):
-        raise ValueError("expected an observation as the environment gives it, with values 0 to 1")
-    return observations, masks
+    if masks.shape != (1, ACTIONS):
+        raise ValueError(f"a mask has shape ({ACTIONS},), not {masks.shape[1:]}")
+    return check_observation(observation)[None], masks
 
 
 def checked_actions(actions: object, count: int) -> Int64s:

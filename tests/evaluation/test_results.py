@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from klondike_env import Game
 from klondike_training import evaluate, load_results, print_results
 from playing import untimed
 
@@ -129,3 +130,13 @@ def test_without_verdicts_nothing_is_said_of_winnable_deals():
     results = evaluate("expert", deals="validation:5", passes=3)
     assert results.games["verdict"].tolist() == [None] * 5
     assert "winnable" not in repr(results)
+
+
+def test_a_run_on_a_file_of_deals_does_not_resume_once_the_file_has_changed(tmp_path):
+    file, out = tmp_path / "deals.txt", tmp_path / "run"
+    file.write_text(Game.deal(7).to_text())
+    moves = evaluate("expert", deals=str(file), out=out).games["moves"]
+    assert moves.equals(evaluate("expert", deals=[7]).games["moves"])
+    file.write_text(Game.deal(8).to_text())
+    with pytest.raises(ValueError, match="deal_digest"):
+        evaluate("expert", deals=str(file), out=out, resume=True)

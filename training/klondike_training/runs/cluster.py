@@ -10,7 +10,7 @@ from klondike_env.extras import needs_extra
 
 with needs_extra("cluster"):
     from distributed import Client, KilledWorker
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
 _SECONDS_TO_CONNECT = 10
 _CLIENT_LOGS = ("distributed", "distributed.client", "tornado.application")
