@@ -1,0 +1,30 @@
+# Each target sets up what it needs in .venv. Python 3.11 or later is all that must be there.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint notebooks dev
+
+# Train on both draws, compare with the other players, and write a report.
+run: .venv/installed-train
+	$(BIN)/klondike demo
+
+test: dev
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+notebooks: .venv/installed-train,notebooks
+	$(BIN)/jupyter lab notebooks
+
+dev: .venv/installed-train,dev
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing klondike-env[$*] into .venv, which takes a few minutes the first time"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	@touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
