@@ -1,6 +1,7 @@
 """A slow twin of the rules, on plain lists of card names. It shares no code with the engine."""
 
 import copy
+import functools
 
 RANKS = "A23456789TJQK"
 SUITS = "HDCS"
@@ -16,6 +17,7 @@ def is_red(card):
     return card[1] in "HD"
 
 
+@functools.cache
 def can_lie_on(card, other):
     return rank(card) == rank(other) - 1 and is_red(card) != is_red(other)
 

@@ -99,7 +99,7 @@ class TwinEnv:
         won = self.end_reason == "won"
         return {
             "progress": turned / 21 + won,
-            "win": won,
+            "win": int(won),
             "standard": twin.points - before.points,
             "vegas": twin.vegas_score - before.vegas_score,
         }[self.reward]
