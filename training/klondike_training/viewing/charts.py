@@ -8,7 +8,7 @@ from itertools import cycle, product
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from klondike_env.engine.table import DEALT_FACE_DOWN
 from klondike_training.viewing import figures
@@ -21,6 +21,7 @@ from klondike_training.viewing.yardsticks import people
 _LOSS_COLOURS = {"conceded": "#c9cfcc", "locked": figures.SKY, "step_limit": figures.ORANGE}
 _CURVE_COLOURS = (GREEN, figures.ORANGE, figures.BLUE, figures.PURPLE, figures.VERMILION, INK)
 _PEOPLE_BAND = "#f6e3b4"
+_ABOVE_ROWS = -0.85
 
 
 def win_rates(comparisons: Sequence[Comparison]) -> Figure:
@@ -87,6 +88,17 @@ def _draw_estimates(axes: Axes, estimates: Sequence[Estimate], form: str) -> Non
         axes.annotate(text, end, (6, 0), textcoords="offset points", va="center", fontsize=SMALL)
 
 
+def _remark(axes: Axes, text: str, x: float, y: float, side: str) -> None:
+    offset = (-4 if side == "right" else 0), 0
+    axes.annotate(
+        text, (x, y), offset, textcoords="offset points", ha=side, va="center", size=SMALL, c=FAINT
+    )
+
+
+def _percent() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{100 * share:.4g}%")
+
+
 def _make_room_for_values(axes: Axes) -> None:
     left, right = axes.get_xlim()
     axes.set_xlim(left, right + 0.14 * (right - left))
@@ -94,21 +106,20 @@ def _make_room_for_values(axes: Axes) -> None:
 
 def _draw_win_rates(axes: Axes, comparison: Comparison) -> None:
     rates = [entry.win_rate for entry in comparison.entries]
-    _name_agents(axes, comparison, headroom=0.6)
+    _name_agents(axes, comparison, headroom=0.6 if comparison.ceiling else 0)
     if usual := people(comparison.rules):
         axes.axvspan(*usual, color=_PEOPLE_BAND, linewidth=0, alpha=0.7, zorder=0.6)
-        axes.text(sum(usual) / 2, -0.85, "people", ha="center", va="center", size=SMALL, c=FAINT)
+        _remark(axes, "people", sum(usual) / 2, _ABOVE_ROWS, "center")
     if ceiling := comparison.ceiling:
         axes.axvspan(ceiling.low, ceiling.high, color=FAINT, linewidth=0, alpha=0.2)
         axes.axvline(ceiling.low, color=FAINT, linewidth=1, linestyle="--")
-        words = f"solver's ceiling {ceiling.low:.1%} "
-        axes.text(ceiling.low, -0.85, words, ha="right", va="center", size=SMALL, c=FAINT)
+        _remark(axes, f"solver's ceiling {ceiling.low:.1%}", ceiling.low, _ABOVE_ROWS, "right")
     axes.barh(range(len(rates)), [rate.value for rate in rates], 0.56, color=PALE_GREEN)
     _draw_estimates(axes, rates, ".1%")
     axes.set(xlim=(0, 1 if ceiling else None), xlabel="deals won, with 95% interval")
     if not ceiling:
         _make_room_for_values(axes)
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if ceiling else None))
+    axes.xaxis.set_major_formatter(_percent())
 
 
 def _draw_differences(axes: Axes, comparison: Comparison) -> None:
@@ -140,22 +151,24 @@ def _draw_endings(axes: Axes, comparison: Comparison) -> None:
             axes.bar_label(bars, texts, label_type="center", fontsize=SMALL, color=ink)
         starts += widths
     axes.set_xlim(0, 1)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent())
     figures.legend_below(axes, *axes.get_legend_handles_labels(), columns=len(colours))
 
 
 def _draw_cards_left(axes: Axes, comparison: Comparison) -> None:
-    """A histogram in each row, all to one scale, with the median's bar darker."""
+    """A histogram in each row, each to its own scale, with the median's bar darker."""
     counts = np.arange(DEALT_FACE_DOWN + 1)
-    left = [entry.losses["face_down"] for entry in comparison.entries]
-    shares = [each.value_counts(normalize=True).reindex(counts, fill_value=0) for each in left]
-    tallest = max(share.max() for share in shares) or 1
+    edges = np.arange(DEALT_FACE_DOWN + 2) - 0.5
     _name_agents(axes, comparison)
-    for row, (each, share) in enumerate(zip(left, shares, strict=True)):
-        median = each.quantile(interpolation="lower") if len(each) else None
-        colours = [GREEN if count == median else PALE_GREEN for count in counts]
-        axes.bar(counts, -0.82 * share / tallest, 0.86, bottom=row + 0.4, color=colours)
-        axes.axhline(row + 0.4, color=figures.GRID, linewidth=0.8, zorder=0)
+    for row, entry in enumerate(comparison.entries):
+        left, floor = entry.losses["face_down"], row + 0.4
+        if len(left):
+            games = np.histogram(left, edges)[0]
+            tops = floor - 0.78 * games / max(games.max(), 1)
+            median = np.where(counts == left.quantile(interpolation="lower"), tops, floor)
+            axes.stairs(tops, edges, baseline=floor, fill=True, color=PALE_GREEN, linewidth=0)
+            axes.stairs(median, edges, baseline=floor, fill=True, color=GREEN, linewidth=0)
+        axes.axhline(floor, color=figures.GRID, linewidth=0.8, zorder=0)
     axes.grid(visible=False)
     axes.set(xlim=(-0.7, DEALT_FACE_DOWN + 0.7), xticks=counts[::3])
     axes.set_xlabel("cards left face down in losses (dark: median)")
@@ -179,20 +192,10 @@ def _draw_curves(axes: Axes, curves: Sequence[Curve], clock: str) -> None:
         lines += axes.plot(x, rate, color=colour, linestyle=dashes, marker="o", markersize=3)
     if usual := people(curves[0].rules):
         axes.axhspan(*usual, color=_PEOPLE_BAND, linewidth=0, alpha=0.7, zorder=0.6)
-        right = axes.get_yaxis_transform()
-        axes.text(
-            1,
-            sum(usual) / 2,
-            "people ",
-            ha="right",
-            va="center",
-            size=SMALL,
-            c=FAINT,
-            transform=right,
-        )
+        _remark(axes, "people", axes.get_xlim()[1], sum(usual) / 2, "right")
     axes.set(xlim=(0, None), ylim=(0, None), xlabel=CLOCKS[clock], ylabel="validation deals won")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if usual else None))
+    axes.yaxis.set_major_formatter(_percent())
     axes.grid(axis="y", color=figures.GRID)
     # matplotlib leaves out a label that starts with an underscore.
     names = [f" {as_label(curve.name)}" for curve in curves]

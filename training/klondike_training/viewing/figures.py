@@ -58,7 +58,7 @@ def set_rows(axes: Axes, labels: Sequence[str], headroom: float = 0) -> None:
     """Name the rows 0, 1, ... from the top."""
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(max(len(labels), 1) - 0.4, -0.6 - headroom)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=6)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x", color=GRID)
 

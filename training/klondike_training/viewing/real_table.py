@@ -24,8 +24,9 @@ from the highest down, as in: 2 8D 7C
 _QUESTIONS = {
     **{str(number): f"Column {number}" for number in range(1, COLUMNS + 1)},
     "foundations": "Foundations (the top card of each)",
-    "waste": "Waste (from its bottom card to its top card)",
+    "waste": "Waste (every card, from the bottom to the top)",
     "stock": "Stock (in drawing order; blank if you have not seen it)",
+    "recycles": "Times that you have turned the waste over (0 on the first pass)",
 }
 
 
@@ -44,7 +45,8 @@ class _RealTable(TerminalGame):
         return f"{sum(self.game.piles.face_down)} cards face down"
 
     def note_for(self, reply: str) -> str:
-        return "\n\n".join(filter(None, [reply, str(self.advice())]))
+        advice = str(self.advice())
+        return advice if reply in ("", advice) else f"{reply}\n\n{advice}"
 
     def followed(self, advice: Advice) -> str:
         return ""
@@ -59,7 +61,8 @@ class _RealTable(TerminalGame):
 
 def _ask_for_table(rules: dict[str, Any]) -> Game:
     print(_INTRODUCTION)
-    lines = {label: _ask_for_pile(label) for label in _QUESTIONS}
+    labels = [label for label in _QUESTIONS if label != "recycles" or rules.get("passes")]
+    lines = {label: _ask_for_pile(label) for label in labels}
     while True:
         try:
             return read_position("\n".join(lines.values()), **rules)

@@ -14,7 +14,7 @@ from klondike_env.rules import Rules
 from klondike_training.evaluation.entrants import enter
 from klondike_training.evaluation.referee import game_seed
 from klondike_training.runs.folder import StrPath
-from klondike_training.runs.specs import as_deal
+from klondike_training.runs.specs import Deal, as_deal, start_game
 from klondike_training.viewing import pages
 from klondike_training.viewing.animation import as_gif, still
 from klondike_training.viewing.playthrough import Playthrough, from_agent, from_row
@@ -95,6 +95,10 @@ def replay(
     game_rules = (model.game.rules if model else Rules()).replace(**rules)
     if deal is None and model:
         deal = model.deal
+    elif model:
+        _check_deal(model, as_deal(deal))
+    if model and game_rules != model.game.rules:
+        raise ValueError(f"the game was played with {model.game.rules}, not {game_rules}")
     playthroughs = [
         known or _play(player, deal, game_rules, planning, seed)
         for player, known in zip(players, recorded, strict=True)
@@ -110,6 +114,11 @@ def _recorded(player: Any) -> Playthrough | None:
     if isinstance(player, pd.Series):
         return from_row(player.to_dict())
     return from_row(player) if isinstance(player, Mapping) else None
+
+
+def _check_deal(recorded: Playthrough, deal: Deal) -> None:
+    if start_game(deal).piles != recorded.opening().piles:
+        raise ValueError(f"the recorded game is not of deal {deal}")
 
 
 def _play(player: Any, deal: Any, rules: Rules, planning: bool, seed: int) -> Playthrough:

@@ -1,15 +1,19 @@
-"""The few games of a report that are worth watching. Short ones are preferred."""
+"""The few games of a report that are worth watching. Quick ones are preferred."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
+from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deal
 from klondike_training.viewing.comparison import Comparison, Entry
 from klondike_training.viewing.playthrough import from_row
 from klondike_training.viewing.replay_data import describe
 
-_MOST_REPLAYS = 4  # an agent that searches takes seconds to rank its moves again
+_MOST_REPLAYS = 4
+# Ranking every move takes a searching agent some 15 times as long as playing did. Games are
+# ranked until their recorded times add up to this; the others are shown as they were played.
+_SECONDS_OF_RANKED_PLAY = 0.4
 
 
 class Telling(NamedTuple):
@@ -28,7 +32,16 @@ class _Pick(NamedTuple):
 def telling_games(comparisons: Sequence[Comparison]) -> list[Telling]:
     """Every comparison gets its first replay before any gets a second."""
     in_turn = chain.from_iterable(zip_longest(*map(_picks, comparisons)))
-    return [_tell(pick) for pick in islice(filter(None, in_turn), _MOST_REPLAYS)]
+    told, seconds_left = [], _SECONDS_OF_RANKED_PLAY
+    for pick in islice(filter(None, in_turn), _MOST_REPLAYS):
+        rows = [entry.row(pick.deal) for entry in pick.entries]
+        for row in rows:
+            if row["seconds"] <= seconds_left:
+                seconds_left -= row["seconds"]
+            else:
+                row["spec"] = None
+        told.append(_tell(pick, rows))
+    return told
 
 
 def _picks(comparison: Comparison) -> Iterator[_Pick]:
@@ -39,7 +52,7 @@ def _picks(comparison: Comparison) -> Iterator[_Pick]:
         wins = wins[wins.index.isin(rival.losses.index)]
     if len(wins):
         heading = f"{best.label} wins" + (f" where {rival.label} loses" if rival else "")
-        deal = wins["deal"][wins["move_count"].idxmin()]
+        deal = wins["deal"][wins["seconds"].idxmin()]
         yield _Pick(heading, comparison, deal, [best, rival] if rival else [best])
     avoidable = comparison.on_winnable(best.losses)
     if avoidable is not None and len(avoidable):
@@ -47,11 +60,11 @@ def _picks(comparison: Comparison) -> Iterator[_Pick]:
     else:
         heading, losses = f"One of the narrowest losses of {best.label}", best.losses
     if len(losses):
-        deal = losses.sort_values(["face_down", "move_count"])["deal"].iloc[0]
+        deal = losses.sort_values(["face_down", "seconds"])["deal"].iloc[0]
         yield _Pick(heading, comparison, deal, [best])
 
 
-def _tell(pick: _Pick) -> Telling:
-    playthroughs = [from_row(entry.row(pick.deal)) for entry in pick.entries]
+def _tell(pick: _Pick, rows: list[Row]) -> Telling:
+    data = describe([from_row(row) for row in rows], hindsight=True)
     deal = "" if isinstance(pick.deal, str) else f", deal {pick.deal}"
-    return Telling(pick.heading, pick.comparison.title + deal, describe(playthroughs, True))
+    return Telling(pick.heading, pick.comparison.title + deal, data)

@@ -14,7 +14,13 @@ from rich.text import Text
 from klondike_agents.interface import BatchedAgent
 from klondike_env.game import Game
 from klondike_training.runs.specs import as_deal, start_game
-from klondike_training.viewing.advice import Advice, advise, adviser_for, finishing_moves
+from klondike_training.viewing.advice import (
+    Advice,
+    advise,
+    adviser_for,
+    finishing_moves,
+    moves_in_words,
+)
 from klondike_training.viewing.pages import rules_in_words
 from klondike_training.viewing.typed_moves import read_move
 
@@ -90,7 +96,7 @@ class TerminalGame:
         score = f"score {game.score}"
         if game.rules.passes:
             score += f" · Vegas {game.vegas_score} · pass {game.piles.recycles + 1}"
-        return f"{len(game.moves)} moves · {score}"
+        return f"move {len(game.moves)} · {score}"
 
     def note_for(self, reply: str) -> str:
         """What stands under the table, given the reply to the last command."""
@@ -98,7 +104,7 @@ class TerminalGame:
 
     def followed(self, advice: Advice) -> str:
         """The reply when a hint has been followed."""
-        return str(advice)
+        return f"Played {moves_in_words(advice.moves)}."
 
     def after(self, game: Game, moves: Sequence[str]) -> Game:
         """A new game with these moves played."""
@@ -128,7 +134,9 @@ class TerminalGame:
 
     def _follow(self) -> str:
         advice = self.advice()
-        return (self._play(advice.moves) if advice.moves else "") or self.followed(advice)
+        if not advice.moves:
+            return str(advice)
+        return self._play(advice.moves) or self.followed(advice)
 
     def _undo(self) -> str:
         if len(self._turns) == 1:

@@ -31,6 +31,11 @@ def in_full(text: str) -> str:
 
 def _with_stock(piles: Piles) -> Piles:
     left = CARDS - len(piles.seen_cards) - len(piles.unseen_cards)
-    if piles.stock or not 0 < left <= DEALT_TO_STOCK - len(piles.waste):
+    if piles.stock or left <= 0:
         return piles
+    if left > (room := max(DEALT_TO_STOCK - len(piles.waste), 0)):
+        raise ValueError(
+            f"{left} cards are not in the position, but the stock has room for {room}: "
+            "check the number of face-down cards at the start of each column"
+        )
     return replace(piles, stock=(NO_CARD,) * left, never_drawn=left)

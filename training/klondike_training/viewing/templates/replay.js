@@ -227,7 +227,7 @@ class Replay {
     this.next.onclick = () => this.go(this.step + 1);
     this.play.onclick = () => this.setPlaying(!this.timer);
     this.slider.oninput = () => this.go(this.slider.valueAsNumber);
-    this.part.onclick = () => this.go(this.parting());
+    this.part.onclick = () => this.go(this.partings.find((step) => step > this.step) ?? this.partings[0]);
     this.reveal.onchange = () => this.show(this.step);
     this.skip.onchange = () => {
       const longest = this.stops.findIndex((stops) => stops.length > this.lastStep);
@@ -251,17 +251,24 @@ class Replay {
   findStops() {
     this.stops = this.players.map((seat) => seat.stops(this.skip.checked));
     this.slider.max = this.lastStep = Math.max(...this.stops.map((stops) => stops.length)) - 1;
-    if (this.players.length < 2) return;
-    const same = this.parting() < 0;
-    Object.assign(this.part, { hidden: false, disabled: same, textContent: same ? "They never part" : "Where they part" });
+    this.partings = this.players.length > 1 ? this.findPartings() : [];
+    Object.assign(this.part, { hidden: this.players.length < 2, disabled: !this.partings.length });
   }
 
-  // The last step that both games share, or -1 if they are the same throughout.
-  parting() {
-    const [first, second] = this.players.map(({ game }, seat) =>
-      this.stops[seat].slice(1).map((frame) => game.moves[frame - 1]),
-    );
-    return [...Array(this.lastStep).keys()].findIndex((step) => first[step] !== second[step]);
+  // The steps after which two games differ: the first, and any after they have met again.
+  findPartings() {
+    const agree = (list, step, offset) => {
+      const [first, second] = this.players.map(({ game }, seat) => game[list][this.stops[seat][step] + offset]);
+      return first === second;
+    };
+    const differing = [...Array(this.lastStep).keys()].filter((step) => !agree("moves", step + 1, -1));
+    return differing.filter((step, index) => index === 0 || agree("frames", step, 0));
+  }
+
+  describeParting() {
+    const count = this.partings.length, here = this.partings.indexOf(this.step);
+    if (here < 0) return count ? "Go to where they part" : "They never part";
+    return count > 1 ? `They part here (${here + 1} of ${count})` : "They part here";
   }
 
   goToFrame(seat, frame) {
@@ -285,6 +292,7 @@ class Replay {
     const step = Math.max(0, Math.min(wanted, this.lastStep));
     this.root.classList.toggle("gliding", Math.abs(step - this.step) <= 1);
     this.slider.value = this.step = step;
+    this.part.textContent = this.describeParting();
     for (const [seat, stops] of this.stops.entries()) {
       const frameAt = (index) => stops[Math.min(index, stops.length - 1)];
       this.players[seat].show(frameAt(step), frameAt(step + 1), this.reveal.checked);
