@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint notebooks dev
+.PHONY: run test lint notebooks pictures dev
 
 # Train on both draws, compare with the other players, and write a report.
 run: .venv/installed-train
@@ -17,7 +17,12 @@ lint: dev
 	$(BIN)/mypy
 
 notebooks: .venv/installed-train,notebooks
+	$(BIN)/jupyter trust notebooks/*.ipynb
 	$(BIN)/jupyter lab notebooks
+
+# Run the notebooks in place and remake the GIF; with RUN=runs/demo-1, the report's picture too.
+pictures: dev
+	$(BIN)/python docs/refresh.py $(RUN)
 
 dev: .venv/installed-train,dev
 
