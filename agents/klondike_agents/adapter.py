@@ -84,7 +84,12 @@ class PlanningAdapter(BatchedAgent):
         self.inner.check_rules(rules)
 
     def start(self, seeds: Int64s) -> Policy:
-        return _Batch(self, seeds)
+        return _Batch(self, self.inner.start(seeds), len(seeds))
+
+    def reset(self, seed: int = 0) -> None:
+        """The single game is the inner agent's own too, so that its ranking knows its plans."""
+        self.inner.reset(seed)
+        self._own_game = _Batch(self, cast(Policy, self.inner._own_game), 1)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The inner agent's ranking. During a chore there is one move, with no estimate."""
@@ -118,10 +123,9 @@ class Plan(Record):
 
 
 class _Batch:
-    def __init__(self, adapter: PlanningAdapter, seeds: Int64s) -> None:
-        self.adapter = adapter
-        self.plans = _new_plans(len(seeds))
-        self.choose = adapter.inner.start(seeds)
+    def __init__(self, adapter: PlanningAdapter, choose: Policy, games: int) -> None:
+        self.adapter, self.choose = adapter, choose
+        self.plans = _new_plans(games)
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
         planning_masks = np.empty(masks.shape, np.bool_)

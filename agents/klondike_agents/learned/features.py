@@ -103,17 +103,20 @@ def describe(position: Position, layout: Layout, out: Features) -> None:
 def describe_observations(observations: Floats) -> Records:
     """An array of `Features` for a batch of observations."""
     out = Features.array(len(observations))
-    _describe_observations(observations, Table.array(1), Layout.array(1), out)
+    if not _describe_observations(observations, Table.array(1), Layout.array(1), out):
+        raise ValueError("this is not an observation of a game; has a wrapper changed it?")
     return out
 
 
 @kernel
 def _describe_observations(
     observations: Floats, tables: Records, layouts: Records, out: Records
-) -> None:
+) -> bool:
     for row in range(len(out)):
-        read_observation(observations[row], tables[0])
+        if not read_observation(observations[row], tables[0]):
+            return False
         _describe_table(tables[0], layouts[0], out[row])
+    return True
 
 
 @kernel

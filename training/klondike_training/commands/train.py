@@ -16,6 +16,10 @@ Steps = Annotated[int, Option(metavar="N", help="How long to train. --resume may
 ValidationDeals = Annotated[
     int, Option(metavar="N", help="The deals on which the best weights are chosen.")
 ]
+StartFrom = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Weights to begin with.", show_default="random weights"),
+]
 Overrides = Annotated[
     list[str] | None,
     Option(
@@ -58,6 +62,7 @@ def ppo(
     seed: options.Seed = 0,
     steps: Steps = PPOSettings.steps,
     validation_deals: ValidationDeals = PPOSettings.validation_deals,
+    start_from: StartFrom = None,
     overrides: Overrides = None,
     out: options.Out = None,
     resume: options.Resume = False,
@@ -66,12 +71,19 @@ def ppo(
     device: Device = "auto",
 ) -> None:
     """MaskablePPO with the card policy: a player that does not search."""
-    settings = dict(draw=draw, passes=passes, worry_back=worry_back, split_runs=split_runs)  # noqa: C408
-    flags = {**settings, "table": table, "reward": reward, "seed": seed, "steps": steps}
-    checked = PPOSettings.checked(
-        {**flags, "validation_deals": validation_deals, **_read(overrides)}
+    flags = PPOSettings(
+        draw=draw,
+        passes=passes,
+        worry_back=worry_back,
+        split_runs=split_runs,
+        table=table,
+        reward=reward,
+        seed=seed,
+        steps=steps,
+        validation_deals=validation_deals,
+        start_from=start_from,
     )
-    _train(checked, out, resume, minutes=minutes, jobs=jobs, device=device)
+    _train(flags, overrides, out, resume, minutes=minutes, jobs=jobs, device=device)
 
 
 @app.command()
@@ -81,10 +93,7 @@ def value(
     seed: options.Seed = 0,
     steps: Steps = ValueSettings.steps,
     validation_deals: ValidationDeals = ValueSettings.validation_deals,
-    start_from: Annotated[
-        str | None,
-        Option(metavar="FILE", help="Value weights to begin with.", show_default="random weights"),
-    ] = None,
+    start_from: StartFrom = None,
     overrides: Overrides = None,
     out: options.Out = None,
     resume: options.Resume = False,
@@ -94,16 +103,17 @@ def value(
     device: Device = "auto",
 ) -> None:
     """Self-play with search: the network of `value` and `lookahead`."""
-    flags = {"draw": draw, "worry_back": worry_back, "seed": seed, "steps": steps}
-    checked = ValueSettings.checked(
-        {
-            **flags,
-            "validation_deals": validation_deals,
-            "start_from": start_from,
-            **_read(overrides),
-        }
+    flags = ValueSettings(
+        draw=draw,
+        worry_back=worry_back,
+        seed=seed,
+        steps=steps,
+        validation_deals=validation_deals,
+        start_from=start_from,
     )
-    _train(checked, out, resume, minutes=minutes, jobs=jobs, cluster=cluster, device=device)
+    _train(
+        flags, overrides, out, resume, minutes=minutes, jobs=jobs, cluster=cluster, device=device
+    )
 
 
 def _read(overrides: list[str] | None) -> dict[str, Any]:
@@ -117,7 +127,10 @@ def _read(overrides: list[str] | None) -> dict[str, Any]:
     return numbers
 
 
-def _train(settings: Settings, out: Path | None, resume: bool, **run: Any) -> None:
+def _train(
+    flags: Settings, overrides: list[str] | None, out: Path | None, resume: bool, **run: Any
+) -> None:
+    settings = flags.checked(vars(flags) | _read(overrides))
     train = getattr(klondike_training, f"train_{settings.method}")
     with output_folder(out, f"{settings.method}-draw{settings.draw}", resume) as folder:
         train(folder, resume=resume, **run, **vars(settings))

@@ -1,6 +1,7 @@
 """The card network in PyTorch. `klondike_agents.learned.network` describes it, and runs it fast."""
 
-from typing import Any, Self
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from klondike_env.engine.actions import ACTIONS
 from klondike_env.engine.cards import CARDS, RANKS, SUITS
 from klondike_env.engine.records import Floats, Records
 from klondike_env.engine.table import DEALT_TO_STOCK
+from klondike_training.runs.folder import StrPath
 from klondike_training.train import gradients
 
 MATRICES = ("exchange", "pool", "policy_context")
@@ -41,11 +43,16 @@ class CardNetwork(nn.Module):
             self.policy_context = _rows(WIDTH, scale=0.05)
             self.policy_rows = _rows(3, scale=0.01)
 
-    @classmethod
-    def from_weights(cls, weights: Weights) -> Self:
-        network = cls(weights.rounds, policy=weights.kind == "policy")
-        network.load_state_dict({name: torch.tensor(x) for name, x in weights.arrays.items()})
-        return network
+    def start_from(self, path: StrPath) -> None:
+        """Take over from a weights file what this network has too: a value has no policy."""
+        start = Weights.read(Path(path))
+        if start.rounds != len(self.exchange):
+            raise ValueError(
+                f"{path} has rounds={start.rounds}, not {len(self.exchange)}; "
+                f"add --set rounds={start.rounds}"
+            )
+        tensors = {name: torch.tensor(rows) for name, rows in start.arrays.items()}
+        self.load_state_dict(tensors, strict=False)
 
     def weights(self) -> dict[str, Floats]:
         return {name: rows.detach().cpu().numpy().copy() for name, rows in self.named_parameters()}

@@ -43,6 +43,8 @@ def train_ppo(
     rules = Rules(chosen.draw, chosen.passes, chosen.worry_back, chosen.split_runs)
     model = build_model(chosen, CardPolicy, device, rounds=chosen.rounds)
     network = cast(CardPolicy, model.policy).network
+    if chosen.start_from:
+        network.start_from(chosen.start_from)
 
     def weights() -> Weights:
         played = env_id(rules.draw, planning=not chosen.table)

@@ -25,6 +25,7 @@ class Settings:
     seed: int = _number(0, 0, 2**32 - 1)
     steps: int = _number(1_000_000, 1)
     validation_deals: int = _number(1000, 1, 100_000)
+    start_from: str | None = None  # a weights file of either kind, for any rules
     rounds: int = _number(2, 1, 4)  # of exchange between cards, in the network
     learning_rate: float = _number(4e-3, 0, 1)
     batch_size: int = _number(512, 2, 2**20)
@@ -88,8 +89,6 @@ class ValueSettings(Settings):
     """Self-play of `value`. A step is one position added to the replay buffer."""
 
     method = "value"
-
-    start_from: str | None = None  # a file of value weights, for either draw
 
     expansions: int = _number(8, 1, 4096)  # of each search, once it knows a leaf
     margin: float = _number(0.7, 0, 100)  # in logits below the best leaf: not expanded

@@ -59,7 +59,10 @@ class _Trainer:
     def __init__(self, settings: ValueSettings, device: torch.device) -> None:
         self.settings, self.device = settings, device
         self.rules = Rules(settings.draw, worry_back=settings.worry_back)
-        self.network = _first_network(settings).to(device)
+        torch.manual_seed(settings.seed)
+        self.network = CardNetwork(settings.rounds).to(device)
+        if settings.start_from:
+            self.network.start_from(settings.start_from)
         self.average = AveragedModel(
             self.network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGE_DECAY)
         )
@@ -112,18 +115,6 @@ class _Trainer:
             self.average.update_parameters(self.network)
             losses.append(loss.item())
         return float(np.mean(losses))
-
-
-def _first_network(settings: ValueSettings) -> CardNetwork:
-    if settings.start_from is None:
-        torch.manual_seed(settings.seed)
-        return CardNetwork(settings.rounds)
-    start = Weights.read(Path(settings.start_from))
-    if (start.kind, start.rounds) != ("value", settings.rounds):
-        raise ValueError(
-            f"{settings.start_from} is not a value network with rounds={settings.rounds}"
-        )
-    return CardNetwork.from_weights(start)
 
 
 class _ReplayBuffer:

@@ -1,0 +1,60 @@
+"""The search's compact position, held move for move to the planning environment."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from klondike_agents.search.position import (
+    Layout,
+    is_won,
+    list_moves,
+    planning_action,
+    play,
+    read_table,
+    turn,
+)
+from klondike_agents.search.pruning import promising_moves
+from klondike_env import CONCEDE, env_id
+from klondike_env.engine.observation import read_observation
+from klondike_env.engine.table import Table
+
+
+def moves_in(sets):
+    up, to_column = sets
+    return [
+        (card, goes_up)
+        for card in range(52)
+        for goes_up, cards in ((True, up), (False, to_column))
+        if cards >> card & 1
+    ]
+
+
+@pytest.mark.parametrize("worry_back", [True, False])
+@pytest.mark.parametrize("draw", [1, 3])
+def test_it_follows_random_planning_games(draw, worry_back):
+    env = gym.make(env_id(draw, planning=True), worry_back=worry_back, repeats="allow").unwrapped
+    random, table, layout, wins = np.random.default_rng(0), Table.new(), Layout.new(), 0
+    for deal in range(40):
+        observation, info = env.reset(seed=deal)
+        read_observation(observation, table)
+        position = read_table(table, layout)  # from here on it is only ever played on
+        for _ in range(120):
+            moves = moves_in(list_moves(position, layout))
+            actions = [planning_action(table, *move) for move in moves]
+            assert sorted(actions) == np.flatnonzero(info["action_mask"][:CONCEDE]).tolist()
+            assert set(moves_in(promising_moves(position, layout))) <= set(moves)
+            if not moves:
+                break
+            choice = random.integers(len(moves))
+            position = play(position, layout, *moves[choice])
+            observation, _, terminated, _, info = env.step(actions[choice])
+            assert is_won(position, layout) == info.get("is_success", False)
+            if terminated:
+                wins += info["is_success"]
+                break
+            read_observation(observation, table)
+            if position.turning:
+                turned = int(table.face_up & ~position.face_up).bit_length() - 1
+                position = turn(position, layout, turned)
+            assert position == read_table(table, Layout.new())
+    assert wins

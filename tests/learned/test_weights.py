@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from klondike_agents import load
+from klondike_agents.learned.players import SHIPPED
+from klondike_agents.learned.weights import Weights, read_tensors
+
+VALUE = SHIPPED / "value-draw3.safetensors"
+
+
+@pytest.mark.parametrize("name", ["ppo-draw1", "ppo-draw3", "value-draw1", "value-draw3"])
+def test_shipped_weights_are_small_and_say_how_they_were_made(name):
+    path = SHIPPED / f"{name}.safetensors"
+    origin = Weights.read(path).origin
+    method, draw = name.split("-draw")
+    assert path.stat().st_size < 3_000_000
+    assert origin["command"].startswith(f"klondike train {method} --draw {draw}")
+    assert f"--seed {origin['seed']}" in origin["command"]
+    assert origin["seconds"] > 0
+
+
+def test_weights_of_the_other_draw_are_refused():
+    with pytest.raises(ValueError, match="draw=3, not draw=1"):
+        load(VALUE, draw=1)
+
+
+def test_a_value_file_plays_as_lookahead_with_an_effort_and_a_policy_has_none():
+    assert load(VALUE).name == "value"
+    assert load(VALUE, effort=2).name == "lookahead"
+    with pytest.raises(ValueError, match="holds a policy"):
+        load(SHIPPED / "ppo-draw3.safetensors", effort=2)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "metadata", "complaint"),
+    [
+        ({}, {"format": "2"}, "format 2"),
+        ({}, {"observation_version": "9"}, "observation_version 9"),
+        ({}, {"kind": "policy"}, "not those of a policy network"),
+        ({}, {"rules": '{"draw": 2}'}, "draw must be one of"),
+        ({}, {"rules": "[]"}, "does not hold weights"),
+        ({"pool": np.zeros((3, 3), np.float32)}, {}, "not those of a value network"),
+        ({"value_row": np.full((1, 64), np.nan, np.float32)}, {}, "not finite"),
+    ],
+)
+def test_mismatched_weights_are_refused(tmp_path, arrays, metadata, complaint):
+    good_arrays, good_metadata = read_tensors(VALUE)
+    path = tmp_path / "edited.safetensors"
+    safetensors.numpy.save_file(good_arrays | arrays, path, good_metadata | metadata)
+    with pytest.raises(ValueError, match=complaint):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (b"", "truncated"),
+        (VALUE.read_bytes()[:-10], "truncated"),
+        (safetensors.numpy.save({"weight": np.ones(3)}), "does not hold weights"),
+    ],
+    ids=["empty", "truncated", "foreign"],
+)
+def test_other_files_are_refused(tmp_path, content, complaint):
+    (tmp_path / "other.safetensors").write_bytes(content)
+    with pytest.raises(ValueError, match=complaint):
+        load(tmp_path / "other.safetensors")
