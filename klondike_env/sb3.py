@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from klondike_env.checks import check_choice
 from klondike_env.engine.batch import SAME_STEP
+from klondike_env.engine.episode import PLAYING
 from klondike_env.engine.records import Bools, Floats, Int8s
 from klondike_env.envs.batch import (
     Batch,
@@ -72,6 +73,7 @@ class KlondikeVecEnv(VecEnv):
             raise ValueError(f"expected {self.num_envs} options, not {len(self._options)}")
         starts = list(map(Start.checked, self._seeds, self._options))
         observations, masks = self._batch.start(starts)
+        self._masks = masks != 0
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = [{"action_mask": mask} for mask in masks]
@@ -84,7 +86,7 @@ class KlondikeVecEnv(VecEnv):
 
     def step_wait(self) -> tuple[Floats, Floats, Bools, list[dict[str, Any]]]:
         observations, masks = self._batch.step(self._actions)
-        outcomes = self._batch.outcomes
+        self._masks, outcomes = masks != 0, self._batch.outcomes
         dones = outcomes["terminated"] | outcomes["truncated"]
         infos = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
         for index in (outcomes["illegal"] & ~dones).nonzero()[0].tolist():
@@ -96,7 +98,9 @@ class KlondikeVecEnv(VecEnv):
 
     def action_masks(self) -> Bools:
         """Every game's mask, as bools."""
-        return self._batch.masks()
+        self._batch.check_started()
+        masks: Bools = self._masks.copy()
+        return masks
 
     def render(self, mode: str | None = None) -> Any:
         if self.render_mode in ("ansi", "human") and mode in (None, self.render_mode):
@@ -134,20 +138,18 @@ class KlondikeVecEnv(VecEnv):
 
     def _report_endings(self, dones: Bools, masks: Int8s, infos: list[dict[str, Any]]) -> None:
         (rows,) = dones.nonzero()
+        if not len(rows):
+            return
         last_observations, last_masks = self._batch.final_views
         seconds = round(time.monotonic() - self._created, 6)
-        for index, outcome, observation, last_mask in zip(
-            rows.tolist(),
-            self._batch.outcomes[rows].tolist(),
-            last_observations[rows],
-            last_masks[rows],
-            strict=True,
+        outcomes = self._batch.outcomes[rows][["ending", "illegal", "total_reward", "steps"]]
+        for index, observation, last_mask, (ending, illegal, total_reward, steps) in zip(
+            rows.tolist(), last_observations[rows], last_masks[rows], outcomes.tolist(), strict=True
         ):
-            _, total_reward, steps, ending, terminated, _, illegal, _ = outcome
             infos[index] = {
                 "is_success": False,  # also when truncated, or SB3's success rate would skip it
                 **step_info(last_mask, ending, illegal),
-                "TimeLimit.truncated": not terminated,
+                "TimeLimit.truncated": ending == PLAYING,
                 "terminal_observation": observation,
                 "episode": {"r": round(total_reward, 6), "l": steps, "t": seconds},
             }

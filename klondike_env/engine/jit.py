@@ -62,7 +62,7 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
     it. So other kernels are given a copy without that code.
     """
 
-    inline = False
+    inline = False  # whether that copy is forced into its callers
 
     @functools.cached_property
     def _callee(self) -> Any:

@@ -26,7 +26,7 @@ class Record:
     @classmethod
     def array(cls, length: int) -> Records:
         """`length` zeroed records."""
-        return np.zeros(length, _record_dtype(cls))
+        return np.zeros(length, _record_dtype(cast(Any, cls)))
 
     @classmethod
     def new(cls) -> Self:

@@ -26,7 +26,8 @@ from klondike_env.engine.batch import (
 from klondike_env.engine.bits import signed
 from klondike_env.engine.episode import END_REASONS, NO_LIMIT, WON, is_legal
 from klondike_env.engine.observation import OBSERVATION_SIZE
-from klondike_env.engine.records import Bools, Floats, Int8s, Int64s, Records
+from klondike_env.engine.records import Bools, Floats, Int8s, Int64s
+from klondike_env.envs.memory import Recycler
 from klondike_env.envs.options import Options
 from klondike_env.envs.threads import Threads
 from klondike_env.notation import check_action, illegal_move_error
@@ -37,11 +38,11 @@ MOST_GAMES = 1 << 24
 _SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
 
 
-def observation_space() -> spaces.Box:
+def observation_space() -> spaces.Space[Any]:
     return spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
 
 
-def action_space() -> spaces.Discrete[np.int64]:
+def action_space() -> spaces.Space[Any]:
     return spaces.Discrete(ACTIONS)
 
 
@@ -110,13 +111,15 @@ class Batch:
         self.slots["random_state"] = np.random.default_rng().integers(NO_LIMIT, size=self.size)
         options.write(self.slots["episode"])
         self.outcomes = Outcome.array(self.size)
+        self._observations = Recycler(self.size, OBSERVATION_SIZE)
         self.final_views = self._new_views()
+        self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
 
     def start(self, starts: Sequence[Start], chosen: Bools | None = None) -> tuple[Floats, Int8s]:
         """Start games, in the chosen slots or in all. Returns every observation and mask."""
         if chosen is None:
-            chosen = np.ones(self.size, np.bool_)
+            chosen = self.every_slot
         elif not chosen.all():
             self.check_started()
         for index, start in enumerate(starts):
@@ -181,10 +184,9 @@ class Batch:
             self.slots["next_deck"][index], self.slots["deal"][index] = NUMBERED, signed(deal)
 
     def _step_part(self, part: slice, actions: Int64s, views: tuple[Floats, Int8s]) -> None:
-        slots: Records = self.slots[part]
         finals = self.final_views
         step_games(
-            slots,
+            self.slots[part],
             self.pool,
             actions[part],
             self.outcomes[part],
@@ -202,8 +204,7 @@ class Batch:
         return array.astype(np.int64)
 
     def _new_views(self) -> tuple[Floats, Int8s]:
-        observations = np.empty((self.size, OBSERVATION_SIZE), np.float32)
-        return observations, np.empty((self.size, ACTIONS), np.int8)
+        return self._observations.empty(), np.empty((self.size, ACTIONS), np.int8)
 
 
 def _checked_step_limit(limit: int | None) -> int:

@@ -16,7 +16,7 @@ from klondike_env.expansion import table_moves
 from klondike_env.game import Game
 from klondike_env.notation import check_action
 
-METADATA = {"render_modes": list(RENDER_MODES), "render_fps": 4}
+METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 4}
 
 
 class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
@@ -56,7 +56,7 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
         self.planning = self._batch.options.planning
         self.render_mode = self._batch.options.render_mode
         self.observation_space = observation_space()
-        self.action_space = action_space()  # type: ignore[assignment]
+        self.action_space = action_space()
 
     def reset(
         self, *, seed: SupportsIndex | None = None, options: dict[str, Any] | None = None

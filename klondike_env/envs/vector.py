@@ -51,7 +51,6 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         mode = _MODES[self.autoreset_mode]
         self._batch = Batch(num_envs, options, mode, max_episode_steps, threads)
         self.num_envs, self.render_mode = self._batch.size, options.render_mode
-        self._every_game = np.ones(self.num_envs, np.bool_)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space()
         self.single_action_space = action_space()
@@ -77,7 +76,7 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         if self.render_mode == "human":
             self.render()
         if chosen is None:
-            chosen = self._every_game.copy()
+            chosen = self._batch.every_slot.copy()
         return observations, {"action_mask": masks, "_action_mask": chosen}
 
     def step(
@@ -87,7 +86,7 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         observations, masks = self._batch.step(actions)
         outcomes = self._batch.outcomes
         terminated, truncated = outcomes["terminated"].copy(), outcomes["truncated"].copy()
-        info = {"action_mask": masks, "_action_mask": self._every_game.copy()}
+        info = {"action_mask": masks, "_action_mask": self._batch.every_slot.copy()}
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             self._add_same_step_info(info, terminated | truncated)
         else:
@@ -104,7 +103,8 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         return self._batch.masks()
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._batch.threads.close()
+        if hasattr(self, "_batch"):  # Gymnasium 1.1 also closes what failed to be made
+            self._batch.threads.close()
 
     def _add_same_step_info(self, info: dict[str, Any], ended: Bools) -> None:
         outcomes = self._batch.outcomes

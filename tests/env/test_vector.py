@@ -179,3 +179,11 @@ def test_it_works_in_worker_processes(context):
         assert_identical(future_of(workers), future_of(ours))
     finally:
         workers.close()
+
+
+def test_large_observations_are_reused_only_once_nothing_refers_to_them():
+    envs, draws = gym.make_vec(TABLE, 1024), np.full(1024, DRAW)
+    row = envs.reset(seed=0)[0][7, :]
+    addresses = {envs.step(draws)[0].ctypes.data for _ in range(4)}
+    assert len(addresses) == 1
+    assert np.array_equal(row, Game.deal(7).observation())
