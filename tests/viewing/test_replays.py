@@ -49,6 +49,11 @@ def test_a_row_never_loads_code(row, spec, tmp_path, monkeypatch):
     assert not (tmp_path / "imported").exists()
 
 
+def test_a_game_with_no_moves_can_be_saved(tmp_path):
+    for name in ("start.gif", "start.html"):
+        assert replay(Game.deal(7)).save(tmp_path / name, reveal=True).stat().st_size
+
+
 def test_a_gif_has_a_frame_for_each_move_of_a_card(tmp_path):
     game = Game.deal(7)
     for move in ["AH-up", "draw", "draw", "9S-TH"]:

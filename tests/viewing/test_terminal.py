@@ -99,9 +99,10 @@ def test_other_rules_get_a_hint_from_tactics():
     assert (advice.agent, advice.moves) == ("tactics", ("AH-up",))
 
 
-def test_an_unseen_stock_must_be_looked_through(tmp_path, capsys):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_unseen_stock_must_be_looked_through(encoding, tmp_path, capsys):
     file = tmp_path / "table.txt"
-    file.write_bytes(DEAL_7.replace("\n", "\r\n").encode("utf-8-sig"))
+    file.write_bytes(DEAL_7.replace("\n", "\r\n").encode(encoding))
     said = run_klondike(capsys, "hint", file, "--draw", 1).out
     assert "draw 24 times" in said
     assert '"Stock: KH 7S 2D"' in said
@@ -114,7 +115,6 @@ def test_an_unseen_stock_must_be_looked_through(tmp_path, capsys):
         (DEAL_7.replace("5H", "5X"), "line 1: '5X' is not a card"),
         (DEAL_7.replace("5H", "9S"), "9S is there 2 times"),
         (DEAL_7.replace("6 AH", "5 AH"), "25 cards are not in the position"),
-        pytest.param("#" * 200_000, "a few lines", id="huge"),
     ],
 )
 def test_a_bad_position_is_explained(text, message, typing, capsys):

@@ -8,8 +8,6 @@ from typer import Argument, Option
 
 from klondike_training.commands.play import Adviser
 
-_LARGEST_POSITION = 100_000  # bytes
-
 _AFTER_LOOKING = """\
 Note the cards as they come off the stock, one by one, and keep their order. Then add
 them to the position, after any that are there, as in "Stock: KH 7S 2D", and ask again.
@@ -20,7 +18,7 @@ def hint(
     position: Annotated[
         Path | None,
         Argument(
-            metavar="[FILE]",
+            metavar="FILE",
             help="A position as text; - reads standard input. Without it, you are asked for "
             "each pile and then advised through the game.",
             show_default=False,
@@ -41,8 +39,8 @@ def hint(
 ) -> None:
     """Advise on a position from a real table, whose face-down cards are unknown.
 
-    A file has a line for each pile that is not empty. A column starts with the number of its
-    face-down cards. Leave out the stock if you have not seen it.
+    A file has a line for each pile that is not empty. A column starts with
+    the number of its face-down cards. Leave out a stock that you have not seen.
 
     \b
         Foundations: 2H AS
@@ -54,6 +52,7 @@ def hint(
     from rich.console import Console
     from rich.text import Text
 
+    from klondike_env.deal_files.reading import LARGEST_FILE, text_of
     from klondike_env.rules import Rules
     from klondike_training.viewing import advice
     from klondike_training.viewing.real_table import accompany
@@ -65,7 +64,11 @@ def hint(
         # Refuse bad options before the whole table has been typed.
         accompany(None, advice.adviser_for(Rules().replace(**rules), agent), **rules)
         return
-    game = read_position(_read(position), **rules)
+    if position is None or position == Path("-"):
+        game = read_position(sys.stdin.read(LARGEST_FILE), **rules)
+    else:
+        with text_of(position) as text:
+            game = read_position(text, **rules)
     if follow:
         accompany(game, agent)
         return
@@ -73,17 +76,3 @@ def hint(
     Console().print(Text.from_ansi(game.to_ansi()), Text(f"\n{found}"), sep="\n")
     if found.look_first:
         print(_AFTER_LOOKING)
-
-
-def _read(position: Path | None) -> str:
-    if position is None or position == Path("-"):
-        content = sys.stdin.buffer.read(_LARGEST_POSITION + 1)
-    else:
-        with position.open("rb") as file:
-            content = file.read(_LARGEST_POSITION + 1)
-    if len(content) > _LARGEST_POSITION:
-        raise ValueError(f"a position is a few lines, not over {_LARGEST_POSITION:,} bytes")
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        raise ValueError("the position is not UTF-8 text; save it as UTF-8") from None

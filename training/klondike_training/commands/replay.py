@@ -13,7 +13,7 @@ def replay(
     agents: Annotated[
         list[str],
         Argument(
-            metavar="AGENT [AGENT]",
+            metavar="AGENT...",
             help="One agent, or two to show side by side, named as for evaluate.",
             show_default=False,
         ),

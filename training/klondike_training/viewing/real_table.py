@@ -42,7 +42,7 @@ class _RealTable(TerminalGame):
     enter_key = "f", "follows the hint"
 
     def status(self) -> str:
-        return f"{sum(self.game.piles.face_down)} cards face down"
+        return f"cards face down: {sum(self.game.piles.face_down)}"
 
     def note_for(self, reply: str) -> str:
         advice = str(self.advice())
@@ -101,8 +101,10 @@ def _with_stock_named(game: Game, shown: int) -> Game:
 
 
 def _with_turning_card_named(game: Game, move: str) -> Game:
+    if move == "draw":
+        return game
     piles, columns = game.piles, list(game.piles.columns)
-    uncovering = (NO_CARD, parse_card(move[:2])) if "-" in move else None
+    uncovering = NO_CARD, parse_card(move[:2])
     for index, column in enumerate(columns):
         if uncovering in pairwise(column):
             (card,) = _ask_for_cards(f"After {move}, column {index + 1} shows: ", 1, piles, [])
