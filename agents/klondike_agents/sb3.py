@@ -93,7 +93,7 @@ class ModelAgent(BatchedAgent):
 
     def _scores(self, observations: Floats, masks: Bools) -> Floats:
         """Logits or Q-values, and minus infinity outside the masks."""
-        padded = np.pad(observations, ((0, -len(observations) % _BLOCK), (0, 0)))
+        padded = np.pad(observations, ((0, -len(observations) % _BLOCK), (0, 0)), "edge")
         blocks = padded.reshape(-1, _BLOCK, OBSERVATION_SIZE)
         scores = np.concatenate([self._forward(block) for block in blocks])
         return np.where(masks, scores[: len(masks)], np.float32(-np.inf))

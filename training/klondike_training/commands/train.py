@@ -63,6 +63,12 @@ def ppo(
     steps: Steps = PPOSettings.steps,
     validation_deals: ValidationDeals = PPOSettings.validation_deals,
     start_from: StartFrom = None,
+    teacher: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="Value weights whose moves it learns first.", show_default="none"
+        ),
+    ] = None,
     overrides: Overrides = None,
     out: options.Out = None,
     resume: options.Resume = False,
@@ -82,6 +88,7 @@ def ppo(
         steps=steps,
         validation_deals=validation_deals,
         start_from=start_from,
+        teacher=teacher,
     )
     _train(flags, overrides, out, resume, minutes=minutes, jobs=jobs, device=device)
 

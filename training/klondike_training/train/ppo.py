@@ -17,6 +17,7 @@ from klondike_training.runs.folder import StrPath
 from klondike_training.train.card_policy import CardPolicy
 from klondike_training.train.devices import one_torch_thread, pick_device
 from klondike_training.train.journal import Journal, Learner, open_journal
+from klondike_training.train.lessons import Teacher
 from klondike_training.train.settings import PPOSettings
 
 # The value shares its network with the policy, and would swamp it with returns in the hundreds.
@@ -45,6 +46,7 @@ def train_ppo(
     network = cast(CardPolicy, model.policy).network
     if chosen.start_from:
         network.start_from(chosen.start_from)
+    teacher = Teacher(chosen.teacher, model, rules, chosen.table) if chosen.teacher else None
 
     def weights() -> Weights:
         played = env_id(rules.draw, planning=not chosen.table)
@@ -57,7 +59,7 @@ def train_ppo(
             out, learner, resume=resume, jobs=jobs, minutes=minutes, progress=progress
         ) as journal,
     ):
-        _learn(model, chosen, journal)
+        _learn(model, teacher, chosen, journal)
     return Path(out)
 
 
@@ -102,12 +104,16 @@ def _environments(settings: PPOSettings) -> KlondikeVecEnv:
     )
 
 
-def _learn(model: MaskablePPO, settings: PPOSettings, journal: Journal) -> None:
+def _learn(
+    model: MaskablePPO, teacher: Teacher | None, settings: PPOSettings, journal: Journal
+) -> None:
     if journal.steps:  # a resumed run gets deals of its own
         model.set_random_seed(
             int(np.random.default_rng([settings.seed, journal.steps]).integers(2**32))
         )
     rollout = settings.games * settings.rollout_steps
+    while teacher and journal.remaining > 1 - settings.lesson_share:
+        journal.advance(rollout, teacher.give_lesson(settings.learning_rate * journal.remaining))
     while journal.remaining:
         model.lr_schedule = ConstantSchedule(settings.learning_rate * journal.remaining)
         model.learn(rollout, reset_num_timesteps=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
-_FLAGS = ("draw", "passes", "reward", "seed", "steps", "validation_deals", "start_from")
+_FLAGS = ("draw", "passes", "reward", "seed", "steps", "validation_deals", "start_from", "teacher")
 
 
 def _number(default: Any, lowest: float, highest: float = 10**15) -> Any:
@@ -75,6 +75,8 @@ class PPOSettings(Settings):
     table: bool = False  # learn table moves, not planning moves
     reward: str = "progress"
     patience: int = _number(60, 1, 1000)  # at the table: steps without progress that lose a game
+    teacher: str | None = None  # a weights file whose moves it learns before PPO begins
+    lesson_share: float = _number(0.8, 0, 1)  # of the steps, if there is a teacher
 
     rounds: int = _number(1, 1, 4)
     games: int = _number(256, 1, 2**16)  # played at once

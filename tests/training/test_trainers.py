@@ -1,0 +1,168 @@
+import shlex
+import signal
+
+import pandas as pd
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from klondike_agents.learned.players import SHIPPED
+from klondike_agents.learned.weights import Weights
+from klondike_training import evaluate, train_ppo, train_value
+from klondike_training.runs.folder import read_run
+from klondike_training.train.settings import PPOSettings, ValueSettings
+from processes import ending_of, run_klondike, started_klondike, wait_until
+
+SMALL = {
+    train_ppo: {"games": 16, "rollout_steps": 8, "batch_size": 64, "validation_deals": 8},
+    train_value: {"tasks": 2, "task_steps": 64, "batch_size": 64, "validation_deals": 2},
+}
+both_trainers = pytest.mark.parametrize("train", [train_ppo, train_value])
+
+
+def small_run(train, out, **keywords):
+    return train(out, **{"steps": 300, **SMALL[train], **keywords})
+
+
+def last_weights(folder):
+    arrays = Weights.read(folder / "last.safetensors").arrays
+    return {name: array.tobytes() for name, array in arrays.items()}
+
+
+@both_trainers
+def test_a_run_keeps_its_best_weights_and_logs_its_curve(tmp_path, train):
+    small_run(train, tmp_path, draw=1)
+    curve = pd.read_csv(tmp_path / "progress.csv")
+    deals = f"validation:{SMALL[train]['validation_deals']}"
+    assert read_run(tmp_path)["finished"]
+    assert curve["steps"].iloc[-1] >= 300
+    assert evaluate(str(tmp_path), draw=1, deals=deals).win_rate() == curve["win_rate"].max()
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [each.step for each in events.Scalars("validation/win_rate")] == list(curve["steps"])
+
+
+@both_trainers
+def test_the_recorded_command_repeats_a_run_and_another_seed_does_not(tmp_path, capsys, train):
+    first = small_run(train, tmp_path / "first", jobs=2)
+    command = shlex.split(Weights.read(first / "last.safetensors").origin["command"])
+    assert run_klondike(capsys, *command[1:], "--jobs", 1, "--out", tmp_path / "again").status == 0
+    assert last_weights(tmp_path / "again") == last_weights(first)
+    assert last_weights(small_run(train, tmp_path / "other", seed=1)) != last_weights(first)
+
+
+@both_trainers
+def test_a_run_that_is_out_of_time_resumes_from_its_checkpoint(tmp_path, train):
+    small_run(train, tmp_path, minutes=1e-9)
+    before, stopped = pd.read_csv(tmp_path / "progress.csv"), last_weights(tmp_path)
+    assert not read_run(tmp_path)["finished"]
+    with pytest.raises(ValueError, match="continue it with --resume"):
+        small_run(train, tmp_path)
+    with pytest.raises(ValueError, match="seed = 0, not 5"):
+        small_run(train, tmp_path, resume=True, seed=5)
+    small_run(train, tmp_path, resume=True, steps=400)
+    curve = pd.read_csv(tmp_path / "progress.csv")
+    assert list(curve["seconds"][: len(before)]) == list(before["seconds"])
+    assert curve["steps"].is_unique
+    assert curve["steps"].iloc[-1] >= 400
+    assert last_weights(tmp_path) != stopped
+
+
+@pytest.mark.parametrize("teacher", [None, SHIPPED / "value-draw1.safetensors"])
+def test_the_policy_learns_to_beat_random_planning_moves(tmp_path, teacher):
+    train_ppo(
+        tmp_path,
+        draw=1,
+        steps=8000,
+        games=64,
+        rollout_steps=16,
+        batch_size=128,
+        teacher=teacher,
+        validation_deals=1,
+    )
+    agents = [f"{tmp_path}/last.safetensors", "random:planning=true"]
+    trained, untrained = evaluate(agents, draw=1, deals="0:200").summary()["win_rate"]
+    assert trained > untrained + 0.05
+    assert ("lesson_loss" in pd.read_csv(tmp_path / "progress.csv")) == bool(teacher)
+
+
+def test_self_play_lowers_the_loss(tmp_path):
+    small_run(train_value, tmp_path, steps=6000, task_steps=128)
+    loss = pd.read_csv(tmp_path / "progress.csv")["loss"]
+    assert loss.iloc[-1] < loss.iloc[0]
+
+
+def test_ppo_trains_at_the_table_for_vegas(tmp_path):
+    small_run(train_ppo, tmp_path, table=True, passes=3, reward="vegas")
+    assert read_run(tmp_path)["env_id"] == "Klondike-Draw3-v0"
+    assert len(evaluate(str(tmp_path), passes=3, deals="0:4").games) == 4
+    with pytest.raises(ValueError, match="trained for passes=3, not passes=None"):
+        evaluate(str(tmp_path), deals="0:4")
+
+
+def test_self_play_can_start_from_the_other_draws_weights(tmp_path):
+    start = SHIPPED / "value-draw3.safetensors"
+    small_run(train_value, tmp_path, draw=1, start_from=start, learning_rate=0)
+    arrays = Weights.read(start).arrays
+    assert last_weights(tmp_path) == {name: array.tobytes() for name, array in arrays.items()}
+
+
+def test_self_play_on_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path, dask_cluster):
+    local, spread = small_run(train_value, tmp_path / "local", steps=1500), tmp_path / "spread"
+    with dask_cluster.killing_a_worker(when=(spread / "progress.csv").exists):
+        small_run(train_value, spread, steps=1500, cluster=dask_cluster.address)
+    assert last_weights(spread) == last_weights(local)
+
+
+@pytest.mark.parametrize(
+    ("train", "settings", "stop"),
+    [(train_ppo, PPOSettings, signal.SIGKILL), (train_value, ValueSettings, signal.SIGINT)],
+)
+def test_a_stopped_run_is_intact_and_resumes(tmp_path, capsys, train, settings, stop):
+    _, *command = shlex.split(settings(steps=2000, **SMALL[train]).command())
+    with started_klondike(*command, "--out", tmp_path) as process:
+        wait_until((tmp_path / "checkpoint.safetensors").exists)
+        process.send_signal(stop)
+        ending = ending_of(process)
+    assert stop == signal.SIGKILL or "--resume" in ending.error
+    assert not read_run(tmp_path)["finished"]
+    assert len(evaluate(str(tmp_path), deals="0:2").games) == 2
+    assert run_klondike(capsys, *command, "--out", tmp_path, "--resume").status == 0
+    assert read_run(tmp_path)["finished"]
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(tmp_path):
+    small_run(train_ppo, tmp_path)
+    kept = {path: path.read_bytes() for path in tmp_path.glob("*.safetensors")}
+    _, *command = shlex.split(PPOSettings(steps=600, **SMALL[train_ppo]).command())
+    with started_klondike(*command, "--out", tmp_path, "--resume", largest_file=50_000) as process:
+        assert "File too large" in ending_of(process).error
+    assert kept == {path: path.read_bytes() for path in tmp_path.glob("*.safetensors")}
+    small_run(train_ppo, tmp_path, resume=True, steps=600)
+    assert read_run(tmp_path)["finished"]
+
+
+def test_a_damaged_checkpoint_is_refused(tmp_path):
+    checkpoint = small_run(train_ppo, tmp_path) / "checkpoint.safetensors"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    with pytest.raises(ValueError, match=r"checkpoint\.safetensors is truncated"):
+        small_run(train_ppo, tmp_path, resume=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("ppo --draw 2", "draw must be one of 1, 3"),
+        ("ppo --passes 1", "add --table"),
+        ("ppo --reward fame", "'progress', 'win'"),
+        ("ppo --steps 0", "steps must be an integer from 1"),
+        ("ppo --set speed=1", "unknown setting 'speed'; choose from"),
+        ("ppo --set epochs", "--set takes NAME=NUMBER"),
+        ("ppo --device abacus", "no device 'abacus'"),
+        ("ppo --jobs 0", "jobs must be"),
+        ("value --minutes -1", "minutes must be above 0"),
+        ("value --start-from nowhere.safetensors", "nowhere.safetensors"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(tmp_path, capsys, arguments, complaint):
+    ending = run_klondike(capsys, "train", *arguments.split(), "--out", tmp_path / "run")
+    assert complaint in ending.error
+    assert not (tmp_path / "run").exists()
