@@ -74,7 +74,7 @@ def main(
     folder: Path,
     picture: Path,
     draw: Annotated[list[int] | None, typer.Option(show_default="1 and 3")] = None,
-    steps: int = 450_000,
+    steps: int = 300_000,
 ) -> None:
     runs = [(recipe, each, seed) for each in draw or (1, 3) for recipe in RECIPES for seed in SEEDS]
     curves = pd.concat(curve(folder, *run, steps) for run in runs)

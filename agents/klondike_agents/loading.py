@@ -20,7 +20,7 @@ from klondike_agents.sb3 import is_model, load_model
 from klondike_agents.wrappers import as_batched
 from klondike_env.rules import RULE_NAMES, Rules
 
-_RUN_WEIGHTS = "best.safetensors"
+BEST_FILE = "best.safetensors"  # in a training run's folder
 _WEIGHTS_LOADER = "klondike_agents.learned.players:load_weights"
 _WITH_OPTIONS = re.compile(r"(.+?):(\w+=[^,]*(?:,\w+=[^,]*)*)")
 _OBJECT = re.compile(r"(.+\.py|\w[\w.]*):(\w[\w.]*)")
@@ -94,7 +94,7 @@ def weights_file(source: str) -> Path | None:
     if source in AGENTS or not source:
         return None
     if path.is_dir():
-        return path / _RUN_WEIGHTS
+        return path / BEST_FILE
     return path if path.suffix in (".safetensors", ".zip") else None
 
 

@@ -21,8 +21,13 @@ MOST_EFFORT = 64
 def effort_at(level: int) -> Effort:
     """The work of `value` at level 0, and of `lookahead` from 1 on."""
     if level == 0:
-        return Effort(Budget(16, 1.0))
-    return Effort(Budget(16 * level, 1.5), 1 + level, 0.05, Budget(2 * level, 0.5, 256))
+        return Effort(Budget(expansions=20, margin=0.4))
+    return Effort(
+        search=Budget(expansions=16 + 8 * level, margin=0.7),
+        candidates=1 + level,
+        spread=0.02 * level**0.5,
+        search_after_turn=Budget(expansions=level, margin=0.3, nodes=256),
+    )
 
 
 class Planner(BatchedAgent):

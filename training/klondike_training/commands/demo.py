@@ -1,6 +1,6 @@
 """`klondike demo`, which is what `make run` runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -33,7 +33,7 @@ def demo(
     ):
         for draw in (1, 3):
             print(f"\nDraw-{draw}: training MaskablePPO for {steps:,} steps, then playing {deals}")
-            shared = {"draw": draw, "seed": seed, "resume": resume, "jobs": jobs}
+            shared: dict[str, Any] = {"draw": draw, "seed": seed, "resume": resume, "jobs": jobs}
             trained = train(folder / f"train-draw{draw}", steps=steps, **shared)
             agents = {"ppo, just trained": str(trained)} | {name: name for name in _RIVALS}
             games = folder / f"evaluate-draw{draw}"

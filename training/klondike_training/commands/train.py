@@ -146,8 +146,8 @@ def _train(
 
 def _print_outcome(settings: Settings, folder: Path) -> None:
     from klondike_agents.learned.weights import Weights
+    from klondike_agents.loading import BEST_FILE
     from klondike_training.runs.folder import read_run
-    from klondike_training.train.journal import BEST_FILE
 
     best = Weights.read(folder / BEST_FILE).origin
     print(

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
+CURVE_FILE = "progress.csv"  # of a training run
 
 StrPath: TypeAlias = str | os.PathLike[str]
 

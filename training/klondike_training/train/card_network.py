@@ -60,7 +60,7 @@ class CardNetwork(nn.Module):
     def forward(self, features: Records) -> tuple[Tensor, Tensor]:
         if self.value_row.device.type != "cpu":
             return self.forward_in_torch(features)
-        values, logits = _Compiled.apply(self, features, *self.parameters())
+        values, logits = _Compiled.apply(self, features, *self.parameters())  # type: ignore[no-untyped-call]
         return values, logits
 
     def forward_in_torch(self, features: Records) -> tuple[Tensor, Tensor]:
@@ -124,7 +124,7 @@ def _listen(cards: Tensor, order: Tensor) -> Tensor:
 def _other_colour(cards: Tensor) -> Tensor:
     """For each card, the sum of the two of its rank in the other colour."""
     pairs = cards.unflatten(1, (RANKS, 2, 2))
-    return pairs.sum(3, keepdim=True).flip(2).expand_as(pairs).flatten(1, 3)
+    return torch.flatten(pairs.sum(3, keepdim=True).flip(2).expand_as(pairs), 1, 3)
 
 
 def _from_ranks_up(cards: Tensor, ranks: int) -> Tensor:

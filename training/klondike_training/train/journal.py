@@ -11,6 +11,7 @@ import torch
 
 from klondike_agents.learned.players import player_of
 from klondike_agents.learned.weights import Weights
+from klondike_agents.loading import BEST_FILE
 from klondike_training.runs.folder import Run, StrPath, open_run, write_atomically
 from klondike_training.runs.progress import progress_bar
 from klondike_training.runs.workers import count_jobs
@@ -19,7 +20,6 @@ from klondike_training.train.logs import EventLog, write_curve
 from klondike_training.train.settings import Settings
 from klondike_training.train.validation import validate
 
-BEST_FILE = "best.safetensors"
 LAST_FILE = "last.safetensors"
 
 _VALIDATIONS = 10  # in a run, evenly spaced

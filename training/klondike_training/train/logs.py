@@ -10,9 +10,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from klondike_training.runs.folder import write_atomically
-
-CURVE_FILE = "progress.csv"
+from klondike_training.runs.folder import CURVE_FILE, write_atomically
 
 
 def write_curve(folder: Path, rows: list[dict[str, float]]) -> None:

@@ -8,9 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from klondike_env.rules import Rules
-from klondike_training.runs.folder import RUN_FILE, read_run
+from klondike_training.runs.folder import CURVE_FILE, RUN_FILE, read_run
 
-CURVE_FILE = "progress.csv"
 CLOCKS = {"steps": "training steps", "seconds": "seconds", "cpu_seconds": "CPU seconds"}
 
 _COLUMNS = (*CLOCKS, "win_rate", "low", "high")
