@@ -11,7 +11,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, types
+from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -74,12 +76,22 @@ class _Entry(CPUDispatcher):  # type: ignore[misc]
         return self._callee._numba_type_
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads without setting up the compiler, which would double the time to the first step."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+        return None  # the cache could not be read
+
+
 def _cached(dispatcher: Any, subfolder: str) -> Any:
     if folder := cache_folder(dispatcher.py_func.__module__):
-        # Numba reads this setting once, as caching is enabled; other code keeps its own.
+        # Numba reads this setting once, as a cache is made; other code keeps its own.
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder / subfolder)
         try:
-            dispatcher.enable_caching()
+            dispatcher._cache = _QuickCache(dispatcher.py_func)
         finally:
             numba.config.CACHE_DIR = usual
     return dispatcher
