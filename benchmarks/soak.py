@@ -84,6 +84,8 @@ def main() -> None:
     wanted = parser.parse_args().steps
     batches = [KlondikeVectorEnv(GAMES, **keywords) for keywords in every_set_of_keywords()]
     for number, envs in enumerate(batches):
+        # Otherwise its pages would be counted only as games first grow long enough to use them.
+        envs._batch.slots["episode"]["history"]["keys"].fill(0)
         envs.reset(seed=number * GAMES)
     steps = -(-wanted // (10 * GAMES * len(batches)))
     rng, endings, peaks, start = np.random.default_rng(0), Counter(), [], time.perf_counter()

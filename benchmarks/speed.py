@@ -47,15 +47,16 @@ def open_spiel() -> Stepper:
         state = game.new_initial_state()
         while not state.is_terminal():
             state.apply_action(random.choice(state.legal_actions()))
-        history = [(move.player == 0, move.action) for move in state.full_history()]
+        moves, decisions = iter(state.history()), 0
         start, state = perf_counter(), game.new_initial_state()
-        for is_decision, action in history:
+        while not state.is_terminal():
             legal = state.legal_actions()  # at a chance node, the cards that could turn up
-            if is_decision:
+            if not state.is_chance_node():
                 observation.set_from(state, 0)
                 np.zeros(width, np.int8).put(legal, 1)
-            state.apply_action(action)
-        return sum(is_decision for is_decision, _ in history), perf_counter() - start
+                decisions += 1
+            state.apply_action(next(moves))
+        return decisions, perf_counter() - start
 
     return play_game
 
