@@ -1,6 +1,5 @@
-from processes import run_klondike
-
 from klondike_training import load_results
+from processes import run_klondike
 
 
 def test_the_demo_trains_compares_and_reports_on_both_draws(tmp_path, capsys):
