@@ -1,5 +1,6 @@
 """Training, evaluation, reports and the `klondike` command."""
 
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -78,7 +79,10 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    from klondike_env.extras import needs_extra
+
+    with needs_extra("train") if _MODULES[name].startswith("train.") else nullcontext():
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -108,9 +108,8 @@ def _learn(
     model: MaskablePPO, teacher: Teacher | None, settings: PPOSettings, journal: Journal
 ) -> None:
     if journal.steps:  # a resumed run gets deals of its own
-        model.set_random_seed(
-            int(np.random.default_rng([settings.seed, journal.steps]).integers(2**32))
-        )
+        seed = np.random.default_rng([settings.seed, journal.steps]).integers(2**32)
+        model.set_random_seed(int(seed))
     rollout = settings.games * settings.rollout_steps
     while teacher and journal.remaining > 1 - settings.lesson_share:
         journal.advance(rollout, teacher.give_lesson(settings.learning_rate * journal.remaining))
