@@ -36,7 +36,7 @@ def plot(axes: Axes, summary: pd.DataFrame, draw: int) -> None:
     errors = [summary["win_rate"] - summary["low"], summary["high"] - summary["win_rate"]]
     axes.errorbar(summary["seconds"], summary["win_rate"], errors, fmt="o", ms=4, color=OURS)
     for agent, row in summary.iterrows():
-        offset = {"tactics": (5, -9 if draw == 1 else 4)}.get(agent, (6, -3))
+        offset = {"tactics": (5, -13 if draw == 1 else 4)}.get(agent, (6, -3))
         axes.annotate(agent, (row.seconds, row.win_rate), offset, textcoords="offset points")
     published = LONELYBOT_WIN_RATES[draw]
     axes.axhline(published, color=PUBLISHED, linewidth=1, linestyle="--", zorder=0)
