@@ -50,7 +50,7 @@ def mlp_curve(draw: int, seed: int, steps: int) -> pd.DataFrame:
 
 def plot(curves: pd.DataFrame) -> Figure:
     draws = curves["draw"].nunique()
-    figure = Figure(figsize=(4.6 * draws, 3.9), layout="constrained")
+    figure = Figure(figsize=(1.2 + 4.4 * draws, 4.4), layout="constrained")
     panels = figure.subplots(1, draws, squeeze=False)[0]
     for axes, (draw, rows) in zip(panels, curves.groupby("draw"), strict=True):
         for recipe, (label, colour) in RECIPES.items():
@@ -66,7 +66,7 @@ def plot(curves: pd.DataFrame) -> Figure:
         axes.grid(alpha=0.25)
     panels[0].set_ylabel("wins on validation:1000")
     legend = panels[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(*legend, loc="outside lower center", ncols=2 * draws - 1, frameon=False)
     return figure
 
 
