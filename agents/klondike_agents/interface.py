@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from klondike_env.engine.actions import ACTIONS
 from klondike_env.engine.records import Bools, Floats, Int64s
+from klondike_env.notation import move_text
 from klondike_env.observation import check_observation
 from klondike_env.rules import Rules
 
@@ -95,6 +96,18 @@ class BatchedAgent(ABC):
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
+
+
+def rank_by_scores(scores: Floats, mask: Bools, *, logits: bool = True) -> list[RankedMove]:
+    """The moves in `mask`, from scores that are minus infinity outside it.
+
+    Only logits give probabilities.
+    """
+    odds = np.exp(scores - scores.max())
+    return [
+        RankedMove(action, move_text(action), float(odds[action] / odds.sum()) if logits else None)
+        for action in np.argsort(-scores, kind="stable")[: mask.sum()].tolist()
+    ]
 
 
 def batch_of_one(observation: ArrayLike, mask: ArrayLike) -> tuple[Floats, Bools]:

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
+from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from klondike_env.engine.actions import ACTIONS
 from klondike_env.engine.observation import OBSERVATION_SIZE
 from klondike_env.engine.records import Bools, Floats, Int64s
 from klondike_env.extras import needs_extra
-from klondike_env.notation import move_text
 
 # Torch rounds differently for each batch size, which would turn near ties, so it gets only this.
 _BLOCK = 32
@@ -77,15 +76,7 @@ class ModelAgent(BatchedAgent):
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         observations, masks = batch_of_one(observation, mask)
         scores = self._scores(observations, masks)[0]
-        odds = np.exp(scores - scores.max())
-        return [
-            RankedMove(
-                action,
-                move_text(action),
-                float(odds[action] / odds.sum()) if self._is_actor else None,
-            )
-            for action in np.argsort(-scores, kind="stable")[: masks.sum()].tolist()
-        ]
+        return rank_by_scores(scores, masks[0], logits=self._is_actor)
 
     @property
     def _is_actor(self) -> bool:

@@ -75,7 +75,6 @@ class Network(Record):
     place: Annotated[Int8s, CARDS]  # in the talon's order
 
     rounds: int
-    evaluations: int
 
 
 def weight_shapes(rounds: int, policy: bool) -> dict[str, tuple[int, ...]]:
@@ -106,7 +105,6 @@ def forward(networks: Records, features: Records, values: Floats, logits: Floats
 @kernel
 def evaluate(network: Network, features: Features) -> float:
     """The value: for the search's networks, the logit of the chance of winning."""
-    network.evaluations += 1
     embed(network, features)
     for round_ in range(network.rounds):
         exchange(network, features, round_)

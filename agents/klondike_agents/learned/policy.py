@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
+from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from klondike_agents.learned.features import describe_observations
 from klondike_agents.learned.network import build_network, forward
 from klondike_agents.learned.weights import Weights
 from klondike_env.engine.records import Bools, Floats, Int64s, Records
-from klondike_env.notation import move_text
 from klondike_env.rules import Rules
 
 
@@ -30,9 +29,7 @@ class PolicyPlayer(BatchedAgent):
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         observations, masks = batch_of_one(observation, mask)
         logits = _logits(build_network(self.weights.arrays), observations, masks)[0]
-        odds = np.exp(logits - logits.max())
-        actions = np.argsort(-logits, kind="stable")[: masks.sum()].tolist()
-        return [RankedMove(a, move_text(a), float(odds[a] / odds.sum())) for a in actions]
+        return rank_by_scores(logits, masks[0])
 
 
 def _logits(network: Records, observations: Floats, masks: Bools) -> Floats:
