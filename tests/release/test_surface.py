@@ -65,30 +65,32 @@ def test_growth_is_told_from_a_break(now, is_compatible):
 
 
 # Importing a submodule sets the attribute of that name on its package.
-SUBMODULES_FIRST = """
-import importlib, inspect, pkgutil
-import klondike_training
+IMPORTS_IN_BOTH_ORDERS = """
+import importlib, inspect, pkgutil, sys
 
-def check():
+def check_functions():
     from klondike_training import play, replay
-    for function in (play, replay, klondike_training.play, klondike_training.replay):
-        assert inspect.isfunction(function), function
+    assert inspect.isfunction(play) and inspect.isfunction(replay), (play, replay)
 
-for found in pkgutil.iter_modules(klondike_training.__path__):
-    if found.name in klondike_training.__all__:
-        importlib.import_module(f"klondike_training.{found.name}")
-check()
-for found in pkgutil.walk_packages(klondike_training.__path__, "klondike_training."):
-    if found.name.split(".")[1] in klondike_training.__all__:
-        importlib.import_module(found.name)
-check()
+def import_namesakes(find):
+    package = importlib.import_module("klondike_training")
+    for found in find(package.__path__, "klondike_training."):
+        if found.name.split(".")[1] in package.__all__:
+            importlib.import_module(found.name)
+
+for functions_first in (False, True):
+    for name in [name for name in sys.modules if name.startswith("klondike_training")]:
+        del sys.modules[name]
+    if functions_first:
+        check_functions()
+    for find in (pkgutil.iter_modules, pkgutil.walk_packages):
+        import_namesakes(find)
+        check_functions()
 """
-FUNCTIONS_FIRST = f"from klondike_training import replay, play\n{SUBMODULES_FIRST}"
 
 
-@pytest.mark.parametrize("program", [SUBMODULES_FIRST, FUNCTIONS_FIRST], ids=["after", "before"])
-def test_replay_and_play_are_functions_whatever_was_imported_first(program):
-    subprocess.run([sys.executable, "-c", program], check=True)
+def test_replay_and_play_are_functions_whatever_was_imported_first():
+    subprocess.run([sys.executable, "-c", IMPORTS_IN_BOTH_ORDERS], check=True)
 
 
 def test_the_card_policy_is_in_the_module_that_sb3_models_name():
