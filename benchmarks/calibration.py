@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from klondike_agents import load
-from klondike_agents.learned.thinking import Thinker
+from klondike_agents.search.expectimax import Thinker
 from klondike_env import Game
 from klondike_env.engine.planning import is_as_good_as_won
 from klondike_training import Results, load_results
@@ -30,7 +30,7 @@ def decisions(game: Game, moves: str) -> Iterator[np.ndarray]:
     """The observations at which a line is chosen: once the stock is seen, and after each turn."""
     face_down = None
     for move in [*moves.split(), None]:
-        table = game.table
+        table = game.state
         if not table.never_drawn and table.face_down.sum() != face_down:
             face_down = table.face_down.sum()
             if is_as_good_as_won(table):

@@ -14,12 +14,12 @@ from collections import Counter
 import numpy as np
 
 from klondike_env import KlondikeVectorEnv, sample_actions
+from klondike_env.compiler.bits import count_bits
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Records
 from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.bits import count_bits
 from klondike_env.engine.cards import ALL_CARDS, CARDS, only
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Records
-from klondike_env.engine.table import COLUMNS, card_at, talon_card
+from klondike_env.engine.state import COLUMNS, card_at, talon_card
 
 GAMES = 512
 WILD_ACTIONS = 0.01  # the share that is drawn from the whole space, not from the mask
@@ -30,14 +30,14 @@ MOST_GROWTH = 5  # megabytes, after the first tenth of the run
 def count_broken_tables(slots: Records) -> int:
     broken = 0
     for index in range(len(slots)):
-        table = slots[index].episode.table
-        cards, count = table.foundations, count_bits(table.foundations) + table.talon_size
+        state = slots[index].episode.state
+        cards, count = state.foundations, count_bits(state.foundations) + state.talon_size
         for column in range(COLUMNS):
-            count += table.heights[column]
-            for row in range(table.heights[column]):
-                cards |= only(card_at(table, column, row))
-        for place in range(table.talon_size):
-            cards |= only(talon_card(table, place))
+            count += state.heights[column]
+            for row in range(state.heights[column]):
+                cards |= only(card_at(state, column, row))
+        for place in range(state.talon_size):
+            cards |= only(talon_card(state, place))
         broken += cards != ALL_CARDS or count != CARDS
     return broken
 

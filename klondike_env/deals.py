@@ -8,9 +8,9 @@ from typing import SupportsIndex
 import numpy as np
 
 from klondike_env.checks import check_choice, check_integer
-from klondike_env.engine.bits import signed
+from klondike_env.compiler.bits import signed
+from klondike_env.compiler.records import Int8s, Int64s
 from klondike_env.engine.cards import CARDS, Card
-from klondike_env.engine.records import Int8s, Int64s
 from klondike_env.engine.shuffle import write_deck
 from klondike_env.notation import CARD_TEXTS, as_card
 

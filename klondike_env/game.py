@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
+from klondike_env.compiler.records import Bools, Floats, Records
 from klondike_env.deal_files.reading import StrPath, position_from_text, text_of
 from klondike_env.deals import check_deck, deck_of
 from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
 from klondike_env.engine.cards import CARDS, NO_CARD, Card
-from klondike_env.engine.records import Bools, Floats, Records
 from klondike_env.engine.rules import apply_move, is_won, legal_moves
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE, standard_points
-from klondike_env.engine.table import Table, lay_out
+from klondike_env.engine.state import State, lay_out
 from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
 from klondike_env.observation import decode_observation, observe
 from klondike_env.piles import Piles, check_piles, read_piles, write_piles
@@ -29,12 +29,12 @@ from klondike_env.rules import Rules, write_rules
 class _Moment(NamedTuple):
     """A position of a game. It is never changed, so copies of the game share it."""
 
-    tables: Records  # just one
+    states: Records  # just one
     score: int
 
     @property
-    def table(self) -> Table:
-        return cast(Table, self.tables[0])
+    def state(self) -> State:
+        return cast(State, self.states[0])
 
 
 class Game:
@@ -68,9 +68,9 @@ class Game:
         cls, deck: Iterable[SupportsIndex | str] | str, rules: Rules | None = None, **options: Any
     ) -> Self:
         """Deal 52 cards: each column from the left, bottom card first, and then the stock."""
-        table = Table.new()
-        lay_out(table, check_deck(deck))
-        return cls(read_piles(table), rules, **options)
+        state = State.new()
+        lay_out(state, check_deck(deck))
+        return cls(read_piles(state), rules, **options)
 
     @classmethod
     def from_text(cls, text: str, rules: Rules | None = None, **options: Any) -> Self:
@@ -98,12 +98,14 @@ class Game:
     @property
     def piles(self) -> Piles:
         """The position as plain tuples, face-down cards included."""
-        return read_piles(self._table)
+        return read_piles(self._state)
 
     @property
-    def table(self) -> Table:
+    def state(self) -> State:
         """A copy of the position as the kernels take it. Its fields may change between releases."""
-        return cast(Table, self._moments[-1].tables.copy()[0])
+        return cast(State, self._moments[-1].states.copy()[0])
+
+    table = state  # an alias
 
     @property
     def moves(self) -> list[str]:
@@ -112,7 +114,7 @@ class Game:
 
     @property
     def won(self) -> bool:
-        return bool(is_won(self._table))
+        return bool(is_won(self._state))
 
     @property
     def score(self) -> int:
@@ -122,7 +124,7 @@ class Game:
     @property
     def vegas_score(self) -> int:
         """What the cards on the foundations pay, less the stake."""
-        return VEGAS_PER_CARD * int(self._table.foundations).bit_count() - VEGAS_STAKE
+        return VEGAS_PER_CARD * int(self._state.foundations).bit_count() - VEGAS_STAKE
 
     @property
     def has_unknown_cards(self) -> bool:
@@ -130,7 +132,7 @@ class Game:
 
     def observation(self) -> Floats:
         """What the table environments show in this position."""
-        return observe(self._table)
+        return observe(self._state)
 
     def action_mask(self) -> Bools:
         """The legal actions, as in a table environment with `repeats="allow"`."""
@@ -138,7 +140,7 @@ class Game:
         if self.won:
             mask[CONCEDE] = True
         else:
-            write_mask(legal_moves(self._table), mask)
+            write_mask(legal_moves(self._state), mask)
         return mask.view(np.bool_)
 
     def legal_moves(self) -> list[str]:
@@ -151,14 +153,14 @@ class Game:
         if action == CONCEDE or not self.action_mask()[action]:
             raise illegal_move_error(action, map(as_action, self.legal_moves()))
         before = self._moments[-1]
-        score = max(0, before.score + int(standard_points(before.table, action)))
-        after = _Moment(before.tables.copy(), score)
+        score = max(0, before.score + int(standard_points(before.state, action)))
+        after = _Moment(before.states.copy(), score)
         if self._has_unknown_cards and _shows_unknown_card(self.piles, self.rules, action):
             raise ValueError(
                 f"{MOVE_TEXTS[action]} would show a card that is unknown: "
                 "name it in the position, or call resample_hidden first"
             )
-        apply_move(after.table, action)
+        apply_move(after.state, action)
         self._moments.append(after)
         self._actions.append(action)
 
@@ -187,7 +189,7 @@ class Game:
         unseen = sorted(set(range(CARDS)) - set(now.seen_cards))
         shuffled = np.random.default_rng(rng).permutation(unseen).tolist()
         self._moments = [
-            self._moment(_with_unseen(read_piles(moment.table), now, shuffled), moment.score)
+            self._moment(_with_unseen(read_piles(moment.state), now, shuffled), moment.score)
             for moment in self._moments
         ]
         self._has_unknown_cards = False
@@ -228,13 +230,13 @@ class Game:
         return f"<Game {self.rules}, {len(self._actions)} moves played>"
 
     @property
-    def _table(self) -> Table:
-        return self._moments[-1].table
+    def _state(self) -> State:
+        return self._moments[-1].state
 
     def _moment(self, piles: Piles, score: int) -> _Moment:
-        moment = _Moment(Table.array(1), score)
-        write_rules(self.rules, moment.table)
-        write_piles(piles, moment.table)
+        moment = _Moment(State.array(1), score)
+        write_rules(self.rules, moment.state)
+        write_piles(piles, moment.state)
         return moment
 
 

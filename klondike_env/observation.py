@@ -5,35 +5,35 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klondike_env.engine.cards import CARDS
-from klondike_env.engine.observation import (
+from klondike_env.compiler.records import Floats
+from klondike_env.encoders.features import (
     CARD_FEATURES,
+    GLOBAL_FEATURES,
     OBSERVATION_SIZE,
-    TABLE_FEATURES,
     read_observation,
     write_observation,
 )
-from klondike_env.engine.records import Floats
-from klondike_env.engine.table import COLUMNS, Table
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.state import COLUMNS, State
 from klondike_env.piles import Piles, read_piles
 from klondike_env.rules import Rules, read_rules
 
-_TABLE = CARDS * len(CARD_FEATURES)
+_GLOBALS = CARDS * len(CARD_FEATURES)
 
 OBSERVATION_SLICES = MappingProxyType(
     {
-        "cards": slice(0, _TABLE),
-        **{name: slice(i, _TABLE, len(CARD_FEATURES)) for i, name in enumerate(CARD_FEATURES)},
-        "table": slice(_TABLE, OBSERVATION_SIZE),
-        "face_down": slice(_TABLE, _TABLE + COLUMNS),
-        **{name: slice(i, i + 1) for i, name in enumerate(TABLE_FEATURES, _TABLE + COLUMNS)},
+        "cards": slice(0, _GLOBALS),
+        **{name: slice(i, _GLOBALS, len(CARD_FEATURES)) for i, name in enumerate(CARD_FEATURES)},
+        "table": slice(_GLOBALS, OBSERVATION_SIZE),
+        "face_down": slice(_GLOBALS, _GLOBALS + COLUMNS),
+        **{name: slice(i, i + 1) for i, name in enumerate(GLOBAL_FEATURES, _GLOBALS + COLUMNS)},
     }
 )
 
 
-def observe(table: Table) -> Floats:
+def observe(state: State) -> Floats:
     observation = np.empty(OBSERVATION_SIZE, np.float32)
-    write_observation(table, observation)
+    write_observation(state, observation)
     return observation
 
 
@@ -46,17 +46,17 @@ def check_observation(observation: ArrayLike) -> Floats:
 
 def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
     """The player's view, in which the cards that have not been seen are unknown."""
-    table = _view(np.array(observation, np.float32))
-    return read_piles(table), read_rules(table)
+    state = _view(np.array(observation, np.float32))
+    return read_piles(state), read_rules(state)
 
 
-def _view(values: Floats) -> Table:
+def _view(values: Floats) -> State:
     if values.shape != (OBSERVATION_SIZE,):
         raise ValueError(f"an observation has shape ({OBSERVATION_SIZE},), not {values.shape}")
-    table = Table.new()
-    if not read_observation(values, table):
+    state = State.new()
+    if not read_observation(values, state):
         raise ValueError(
             "this observation shows no possible position: "
             "pass it as the environment gave it, without scaling or noise"
         )
-    return table
+    return state

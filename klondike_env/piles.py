@@ -6,11 +6,11 @@ from itertools import pairwise
 from klondike_env.checks import check_integer
 from klondike_env.deals import check_all_cards
 from klondike_env.engine.cards import CARDS, NO_CARD, RANKS, SUITS, Card
-from klondike_env.engine.table import (
+from klondike_env.engine.state import (
     COLUMNS,
     DEALT_FACE_DOWN,
     DEALT_TO_STOCK,
-    Table,
+    State,
     index_cards,
 )
 from klondike_env.notation import CARD_TEXTS, host_cards
@@ -66,25 +66,25 @@ class Piles:
         return [*face_down, *self.stock[len(self.stock) - self.never_drawn :]]
 
 
-def read_piles(table: Table) -> Piles:
-    talon = table.talon[: table.talon_size].tolist()
-    columns = zip(table.columns.tolist(), table.heights.tolist(), strict=True)
-    foundations = int(table.foundations)
+def read_piles(state: State) -> Piles:
+    talon = state.talon[: state.talon_size].tolist()
+    columns = zip(state.columns.tolist(), state.heights.tolist(), strict=True)
+    foundations = int(state.foundations)
     return Piles(
         columns=tuple(tuple(column[:height]) for column, height in columns),
-        face_down=tuple(table.face_down.tolist()),
+        face_down=tuple(state.face_down.tolist()),
         foundations=tuple(
             sum(foundations >> card & 1 for card in range(suit, CARDS, SUITS))
             for suit in range(SUITS)
         ),
-        waste=tuple(talon[: table.waste_size]),
-        stock=tuple(talon[table.waste_size :]),
-        never_drawn=int(table.never_drawn),
-        recycles=int(table.recycles),
+        waste=tuple(talon[: state.waste_size]),
+        stock=tuple(talon[state.waste_size :]),
+        never_drawn=int(state.never_drawn),
+        recycles=int(state.recycles),
     )
 
 
-def write_piles(piles: Piles, out: Table) -> None:
+def write_piles(piles: Piles, out: State) -> None:
     """Lay out piles that `check_piles` has passed."""
     for index, column in enumerate(piles.columns):
         out.columns[index, : len(column)] = column

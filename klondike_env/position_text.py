@@ -20,7 +20,7 @@ from typing import Any
 
 from klondike_env.checks import check_names
 from klondike_env.engine.cards import NO_CARD, SUITS, Card
-from klondike_env.engine.table import COLUMNS
+from klondike_env.engine.state import COLUMNS
 from klondike_env.notation import CARD_TEXTS, parse_card
 from klondike_env.piles import Piles
 from klondike_env.rules import RULE_NAMES, Rules

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Self
 
 from klondike_env.checks import check_choice, check_integer, check_names
-from klondike_env.engine.table import UNLIMITED, Table
+from klondike_env.engine.state import UNLIMITED, State
 
 MOST_PASSES = 1_000_000  # the observation's floats hold counts up to this exactly
 
@@ -53,11 +53,11 @@ class Rules:
 RULE_NAMES = tuple(field.name for field in fields(Rules))
 
 
-def write_rules(rules: Rules, out: Table) -> None:
+def write_rules(rules: Rules, out: State) -> None:
     out.draw, out.passes = rules.draw, rules.passes or UNLIMITED
     out.worry_back, out.split_runs = rules.worry_back, rules.split_runs
 
 
-def read_rules(table: Table) -> Rules:
-    passes = None if table.passes == UNLIMITED else table.passes
-    return Rules(table.draw, passes, table.worry_back, table.split_runs)
+def read_rules(state: State) -> Rules:
+    passes = None if state.passes == UNLIMITED else state.passes
+    return Rules(state.draw, passes, state.worry_back, state.split_runs)

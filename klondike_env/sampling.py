@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from klondike_env.compiler.bits import count_bits, lowest_bit, unsigned_shift, without_lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int8s, Int64s
+from klondike_env.compiler.simd import WORD, equal_bits
 from klondike_env.engine.actions import ACTIONS, CONCEDE
-from klondike_env.engine.bits import count_bits, lowest_bit, unsigned_shift, without_lowest_bit
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Int8s, Int64s
-from klondike_env.engine.simd import WORD, equal_bits
 
 
 def sample_actions(masks: ArrayLike, rng: np.random.Generator | int | None = None) -> Int64s:

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klondike_env.checks import check_choice
-from klondike_env.engine.batch import SAME_STEP
+from klondike_env.compiler.records import Bools, Floats, Int8s
 from klondike_env.engine.episode import PLAYING
-from klondike_env.engine.records import Bools, Floats, Int8s
 from klondike_env.envs.batch import (
     Batch,
     Start,
@@ -22,6 +21,7 @@ from klondike_env.envs.batch import (
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.registration import ID_KEYWORDS
 from klondike_env.envs.single import METADATA
+from klondike_env.envs.stepping import SAME_STEP
 from klondike_env.extras import needs_extra
 
 with needs_extra("train"):

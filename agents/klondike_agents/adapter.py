@@ -19,6 +19,9 @@ from klondike_agents.interface import (
     checked_actions,
 )
 from klondike_agents.wrappers import AgentLike, as_batched
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Record, Records
+from klondike_env.encoders.features import read_observation
 from klondike_env.engine.actions import (
     CONCEDE,
     DRAW,
@@ -28,17 +31,14 @@ from klondike_env.engine.actions import (
     write_mask,
 )
 from klondike_env.engine.history import History, record_move, restart_history, without_repeats
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.observation import read_observation
 from klondike_env.engine.planning import (
     is_as_good_as_won,
     next_finishing_move,
     next_table_move,
     planning_moves,
 )
-from klondike_env.engine.records import Bools, Floats, Int8s, Int64s, Record, Records
 from klondike_env.engine.rules import apply_move, is_won
-from klondike_env.engine.table import UNLIMITED, Table
+from klondike_env.engine.state import UNLIMITED, State
 from klondike_env.notation import move_text
 from klondike_env.rules import Rules, read_rules
 
@@ -99,7 +99,7 @@ class PlanningAdapter(BatchedAgent):
         (action,) = self.do_chores(plans, np.zeros(1, np.int64), observations, masks).tolist()
         if action == _ASK:
             ranking = self.inner.ranked_moves(observations[0], masks[0])
-        elif is_among(planning_moves(plans[0].table), goal):
+        elif is_among(planning_moves(plans[0].state), goal):
             ranking = [RankedMove(goal, move_text(goal))]
         else:
             return [RankedMove(action, move_text(action))]
@@ -110,14 +110,14 @@ class PlanningAdapter(BatchedAgent):
         actions = np.empty_like(games)
         draw = self.draw or 0
         if not _do_chores(plans, games, observations, draw, out.view(np.int8), actions):
-            self.check_rules(read_rules(plans[games[actions.argmin()]].table))
+            self.check_rules(read_rules(plans[games[actions.argmin()]].state))
         return actions
 
 
 class Plan(Record):
     """What the adapter keeps during one game."""
 
-    table: Table  # as the player sees it
+    state: State  # as the player sees it
     history: History  # of planning positions, which is not that of the table
     move: Action  # the planning move under way, or CONCEDE for none
 
@@ -153,7 +153,7 @@ def _new_plans(count: int) -> Records:
 
 def _with_chores(plans: Records, ranked: RankedMove) -> RankedMove:
     """A planning move as it is played from the table of `plans[0]`."""
-    view = plans.copy()[0].table
+    view = plans.copy()[0].state
     if not is_among(planning_moves(view), ranked.action):
         return ranked
     chores = []
@@ -172,7 +172,7 @@ def _do_chores(
     playable = True
     for row in range(len(games)):
         plan = plans[games[row]]
-        view = plan.table
+        view = plan.state
         read_observation(observations[row], view)
         if view.passes == UNLIMITED and view.split_runs and draw in (0, view.draw):
             out[row] = _next_chore(plan, masks[row])
@@ -183,7 +183,7 @@ def _do_chores(
 
 @kernel
 def _next_chore(plan: Plan, mask: Int8s) -> Action:
-    view = plan.table
+    view = plan.state
     if plan.history.length == 0:
         restart_history(plan.history)
     if view.never_drawn:
@@ -206,8 +206,8 @@ def _begin_moves(plans: Records, games: Int64s, moves: Int64s, rows: Int64s, out
         plan, move = plans[games[index]], moves[index]
         if move == CONCEDE:
             out[rows[index]] = CONCEDE
-        elif is_among(planning_moves(plan.table), move):
-            record_move(plan.history, plan.table, move)
+        elif is_among(planning_moves(plan.state), move):
+            record_move(plan.history, plan.state, move)
             plan.move = move
             out[rows[index]] = _continue_move(plan)
         else:
@@ -217,7 +217,7 @@ def _begin_moves(plans: Records, games: Int64s, moves: Int64s, rows: Int64s, out
 
 @kernel
 def _continue_move(plan: Plan) -> Action:
-    action = next_table_move(plan.table, plan.move)
+    action = next_table_move(plan.state, plan.move)
     if action == plan.move:
         plan.move = CONCEDE
     return action

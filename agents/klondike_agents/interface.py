@@ -8,8 +8,8 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.records import Bools, Floats, Int64s
 from klondike_env.notation import move_text
 from klondike_env.observation import check_observation
 from klondike_env.rules import Rules

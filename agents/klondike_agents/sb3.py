@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
+from klondike_env.compiler.records import Bools, Floats, Int64s
+from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.observation import OBSERVATION_SIZE
-from klondike_env.engine.records import Bools, Floats, Int64s
 from klondike_env.extras import needs_extra
 
 # Torch rounds differently for each batch size, which would turn near ties, so it gets only this.

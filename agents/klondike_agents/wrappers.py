@@ -8,8 +8,8 @@ import numpy as np
 
 from klondike_agents.interface import Agent, BatchedAgent, IllegalActionError, Policy, RankedMove
 from klondike_agents.sb3 import ModelAgent, is_model
+from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.records import Bools, Floats, Int64s
 from klondike_env.notation import check_action
 
 # An SB3 model or policy is one too.

@@ -11,7 +11,7 @@ from klondike_env.deal_files.written import (
     dealt_piles,
     read_card,
 )
-from klondike_env.engine.table import COLUMNS
+from klondike_env.engine.state import COLUMNS
 from klondike_env.position_text import format_position, parse_position
 from klondike_env.rules import Rules
 

@@ -15,7 +15,7 @@ from klondike_env.deal_files.written import (
     plain,
     read_card,
 )
-from klondike_env.engine.table import COLUMNS
+from klondike_env.engine.state import COLUMNS
 from klondike_env.notation import CARD_TEXTS
 from klondike_env.piles import Piles
 

@@ -17,7 +17,7 @@ from klondike_env.deal_files.written import (
 )
 from klondike_env.deals import LAST_DEAL, check_deal
 from klondike_env.engine.cards import CARDS, SUITS
-from klondike_env.engine.table import COLUMNS, DEALT_TO_COLUMNS
+from klondike_env.engine.state import COLUMNS, DEALT_TO_COLUMNS
 from klondike_env.notation import CARD_TEXTS
 
 _DIGITS = [

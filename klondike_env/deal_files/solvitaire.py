@@ -22,7 +22,7 @@ from klondike_env.deal_files.written import (
     read_card,
 )
 from klondike_env.engine.cards import SUITS, Card
-from klondike_env.engine.table import COLUMNS, DEALT_TO_STOCK
+from klondike_env.engine.state import COLUMNS, DEALT_TO_STOCK
 from klondike_env.notation import CARD_TEXTS
 from klondike_env.piles import Piles
 

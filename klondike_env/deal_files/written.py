@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from klondike_env.deals import check_all_cards
 from klondike_env.engine.cards import NO_CARD, Card
-from klondike_env.engine.table import COLUMNS, DEALT_TO_COLUMNS, DEALT_TO_STOCK
+from klondike_env.engine.state import COLUMNS, DEALT_TO_COLUMNS, DEALT_TO_STOCK
 from klondike_env.notation import CARD_TEXTS, parse_card
 from klondike_env.piles import Piles, check_piles
 from klondike_env.rules import Rules

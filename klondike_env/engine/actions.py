@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, TypeAlias
 
-from klondike_env.engine.bits import lowest_bit
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import inlined_kernel, kernel
+from klondike_env.compiler.records import Int8s
 from klondike_env.engine.cards import CARDS, Card, CardSet, has
-from klondike_env.engine.jit import inlined_kernel, kernel
-from klondike_env.engine.records import Int8s
 
 Action: TypeAlias = int
 

@@ -7,8 +7,8 @@ that can lie on it.
 
 from typing import TypeAlias
 
-from klondike_env.engine.bits import count_bits
-from klondike_env.engine.jit import kernel
+from klondike_env.compiler.bits import count_bits
+from klondike_env.compiler.jit import kernel
 
 Card: TypeAlias = int
 CardSet: TypeAlias = int

@@ -1,5 +1,9 @@
 """One game as an environment plays it: the moves on offer, the rewards and the endings."""
 
+from klondike_env.compiler.bits import count_bits
+from klondike_env.compiler.jit import inlined_kernel, kernel
+from klondike_env.compiler.records import Floats, Int8s, Record
+from klondike_env.encoders.features import write_observation
 from klondike_env.engine.actions import (
     CONCEDE,
     Action,
@@ -8,11 +12,8 @@ from klondike_env.engine.actions import (
     movable_cards,
     write_mask,
 )
-from klondike_env.engine.bits import count_bits
 from klondike_env.engine.cards import CardSet
 from klondike_env.engine.history import History, record_move, restart_history, without_repeats
-from klondike_env.engine.jit import inlined_kernel, kernel
-from klondike_env.engine.observation import write_observation
 from klondike_env.engine.planning import (
     apply_opening_look,
     apply_planning_move,
@@ -20,10 +21,9 @@ from klondike_env.engine.planning import (
     next_finishing_move,
     planning_moves,
 )
-from klondike_env.engine.records import Floats, Int8s, Record
 from klondike_env.engine.rules import apply_move, is_stock_empty, is_won, legal_moves
 from klondike_env.engine.scoring import plays_from_talon, standard_points, turns_card, vegas_points
-from klondike_env.engine.table import DEALT_FACE_DOWN, Table, lay_out
+from klondike_env.engine.state import DEALT_FACE_DOWN, State, lay_out
 
 END_REASONS = (None, "won", "locked", "conceded", "stalled", "illegal")
 PLAYING, WON, LOCKED, CONCEDED, STALLED, FORFEITED = range(len(END_REASONS))
@@ -58,15 +58,15 @@ class Episode(Record):
     to_second_host: CardSet
     can_draw: bool
 
-    table: Table
+    state: State
     history: History
 
 
 @kernel
 def begin_episode(episode: Episode, deck: Int8s) -> None:
-    lay_out(episode.table, deck)
+    lay_out(episode.state, deck)
     if episode.planning:
-        apply_opening_look(episode.table)
+        apply_opening_look(episode.state)
     restart_history(episode.history)
     episode.ending = PLAYING
     episode.steps = episode.idle_steps = episode.most_cards_up = 0
@@ -112,13 +112,13 @@ def apply_step(episode: Episode, action: Action) -> float:
 def offered_moves(episode: Episode) -> Moves:
     """The moves in the mask."""
     moves = _legal_moves(episode)
-    return without_repeats(episode.history, episode.table, moves) if episode.mask_repeats else moves
+    return without_repeats(episode.history, episode.state, moves) if episode.mask_repeats else moves
 
 
 @inlined_kernel
 def write_view(episode: Episode, observation: Floats, mask: Int8s) -> None:
     """Fill in all that an agent receives."""
-    write_observation(episode.table, observation)
+    write_observation(episode.state, observation)
     write_mask(offered_moves(episode), mask)
 
 
@@ -129,32 +129,32 @@ def _legal_moves(episode: Episode) -> Moves:
 
 @inlined_kernel
 def _find_moves(episode: Episode) -> None:
-    table = episode.table
-    moves = planning_moves(table) if episode.planning else legal_moves(table)
+    state = episode.state
+    moves = planning_moves(state) if episode.planning else legal_moves(state)
     episode.up, episode.to_first_host, episode.to_second_host, episode.can_draw = moves
     episode.only_drawing = movable_cards(moves) == 0 and (
-        episode.only_drawing or table.waste_size == 0
+        episode.only_drawing or state.waste_size == 0
     )
 
 
 @inlined_kernel
 def _play(episode: Episode, action: Action) -> float:
-    table = episode.table
+    state = episode.state
     reward = _move_reward(episode, action)
-    progress = turns_card(table, action) or plays_from_talon(table, action)
-    record_move(episode.history, table, action)
+    progress = turns_card(state, action) or plays_from_talon(state, action)
+    record_move(episode.history, state, action)
     if episode.planning:
-        apply_planning_move(table, action)
-        while is_as_good_as_won(table) and not is_won(table):
-            apply_move(table, next_finishing_move(table))
+        apply_planning_move(state, action)
+        while is_as_good_as_won(state) and not is_won(state):
+            apply_move(state, next_finishing_move(state))
     else:
-        apply_move(table, action)
-    cards_up = count_bits(table.foundations)
+        apply_move(state, action)
+    cards_up = count_bits(state.foundations)
     if progress or cards_up > episode.most_cards_up:
         episode.idle_steps = 0
         episode.most_cards_up = max(episode.most_cards_up, cards_up)
     _find_moves(episode)
-    if is_won(table):
+    if is_won(state):
         episode.ending = WON
         return reward + (episode.reward in (_PROGRESS, _WIN))
     if _is_locked(episode):
@@ -165,10 +165,10 @@ def _play(episode: Episode, action: Action) -> float:
 @inlined_kernel
 def _move_reward(episode: Episode, action: Action) -> float:
     if episode.reward == _PROGRESS:
-        return 1 / DEALT_FACE_DOWN if turns_card(episode.table, action) else 0.0
+        return 1 / DEALT_FACE_DOWN if turns_card(episode.state, action) else 0.0
     if episode.reward == _STANDARD:
-        return float(standard_points(episode.table, action))
-    return float(vegas_points(episode.table, action)) if episode.reward == _VEGAS else 0.0
+        return float(standard_points(episode.state, action))
+    return float(vegas_points(episode.state, action)) if episode.reward == _VEGAS else 0.0
 
 
 @kernel
@@ -176,4 +176,4 @@ def _is_locked(episode: Episode) -> bool:
     """No move is legal, or a whole pass through the stock has offered nothing but drawing."""
     if movable_cards(_legal_moves(episode)):
         return False
-    return not episode.can_draw or (episode.only_drawing and is_stock_empty(episode.table))
+    return not episode.can_draw or (episode.only_drawing and is_stock_empty(episode.state))

@@ -6,6 +6,10 @@ the waste. A position's key is the XOR of a random number for each such fact tha
 
 from typing import Annotated
 
+from klondike_env.compiler.bits import lowest_bit, pick, without_lowest_bit
+from klondike_env.compiler.jit import inlined_kernel, kernel
+from klondike_env.compiler.records import Int16s, Int64s, Record
+from klondike_env.compiler.simd import WORD, equal_bits
 from klondike_env.engine.actions import (
     DRAW,
     FIRST_HOST,
@@ -17,19 +21,15 @@ from klondike_env.engine.actions import (
     card_of,
     target_of,
 )
-from klondike_env.engine.bits import lowest_bit, pick, without_lowest_bit
 from klondike_env.engine.cards import CARDS, KING, Card, CardSet, has, only, rank
-from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.planning import is_split, unloading_move
-from klondike_env.engine.records import Int16s, Int64s, Record
 from klondike_env.engine.rules import host_of, is_stock_empty, waste_size_after_draw
 from klondike_env.engine.scoring import plays_from_talon, turns_card
 from klondike_env.engine.shuffle import scramble
-from klondike_env.engine.simd import WORD, equal_bits
-from klondike_env.engine.table import (
+from klondike_env.engine.state import (
     COLUMNS,
     UNLIMITED,
-    Table,
+    State,
     card_at,
     covering_cards,
     leftmost_gap,
@@ -61,12 +61,12 @@ def restart_history(history: History) -> None:
 
 
 @inlined_kernel
-def record_move(history: History, table: Table, action: Action) -> None:
+def record_move(history: History, state: State, action: Action) -> None:
     """Add the position that a table move or a planning move is about to make."""
-    if _is_irreversible(table, action):
+    if _is_irreversible(state, action):
         restart_history(history)
     else:
-        history.key ^= _key_change(table, action)
+        history.key ^= _key_change(state, action)
         _add_position(history)
 
 
@@ -91,60 +91,60 @@ def _has_met(history: History, key: int) -> bool:
 
 
 @inlined_kernel
-def without_repeats(history: History, table: Table, moves: Moves) -> Moves:
+def without_repeats(history: History, state: State, moves: Moves) -> Moves:
     if history.length == 1:
         return moves
-    draw = moves.draw and (_is_irreversible(table, DRAW) or not _repeats(history, table, DRAW))
+    draw = moves.draw and (_is_irreversible(state, DRAW) or not _repeats(history, state, DRAW))
     return Moves(
-        _without_repeats(history, table, moves.up, UP),
-        _without_repeats(history, table, moves.to_first_host, FIRST_HOST),
-        _without_repeats(history, table, moves.to_second_host, SECOND_HOST),
+        _without_repeats(history, state, moves.up, UP),
+        _without_repeats(history, state, moves.to_first_host, FIRST_HOST),
+        _without_repeats(history, state, moves.to_second_host, SECOND_HOST),
         draw,
     )
 
 
 @inlined_kernel
-def _without_repeats(history: History, table: Table, cards: CardSet, target: int) -> CardSet:
-    reversible = cards & (table.face_up | table.foundations) & ~covering_cards(table)
+def _without_repeats(history: History, state: State, cards: CardSet, target: int) -> CardSet:
+    reversible = cards & (state.face_up | state.foundations) & ~covering_cards(state)
     while reversible:
         card = lowest_bit(reversible)
         reversible &= reversible - 1
-        if _repeats(history, table, action_of(card, target)):
+        if _repeats(history, state, action_of(card, target)):
             cards &= ~only(card)
     return cards
 
 
 @inlined_kernel
-def _repeats(history: History, table: Table, action: Action) -> bool:
-    return _has_met(history, history.key ^ _key_change(table, action))
+def _repeats(history: History, state: State, action: Action) -> bool:
+    return _has_met(history, history.key ^ _key_change(state, action))
 
 
 @kernel
-def _is_irreversible(table: Table, action: Action) -> bool:
+def _is_irreversible(state: State, action: Action) -> bool:
     if action != DRAW:
-        return turns_card(table, action) or plays_from_talon(table, action)
-    if is_stock_empty(table):
-        return table.passes != UNLIMITED
-    return waste_size_after_draw(table) > table.talon_size - table.never_drawn
+        return turns_card(state, action) or plays_from_talon(state, action)
+    if is_stock_empty(state):
+        return state.passes != UNLIMITED
+    return waste_size_after_draw(state) > state.talon_size - state.never_drawn
 
 
 @inlined_kernel
-def _key_change(table: Table, action: Action) -> int:
+def _key_change(state: State, action: Action) -> int:
     if action == DRAW:
-        return _fact(_WASTE, table.waste_size) ^ _fact(_WASTE, waste_size_after_draw(table))
-    change = _card_key_change(table, action)
-    return change ^ _unloading_key_change(table, action) if is_split(table, action) else change
+        return _fact(_WASTE, state.waste_size) ^ _fact(_WASTE, waste_size_after_draw(state))
+    change = _card_key_change(state, action)
+    return change ^ _unloading_key_change(state, action) if is_split(state, action) else change
 
 
 @kernel
-def _unloading_key_change(table: Table, action: Action) -> int:
-    return _card_key_change(table, unloading_move(table, card_of(action)))
+def _unloading_key_change(state: State, action: Action) -> int:
+    return _card_key_change(state, unloading_move(state, card_of(action)))
 
 
 @inlined_kernel
-def _card_key_change(table: Table, action: Action) -> int:
+def _card_key_change(state: State, action: Action) -> int:
     card = card_of(action)
-    return _fact(card, _support(table, card)) ^ _fact(card, _support_after(table, action))
+    return _fact(card, _support(state, card)) ^ _fact(card, _support_after(state, action))
 
 
 @kernel
@@ -153,16 +153,16 @@ def _fact(subject: int, value: int) -> int:
 
 
 @kernel
-def _support(table: Table, card: Card) -> int:
-    column, row = locate(table, card)
-    in_column = pick(has(table.heads, card), _COLUMN_BASE + column, card_at(table, column, row - 1))
-    return pick(has(table.foundations, card), _FOUNDATION, in_column)
+def _support(state: State, card: Card) -> int:
+    column, row = locate(state, card)
+    in_column = pick(has(state.heads, card), _COLUMN_BASE + column, card_at(state, column, row - 1))
+    return pick(has(state.foundations, card), _FOUNDATION, in_column)
 
 
 @kernel
-def _support_after(table: Table, action: Action) -> int:
+def _support_after(state: State, action: Action) -> int:
     if target_of(action) == UP:
         return _FOUNDATION
     if rank(card_of(action)) == KING:
-        return _COLUMN_BASE + leftmost_gap(table)
+        return _COLUMN_BASE + leftmost_gap(state)
     return host_of(action)

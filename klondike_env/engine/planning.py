@@ -1,5 +1,7 @@
 """Planning moves: the same game with the chores removed, and how each is played at the table."""
 
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.engine.actions import (
     DRAW,
     FIRST_HOST,
@@ -10,7 +12,6 @@ from klondike_env.engine.actions import (
     card_of,
     target_of,
 )
-from klondike_env.engine.bits import lowest_bit
 from klondike_env.engine.cards import (
     Card,
     CardSet,
@@ -22,7 +23,6 @@ from klondike_env.engine.cards import (
     twin,
     with_twins,
 )
-from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.rules import (
     apply_move,
     can_recycle,
@@ -30,8 +30,8 @@ from klondike_env.engine.rules import (
     fits_second_host,
     legal_moves,
 )
-from klondike_env.engine.table import (
-    Table,
+from klondike_env.engine.state import (
+    State,
     card_on,
     covering_cards,
     is_in_talon,
@@ -56,88 +56,88 @@ def reachable_indices(size: int, waste_size: int, draw: int, recycle: bool) -> i
 
 
 @kernel
-def reachable_cards(table: Table) -> CardSet:
+def reachable_cards(state: State) -> CardSet:
     """The talon cards, of those seen, that drawing can bring to the top."""
-    indices = reachable_indices(table.talon_size, table.waste_size, table.draw, can_recycle(table))
-    return talon_cards(table, indices & seen_indices(table))
+    indices = reachable_indices(state.talon_size, state.waste_size, state.draw, can_recycle(state))
+    return talon_cards(state, indices & seen_indices(state))
 
 
 @kernel
-def uncoverable_cards(table: Table) -> CardSet:
+def uncoverable_cards(state: State) -> CardSet:
     """The face-up cards that are on top, or whose load can move to their twin."""
-    return table.face_up & with_twins(table.tops) if table.split_runs else table.tops
+    return state.face_up & with_twins(state.tops) if state.split_runs else state.tops
 
 
 @inlined_kernel
-def planning_moves(table: Table) -> Moves:
-    from_talon = reachable_cards(table)
-    movable = from_talon | table.heads
-    if table.worry_back:
-        movable |= foundation_tops(table.foundations) & ~safe_cards(table.foundations)
-    to_first_host = movable & fits_first_host(table)
+def planning_moves(state: State) -> Moves:
+    from_talon = reachable_cards(state)
+    movable = from_talon | state.heads
+    if state.worry_back:
+        movable |= foundation_tops(state.foundations) & ~safe_cards(state.foundations)
+    to_first_host = movable & fits_first_host(state)
     return Moves(
-        (from_talon | uncoverable_cards(table)) & next_up(table.foundations),
+        (from_talon | uncoverable_cards(state)) & next_up(state.foundations),
         to_first_host,
-        movable & fits_second_host(table) & ~to_first_host,
+        movable & fits_second_host(state) & ~to_first_host,
         False,
     )
 
 
 @kernel
-def is_as_good_as_won(table: Table) -> bool:
+def is_as_good_as_won(state: State) -> bool:
     """Whether only chores remain: nothing is face down, and no card is out of reach."""
-    return covering_cards(table) == 0 and (table.draw == 1 or table.talon_size == 0)
+    return covering_cards(state) == 0 and (state.draw == 1 or state.talon_size == 0)
 
 
 @kernel
-def apply_opening_look(table: Table) -> None:
+def apply_opening_look(state: State) -> None:
     """Draw through the stock of a game that has just been dealt."""
-    table.waste_size, table.never_drawn = table.talon_size, 0
+    state.waste_size, state.never_drawn = state.talon_size, 0
 
 
 @kernel
-def is_split(table: Table, action: Action) -> bool:
+def is_split(state: State, action: Action) -> bool:
     """Whether a planning move sends up a card that others lie on."""
-    return target_of(action) == UP and has(table.face_up & ~table.tops, card_of(action))
+    return target_of(action) == UP and has(state.face_up & ~state.tops, card_of(action))
 
 
 @kernel
-def unloading_move(table: Table, card: Card) -> Action:
+def unloading_move(state: State, card: Card) -> Action:
     """The table move that carries the cards on `card` to its twin."""
-    load = card_on(table, card)
+    load = card_on(state, card)
     return action_of(load, FIRST_HOST + twin(card) - first_host(load))
 
 
 @kernel
-def next_table_move(table: Table, action: Action) -> Action:
+def next_table_move(state: State, action: Action) -> Action:
     """The next table move on the way to a planning move: a chore, or at last `action` itself."""
     card = card_of(action)
-    if is_in_talon(table, card) and waste_top(table) != card:
+    if is_in_talon(state, card) and waste_top(state) != card:
         return DRAW
-    return unloading_move(table, card) if is_split(table, action) else action
+    return unloading_move(state, card) if is_split(state, action) else action
 
 
 @kernel
-def next_finishing_move(table: Table) -> Action:
+def next_finishing_move(state: State) -> Action:
     """The next table move in a game that is as good as won."""
-    cards = legal_moves(table).up
+    cards = legal_moves(state).up
     return action_of(lowest_bit(cards), UP) if cards else DRAW
 
 
 @inlined_kernel
-def apply_planning_move(table: Table, action: Action) -> None:
+def apply_planning_move(state: State, action: Action) -> None:
     """Play a legal planning move, to the same effect as its table moves."""
     card = card_of(action)
-    if is_in_talon(table, card):
-        _draw_to(table, talon_index(table, card) + 1)
-    elif is_split(table, action):
-        apply_move(table, unloading_move(table, card))
-    apply_move(table, action)
+    if is_in_talon(state, card):
+        _draw_to(state, talon_index(state, card) + 1)
+    elif is_split(state, action):
+        apply_move(state, unloading_move(state, card))
+    apply_move(state, action)
 
 
 @kernel
-def _draw_to(table: Table, waste_size: int) -> None:
-    this_pass = reachable_indices(table.talon_size, table.waste_size, table.draw, False)
+def _draw_to(state: State, waste_size: int) -> None:
+    this_pass = reachable_indices(state.talon_size, state.waste_size, state.draw, False)
     if not has(this_pass, waste_size - 1):
-        table.recycles += 1
-    table.waste_size = waste_size
+        state.recycles += 1
+    state.waste_size = waste_size

@@ -1,5 +1,6 @@
 """The rules of Klondike at the table: which moves are legal, and what they do."""
 
+from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.engine.actions import DRAW, FIRST_HOST, UP, Action, Moves, card_of, target_of
 from klondike_env.engine.cards import (
     ALL_CARDS,
@@ -16,10 +17,9 @@ from klondike_env.engine.cards import (
     only,
     rank,
 )
-from klondike_env.engine.jit import inlined_kernel, kernel
-from klondike_env.engine.table import (
+from klondike_env.engine.state import (
     UNLIMITED,
-    Table,
+    State,
     card_at,
     cut_column,
     has_gap,
@@ -32,49 +32,49 @@ from klondike_env.engine.table import (
 
 
 @kernel
-def is_won(table: Table) -> bool:
-    return table.foundations == ALL_CARDS
+def is_won(state: State) -> bool:
+    return state.foundations == ALL_CARDS
 
 
 @kernel
-def is_stock_empty(table: Table) -> bool:
-    return table.waste_size == table.talon_size
+def is_stock_empty(state: State) -> bool:
+    return state.waste_size == state.talon_size
 
 
 @kernel
-def can_recycle(table: Table) -> bool:
+def can_recycle(state: State) -> bool:
     """Whether a pass through the stock may follow this one."""
-    return table.passes == UNLIMITED or table.recycles + 1 < table.passes
+    return state.passes == UNLIMITED or state.recycles + 1 < state.passes
 
 
 @kernel
-def can_draw(table: Table) -> bool:
-    return not is_stock_empty(table) or (table.waste_size > 0 and can_recycle(table))
+def can_draw(state: State) -> bool:
+    return not is_stock_empty(state) or (state.waste_size > 0 and can_recycle(state))
 
 
 @kernel
-def fits_first_host(table: Table) -> CardSet:
+def fits_first_host(state: State) -> CardSet:
     """Columns build down in alternating colours; a king that is not on the floor fills a gap."""
-    kings = KINGS & ~table.floor if has_gap(table) else 0
-    return guests(table.tops & FIRST_TWINS) | kings
+    kings = KINGS & ~state.floor if has_gap(state) else 0
+    return guests(state.tops & FIRST_TWINS) | kings
 
 
 @kernel
-def fits_second_host(table: Table) -> CardSet:
-    return guests(table.tops & ~FIRST_TWINS)
+def fits_second_host(state: State) -> CardSet:
+    return guests(state.tops & ~FIRST_TWINS)
 
 
 @inlined_kernel
-def legal_moves(table: Table) -> Moves:
-    waste = only(waste_top(table)) if table.waste_size else 0
-    from_columns = table.face_up if table.split_runs else table.heads
-    from_foundations = foundation_tops(table.foundations) if table.worry_back else 0
+def legal_moves(state: State) -> Moves:
+    waste = only(waste_top(state)) if state.waste_size else 0
+    from_columns = state.face_up if state.split_runs else state.heads
+    from_foundations = foundation_tops(state.foundations) if state.worry_back else 0
     movable = waste | from_columns | from_foundations
     return Moves(
-        (waste | table.tops) & next_up(table.foundations),
-        movable & fits_first_host(table),
-        movable & fits_second_host(table),
-        can_draw(table),
+        (waste | state.tops) & next_up(state.foundations),
+        movable & fits_first_host(state),
+        movable & fits_second_host(state),
+        can_draw(state),
     )
 
 
@@ -85,60 +85,60 @@ def host_of(action: Action) -> Card:
 
 
 @kernel
-def destination(table: Table, action: Action) -> int:
+def destination(state: State, action: Action) -> int:
     """The column that a move to a column ends in."""
     if rank(card_of(action)) == KING:
-        return leftmost_gap(table)
-    return locate(table, host_of(action))[0]
+        return leftmost_gap(state)
+    return locate(state, host_of(action))[0]
 
 
 @kernel
-def waste_size_after_draw(table: Table) -> int:
+def waste_size_after_draw(state: State) -> int:
     """A draw turns `draw` cards or what is left; on an empty stock it turns the waste over."""
-    return 0 if is_stock_empty(table) else min(table.waste_size + table.draw, table.talon_size)
+    return 0 if is_stock_empty(state) else min(state.waste_size + state.draw, state.talon_size)
 
 
 @kernel
-def apply_draw(table: Table) -> None:
-    if is_stock_empty(table):
-        table.recycles += 1
-    table.waste_size = waste_size_after_draw(table)
-    table.never_drawn = min(table.never_drawn, table.talon_size - table.waste_size)
+def apply_draw(state: State) -> None:
+    if is_stock_empty(state):
+        state.recycles += 1
+    state.waste_size = waste_size_after_draw(state)
+    state.never_drawn = min(state.never_drawn, state.talon_size - state.waste_size)
 
 
 @kernel
-def apply_move(table: Table, action: Action) -> None:
+def apply_move(state: State, action: Action) -> None:
     """Play a legal move."""
     if action == DRAW:
-        apply_draw(table)
+        apply_draw(state)
         return
     card = card_of(action)
     if target_of(action) == UP:
-        _lift(table, card)
-        table.foundations |= only(card)
-    elif has(table.face_up, card):
-        _move_run(table, card, destination(table, action))
+        _lift(state, card)
+        state.foundations |= only(card)
+    elif has(state.face_up, card):
+        _move_run(state, card, destination(state, action))
     else:
-        _lift(table, card)
-        push_card(table, destination(table, action), card)
+        _lift(state, card)
+        push_card(state, destination(state, action), card)
 
 
 @kernel
-def _lift(table: Table, card: Card) -> None:
+def _lift(state: State, card: Card) -> None:
     """Take one card off the top of its pile."""
-    if has(table.face_up, card):
-        column, row = locate(table, card)
-        cut_column(table, column, row)
-    elif has(table.foundations, card):
-        table.foundations &= ~only(card)
+    if has(state.face_up, card):
+        column, row = locate(state, card)
+        cut_column(state, column, row)
+    elif has(state.foundations, card):
+        state.foundations &= ~only(card)
     else:
-        pop_waste(table)
+        pop_waste(state)
 
 
 @kernel
-def _move_run(table: Table, card: Card, to_column: int) -> None:
-    column, row = locate(table, card)
-    height = int(table.heights[column])
-    cut_column(table, column, row)  # the cards stay readable where they were
+def _move_run(state: State, card: Card, to_column: int) -> None:
+    column, row = locate(state, card)
+    height = int(state.heights[column])
+    cut_column(state, column, row)  # the cards stay readable where they were
     for lifted in range(row, height):
-        push_card(table, to_column, card_at(table, column, lifted))
+        push_card(state, to_column, card_at(state, column, lifted))

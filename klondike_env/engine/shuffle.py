@@ -3,16 +3,16 @@
 Kernels hold 64-bit numbers, deal numbers included, as signed integers: see `bits.signed`.
 """
 
-from klondike_env.engine.bits import (
+from klondike_env.compiler.bits import (
     signed,
     unsigned_remainder,
     unsigned_shift,
     wrapping_add,
     wrapping_multiply,
 )
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int8s
 from klondike_env.engine.cards import CARDS
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Int8s
 
 _INCREMENT = signed(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = signed(0xBF58476D1CE4E5B9)

@@ -9,9 +9,15 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
 from klondike_env.checks import check_integer, check_names
+from klondike_env.compiler.bits import signed
+from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s
 from klondike_env.deals import LAST_DEAL, check_deal, check_deck, deal_pool
+from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS, CONCEDE
-from klondike_env.engine.batch import (
+from klondike_env.engine.episode import END_REASONS, NO_LIMIT, WON, is_legal
+from klondike_env.envs.memory import Recycler
+from klondike_env.envs.options import Options
+from klondike_env.envs.stepping import (
     DISABLED,
     GIVEN,
     NONE_REFUSED,
@@ -23,12 +29,6 @@ from klondike_env.engine.batch import (
     step_games,
     write_masks,
 )
-from klondike_env.engine.bits import signed
-from klondike_env.engine.episode import END_REASONS, NO_LIMIT, WON, is_legal
-from klondike_env.engine.observation import OBSERVATION_SIZE
-from klondike_env.engine.records import Bools, Floats, Int8s, Int64s
-from klondike_env.envs.memory import Recycler
-from klondike_env.envs.options import Options
 from klondike_env.envs.threads import Threads
 from klondike_env.notation import check_action, illegal_move_error
 from klondike_env.piles import read_piles
@@ -153,7 +153,7 @@ class Batch:
     def render(self, index: int) -> Any:
         """One game's frame in the `render_mode`."""
         self.check_started()
-        piles = read_piles(self.slots[index].episode.table)
+        piles = read_piles(self.slots[index].episode.state)
         return render(piles, self.options.rules.draw, self.options.render_mode)
 
     def check_started(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from klondike_env.engine.records import Floats
+from klondike_env.compiler.records import Floats
 
 _LARGE = 1 << 19  # floats; below this the allocator keeps freed memory at hand by itself
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from klondike_env.checks import check_choice, check_integer, check_names
+from klondike_env.compiler.records import Records
 from klondike_env.engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS, Episode
-from klondike_env.engine.records import Records
 from klondike_env.rules import RULE_NAMES, Rules, write_rules
 
 STEP_LIMIT = 1000
@@ -60,5 +60,5 @@ class Options:
         episodes["patience"] = self.patience or NO_LIMIT
         episodes["reward"] = REWARDS.index(self.reward)
         episodes["illegal"] = ILLEGAL_POLICIES.index(self.illegal)
-        tables: Any = episodes["table"].view(np.recarray)  # its fields are set like one table's
-        write_rules(self.rules, tables)
+        states: Any = episodes["state"].view(np.recarray)  # its fields are set like one table's
+        write_rules(self.rules, states)

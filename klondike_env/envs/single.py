@@ -5,13 +5,13 @@ from typing import Any, SupportsIndex
 import gymnasium
 import numpy as np
 
+from klondike_env.compiler.records import Bools, Floats
+from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
-from klondike_env.engine.batch import LEGAL, REFUSED, step_game
 from klondike_env.engine.episode import PLAYING
-from klondike_env.engine.observation import OBSERVATION_SIZE
-from klondike_env.engine.records import Bools, Floats
 from klondike_env.envs.batch import Batch, Start, action_space, observation_space, step_info
 from klondike_env.envs.options import RENDER_MODES, Options
+from klondike_env.envs.stepping import LEGAL, REFUSED, step_game
 from klondike_env.expansion import table_moves
 from klondike_env.game import Game
 from klondike_env.notation import check_action
@@ -107,6 +107,6 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
         """A copy of the game so far, in table moves. It knows the face-down cards."""
         self._batch.check_started()
         game = Game.from_deck(self._batch.slots["deck"][0], self.rules)
-        for action in table_moves(game.table, self._actions) if self.planning else self._actions:
+        for action in table_moves(game.state, self._actions) if self.planning else self._actions:
             game.play(action)
         return game

@@ -9,12 +9,12 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from klondike_env.checks import check_choice
-from klondike_env.engine.batch import DISABLED, NEXT_STEP, SAME_STEP
+from klondike_env.compiler.records import Bools, Floats, Int8s, Records
 from klondike_env.engine.episode import END_REASONS
-from klondike_env.engine.records import Bools, Floats, Int8s, Records
 from klondike_env.envs.batch import Batch, Start, action_space, check_seed, observation_space
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.single import METADATA
+from klondike_env.envs.stepping import DISABLED, NEXT_STEP, SAME_STEP
 
 _MODES = {
     AutoresetMode.NEXT_STEP: NEXT_STEP,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from klondike_env.engine.cards import NO_CARD, SUITS, Card
-from klondike_env.engine.table import COLUMNS
+from klondike_env.engine.state import COLUMNS
 from klondike_env.piles import Piles
 from klondike_env.rendering import cards
 

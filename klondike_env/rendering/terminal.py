@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 from klondike_env.engine.cards import NO_CARD, SUITS, Card
-from klondike_env.engine.table import COLUMNS
+from klondike_env.engine.state import COLUMNS
 from klondike_env.notation import CARD_TEXTS, SUIT_SYMBOLS, is_red
 from klondike_env.piles import Piles
 

@@ -44,7 +44,7 @@ def test_games_are_the_same_with(setting, capsys):
 @pytest.fixture
 def kernels(tmp_path):
     """Runs code beside two modules, of which one's kernel calls the other's."""
-    header = "from klondike_env.engine.jit import kernel\n"
+    header = "from klondike_env.compiler.jit import kernel\n"
     (tmp_path / "klondike_inner.py").write_text(f"{header}@kernel\ndef inner(a): return a[2] + 1\n")
     (tmp_path / "klondike_outer.py").write_text(
         f"{header}from klondike_inner import inner\n@kernel\ndef outer(a): return inner(a)\n"

@@ -14,8 +14,8 @@ from klondike_env import (
     parse_card,
     sample_actions,
 )
-from klondike_env.engine.observation import read_observation
-from klondike_env.engine.table import Table
+from klondike_env.encoders.features import read_observation
+from klondike_env.engine.state import State
 from klondike_env.piles import check_piles, read_piles
 from klondike_env.rules import Rules
 
@@ -122,13 +122,13 @@ def test_what_is_no_observation_is_refused(bad):
 
 def test_a_damaged_observation_is_read_as_a_possible_position_or_not_at_all():
     sound, rng = Game.from_text(POSITION).observation(), np.random.default_rng(0)
-    table, refused = Table.new(), 0
+    state, refused = State.new(), 0
     for _ in range(1500):
         damaged = sound.copy()
         damaged[rng.integers(848, size=3)] = rng.choice([0, 1, rng.random(), 1e-30])
-        if read_observation(damaged, table):
-            check_piles(read_piles(table), Rules())
+        if read_observation(damaged, state):
+            check_piles(read_piles(state), Rules())
         else:
             refused += 1
-            assert not read_piles(table).seen_cards
+            assert not read_piles(state).seen_cards
     assert 100 < refused < 1400

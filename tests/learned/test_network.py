@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 
-from klondike_agents.learned.features import describe_observations
-from klondike_agents.learned.network import build_network, forward
 from klondike_agents.learned.players import SHIPPED
-from klondike_agents.learned.weights import Weights
+from klondike_agents.network.features import describe_observations
+from klondike_agents.network.small import build_network, forward
+from klondike_agents.network.weights import Weights
 from klondike_env import ENV_IDS, Game, deck_of, sample_actions
 from klondike_training.train.card_network import CardNetwork
 

@@ -10,13 +10,13 @@ from klondike_agents.search.position import (
     list_moves,
     planning_action,
     play,
-    read_table,
+    read_state,
     turn,
 )
 from klondike_agents.search.pruning import promising_moves
 from klondike_env import CONCEDE, env_id
-from klondike_env.engine.observation import read_observation
-from klondike_env.engine.table import Table
+from klondike_env.encoders.features import read_observation
+from klondike_env.engine.state import State
 
 
 def moves_in(sets):
@@ -33,14 +33,14 @@ def moves_in(sets):
 @pytest.mark.parametrize("draw", [1, 3])
 def test_it_follows_random_planning_games(draw, worry_back):
     env = gym.make(env_id(draw, planning=True), worry_back=worry_back, repeats="allow").unwrapped
-    random, table, layout, wins = np.random.default_rng(0), Table.new(), Layout.new(), 0
+    random, state, layout, wins = np.random.default_rng(0), State.new(), Layout.new(), 0
     for deal in range(40):
         observation, info = env.reset(seed=deal)
-        read_observation(observation, table)
-        position = read_table(table, layout)  # from here on it is only ever played on
+        read_observation(observation, state)
+        position = read_state(state, layout)  # from here on it is only ever played on
         for _ in range(120):
             moves = moves_in(list_moves(position, layout))
-            actions = [planning_action(table, *move) for move in moves]
+            actions = [planning_action(state, *move) for move in moves]
             assert sorted(actions) == np.flatnonzero(info["action_mask"][:CONCEDE]).tolist()
             assert set(moves_in(promising_moves(position, layout))) <= set(moves)
             if not moves:
@@ -52,9 +52,9 @@ def test_it_follows_random_planning_games(draw, worry_back):
             if terminated:
                 wins += info["is_success"]
                 break
-            read_observation(observation, table)
+            read_observation(observation, state)
             if position.turning:
-                turned = int(table.face_up & ~position.face_up).bit_length() - 1
+                turned = int(state.face_up & ~position.face_up).bit_length() - 1
                 position = turn(position, layout, turned)
-            assert position == read_table(table, Layout.new())
+            assert position == read_state(state, Layout.new())
     assert wins

@@ -4,7 +4,7 @@ import safetensors.numpy
 
 from klondike_agents import load
 from klondike_agents.learned.players import SHIPPED
-from klondike_agents.learned.weights import Weights, read_tensors
+from klondike_agents.network.weights import Weights, read_tensors
 
 VALUE = SHIPPED / "value-draw3.safetensors"
 

@@ -69,7 +69,7 @@ def unpruned_verdict(game, most_positions):
 
 
 def outcome_in_small_steps(game, queue_size):
-    attempt, nodes = Attempt(game.table, queue_size), 8
+    attempt, nodes = Attempt(game.state, queue_size), 8
     while (outcome := attempt.descend(nodes)[0]) == STOPPED:
         assert attempt.make_room(10**8)
         nodes += nodes // 4

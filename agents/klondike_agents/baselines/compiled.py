@@ -7,6 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, Policy
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int64s, Record, Records
 from klondike_env.engine.actions import (
     DRAW,
     FIRST_HOST,
@@ -16,11 +19,8 @@ from klondike_env.engine.actions import (
     Moves,
     action_of,
 )
-from klondike_env.engine.bits import lowest_bit
 from klondike_env.engine.cards import CARDS, Card, CardSet, has, next_up, only
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Bools, Floats, Int64s, Record, Records
-from klondike_env.engine.table import Table, card_on, waste_top
+from klondike_env.engine.state import State, card_on, waste_top
 
 # (minds, games, observations, masks, out)
 ActKernel: TypeAlias = Callable[[Records, Int64s, Floats, Bools, Int64s], None]
@@ -29,7 +29,7 @@ ActKernel: TypeAlias = Callable[[Records, Int64s, Floats, Bools, Int64s], None]
 class Mind(Record):
     """What a baseline keeps during one game."""
 
-    table: Table  # as the player sees it
+    state: State  # as the player sees it
     random_state: int
     moved_this_pass: bool
 
@@ -76,7 +76,7 @@ def build(moves: Moves, card: Card) -> Action:
 
 
 @kernel
-def deepest(view: Table, cards: CardSet) -> Card:
+def deepest(view: State, cards: CardSet) -> Card:
     """Of some column cards, the one over most face-down cards. Ties go to the right."""
     best, best_depth = 0, (-1, -1)
     while cards:
@@ -90,13 +90,13 @@ def deepest(view: Table, cards: CardSet) -> Card:
 
 
 @kernel
-def waste_card(view: Table) -> CardSet:
+def waste_card(view: State) -> CardSet:
     """The top of the waste, as a set that may be empty."""
     return only(waste_top(view)) if view.waste_size else 0
 
 
 @kernel
-def freeing_splits(view: Table, moves: Moves) -> CardSet:
+def freeing_splits(view: State, moves: Moves) -> CardSet:
     """The cards that can move off a face-up card which its foundation takes next."""
     covered = view.face_up & ~view.tops & next_up(view.foundations)
     loads = 0

@@ -11,14 +11,14 @@ from klondike_agents.baselines.compiled import (
     to_columns,
     waste_card,
 )
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int64s, Records
+from klondike_env.encoders.features import read_observation
 from klondike_env.engine.actions import CONCEDE, DRAW, UP, Action, Moves, action_of
-from klondike_env.engine.bits import lowest_bit
 from klondike_env.engine.cards import hosts
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.observation import read_observation
-from klondike_env.engine.records import Bools, Floats, Int64s, Records
 from klondike_env.engine.rules import is_stock_empty
-from klondike_env.engine.table import Table
+from klondike_env.engine.state import State
 
 
 class Expert(Baseline):
@@ -35,17 +35,17 @@ class Expert(Baseline):
 def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
         mind = minds[games[row]]
-        read_observation(observations[row], mind.table)
+        read_observation(observations[row], mind.state)
         out[row] = _choose(mind, read_mask(masks[row]))
 
 
 @kernel
 def _choose(mind: Mind, moves: Moves) -> Action:
-    action = _card_move(mind.table, moves)
+    action = _card_move(mind.state, moves)
     if action != DRAW:
         mind.moved_this_pass = True
         return action
-    if is_stock_empty(mind.table):
+    if is_stock_empty(mind.state):
         if not mind.moved_this_pass:
             return CONCEDE
         mind.moved_this_pass = False
@@ -53,7 +53,7 @@ def _choose(mind: Mind, moves: Moves) -> Action:
 
 
 @kernel
-def _card_move(view: Table, moves: Moves) -> Action:
+def _card_move(view: State, moves: Moves) -> Action:
     """The move of the first rule that applies, or else `DRAW`."""
     building, waste = to_columns(moves), waste_card(view)
     runs = building & view.heads

@@ -3,14 +3,14 @@
 from klondike_agents.adapter import planning
 from klondike_agents.baselines.compiled import ActKernel, Baseline, Mind
 from klondike_agents.interface import BatchedAgent
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int64s, Records
+from klondike_env.encoders.features import read_observation
 from klondike_env.engine.actions import CONCEDE, DRAW, UP, Action, target_of
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.observation import read_observation
 from klondike_env.engine.planning import is_split
-from klondike_env.engine.records import Bools, Floats, Int64s, Records
 from klondike_env.engine.scoring import plays_from_talon, turns_card, worries_back
 from klondike_env.engine.shuffle import next_below
-from klondike_env.engine.table import Table
+from klondike_env.engine.state import State
 
 _UP_AND_TURN, _UP, _TURN, _STOCK_TO_COLUMN, _WORRY_BACK, _OTHER = range(6)
 
@@ -31,7 +31,7 @@ class _Greedy(Baseline):
 def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
         mind = minds[games[row]]
-        read_observation(observations[row], mind.table)
+        read_observation(observations[row], mind.state)
         out[row] = _choose(mind, masks[row])
 
 
@@ -42,7 +42,7 @@ def _choose(mind: Mind, mask: Bools) -> Action:
     for action in range(DRAW):
         if not mask[action]:
             continue
-        kind = _kind(mind.table, action)
+        kind = _kind(mind.state, action)
         if kind < best_kind:
             best_kind, ties = kind, 0
         if kind == best_kind:
@@ -54,7 +54,7 @@ def _choose(mind: Mind, mask: Bools) -> Action:
 
 
 @kernel
-def _kind(view: Table, action: Action) -> int:
+def _kind(view: State, action: Action) -> int:
     if is_split(view, action):  # at the table it starts with a column move that turns nothing
         return _OTHER
     if target_of(action) == UP:

@@ -15,15 +15,15 @@ from klondike_agents.baselines.compiled import (
     to_columns,
     waste_card,
 )
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int64s, Records
+from klondike_env.encoders.features import read_observation
 from klondike_env.engine.actions import CONCEDE, DRAW, UP, Action, Moves, action_of
-from klondike_env.engine.bits import lowest_bit
 from klondike_env.engine.cards import ACES, ALL_CARDS, KINGS, SUITS, CardSet, has, hosts, next_up
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.observation import read_observation
 from klondike_env.engine.planning import reachable_cards
-from klondike_env.engine.records import Bools, Floats, Int64s, Records
 from klondike_env.engine.rules import can_recycle, fits_first_host, fits_second_host
-from klondike_env.engine.table import Table, covering_cards, has_gap
+from klondike_env.engine.state import State, covering_cards, has_gap
 
 _ACES_AND_TWOS = ACES | ACES << SUITS
 
@@ -42,12 +42,12 @@ class Tactics(Baseline):
 def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
         mind = minds[games[row]]
-        read_observation(observations[row], mind.table)
-        out[row] = _choose(mind.table, read_mask(masks[row]))
+        read_observation(observations[row], mind.state)
+        out[row] = _choose(mind.state, read_mask(masks[row]))
 
 
 @kernel
-def _choose(view: Table, moves: Moves) -> Action:
+def _choose(view: State, moves: Moves) -> Action:
     action = _advised_move(view, moves)
     if action != DRAW:
         return action
@@ -60,7 +60,7 @@ def _choose(view: Table, moves: Moves) -> Action:
 
 
 @kernel
-def _advised_move(view: Table, moves: Moves) -> Action:
+def _advised_move(view: State, moves: Moves) -> Action:
     """The first move that the advice calls for, or else `DRAW`."""
     building, waste = to_columns(moves), waste_card(view)
     spare = moves.up & ~_useful_cards(view)
@@ -79,7 +79,7 @@ def _advised_move(view: Table, moves: Moves) -> Action:
 
 
 @kernel
-def _welcome_cards(view: Table, moves: Moves) -> CardSet:
+def _welcome_cards(view: State, moves: Moves) -> CardSet:
     """The cards for which the advice would have a move, if they were on top of the waste."""
     spare = next_up(view.foundations) & ~_useful_cards(view)
     kings = KINGS if to_columns(moves) & view.floor else 0
@@ -87,14 +87,14 @@ def _welcome_cards(view: Table, moves: Moves) -> CardSet:
 
 
 @kernel
-def _useful_cards(view: Table) -> CardSet:
+def _useful_cards(view: State) -> CardSet:
     """The cards above two that a card which has no place yet could lie on."""
     placed = view.foundations | view.face_up & ~view.heads
     return hosts(ALL_CARDS & ~placed) & ~_ACES_AND_TWOS
 
 
 @kernel
-def _grudging_move(view: Table, moves: Moves) -> Action:
+def _grudging_move(view: State, moves: Moves) -> Action:
     """Any card up, or a split that lets one go up, or else `DRAW`."""
     if moves.up:
         return action_of(lowest_bit(moves.up), UP)

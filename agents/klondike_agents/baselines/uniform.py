@@ -4,9 +4,9 @@ import numpy as np
 
 from klondike_agents.baselines.compiled import ActKernel, Baseline, Mind
 from klondike_agents.interface import RankedMove
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int64s, Records
 from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Bools, Floats, Int64s, Records
 from klondike_env.engine.shuffle import next_below
 from klondike_env.notation import move_text
 

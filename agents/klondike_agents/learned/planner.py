@@ -5,12 +5,12 @@ from typing import cast
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
-from klondike_agents.learned.best_first import Budget
-from klondike_agents.learned.thinking import Effort, Line, Thinker
-from klondike_agents.learned.weights import Weights
+from klondike_agents.network.weights import Weights
+from klondike_agents.search.best_first import Budget
+from klondike_agents.search.expectimax import Effort, Line, Thinker
 from klondike_env.checks import check_integer
+from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.engine.actions import CONCEDE
-from klondike_env.engine.records import Bools, Floats, Int64s
 from klondike_env.notation import move_text
 from klondike_env.rules import Rules
 

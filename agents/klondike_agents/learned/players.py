@@ -5,7 +5,7 @@ from pathlib import Path
 from klondike_agents.interface import BatchedAgent
 from klondike_agents.learned.planner import DEFAULT_EFFORT, MOST_EFFORT, Planner
 from klondike_agents.learned.policy import PolicyPlayer
-from klondike_agents.learned.weights import Weights
+from klondike_agents.network.weights import Weights
 from klondike_env.checks import check_integer
 
 SHIPPED = Path(__file__).with_name("shipped")

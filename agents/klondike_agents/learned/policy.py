@@ -3,10 +3,10 @@
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
-from klondike_agents.learned.features import describe_observations
-from klondike_agents.learned.network import build_network, forward
-from klondike_agents.learned.weights import Weights
-from klondike_env.engine.records import Bools, Floats, Int64s, Records
+from klondike_agents.network.features import describe_observations
+from klondike_agents.network.small import build_network, forward
+from klondike_agents.network.weights import Weights
+from klondike_env.compiler.records import Bools, Floats, Int64s, Records
 from klondike_env.rules import Rules
 
 

@@ -11,8 +11,10 @@ unseen card in turn for a player.
 
 from typing import Annotated, NamedTuple
 
+from klondike_env.compiler.bits import count_bits
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int8s, Int64s, Record
 from klondike_env.engine.actions import FIRST_HOST, SECOND_HOST, UP, Action, action_of
-from klondike_env.engine.bits import count_bits
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
@@ -33,14 +35,12 @@ from klondike_env.engine.cards import (
     twins,
     with_twins,
 )
-from klondike_env.engine.jit import kernel
 from klondike_env.engine.planning import reachable_indices
-from klondike_env.engine.records import Int8s, Int64s, Record
 from klondike_env.engine.rules import fits_first_host
-from klondike_env.engine.table import (
+from klondike_env.engine.state import (
     COLUMNS,
     DEALT_TO_STOCK,
-    Table,
+    State,
     card_at,
     covering_cards,
     talon_card,
@@ -69,23 +69,23 @@ class Layout(Record):
 
 
 @kernel
-def read_table(table: Table, layout: Layout) -> Position:
-    """The position on `table`, with `layout` filled to go with it. Reads only seen cards."""
-    layout.draw, layout.worry_back = table.draw, table.worry_back
-    layout.talon_size = table.talon_size - table.never_drawn
+def read_state(state: State, layout: Layout) -> Position:
+    """The position on `state`, with `layout` filled to go with it. Reads only seen cards."""
+    layout.draw, layout.worry_back = state.draw, state.worry_back
+    layout.talon_size = state.talon_size - state.never_drawn
     talon = 0
     for index in range(layout.talon_size):
-        card = talon_card(table, index)
+        card = talon_card(state, index)
         layout.talon[index] = card
         layout.drawn_before[card] = talon
         talon |= only(card)
     for column in range(COLUMNS):
-        depth = int(table.face_down[column]) + 0
+        depth = int(state.face_down[column]) + 0
         if depth:
-            layout.depth[card_at(table, column, depth)] = depth
-    waste_size = _plain_waste_size(layout, talon, table.waste_size)
+            layout.depth[card_at(state, column, depth)] = depth
+    waste_size = _plain_waste_size(layout, talon, state.waste_size)
     return Position(
-        table.face_up, covering_cards(table), table.floor, table.foundations, talon, waste_size, 0
+        state.face_up, covering_cards(state), state.floor, state.foundations, talon, waste_size, 0
     )
 
 
@@ -222,8 +222,8 @@ def forced_cards(position: Position, layout: Layout, up: CardSet) -> CardSet:
 
 
 @kernel
-def planning_action(table: Table, card: Card, up: bool) -> Action:
-    """The planning environment's action for a move of the position on `table`."""
+def planning_action(state: State, card: Card, up: bool) -> Action:
+    """The planning environment's action for a move of the position on `state`."""
     if up:
         return action_of(card, UP)
-    return action_of(card, FIRST_HOST if has(fits_first_host(table), card) else SECOND_HOST)
+    return action_of(card, FIRST_HOST if has(fits_first_host(state), card) else SECOND_HOST)

@@ -8,8 +8,8 @@ from klondike_agents.search.position import (
     list_moves,
     uncoverable_cards,
 )
+from klondike_env.compiler.jit import kernel
 from klondike_env.engine.cards import KINGS, SUITS, CardSet, hosts, next_up, twins
-from klondike_env.engine.jit import kernel
 
 
 @kernel

@@ -3,9 +3,9 @@
 from typing import Annotated, TypeAlias
 
 from klondike_agents.search.position import Position
-from klondike_env.engine.bits import wrapping_multiply
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Floats, Int32s, Int64s, Record
+from klondike_env.compiler.bits import wrapping_multiply
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Int32s, Int64s, Record
 from klondike_env.engine.shuffle import scramble
 
 Node: TypeAlias = int

@@ -6,8 +6,8 @@ from klondike_agents.solver.descent import descend, set_root
 from klondike_agents.solver.groups import MOST_CHILDREN
 from klondike_agents.solver.line import MOST_CHORES, write_line
 from klondike_agents.solver.state import ROOT, Node, Search
-from klondike_agents.solver.transpositions import copy_entries, empty_table
-from klondike_env.engine.table import Table
+from klondike_agents.solver.transpositions import copy_entries, empty_transpositions
+from klondike_env.engine.state import State
 from klondike_env.notation import MOVE_TEXTS
 
 _FIRST_SLOTS = 1 << 12
@@ -21,23 +21,23 @@ _NOISE = 3000
 class Attempt:
     """A search of the position on a table, with the first `queue_size` talon cards in a queue."""
 
-    def __init__(self, table: Table, queue_size: int) -> None:
+    def __init__(self, state: State, queue_size: int) -> None:
         self._searches = Search.array(1)
         self._stack = Node.array(_FIRST_STACK)
-        self._table = empty_table(_FIRST_SLOTS)
-        self._descents = self._stack_size = self._table_size = 0
-        set_root(self._searches, self._stack, table, queue_size)
+        self._transpositions = empty_transpositions(_FIRST_SLOTS)
+        self._descents = self._stack_size = self._transposition_count = 0
+        set_root(self._searches, self._stack, state, queue_size)
 
     @property
     def bytes(self) -> int:
-        return self._stack.nbytes + self._table.nbytes
+        return self._stack.nbytes + self._transpositions.nbytes
 
     def descend(self, most_nodes: int) -> tuple[int, int]:
         """Search for a moment. Returns `WON`, `LOST` or `STOPPED`, and the nodes made."""
         nodes = min(_FIRST_DESCENT + _DESCENT_GROWTH * self._descents, _LONGEST_DESCENT, most_nodes)
         noise = _NOISE if self._descents else 0
-        outcome, made, self._stack_size, self._table_size = descend(
-            self._searches, self._stack, self._table, nodes, noise
+        outcome, made, self._stack_size, self._transposition_count = descend(
+            self._searches, self._stack, self._transpositions, nodes, noise
         )
         self._descents += 1
         return outcome, made
@@ -50,20 +50,27 @@ class Attempt:
             spare_bytes -= 3 * self._stack.nbytes
             root, self._stack = self._stack[ROOT], Node.array(4 * len(self._stack))
             self._stack[ROOT] = root
-        if 2 * self._table_size > len(self._table):
-            factors = [factor for factor in (2, 4) if factor * self._table.nbytes <= spare_bytes]
+        if 2 * self._transposition_count > len(self._transpositions):
+            factors = [
+                factor for factor in (2, 4) if factor * self._transpositions.nbytes <= spare_bytes
+            ]
             if not factors:
-                return 4 * self._table_size < 3 * len(self._table)
-            self.grow_table(max(factors))
+                return 4 * self._transposition_count < 3 * len(self._transpositions)
+            self.grow_transpositions(max(factors))
         return True
 
-    def play_win(self, table: Table) -> tuple[str, ...]:
+    def play_win(self, state: State) -> tuple[str, ...]:
         """After `WON`, play the win on the table that the search began from, and name its moves."""
         actions = np.empty(2 * self._stack_size + MOST_CHORES, np.int64)
-        length = write_line(self._searches, self._stack, table, actions)
+        length = write_line(self._searches, self._stack, state, actions)
         return tuple([MOVE_TEXTS[action] for action in actions[:length].tolist()])
 
-    def grow_table(self, factor: int) -> None:
-        old, self._table = self._table, empty_table(factor * len(self._table))
+    def grow_transpositions(self, factor: int) -> None:
+        old, self._transpositions = (
+            self._transpositions,
+            empty_transpositions(factor * len(self._transpositions)),
+        )
         for start in range(0, len(old), _SLOTS_COPIED_AT_ONCE):
-            copy_entries(old, start, min(start + _SLOTS_COPIED_AT_ONCE, len(old)), self._table)
+            copy_entries(
+                old, start, min(start + _SLOTS_COPIED_AT_ONCE, len(old)), self._transpositions
+            )

@@ -18,39 +18,39 @@ from klondike_agents.solver.state import (
     set_position,
 )
 from klondike_agents.solver.transpositions import MET, remove_marks
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Int64s, Records
-from klondike_env.engine.table import Table
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int64s, Records
+from klondike_env.engine.state import State
 
 WON, LOST, STOPPED = range(3)
 
 
 @kernel
-def set_root(searches: Records, stack: Records, table: Table, queue_size: int) -> None:
-    """Prepare `searches[0]` for the position on `table`, with every card known."""
-    never_drawn, table.never_drawn = table.never_drawn, 0
-    set_position(stack[ROOT], read_puzzle(table, queue_size, searches[0].puzzle))
-    table.never_drawn = never_drawn
+def set_root(searches: Records, stack: Records, state: State, queue_size: int) -> None:
+    """Prepare `searches[0]` for the position on `state`, with every card known."""
+    never_drawn, state.never_drawn = state.never_drawn, 0
+    set_position(stack[ROOT], read_puzzle(state, queue_size, searches[0].puzzle))
+    state.never_drawn = never_drawn
     stack[ROOT].parent = NO_NODE
 
 
 @kernel
 def descend(
-    searches: Records, stack: Records, table: Int64s, nodes: int, noise: int
+    searches: Records, stack: Records, transpositions: Int64s, nodes: int, noise: int
 ) -> tuple[int, int, int, int]:
     """Search about `nodes` nodes. Returns the outcome, the nodes made, and the sizes in use."""
     search, root = searches[0], stack[ROOT]
     search.stack_size, search.nodes_left, search.noise = 1, nodes, noise
     root.offers, root.unproved = MET | queue_indices(position_of(root), search.puzzle), 0
-    outcome = _search_groups(search, stack, table)
+    outcome = _search_groups(search, stack, transpositions)
     for node in stack[: search.stack_size]:
         if node.unproved:
-            remove_marks(table, node.slot, node.unproved)
-    return outcome, nodes - search.nodes_left, search.stack_size, search.table_size
+            remove_marks(transpositions, node.slot, node.unproved)
+    return outcome, nodes - search.nodes_left, search.stack_size, search.transposition_count
 
 
 @kernel
-def _search_groups(search: Search, stack: Records, table: Int64s) -> int:
+def _search_groups(search: Search, stack: Records, transpositions: Int64s) -> int:
     entry, candidate = NO_NODE, ROOT
     while True:
         if candidate == NO_NODE:  # the group is lost: its marks stay for good
@@ -62,11 +62,11 @@ def _search_groups(search: Search, stack: Records, table: Int64s) -> int:
             if is_solved(position_of(node), search.puzzle):
                 search.winner = candidate
                 return WON
-            if claim(search, node, table):
+            if claim(search, node, transpositions):
                 node.offers = MET | node.unproved
                 node.group_start, node.previous_entry = search.stack_size, entry
                 entry = candidate
-                if not gather_group(search, stack, table, entry):
+                if not gather_group(search, stack, transpositions, entry):
                     return STOPPED
         if entry == NO_NODE:
             return LOST

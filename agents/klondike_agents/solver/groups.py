@@ -29,28 +29,28 @@ from klondike_agents.solver.state import (
     set_position,
 )
 from klondike_agents.solver.transpositions import MET, find_slot, new_marks
-from klondike_env.engine.bits import lowest_bit
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int64s, Records
 from klondike_env.engine.cards import CARDS, SUITS, Card, CardSet, has, only
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Int64s, Records
 from klondike_env.engine.shuffle import next_random
 
 MOST_CHILDREN = CARDS + SUITS
 
 
 @kernel
-def gather_group(search: Search, stack: Records, table: Int64s, entry: int) -> bool:
+def gather_group(search: Search, stack: Records, transpositions: Int64s, entry: int) -> bool:
     """Push the group of `entry`, nearest members first. False if nodes or room ran out."""
     offered = queued_cards(position_of(stack[entry]), search.puzzle, stack[entry].offers)
     index, following = entry, search.stack_size
-    while _can_go_on(search, stack, table):
+    while _can_go_on(search, stack, transpositions):
         up, to_column = _choose_moves(search, stack, entry, index, offered)
         while up | to_column:
             goes_up = up != 0
             card = lowest_bit(up if goes_up else to_column)
             up, to_column = (up ^ only(card), to_column) if goes_up else (0, to_column ^ only(card))
             stack[search.stack_size].parent = index
-            search.stack_size += _make_child(search, stack, table, entry, card, goes_up)
+            search.stack_size += _make_child(search, stack, transpositions, entry, card, goes_up)
         while following < search.stack_size and stack[following].kind >= EXIT:
             following += 1
         if following == search.stack_size:
@@ -60,9 +60,13 @@ def gather_group(search: Search, stack: Records, table: Int64s, entry: int) -> b
 
 
 @kernel
-def _can_go_on(search: Search, stack: Records, table: Int64s) -> bool:
+def _can_go_on(search: Search, stack: Records, transpositions: Int64s) -> bool:
     has_room = search.stack_size + MOST_CHILDREN <= len(stack)
-    return search.nodes_left > 0 and has_room and 4 * search.table_size < 3 * len(table)
+    return (
+        search.nodes_left > 0
+        and has_room
+        and 4 * search.transposition_count < 3 * len(transpositions)
+    )
 
 
 @kernel
@@ -104,7 +108,7 @@ def _old_moves(node: Node, parent: Node, puzzle: Puzzle) -> tuple[CardSet, CardS
 
 @kernel
 def _make_child(
-    search: Search, stack: Records, table: Int64s, entry: int, card: Card, up: bool
+    search: Search, stack: Records, transpositions: Int64s, entry: int, card: Card, up: bool
 ) -> bool:
     """Fill in the node past the stack's end, and say whether it is worth keeping."""
     child, puzzle = stack[search.stack_size], search.puzzle
@@ -120,8 +124,8 @@ def _make_child(
         return True
     if unmoved_cards(after) == unmoved_cards(start):
         child.kind = MEMBER
-        return claim(search, child, table)
-    if not new_marks(table, find_slot(table, after), child.offers):
+        return claim(search, child, transpositions)
+    if not new_marks(transpositions, find_slot(transpositions, after), child.offers):
         return False
     child.kind = EXIT
     child.promise = promise(start, after, puzzle, card, up) + _chance(search)

@@ -3,32 +3,32 @@
 from klondike_agents.search.position import planning_action
 from klondike_agents.solver.moves import skipped_cards
 from klondike_agents.solver.state import NO_NODE, ROOT
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int64s, Records
 from klondike_env.engine.actions import DRAW, Action
-from klondike_env.engine.bits import lowest_bit
 from klondike_env.engine.cards import CARDS, only
-from klondike_env.engine.jit import kernel
 from klondike_env.engine.planning import next_finishing_move, next_table_move
-from klondike_env.engine.records import Int64s, Records
 from klondike_env.engine.rules import apply_move, is_won
-from klondike_env.engine.table import DEALT_TO_STOCK, Table
+from klondike_env.engine.state import DEALT_TO_STOCK, State
 
 # Besides two moves for each node: a pass for each stock card, and each card's last move up.
 MOST_CHORES = DEALT_TO_STOCK * (DEALT_TO_STOCK + 1) + CARDS
 
 
 @kernel
-def write_line(searches: Records, stack: Records, table: Table, out: Int64s) -> int:
-    """Play the win on `table`, write its actions, and return their number. Spoils `stack`."""
+def write_line(searches: Records, stack: Records, state: State, out: Int64s) -> int:
+    """Play the win on `state`, write its actions, and return their number. Spoils `stack`."""
     index, length = _reverse_path(stack, searches[0].winner), 0
     while index != NO_NODE:
         node = stack[index]
-        cards = only(node.card) | (skipped_cards(table.foundations, node.card) if node.up else 0)
+        cards = only(node.card) | (skipped_cards(state.foundations, node.card) if node.up else 0)
         while cards:
-            length = _play(table, planning_action(table, lowest_bit(cards), node.up), out, length)
+            length = _play(state, planning_action(state, lowest_bit(cards), node.up), out, length)
             cards &= cards - 1
         index = node.parent
-    while not is_won(table):
-        length = _play(table, next_finishing_move(table), out, length)
+    while not is_won(state):
+        length = _play(state, next_finishing_move(state), out, length)
     return length
 
 
@@ -43,10 +43,10 @@ def _reverse_path(stack: Records, last: int) -> int:
 
 
 @kernel
-def _play(table: Table, action: Action, out: Int64s, length: int) -> int:
+def _play(state: State, action: Action, out: Int64s, length: int) -> int:
     while True:
-        move = action if action == DRAW else next_table_move(table, action)
-        apply_move(table, move)
+        move = action if action == DRAW else next_table_move(state, action)
+        apply_move(state, move)
         out[length] = move
         length += 1
         if move == action:

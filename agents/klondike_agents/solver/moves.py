@@ -10,11 +10,13 @@ from klondike_agents.search.position import (
     Position,
     fitting_cards,
     play,
-    read_table,
+    read_state,
     turn,
     uncoverable_cards,
 )
-from klondike_env.engine.bits import count_bits
+from klondike_env.compiler.bits import count_bits
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int8s, Record
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
@@ -31,10 +33,8 @@ from klondike_env.engine.cards import (
     suit,
     twins,
 )
-from klondike_env.engine.jit import kernel
 from klondike_env.engine.planning import reachable_indices
-from klondike_env.engine.records import Int8s, Record
-from klondike_env.engine.table import COLUMNS, Table, card_at
+from klondike_env.engine.state import COLUMNS, State, card_at
 
 
 class Puzzle(Record):
@@ -51,17 +51,17 @@ class Puzzle(Record):
 
 
 @kernel
-def read_puzzle(table: Table, queue_size: int, out: Puzzle) -> Position:
-    """The position on `table`, where no card counts as never drawn, with `out` filled."""
+def read_puzzle(state: State, queue_size: int, out: Puzzle) -> Position:
+    """The position on `state`, where no card counts as never drawn, with `out` filled."""
     for column in range(COLUMNS):
-        for row in range(1, int(table.face_down[column]) + 1):
-            card = card_at(table, column, row)
-            out.under[card] = table.columns[column, row - 1]
+        for row in range(1, int(state.face_down[column]) + 1):
+            card = card_at(state, column, row)
+            out.under[card] = state.columns[column, row - 1]
             out.layout.depth[card] = row
     out.reserve = 0
-    for index in range(queue_size, table.talon_size):
-        out.reserve |= only(int(table.talon[index]) + 0)
-    return read_table(table, out.layout)
+    for index in range(queue_size, state.talon_size):
+        out.reserve |= only(int(state.talon[index]) + 0)
+    return read_state(state, out.layout)
 
 
 @kernel

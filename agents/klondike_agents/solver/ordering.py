@@ -2,9 +2,9 @@
 
 from klondike_agents.search.position import Position, fitting_cards, uncoverable_cards
 from klondike_agents.solver.moves import Puzzle, queue
-from klondike_env.engine.bits import count_bits
+from klondike_env.compiler.bits import count_bits
+from klondike_env.compiler.jit import kernel
 from klondike_env.engine.cards import Card, has, next_up, safe_cards, twin
-from klondike_env.engine.jit import kernel
 
 # Tuned on validation deals, where halving or doubling any of them changes little.
 _TURNS_A_CARD = 1000

@@ -11,7 +11,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 from klondike_agents.solver.attempt import Attempt
 from klondike_agents.solver.descent import LOST, STOPPED, WON
 from klondike_env.checks import check_integer
-from klondike_env.engine.table import DEALT_TO_STOCK, Table
+from klondike_env.engine.state import DEALT_TO_STOCK, State
 from klondike_env.game import Game
 from klondike_env.rules import Rules
 
@@ -106,7 +106,7 @@ def solve_game(game: Game, limits: Limits, poll: Callable[[], None] = lambda: No
             "name them in the position, or call resample_hidden first"
         )
     _load_kernels()
-    return _Solver(game.table, game.rules.draw, limits).run(poll)
+    return _Solver(game.state, game.rules.draw, limits).run(poll)
 
 
 class _Solver:
@@ -115,10 +115,10 @@ class _Solver:
     When an easier game proves winnable, the next one with a longer queue takes its place.
     """
 
-    def __init__(self, table: Table, draw: int, limits: Limits) -> None:
+    def __init__(self, state: State, draw: int, limits: Limits) -> None:
         self._started = time.thread_time()
-        self._table, self._limits, self._nodes = table, limits, 0
-        self._real = Attempt(table, DEALT_TO_STOCK if draw == 3 else 0)
+        self._state, self._limits, self._nodes = state, limits, 0
+        self._real = Attempt(state, DEALT_TO_STOCK if draw == 3 else 0)
         self._easier: Attempt | None = None
         self._queues = iter(_EASIER_QUEUES if draw == 3 else ())
 
@@ -126,7 +126,7 @@ class _Solver:
         while True:
             outcome = self._descend(self._real)
             if outcome == WON:
-                return self._solution("winnable", moves=self._real.play_win(self._table))
+                return self._solution("winnable", moves=self._real.play_win(self._state))
             if outcome == LOST or self._is_easier_game_lost():
                 return self._solution("unwinnable")
             if limit := self._limit_reached():
@@ -138,7 +138,7 @@ class _Solver:
             queue_size = next(self._queues, DEALT_TO_STOCK)
             if queue_size == DEALT_TO_STOCK:
                 return False
-            self._easier = Attempt(self._table, queue_size)
+            self._easier = Attempt(self._state, queue_size)
         outcome = self._descend(self._easier)
         if outcome != STOPPED or not self._easier.make_room(self._spare_bytes()):
             self._easier = None
@@ -168,9 +168,9 @@ class _Solver:
 @functools.cache
 def _load_kernels() -> None:
     """Compile or load every kernel now, so that this counts against no position's time."""
-    table = Game.deal(0, draw=1).table
-    attempt = Attempt(table, 0)
+    state = Game.deal(0, draw=1).state
+    attempt = Attempt(state, 0)
     while attempt.descend(_MOST)[0] == STOPPED:
         attempt.make_room(_MOST)
-    attempt.grow_table(2)
-    attempt.play_win(table)
+    attempt.grow_transpositions(2)
+    attempt.play_win(state)

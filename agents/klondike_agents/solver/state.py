@@ -3,9 +3,9 @@
 from klondike_agents.search.position import Position
 from klondike_agents.solver.moves import Puzzle
 from klondike_agents.solver.transpositions import add_marks, find_slot, is_free, new_marks
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int64s, Record
 from klondike_env.engine.cards import Card, CardSet
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Int64s, Record
 
 ROOT = 0
 NO_NODE = -1
@@ -15,7 +15,7 @@ MEMBER, HELPER, EXIT, CLOSED = range(4)
 class Search(Record):
     puzzle: Puzzle
     stack_size: int
-    table_size: int
+    transposition_count: int
     nodes_left: int
     noise: int  # the most that chance adds to the promise of an exit
     random: int
@@ -61,11 +61,11 @@ def set_position(node: Node, position: Position) -> None:
 
 
 @kernel
-def claim(search: Search, node: Node, table: Int64s) -> bool:
+def claim(search: Search, node: Node, transpositions: Int64s) -> bool:
     """Mark what `node` offers in the table, and say whether any of it is new."""
     position = position_of(node)
-    node.slot = find_slot(table, position)
-    node.unproved = new_marks(table, node.slot, node.offers)
-    search.table_size += is_free(table, node.slot)
-    add_marks(table, node.slot, position, node.unproved)
+    node.slot = find_slot(transpositions, position)
+    node.unproved = new_marks(transpositions, node.slot, node.offers)
+    search.transposition_count += is_free(transpositions, node.slot)
+    add_marks(transpositions, node.slot, position, node.unproved)
     return node.unproved != 0

@@ -10,12 +10,12 @@ import numpy as np
 
 from klondike_agents.search.position import Position
 from klondike_agents.solver.moves import unmoved_cards
-from klondike_env.engine.bits import wrapping_multiply
+from klondike_env.compiler.bits import wrapping_multiply
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int64s
 from klondike_env.engine.cards import SUITS, CardSet, foundation_height
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Int64s
 from klondike_env.engine.shuffle import scramble
-from klondike_env.engine.table import DEALT_TO_STOCK
+from klondike_env.engine.state import DEALT_TO_STOCK
 
 MET = 1 << DEALT_TO_STOCK  # a mark for any visit, even one that can reach no card of the queue
 
@@ -25,55 +25,58 @@ _MARK_BITS = 32
 _SPREAD = 0x2545F4914F6CDD1D
 
 
-def empty_table(slots: int) -> Int64s:
+def empty_transpositions(slots: int) -> Int64s:
     """A table with room for `slots`, a power of two."""
     return np.zeros((slots, 2), np.int64)
 
 
 @kernel
-def find_slot(table: Int64s, position: Position) -> int:
+def find_slot(transpositions: Int64s, position: Position) -> int:
     """The slot of a position, or the free one where it belongs."""
-    return _probe(table, unmoved_cards(position), _heights(position.foundations))
+    return _probe(transpositions, unmoved_cards(position), _heights(position.foundations))
 
 
 @kernel
-def is_free(table: Int64s, slot: int) -> bool:
-    return bool(table[slot, _UNMOVED] == 0)
+def is_free(transpositions: Int64s, slot: int) -> bool:
+    return bool(transpositions[slot, _UNMOVED] == 0)
 
 
 @kernel
-def new_marks(table: Int64s, slot: int, marks: int) -> int:
-    return marks & ~int(table[slot, _HEIGHTS_AND_MARKS])
+def new_marks(transpositions: Int64s, slot: int, marks: int) -> int:
+    return marks & ~int(transpositions[slot, _HEIGHTS_AND_MARKS])
 
 
 @kernel
-def add_marks(table: Int64s, slot: int, position: Position, marks: int) -> None:
-    table[slot, _UNMOVED] = unmoved_cards(position)
-    table[slot, _HEIGHTS_AND_MARKS] |= _heights(position.foundations) << _MARK_BITS | marks
+def add_marks(transpositions: Int64s, slot: int, position: Position, marks: int) -> None:
+    transpositions[slot, _UNMOVED] = unmoved_cards(position)
+    transpositions[slot, _HEIGHTS_AND_MARKS] |= _heights(position.foundations) << _MARK_BITS | marks
 
 
 @kernel
-def remove_marks(table: Int64s, slot: int, marks: int) -> None:
-    table[slot, _HEIGHTS_AND_MARKS] &= ~marks
+def remove_marks(transpositions: Int64s, slot: int, marks: int) -> None:
+    transpositions[slot, _HEIGHTS_AND_MARKS] &= ~marks
 
 
 @kernel
-def copy_entries(table: Int64s, start: int, stop: int, out: Int64s) -> None:
+def copy_entries(transpositions: Int64s, start: int, stop: int, out: Int64s) -> None:
     """Enter the positions in a range of slots into a larger table."""
     for slot in range(start, stop):
-        if not is_free(table, slot):
-            unmoved, heights_and_marks = table[slot, _UNMOVED], table[slot, _HEIGHTS_AND_MARKS]
+        if not is_free(transpositions, slot):
+            unmoved, heights_and_marks = (
+                transpositions[slot, _UNMOVED],
+                transpositions[slot, _HEIGHTS_AND_MARKS],
+            )
             new_slot = _probe(out, unmoved, heights_and_marks >> _MARK_BITS)
             out[new_slot, _UNMOVED], out[new_slot, _HEIGHTS_AND_MARKS] = unmoved, heights_and_marks
 
 
 @kernel
-def _probe(table: Int64s, unmoved: CardSet, heights: int) -> int:
-    last = len(table) - 1
+def _probe(transpositions: Int64s, unmoved: CardSet, heights: int) -> int:
+    last = len(transpositions) - 1
     slot = scramble(wrapping_multiply(unmoved, _SPREAD) ^ heights) & last
-    while not is_free(table, slot):
-        is_same = table[slot, _UNMOVED] == unmoved
-        if is_same and table[slot, _HEIGHTS_AND_MARKS] >> _MARK_BITS == heights:
+    while not is_free(transpositions, slot):
+        is_same = transpositions[slot, _UNMOVED] == unmoved
+        if is_same and transpositions[slot, _HEIGHTS_AND_MARKS] >> _MARK_BITS == heights:
             break
         slot = slot + 1 & last
     return slot

@@ -145,8 +145,8 @@ def _train(
 
 
 def _print_outcome(settings: Settings, folder: Path) -> None:
-    from klondike_agents.learned.weights import Weights
     from klondike_agents.loading import BEST_FILE
+    from klondike_agents.network.weights import Weights
     from klondike_training.runs.folder import read_run
 
     best = Weights.read(folder / BEST_FILE).origin

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from klondike_env.checks import check_integer
-from klondike_env.engine.records import Bools
+from klondike_env.compiler.records import Bools
 from klondike_env.rules import Rules
 from klondike_training.evaluation.entrants import enter
 from klondike_training.evaluation.game_rows import GAMES_FILE, read_games

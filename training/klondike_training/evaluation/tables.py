@@ -6,9 +6,12 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from klondike_env.compiler.bits import count_bits, signed
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Record, Records
 from klondike_env.deals import check_deck
+from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
-from klondike_env.engine.bits import count_bits, signed
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.episode import (
     END_REASONS,
@@ -20,9 +23,6 @@ from klondike_env.engine.episode import (
     is_legal,
     write_view,
 )
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.observation import OBSERVATION_SIZE
-from klondike_env.engine.records import Bools, Floats, Int8s, Int64s, Record, Records
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE, standard_points
 from klondike_env.engine.shuffle import write_deck
 from klondike_env.envs.options import STEP_LIMIT, Options
@@ -83,7 +83,7 @@ class Tables:
         sheets = self._sheets
         for ending, face_down, (score, cards_up, length), moves in zip(
             self._episodes["ending"].tolist(),
-            self._episodes["table"]["face_down"].sum(axis=1).tolist(),
+            self._episodes["state"]["face_down"].sum(axis=1).tolist(),
             sheets[["score", "on_foundations", "length"]].tolist(),
             sheets["moves"],
             strict=True,
@@ -145,8 +145,8 @@ def _step(
 @kernel
 def _play(episode: Episode, sheet: Scoresheet, action: Action) -> None:
     if action != CONCEDE:
-        sheet.score = max(0, sheet.score + standard_points(episode.table, action))
+        sheet.score = max(0, sheet.score + standard_points(episode.state, action))
         sheet.moves[sheet.length] = action
         sheet.length += 1
     apply_step(episode, action)
-    sheet.on_foundations = count_bits(episode.table.foundations)
+    sheet.on_foundations = count_bits(episode.state.foundations)

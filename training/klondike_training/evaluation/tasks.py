@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from klondike_env.engine.records import Int64s
+from klondike_env.compiler.records import Int64s
 from klondike_training.evaluation.clock import wall_seconds
 from klondike_training.evaluation.entrants import Entrant
 from klondike_training.evaluation.referee import Referee

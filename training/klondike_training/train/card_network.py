@@ -1,4 +1,4 @@
-"""The card network in PyTorch. `klondike_agents.learned.network` describes it, and runs it fast."""
+"""The card network in PyTorch. `klondike_agents.network.small` describes it, and runs it fast."""
 
 from pathlib import Path
 from typing import Any
@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from klondike_agents.learned.features import CARD_SETS, FACTS, UNSEEN
-from klondike_agents.learned.lanes import WIDTH, aligned
-from klondike_agents.learned.network import SOURCES, SUM_SCALE, TALON_SCALE, build_network, forward
-from klondike_agents.learned.weights import Weights
+from klondike_agents.network.features import CARD_SETS, FACTS, UNSEEN
+from klondike_agents.network.small import SOURCES, SUM_SCALE, TALON_SCALE, build_network, forward
+from klondike_agents.network.weights import Weights
+from klondike_env.compiler.records import Floats, Records
+from klondike_env.compiler.vectors import WIDTH, aligned
 from klondike_env.engine.actions import ACTIONS
 from klondike_env.engine.cards import CARDS, RANKS, SUITS
-from klondike_env.engine.records import Floats, Records
-from klondike_env.engine.table import DEALT_TO_STOCK
+from klondike_env.engine.state import DEALT_TO_STOCK
 from klondike_training.runs.folder import StrPath
 from klondike_training.train import gradients
 

@@ -9,11 +9,11 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from klondike_agents.learned.features import describe_observations
-from klondike_agents.learned.network import MOST_ROUNDS
+from klondike_agents.network.features import describe_observations
+from klondike_agents.network.small import MOST_ROUNDS
 from klondike_env.checks import check_integer
+from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.observation import OBSERVATION_SIZE
 from klondike_training.train.card_network import CardNetwork
 
 

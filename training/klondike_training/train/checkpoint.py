@@ -7,7 +7,7 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from klondike_agents.learned.weights import read_tensors
+from klondike_agents.network.weights import read_tensors
 from klondike_training.runs.folder import write_atomically
 
 FORMAT_VERSION = 1

@@ -10,19 +10,9 @@ gathers the gradients, whose working rows hold the gradients of the first's.
 
 from typing import Annotated
 
-from klondike_agents.learned.features import CARD_SETS, Features
-from klondike_agents.learned.lanes import (
-    WIDTH,
-    Lanes,
-    add,
-    load,
-    splice,
-    spread,
-    store,
-    where_positive,
-)
-from klondike_agents.learned.layers import add_outer, add_product, add_rows, times
-from klondike_agents.learned.network import (
+from klondike_agents.network.features import CARD_SETS, Features
+from klondike_agents.network.layers import add_outer, add_product, add_rows, times
+from klondike_agents.network.small import (
     MOST_ROUNDS,
     PAD,
     SHARE,
@@ -35,11 +25,21 @@ from klondike_agents.learned.network import (
     pool,
     pooled_cards,
 )
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Record, Records
+from klondike_env.compiler.vectors import (
+    WIDTH,
+    Lanes,
+    add,
+    load,
+    splice,
+    spread,
+    store,
+    where_positive,
+)
 from klondike_env.engine.actions import DRAW, FIRST_HOST, SECOND_HOST, UP, action_of
-from klondike_env.engine.bits import lowest_bit
 from klondike_env.engine.cards import ALL_CARDS, CARDS, SUITS, first_host, rank, twin
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Floats, Record, Records
 
 
 class Tape(Record):

@@ -10,8 +10,8 @@ from statistics import fmean
 import torch
 
 from klondike_agents.learned.players import player_of
-from klondike_agents.learned.weights import Weights
 from klondike_agents.loading import BEST_FILE
+from klondike_agents.network.weights import Weights
 from klondike_training.runs.folder import Run, StrPath, open_run, write_atomically
 from klondike_training.runs.progress import progress_bar
 from klondike_training.runs.workers import count_jobs

@@ -11,7 +11,7 @@ from stable_baselines3.common.utils import update_learning_rate
 from torch.nn.functional import mse_loss
 
 from klondike_agents.learned.players import player_of
-from klondike_agents.learned.weights import Weights
+from klondike_agents.network.weights import Weights
 from klondike_env import CONCEDE, Rules
 
 

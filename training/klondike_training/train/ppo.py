@@ -10,7 +10,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import ConstantSchedule, safe_mean
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from klondike_agents.learned.weights import Weights
+from klondike_agents.network.weights import Weights
 from klondike_env import Rules, env_id
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training.runs.folder import StrPath

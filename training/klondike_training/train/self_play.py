@@ -3,19 +3,19 @@
 import math
 from typing import Annotated, NamedTuple
 
-from klondike_agents.learned.best_first import Budget, Search, chance, explore
-from klondike_agents.learned.features import Features, describe
-from klondike_agents.learned.network import Network, build_network
-from klondike_agents.learned.weights import Weights
-from klondike_agents.search.position import is_won, planning_action, read_table
+from klondike_agents.network.features import Features, describe
+from klondike_agents.network.small import Network, build_network
+from klondike_agents.network.weights import Weights
+from klondike_agents.search.best_first import Budget, Search, chance, explore
+from klondike_agents.search.position import is_won, planning_action, read_state
 from klondike_agents.search.tree import CAPACITY, ROOT, Node, Tree, position_at, write_line
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Int8s, Int32s, Record, Records
 from klondike_env.engine.actions import UP, card_of, target_of
 from klondike_env.engine.cards import CARDS
-from klondike_env.engine.jit import kernel
 from klondike_env.engine.planning import apply_opening_look, apply_planning_move
-from klondike_env.engine.records import Floats, Int8s, Int32s, Record, Records
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
-from klondike_env.engine.table import DEALT_FACE_DOWN, Table, lay_out
+from klondike_env.engine.state import DEALT_FACE_DOWN, State, lay_out
 from klondike_env.rules import write_rules
 
 _MOST_DECISIONS = DEALT_FACE_DOWN + 1
@@ -38,7 +38,7 @@ class Sample(Record):
 
 
 class Player(Record):
-    table: Table
+    state: State
     search: Search
     random: int
     deck: Annotated[Int8s, CARDS]
@@ -57,7 +57,7 @@ def self_play(weights: Weights, style: Style, seed: int, steps: int) -> Harvest:
     """Play games for about `steps` samples. The result depends on the arguments alone."""
     players, out = Player.array(1), Sample.array(steps + MOST_SAMPLES_A_GAME // 2)
     players["random"] = seed
-    write_rules(weights.rules, players[0].table)
+    write_rules(weights.rules, players[0].state)
     samples, games, wins = _play_games(players, build_network(weights.arrays), style, out)
     return Harvest(out[:samples], games, wins)
 
@@ -71,8 +71,8 @@ def _play_games(
     while samples + MOST_SAMPLES_A_GAME <= len(out):
         player.random, deal = next_random(player.random)
         write_deck(deal | _FRESH_DEALS, player.deck)
-        lay_out(player.table, player.deck)
-        apply_opening_look(player.table)
+        lay_out(player.state, player.deck)
+        apply_opening_look(player.state)
         written, result = _play_game(player, networks[0], style, out[samples:])
         samples, games, wins = samples + written, games + 1, wins + result
     return samples, games, wins
@@ -84,7 +84,7 @@ def _play_game(player: Player, network: Network, style: Style, out: Records) -> 
     plays_out = _uniform(player) < 0.2  # so that settled games are still checked
     samples = decision = 0
     while True:
-        root = read_table(player.table, search.layout)
+        root = read_state(player.state, search.layout)
         won = is_won(root, search.layout)
         best = 1.0 if won else chance(explore(search, network, root, style.budget))
         player.best[decision] = best
@@ -147,8 +147,8 @@ def _record(search: Search, node: Node, decision: int, out: Sample) -> None:
 def _play_line(player: Player, leaf: Node) -> None:
     for step in range(write_line(player.search.tree, leaf, player.line)):
         move = int(player.line[step])
-        action = planning_action(player.table, card_of(move), target_of(move) == UP)
-        apply_planning_move(player.table, action)
+        action = planning_action(player.state, card_of(move), target_of(move) == UP)
+        apply_planning_move(player.state, action)
 
 
 @kernel

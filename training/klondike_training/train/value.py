@@ -9,10 +9,10 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from klondike_agents.learned.best_first import Budget
-from klondike_agents.learned.weights import Weights
+from klondike_agents.network.weights import Weights
+from klondike_agents.search.best_first import Budget
 from klondike_env import Rules, env_id
-from klondike_env.engine.records import Records
+from klondike_env.compiler.records import Records
 from klondike_training.runs.folder import StrPath
 from klondike_training.runs.workers import open_workers
 from klondike_training.train.card_network import CardNetwork

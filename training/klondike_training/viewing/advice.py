@@ -96,7 +96,7 @@ def finishing_moves(game: Game) -> list[str]:
     piles = game.piles
     if piles.never_drawn or (game.rules.passes and (piles.stock or piles.waste)):
         return []
-    return list(map(move_text, table_moves(game.table, [])))
+    return list(map(move_text, table_moves(game.state, [])))
 
 
 def moves_in_words(moves: Sequence[str]) -> str:
@@ -113,7 +113,7 @@ def _expanded(game: Game, ranked: RankedMove) -> list[str]:
     """A line of planning moves with its draws. It ends where a card turns, so any cards do."""
     world, moves = game.copy().resample_hidden(0), []
     face_down = world.piles.face_down
-    for action in table_moves(world.table, map(parse_move, [ranked.move, *ranked.line])):
+    for action in table_moves(world.state, map(parse_move, [ranked.move, *ranked.line])):
         world.play(action)
         moves.append(move_text(action))
         if world.piles.face_down != face_down:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
-from klondike_env.engine.table import DEALT_FACE_DOWN
+from klondike_env.engine.state import DEALT_FACE_DOWN
 from klondike_training.viewing import figures
 from klondike_training.viewing.comparison import SCORE_NAMES, Comparison, Estimate
 from klondike_training.viewing.curves import CLOCKS, Curve

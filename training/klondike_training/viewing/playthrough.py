@@ -9,7 +9,7 @@ import numpy as np
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove
 from klondike_agents.loading import load, split_options, weights_file
 from klondike_agents.registry import AGENTS
-from klondike_env.engine.records import Bools, Floats, Int64s
+from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.game import Game
 from klondike_env.rules import RULE_NAMES, Rules
 from klondike_training.evaluation.referee import Referee

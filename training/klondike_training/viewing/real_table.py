@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from klondike_env.engine.cards import NO_CARD, Card
-from klondike_env.engine.table import COLUMNS
+from klondike_env.engine.state import COLUMNS
 from klondike_env.game import Game
 from klondike_env.notation import CARD_TEXTS, parse_card
 from klondike_env.piles import Piles

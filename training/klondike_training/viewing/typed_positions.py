@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from klondike_env.engine.cards import CARDS, NO_CARD
-from klondike_env.engine.table import DEALT_TO_STOCK
+from klondike_env.engine.state import DEALT_TO_STOCK
 from klondike_env.game import Game
 from klondike_env.piles import Piles
 from klondike_env.position_text import parse_position

@@ -5,7 +5,10 @@ It is a block of features for each card, then a few for the table, all from 0 to
 
 import numpy as np
 
-from klondike_env.engine.bits import count_bits, lowest_bit
+from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.jit import inlined_kernel, kernel
+from klondike_env.compiler.records import Floats
+from klondike_env.compiler.simd import write_membership
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
@@ -19,17 +22,14 @@ from klondike_env.engine.cards import (
     only,
     safe_cards,
 )
-from klondike_env.engine.jit import inlined_kernel, kernel
 from klondike_env.engine.planning import reachable_cards, uncoverable_cards
-from klondike_env.engine.records import Floats
 from klondike_env.engine.rules import fits_first_host, fits_second_host
-from klondike_env.engine.simd import write_membership
-from klondike_env.engine.table import (
+from klondike_env.engine.state import (
     COLUMNS,
     DEALT_FACE_DOWN,
     DEALT_TO_STOCK,
     UNLIMITED,
-    Table,
+    State,
     card_at,
     count_face_down,
     index_cards,
@@ -80,7 +80,7 @@ CARD_FEATURES = (
 _BLOCK = len(CARD_FEATURES)
 
 _FACE_DOWN = CARDS * _BLOCK  # one for each column, over 6
-TABLE_FEATURES = (
+GLOBAL_FEATURES = (
     "waste_size",  # over 24, as are the next two
     "stock_size",
     "never_drawn",
@@ -91,7 +91,7 @@ TABLE_FEATURES = (
     "split_runs",
     "gaps",  # over 7
 )
-OBSERVATION_SIZE = _FACE_DOWN + COLUMNS + len(TABLE_FEATURES)
+OBSERVATION_SIZE = _FACE_DOWN + COLUMNS + len(GLOBAL_FEATURES)
 (
     _WASTE_SIZE,
     _STOCK_SIZE,
@@ -116,73 +116,73 @@ _PHASE_VALUES = ((np.arange(DEALT_TO_STOCK) % 3 + 1) / 3).astype(np.float32)
 
 
 @inlined_kernel
-def write_observation(table: Table, out: Floats) -> None:
-    _write_flags(table, out)
-    _write_columns(table, out)
-    _write_talon(table, out)
-    _write_table(table, out)
+def write_observation(state: State, out: Floats) -> None:
+    _write_flags(state, out)
+    _write_columns(state, out)
+    _write_talon(state, out)
+    _write_globals(state, out)
 
 
 @inlined_kernel
-def _write_flags(table: Table, out: Floats) -> None:
+def _write_flags(state: State, out: Floats) -> None:
     """Write every card's block, with 0 for the features that are not flags."""
-    waste = talon_cards(table, (1 << table.waste_size) - 1)
-    talon = talon_cards(table, seen_indices(table))
-    top_of_waste = only(waste_top(table)) if table.waste_size else 0
+    waste = talon_cards(state, (1 << state.waste_size) - 1)
+    talon = talon_cards(state, seen_indices(state))
+    top_of_waste = only(waste_top(state)) if state.waste_size else 0
     flags = (  # in the order of CARD_FEATURES
-        ALL_CARDS & ~(table.foundations | table.face_up | talon),
-        table.foundations,
-        table.face_up,
+        ALL_CARDS & ~(state.foundations | state.face_up | talon),
+        state.foundations,
+        state.face_up,
         waste,
         talon & ~waste,
-        table.tops | top_of_waste | foundation_tops(table.foundations),
-        uncoverable_cards(table),
-        table.heads,
-        reachable_cards(table),
-        next_up(table.foundations),
-        fits_first_host(table) | fits_second_host(table),
-        safe_cards(table.foundations),
+        state.tops | top_of_waste | foundation_tops(state.foundations),
+        uncoverable_cards(state),
+        state.heads,
+        reachable_cards(state),
+        next_up(state.foundations),
+        fits_first_host(state) | fits_second_host(state),
+        safe_cards(state.foundations),
     )
     write_membership(out, flags + (0, 0, 0, 0))  # noqa: RUF005 (Numba cannot unpack into a tuple)
 
 
 @inlined_kernel
-def _write_columns(table: Table, out: Floats) -> None:
+def _write_columns(state: State, out: Floats) -> None:
     for column in range(COLUMNS):
-        out[_FACE_DOWN + column] = _FACE_DOWN_VALUES[table.face_down[column]]
-    cards = table.face_up
+        out[_FACE_DOWN + column] = _FACE_DOWN_VALUES[state.face_down[column]]
+    cards = state.face_up
     while cards:
         card = lowest_bit(cards)
         cards &= cards - 1
-        column = int(table.column_of[card]) & _BYTE
-        face_down = int(table.face_down[column]) & _BYTE
+        column = int(state.column_of[card]) & _BYTE
+        face_down = int(state.face_down[column]) & _BYTE
         out[card * _BLOCK + _COLUMN] = _COLUMN_VALUES[column]
         out[card * _BLOCK + _FACE_DOWN_BELOW] = _FACE_DOWN_VALUES[face_down]
-    out[_GAPS] = (COLUMNS - count_bits(table.heads)) / COLUMNS
+    out[_GAPS] = (COLUMNS - count_bits(state.heads)) / COLUMNS
 
 
 @inlined_kernel
-def _write_talon(table: Table, out: Floats) -> None:
-    for index in range(table.talon_size - table.never_drawn):
-        block = (talon_card(table, index) & _BYTE) * _BLOCK
+def _write_talon(state: State, out: Floats) -> None:
+    for index in range(state.talon_size - state.never_drawn):
+        block = (talon_card(state, index) & _BYTE) * _BLOCK
         out[block + _TALON_PLACE] = _PLACE_VALUES[index]
         out[block + _TALON_PHASE] = _PHASE_VALUES[index]
 
 
 @kernel
-def _write_table(table: Table, out: Floats) -> None:
-    out[_WASTE_SIZE] = table.waste_size / DEALT_TO_STOCK
-    out[_STOCK_SIZE] = (table.talon_size - table.waste_size) / DEALT_TO_STOCK
-    out[_NEVER_DRAWN] = table.never_drawn / DEALT_TO_STOCK
-    out[_PASSES_LEFT] = 0 if table.passes == UNLIMITED else 1 / (table.passes - table.recycles)
-    out[_RECYCLES] = 1 / (1 + table.recycles)
-    out[_DRAW_THREE] = table.draw == 3
-    out[_WORRY_BACK] = table.worry_back
-    out[_SPLIT_RUNS] = table.split_runs
+def _write_globals(state: State, out: Floats) -> None:
+    out[_WASTE_SIZE] = state.waste_size / DEALT_TO_STOCK
+    out[_STOCK_SIZE] = (state.talon_size - state.waste_size) / DEALT_TO_STOCK
+    out[_NEVER_DRAWN] = state.never_drawn / DEALT_TO_STOCK
+    out[_PASSES_LEFT] = 0 if state.passes == UNLIMITED else 1 / (state.passes - state.recycles)
+    out[_RECYCLES] = 1 / (1 + state.recycles)
+    out[_DRAW_THREE] = state.draw == 3
+    out[_WORRY_BACK] = state.worry_back
+    out[_SPLIT_RUNS] = state.split_runs
 
 
 @kernel
-def read_observation(observation: Floats, out: Table) -> bool:
+def read_observation(observation: Floats, out: State) -> bool:
     """Rebuild the player's view. Cards that have not been seen are `NO_CARD`.
 
     Any floats of the right number are safe to read. Unless they are the view of a possible
@@ -192,7 +192,7 @@ def read_observation(observation: Floats, out: Table) -> bool:
     out.talon[:] = NO_CARD
     is_view = (
         _is_in_range(observation)
-        and _read_table(observation, out)
+        and _read_globals(observation, out)
         and _read_cards(observation, out)
         and _is_complete(out)
     )
@@ -213,7 +213,7 @@ def _is_in_range(observation: Floats) -> bool:
 
 
 @kernel
-def _read_table(observation: Floats, out: Table) -> bool:
+def _read_globals(observation: Floats, out: State) -> bool:
     for column in range(COLUMNS):
         face_down = _whole(observation[_FACE_DOWN + column] * _MOST_FACE_DOWN)
         out.face_down[column] = out.heights[column] = face_down
@@ -231,7 +231,7 @@ def _read_table(observation: Floats, out: Table) -> bool:
 
 
 @kernel
-def _read_cards(observation: Floats, out: Table) -> bool:
+def _read_cards(observation: Floats, out: State) -> bool:
     out.foundations = unseen = 0
     for card in range(CARDS - 1, -1, -1):  # the order in which runs are built
         block = card * _BLOCK
@@ -251,29 +251,29 @@ def _read_cards(observation: Floats, out: Table) -> bool:
 
 
 @kernel
-def _lay_in_column(table: Table, column: int, card: Card) -> bool:
+def _lay_in_column(state: State, column: int, card: Card) -> bool:
     if column < 0:
         return False
-    row = int(table.heights[column]) + 0
-    if row > table.face_down[column] and not has(
-        hosts(only(card)), card_at(table, column, row - 1)
+    row = int(state.heights[column]) + 0
+    if row > state.face_down[column] and not has(
+        hosts(only(card)), card_at(state, column, row - 1)
     ):
         return False
-    table.columns[column, row] = card
-    table.heights[column] = row + 1
+    state.columns[column, row] = card
+    state.heights[column] = row + 1
     return True
 
 
 @kernel
-def _is_complete(table: Table) -> bool:
+def _is_complete(state: State) -> bool:
     """Whether no pile has a hole in it, or ends in a face-down card."""
-    cards = count_bits(table.foundations) + table.talon_size
+    cards = count_bits(state.foundations) + state.talon_size
     for column in range(COLUMNS):
-        cards += int(table.heights[column])
-        if 0 < table.face_down[column] == table.heights[column]:
+        cards += int(state.heights[column])
+        if 0 < state.face_down[column] == state.heights[column]:
             return False
-    no_holes = table.foundations >> SUITS & ~table.foundations == 0
-    return no_holes and cards == CARDS and count_face_down(table) <= DEALT_FACE_DOWN
+    no_holes = state.foundations >> SUITS & ~state.foundations == 0
+    return no_holes and cards == CARDS and count_face_down(state) <= DEALT_FACE_DOWN
 
 
 @kernel

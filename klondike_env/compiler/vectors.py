@@ -15,8 +15,8 @@ from numba.core import cgutils
 from numba.core.typing.templates import infer_global, make_concrete_template
 from numba.extending import lower_builtin, models, register_model
 
-from klondike_env.engine.bits import signed
-from klondike_env.engine.records import Floats, Record, Records
+from klondike_env.compiler.bits import signed
+from klondike_env.compiler.records import Floats, Record, Records
 
 WIDTH = 64
 Lanes: TypeAlias = Floats

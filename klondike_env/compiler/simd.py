@@ -15,9 +15,9 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 from numpy.typing import NDArray
 
-from klondike_env.engine.bits import signed
+from klondike_env.compiler.bits import signed
+from klondike_env.compiler.records import Floats, Int8s, Records
 from klondike_env.engine.cards import CARDS, CardSet
-from klondike_env.engine.records import Floats, Int8s, Records
 
 WORD = 64
 _CACHE_LINE, _PREFETCHED_BYTES = 64, 896

@@ -6,8 +6,8 @@ Its leaves are the positions just before a card turns, and wins. Values are logi
 import math
 from typing import NamedTuple
 
-from klondike_agents.learned.features import Features, describe
-from klondike_agents.learned.network import Network, evaluate
+from klondike_agents.network.features import Features, describe
+from klondike_agents.network.small import Network, evaluate
 from klondike_agents.search.position import Layout, Position, is_won, play
 from klondike_agents.search.pruning import promising_moves
 from klondike_agents.search.tree import (
@@ -23,11 +23,11 @@ from klondike_agents.search.tree import (
     enqueue,
     position_at,
 )
+from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Record
 from klondike_env.engine.actions import FIRST_HOST, UP, action_of
-from klondike_env.engine.bits import count_bits, lowest_bit
 from klondike_env.engine.cards import Card
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Record
 
 WON = 100.0
 LOST = -WON

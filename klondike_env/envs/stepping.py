@@ -2,8 +2,11 @@
 
 from typing import Annotated
 
+from klondike_env.compiler.bits import unsigned_shift
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Record, Records
+from klondike_env.compiler.simd import prefetch
 from klondike_env.engine.actions import Action, write_mask
-from klondike_env.engine.bits import unsigned_shift
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.episode import (
     PLAYING,
@@ -16,10 +19,7 @@ from klondike_env.engine.episode import (
     offered_moves,
     write_view,
 )
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Bools, Floats, Int8s, Int64s, Record, Records
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
-from klondike_env.engine.simd import prefetch
 
 SAMPLED, NUMBERED, GIVEN = range(3)  # where a slot's next deck comes from
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another

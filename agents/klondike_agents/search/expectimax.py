@@ -8,24 +8,24 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from klondike_agents.learned.best_first import Budget, Search, chance, explore
-from klondike_agents.learned.network import Network, build_network
+from klondike_agents.network.small import Network, build_network
+from klondike_agents.search.best_first import Budget, Search, chance, explore
 from klondike_agents.search.position import (
     is_won,
     planning_action,
     play,
-    read_table,
+    read_state,
     turn,
     unseen_cards,
 )
 from klondike_agents.search.tree import CAPACITY, Node, position_at, write_line
+from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Int32s, Record, Records
+from klondike_env.encoders.features import OBSERVATION_SIZE, read_observation, write_observation
 from klondike_env.engine.actions import CONCEDE, UP, Action, card_of, target_of
-from klondike_env.engine.bits import count_bits, lowest_bit
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.observation import OBSERVATION_SIZE, read_observation, write_observation
 from klondike_env.engine.planning import apply_planning_move
-from klondike_env.engine.records import Floats, Int32s, Record, Records
-from klondike_env.engine.table import Table
+from klondike_env.engine.state import State
 
 ANY_MOVE = CONCEDE
 
@@ -46,7 +46,7 @@ class Line(NamedTuple):
 
 
 class Desk(Record):
-    table: Table  # as the player sees it
+    state: State  # as the player sees it
     search: Search
     search_after_turn: Search
     moves: Annotated[Int32s, CAPACITY]
@@ -93,9 +93,9 @@ def _search(
 ) -> int:
     """Returns the number of leaves."""
     desk: Desk = desks[0]
-    read_observation(observation, desk.table)
-    root = read_table(desk.table, desk.search.layout)
-    read_table(desk.table, desk.search_after_turn.layout)
+    read_observation(observation, desk.state)
+    root = read_state(desk.state, desk.search.layout)
+    read_state(desk.state, desk.search_after_turn.layout)
     if first != ANY_MOVE:
         root = play(root, desk.search.layout, card_of(first), target_of(first) == UP)
     explore(desk.search, networks[0], root, budget)
@@ -132,7 +132,7 @@ def _rehearse(desks: Records, out: Floats) -> None:
     desk: Desk = desks[0]
     for step in range(len(out)):
         if step:  # the last move is left unplayed, since it may turn a card
-            apply_planning_move(desk.table, int(desk.moves[step - 1]) + 0)
-        write_observation(desk.table, out[step])
+            apply_planning_move(desk.state, int(desk.moves[step - 1]) + 0)
+        write_observation(desk.state, out[step])
         move = int(desk.moves[step])
-        desk.moves[step] = planning_action(desk.table, card_of(move), target_of(move) == UP)
+        desk.moves[step] = planning_action(desk.state, card_of(move), target_of(move) == UP)

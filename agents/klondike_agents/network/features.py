@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from klondike_agents.learned.outlook import (
+from klondike_agents.network.relaxed_planning import (
     Outlook,
     first_outlook,
     moving_cards,
@@ -13,10 +13,13 @@ from klondike_agents.search.position import (
     Layout,
     Position,
     count_gaps,
-    read_table,
+    read_state,
     unseen_cards,
 )
-from klondike_env.engine.bits import count_bits, lowest_bit
+from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Int8s, Int64s, Record, Records
+from klondike_env.encoders.features import read_observation
 from klondike_env.engine.cards import (
     ALL_CARDS,
     SUITS,
@@ -27,11 +30,8 @@ from klondike_env.engine.cards import (
     only,
     safe_cards,
 )
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.observation import read_observation
-from klondike_env.engine.records import Floats, Int8s, Int64s, Record, Records
 from klondike_env.engine.rules import is_stock_empty
-from klondike_env.engine.table import DEALT_TO_STOCK, UNLIMITED, Table, talon_card, waste_top
+from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State, talon_card, waste_top
 
 # Weights record this, and are refused by a release whose features or network differ.
 NETWORK_VERSION = 1
@@ -103,36 +103,36 @@ def describe(position: Position, layout: Layout, out: Features) -> None:
 def describe_observations(observations: Floats) -> Records:
     """An array of `Features` for a batch of observations."""
     out = Features.array(len(observations))
-    if not _describe_observations(observations, Table.array(1), Layout.array(1), out):
+    if not _describe_observations(observations, State.array(1), Layout.array(1), out):
         raise ValueError("this is not an observation of a game; has a wrapper changed it?")
     return out
 
 
 @kernel
 def _describe_observations(
-    observations: Floats, tables: Records, layouts: Records, out: Records
+    observations: Floats, states: Records, layouts: Records, out: Records
 ) -> bool:
     for row in range(len(out)):
-        if not read_observation(observations[row], tables[0]):
+        if not read_observation(observations[row], states[0]):
             return False
-        _describe_table(tables[0], layouts[0], out[row])
+        _describe_view(states[0], layouts[0], out[row])
     return True
 
 
 @kernel
-def _describe_table(table: Table, layout: Layout, out: Features) -> None:
+def _describe_view(state: State, layout: Layout, out: Features) -> None:
     """Describe a player's view, with what only matters when drawing is a move."""
-    describe(read_table(table, layout), layout, out)
-    for index in range(table.waste_size):
-        out.card_sets[_IN_WASTE] |= only(talon_card(table, index))
-    if table.waste_size:
-        out.card_sets[_WASTE_TOP] = only(waste_top(table))
-    if table.never_drawn:
+    describe(read_state(state, layout), layout, out)
+    for index in range(state.waste_size):
+        out.card_sets[_IN_WASTE] |= only(talon_card(state, index))
+    if state.waste_size:
+        out.card_sets[_WASTE_TOP] = only(waste_top(state))
+    if state.never_drawn:
         _note(out, _STOCK_UNSEEN)
-    if is_stock_empty(table):
+    if is_stock_empty(state):
         _note(out, _STOCK_EMPTY)
-    if table.passes != UNLIMITED:
-        _note(out, _PASSES_LEFT + min(table.passes - table.recycles, 3) - 1)
+    if state.passes != UNLIMITED:
+        _note(out, _PASSES_LEFT + min(state.passes - state.recycles, 3) - 1)
 
 
 @kernel

@@ -9,10 +9,10 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from klondike_agents.learned.features import NETWORK_VERSION
-from klondike_agents.learned.network import MOST_ROUNDS, weight_shapes
-from klondike_env.engine.observation import OBSERVATION_VERSION
-from klondike_env.engine.records import Floats
+from klondike_agents.network.features import NETWORK_VERSION
+from klondike_agents.network.small import MOST_ROUNDS, weight_shapes
+from klondike_env.compiler.records import Floats
+from klondike_env.encoders.features import OBSERVATION_VERSION
 from klondike_env.rules import Rules
 
 FORMAT_VERSION = 1

@@ -1,6 +1,9 @@
 """The few matrix operations that the card network needs, on rows of 64 floats."""
 
-from klondike_agents.learned.lanes import (
+from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats
+from klondike_env.compiler.vectors import (
     Lanes,
     add,
     load,
@@ -11,9 +14,6 @@ from klondike_agents.learned.lanes import (
     total,
     where_positive,
 )
-from klondike_env.engine.bits import lowest_bit
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Floats
 
 
 @kernel

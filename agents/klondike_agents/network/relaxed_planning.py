@@ -14,6 +14,7 @@ from klondike_agents.search.position import (
     reachable_cards,
     uncoverable_cards,
 )
+from klondike_env.compiler.jit import kernel
 from klondike_env.engine.cards import (
     KINGS,
     CardSet,
@@ -23,7 +24,6 @@ from klondike_env.engine.cards import (
     next_up,
     with_twins,
 )
-from klondike_env.engine.jit import kernel
 
 
 class Outlook(NamedTuple):

@@ -8,8 +8,12 @@ give a context, from which come the value and, with each card's own lanes, a pol
 
 from typing import Annotated
 
-from klondike_agents.learned.features import CARD_SETS, FACTS, UNSEEN, Features
-from klondike_agents.learned.lanes import (
+from klondike_agents.network.features import CARD_SETS, FACTS, UNSEEN, Features
+from klondike_agents.network.layers import add_product, add_rows, dot, rectified, times
+from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Int8s, Record, Records
+from klondike_env.compiler.vectors import (
     WIDTH,
     Lanes,
     add,
@@ -20,9 +24,7 @@ from klondike_agents.learned.lanes import (
     spread,
     store,
 )
-from klondike_agents.learned.layers import add_product, add_rows, dot, rectified, times
 from klondike_env.engine.actions import CONCEDE, DRAW, FIRST_HOST, SECOND_HOST, UP, action_of
-from klondike_env.engine.bits import count_bits, lowest_bit
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
@@ -34,9 +36,7 @@ from klondike_env.engine.cards import (
     rank,
     twin,
 )
-from klondike_env.engine.jit import kernel
-from klondike_env.engine.records import Floats, Int8s, Record, Records
-from klondike_env.engine.table import DEALT_TO_STOCK
+from klondike_env.engine.state import DEALT_TO_STOCK
 
 MOST_ROUNDS = 4
 SOURCES = 8

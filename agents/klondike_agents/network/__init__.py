@@ -1,0 +1,1 @@
+"""The card networks: their features, their forward passes without torch, and their weights."""

@@ -1,0 +1,1 @@
+"""The observation encoders: from a state to what an agent receives."""

@@ -1,0 +1,203 @@
+"""Where the cards lie, and the ways to lift and lay them. The rules say when."""
+
+from typing import Annotated
+
+from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int8s, Record
+from klondike_env.compiler.simd import cards_at, equal_bits
+from klondike_env.engine.cards import NO_CARD, Card, CardSet, has, only
+
+COLUMNS = 7
+TALLEST_COLUMN = 19
+DEALT_TO_COLUMNS = 28
+DEALT_FACE_DOWN = 21
+DEALT_TO_STOCK = 24
+UNLIMITED = 0  # for `State.passes`
+NO_COLUMN = -1
+
+
+class State(Record):
+    """A position, with the rules it is played under.
+
+    The *talon* is the waste and the stock as one row in drawing order: its first `waste_size`
+    cards are the waste, of which the last is on top. Drawing only moves that boundary.
+
+    In a player's view, cards that have not been seen are `NO_CARD`.
+    """
+
+    draw: int
+    passes: int
+    worry_back: bool
+    split_runs: bool
+
+    columns: Annotated[Int8s, COLUMNS, TALLEST_COLUMN]  # bottom card first
+    heights: Annotated[Int8s, COLUMNS]
+    face_down: Annotated[Int8s, COLUMNS]
+    foundations: CardSet
+    talon: Annotated[Int8s, DEALT_TO_STOCK]
+    talon_size: int
+    waste_size: int
+    never_drawn: int  # this many cards at the talon's end have not been seen
+    recycles: int
+
+    # These follow from the fields above; `index_cards` works them out.
+    face_up: CardSet  # in columns
+    heads: CardSet  # the first face-up card of each column
+    tops: CardSet  # the last card of each column
+    floor: CardSet  # the heads with nothing under them
+    column_of: Annotated[Int8s, 52]  # for face-up cards
+    row_of: Annotated[Int8s, 52]
+
+
+@kernel
+def lay_out(state: State, deck: Int8s) -> None:
+    """Start a game from `deck`, under the rules that `state` already holds."""
+    dealt = 0
+    for column in range(COLUMNS):
+        state.heights[column] = column + 1
+        state.face_down[column] = column
+        for row in range(column + 1):
+            state.columns[column, row] = deck[dealt]
+            dealt += 1
+    for index in range(DEALT_TO_STOCK):
+        state.talon[index] = deck[DEALT_TO_COLUMNS + index]
+    state.talon_size = state.never_drawn = DEALT_TO_STOCK
+    state.foundations = state.waste_size = state.recycles = 0
+    index_cards(state)
+
+
+@kernel
+def index_cards(state: State) -> None:
+    """Work out the derived fields, after the columns were written directly."""
+    state.face_up = state.heads = state.tops = state.floor = 0
+    for column in range(COLUMNS):
+        for row in range(int(state.face_down[column]), int(state.heights[column])):
+            _index_card(state, column, row)
+
+
+@kernel
+def _index_card(state: State, column: int, row: int) -> None:
+    """Enter a face-up card as the top of its column so far."""
+    card = card_at(state, column, row)
+    state.column_of[card] = column
+    state.row_of[card] = row
+    state.face_up |= only(card)
+    state.tops |= only(card)
+    if row > state.face_down[column]:
+        state.tops &= ~only(card_at(state, column, row - 1))
+    else:
+        state.heads |= only(card)
+        if row == 0:
+            state.floor |= only(card)
+
+
+@kernel
+def card_at(state: State, column: int, row: int) -> Card:
+    return int(state.columns[column, row]) + 0  # the sum widens the byte
+
+
+@kernel
+def talon_card(state: State, index: int) -> Card:
+    return int(state.talon[index]) + 0
+
+
+@kernel
+def seen_indices(state: State) -> int:
+    """The talon indices whose cards have been seen, as bits."""
+    return (1 << state.talon_size - state.never_drawn) - 1
+
+
+@kernel
+def talon_cards(state: State, indices: int) -> CardSet:
+    """The seen cards at the talon indices that are given as bits."""
+    return cards_at(state.talon, indices)
+
+
+@kernel
+def talon_index(state: State, card: Card) -> int:
+    """For a card in the talon."""
+    return lowest_bit(equal_bits(state.talon, 0, card))
+
+
+@kernel
+def locate(state: State, card: Card) -> tuple[int, int]:
+    """The column and row of a face-up card."""
+    return int(state.column_of[card]) + 0, int(state.row_of[card]) + 0
+
+
+@kernel
+def card_on(state: State, card: Card) -> Card:
+    """The card that lies on a covered face-up card."""
+    column, row = locate(state, card)
+    return card_at(state, column, row + 1)
+
+
+@kernel
+def waste_top(state: State) -> Card:
+    return talon_card(state, state.waste_size - 1) if state.waste_size else NO_CARD
+
+
+@kernel
+def is_in_talon(state: State, card: Card) -> bool:
+    """For a card that has been seen."""
+    return not has(state.face_up | state.foundations, card)
+
+
+@kernel
+def covering_cards(state: State) -> CardSet:
+    """The cards that lie directly on a face-down card."""
+    return state.heads & ~state.floor
+
+
+@kernel
+def count_face_down(state: State) -> int:
+    total = 0
+    for column in range(COLUMNS):
+        total += int(state.face_down[column])
+    return total
+
+
+@kernel
+def has_gap(state: State) -> bool:
+    return count_bits(state.heads) < COLUMNS
+
+
+@kernel
+def leftmost_gap(state: State) -> int:
+    for column in range(COLUMNS):
+        if state.heights[column] == 0:
+            return column
+    return NO_COLUMN
+
+
+@kernel
+def push_card(state: State, column: int, card: Card) -> None:
+    row = int(state.heights[column]) + 0
+    state.columns[column, row] = card
+    state.heights[column] = row + 1
+    _index_card(state, column, row)
+
+
+@kernel
+def cut_column(state: State, column: int, row: int) -> None:
+    """Take the cards from `row` up off a column. An uncovered face-down card turns."""
+    lifted = 0
+    for above in range(row, int(state.heights[column])):
+        lifted |= only(card_at(state, column, above))
+    state.heights[column] = row
+    state.face_up &= ~lifted
+    state.heads &= ~lifted
+    state.tops &= ~lifted
+    state.floor &= ~lifted
+    if row > 0:
+        state.face_down[column] = min(int(state.face_down[column]), row - 1)
+        _index_card(state, column, row - 1)
+
+
+@kernel
+def pop_waste(state: State) -> None:
+    for index in range(state.waste_size, state.talon_size):
+        state.talon[index - 1] = state.talon[index]
+    state.waste_size -= 1
+    state.talon_size -= 1
