@@ -94,27 +94,29 @@ class PlanningAdapter(BatchedAgent):
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The inner agent's ranking. During a chore there is one move, with no estimate."""
         observations, masks = batch_of_one(observation, mask)
-        plans = cast(_Batch, self._own_game).plans.copy() if self._own_game else _new_plans(1)
-        goal = int(plans["move"][0])
-        (action,) = self.do_chores(plans, np.zeros(1, np.int64), observations, masks).tolist()
+        errands = cast(_Batch, self._own_game).errands.copy() if self._own_game else _new_errands(1)
+        goal = int(errands["move"][0])
+        (action,) = self.do_chores(errands, np.zeros(1, np.int64), observations, masks).tolist()
         if action == _ASK:
             ranking = self.inner.ranked_moves(observations[0], masks[0])
-        elif is_among(planning_moves(plans[0].state), goal):
+        elif is_among(planning_moves(errands[0].state), goal):
             ranking = [RankedMove(goal, move_text(goal))]
         else:
             return [RankedMove(action, move_text(action))]
-        return [_with_chores(plans, ranked) for ranked in ranking]
+        return [_with_chores(errands, ranked) for ranked in ranking]
 
-    def do_chores(self, plans: Records, games: Int64s, observations: Floats, out: Bools) -> Int64s:
+    def do_chores(
+        self, errands: Records, games: Int64s, observations: Floats, out: Bools
+    ) -> Int64s:
         """Each game's next table move, or `_ASK` with its planning mask written to `out`."""
         actions = np.empty_like(games)
         draw = self.draw or 0
-        if not _do_chores(plans, games, observations, draw, out.view(np.int8), actions):
-            self.check_rules(read_rules(plans[games[actions.argmin()]].state))
+        if not _do_chores(errands, games, observations, draw, out.view(np.int8), actions):
+            self.check_rules(read_rules(errands[games[actions.argmin()]].state))
         return actions
 
 
-class Plan(Record):
+class Errand(Record):
     """What the adapter keeps during one game."""
 
     state: State  # as the player sees it
@@ -125,17 +127,17 @@ class Plan(Record):
 class _Batch:
     def __init__(self, adapter: PlanningAdapter, choose: Policy, games: int) -> None:
         self.adapter, self.choose = adapter, choose
-        self.plans = _new_plans(games)
+        self.errands = _new_errands(games)
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
         planning_masks = np.empty(masks.shape, np.bool_)
-        actions = self.adapter.do_chores(self.plans, games, observations, planning_masks)
+        actions = self.adapter.do_chores(self.errands, games, observations, planning_masks)
         (rows,) = (actions == _ASK).nonzero()
         if len(rows):
             asked = games[rows]
             chosen = self.choose(asked, observations[rows], planning_masks[rows])
             moves = checked_actions(chosen, len(rows))
-            illegal = _begin_moves(self.plans, asked, moves, rows, actions)
+            illegal = _begin_moves(self.errands, asked, moves, rows, actions)
             if illegal != _ALL_LEGAL:
                 offered = map(move_text, np.flatnonzero(planning_masks[rows[illegal]]).tolist())
                 raise IllegalActionError(
@@ -145,15 +147,15 @@ class _Batch:
         return actions
 
 
-def _new_plans(count: int) -> Records:
-    plans = Plan.array(count)
-    plans["move"] = CONCEDE
-    return plans
+def _new_errands(count: int) -> Records:
+    errands = Errand.array(count)
+    errands["move"] = CONCEDE
+    return errands
 
 
-def _with_chores(plans: Records, ranked: RankedMove) -> RankedMove:
-    """A planning move as it is played from the table of `plans[0]`."""
-    view = plans.copy()[0].state
+def _with_chores(errands: Records, ranked: RankedMove) -> RankedMove:
+    """A planning move as it is played from the table of `errands[0]`."""
+    view = errands.copy()[0].state
     if not is_among(planning_moves(view), ranked.action):
         return ranked
     chores = []
@@ -166,58 +168,58 @@ def _with_chores(plans: Records, ranked: RankedMove) -> RankedMove:
 
 @kernel
 def _do_chores(
-    plans: Records, games: Int64s, observations: Floats, draw: int, masks: Int8s, out: Int64s
+    errands: Records, games: Int64s, observations: Floats, draw: int, masks: Int8s, out: Int64s
 ) -> bool:
     """Returns whether every game has rules that the agent can play."""
     playable = True
     for row in range(len(games)):
-        plan = plans[games[row]]
-        view = plan.state
+        errand = errands[games[row]]
+        view = errand.state
         read_observation(observations[row], view)
         if view.passes == UNLIMITED and view.split_runs and draw in (0, view.draw):
-            out[row] = _next_chore(plan, masks[row])
+            out[row] = _next_chore(errand, masks[row])
         else:
             out[row], playable = _WRONG_RULES, False
     return playable
 
 
 @kernel
-def _next_chore(plan: Plan, mask: Int8s) -> Action:
-    view = plan.state
-    if plan.history.length == 0:
-        restart_history(plan.history)
+def _next_chore(errand: Errand, mask: Int8s) -> Action:
+    view = errand.state
+    if errand.history.length == 0:
+        restart_history(errand.history)
     if view.never_drawn:
         return DRAW
     moves = planning_moves(view)
-    if is_among(moves, plan.move):
-        return _continue_move(plan)
+    if is_among(moves, errand.move):
+        return _continue_move(errand)
     if is_as_good_as_won(view):
         return CONCEDE if is_won(view) else next_finishing_move(view)
     if movable_cards(moves) == 0:
         return CONCEDE
-    write_mask(without_repeats(plan.history, view, moves), mask)
+    write_mask(without_repeats(errand.history, view, moves), mask)
     return _ASK
 
 
 @kernel
-def _begin_moves(plans: Records, games: Int64s, moves: Int64s, rows: Int64s, out: Int64s) -> int:
+def _begin_moves(errands: Records, games: Int64s, moves: Int64s, rows: Int64s, out: Int64s) -> int:
     """Write the first table move of each planning move. Returns the index of an illegal one."""
     for index in range(len(games)):
-        plan, move = plans[games[index]], moves[index]
+        errand, move = errands[games[index]], moves[index]
         if move == CONCEDE:
             out[rows[index]] = CONCEDE
-        elif is_among(planning_moves(plan.state), move):
-            record_move(plan.history, plan.state, move)
-            plan.move = move
-            out[rows[index]] = _continue_move(plan)
+        elif is_among(planning_moves(errand.state), move):
+            record_move(errand.history, errand.state, move)
+            errand.move = move
+            out[rows[index]] = _continue_move(errand)
         else:
             return index
     return _ALL_LEGAL
 
 
 @kernel
-def _continue_move(plan: Plan) -> Action:
-    action = next_table_move(plan.state, plan.move)
-    if action == plan.move:
-        plan.move = CONCEDE
+def _continue_move(errand: Errand) -> Action:
+    action = next_table_move(errand.state, errand.move)
+    if action == errand.move:
+        errand.move = CONCEDE
     return action

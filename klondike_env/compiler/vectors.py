@@ -19,7 +19,7 @@ from klondike_env.compiler.bits import signed
 from klondike_env.compiler.records import Floats, Record, Records
 
 WIDTH = 64
-Lanes: TypeAlias = Floats
+Vector: TypeAlias = Floats
 _CACHE_LINE = 64
 
 
@@ -31,49 +31,49 @@ def aligned(kind: type[Record]) -> Records:
     return memory[start : start + dtype.itemsize].view(dtype)
 
 
-def load(rows: Floats, row: int) -> Lanes:
+def load(rows: Floats, row: int) -> Vector:
     return np.array(rows[row])
 
 
-def store(rows: Floats, row: int, lanes: Lanes) -> None:
+def store(rows: Floats, row: int, lanes: Vector) -> None:
     rows[row] = lanes
 
 
-def spread(value: float) -> Lanes:
+def spread(value: float) -> Vector:
     """`value` in every lane."""
     return np.full(WIDTH, value, np.float32)
 
 
-def add(a: Lanes, b: Lanes) -> Lanes:
+def add(a: Vector, b: Vector) -> Vector:
     return a + b
 
 
-def multiply_add(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+def multiply_add(a: Vector, b: Vector, c: Vector) -> Vector:
     return a * b + c
 
 
-def where_positive(test: Lanes, lanes: Lanes) -> Lanes:
+def where_positive(test: Vector, lanes: Vector) -> Vector:
     """`lanes`, with zeros where `test` is not above zero."""
     return np.where(test > 0, lanes, np.float32(0))
 
 
-def splice(low: Lanes, start: int, high: Lanes) -> Lanes:
+def splice(low: Vector, start: int, high: Vector) -> Vector:
     """`low`, with the lanes from `start` on taken from `high`."""
     return np.concatenate([low[:start], high[start:]])
 
 
-def nonzero(lanes: Lanes) -> int:
+def nonzero(lanes: Vector) -> int:
     """The lanes that are not zero, as bits."""
     return signed(sum(1 << lane for lane in np.flatnonzero(lanes).tolist()))
 
 
-def total(lanes: Lanes) -> float:
+def total(lanes: Vector) -> float:
     return float(lanes.sum())
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
-        super().__init__("Lanes")
+        super().__init__("Vector")
 
 
 _LANES = _LanesType()

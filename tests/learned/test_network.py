@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from klondike_agents.learned.players import SHIPPED
-from klondike_agents.network.features import describe_observations
+from klondike_agents.network.features import features_of
 from klondike_agents.network.small import build_network, forward
 from klondike_agents.network.weights import Weights
 from klondike_env import ENV_IDS, Game, deck_of, sample_actions
@@ -16,7 +16,7 @@ from klondike_training.train.card_network import CardNetwork
 def shipped(name):
     path = SHIPPED / f"{name}.safetensors"
     weights = Weights.read(path)
-    network = CardNetwork(weights.rounds, policy=weights.kind == "policy")
+    network = CardNetwork(weights.layers, policy=weights.kind == "policy")
     network.start_from(path)
     return weights, network
 
@@ -31,7 +31,7 @@ def features():
         for _ in range(100):
             seen.append(observations)
             observations, *_, info = envs.step(sample_actions(info["action_mask"], random))
-    return describe_observations(np.concatenate(seen)[::7].copy())
+    return features_of(np.concatenate(seen)[::7].copy())
 
 
 @pytest.mark.parametrize("name", ["ppo-draw1", "ppo-draw3", "value-draw1", "value-draw3"])
@@ -47,15 +47,15 @@ def test_each_shipped_network_matches_pytorch(features, name):
     np.testing.assert_allclose(logits, expected_logits, atol=1e-3)
 
 
-@pytest.mark.parametrize(("rounds", "policy"), [(1, True), (3, False)])
-def test_compiled_gradients_match_autograd(features, rounds, policy):
+@pytest.mark.parametrize(("layers", "policy"), [(1, True), (3, False)])
+def test_compiled_gradients_match_autograd(features, layers, policy):
     def gradients(run):
         torch.manual_seed(1)
         loss = sum((output * torch.randn_like(output)).sum() for output in run(features))
         return torch.autograd.grad(loss, list(network.parameters()))
 
     torch.manual_seed(0)
-    network = CardNetwork(rounds, policy)
+    network = CardNetwork(layers, policy)
     pairs = zip(gradients(network), gradients(network.forward_in_torch), strict=True)
     for compiled, expected in pairs:
         assert expected.any()
@@ -68,7 +68,7 @@ def test_swapping_twin_suits_or_colours_changes_no_value(suits):
         game = Game.from_deck(deck)
         for _ in range(8):
             game.play("draw")
-        return network(describe_observations(game.observation()[None]))[0].item()
+        return network(features_of(game.observation()[None]))[0].item()
 
     network = shipped("value-draw3")[1]
     swapped = [card - card % 4 + suits[card % 4] for card in deck_of(3)]
@@ -79,4 +79,4 @@ def test_swapping_twin_suits_or_colours_changes_no_value(suits):
 def test_a_vector_that_is_no_position_is_refused():
     noise = np.random.default_rng(0).random((3, 848), np.float32)
     with pytest.raises(ValueError, match="not an observation"):
-        describe_observations(noise)
+        features_of(noise)

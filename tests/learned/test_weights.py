@@ -35,7 +35,7 @@ def test_a_value_file_plays_as_lookahead_with_an_effort_and_a_policy_has_none():
 @pytest.mark.parametrize(
     ("arrays", "metadata", "complaint"),
     [
-        ({}, {"format": "2"}, "format 2"),
+        ({}, {"format": "3"}, "format 3"),
         ({}, {"observation_version": "9"}, "observation_version 9"),
         ({}, {"kind": "policy"}, "not those of a policy network"),
         ({}, {"rules": '{"draw": 2}'}, "draw must be one of"),

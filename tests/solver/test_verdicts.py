@@ -12,7 +12,7 @@ import pytest
 import twin
 from klondike_agents.solver import solve
 from klondike_agents.solver.attempt import Attempt
-from klondike_agents.solver.descent import LOST, STOPPED, WON
+from klondike_agents.solver.descent import REFUTED, SOLVED, STOPPED
 from klondike_env import Game, Piles, card_text
 
 RULES = [{"draw": draw, "worry_back": back} for draw, back in product((1, 3), (True, False))]
@@ -131,10 +131,10 @@ def test_restarts_change_no_verdict_and_an_easier_game_is_never_lost_alone():
     rng, easier_lost = random.Random(3), 0
     for _ in range(400):
         game = late_position(rng, rng.randint(4, 7), worry_back=rng.random() < 0.5)
-        expected = WON if solve(game).verdict == "winnable" else LOST
+        expected = SOLVED if solve(game).verdict == "winnable" else REFUTED
         assert outcome_in_small_steps(game, queue_size=24) == expected, game
-        if outcome_in_small_steps(game, queue_size=rng.randrange(9)) == LOST:
-            assert expected == LOST, game
+        if outcome_in_small_steps(game, queue_size=rng.randrange(9)) == REFUTED:
+            assert expected == REFUTED, game
             easier_lost += 1
     assert easier_lost > 10
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, Policy
-from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Record, Records
 from klondike_env.engine.actions import (
@@ -22,11 +22,11 @@ from klondike_env.engine.actions import (
 from klondike_env.engine.cards import CARDS, Card, CardSet, has, next_up, only
 from klondike_env.engine.state import State, card_on, waste_top
 
-# (minds, games, observations, masks, out)
+# (agent states, games, observations, masks, out)
 ActKernel: TypeAlias = Callable[[Records, Int64s, Floats, Bools, Int64s], None]
 
 
-class Mind(Record):
+class AgentState(Record):
     """What a baseline keeps during one game."""
 
     state: State  # as the player sees it
@@ -41,13 +41,13 @@ class Baseline(BatchedAgent):
     def kernel(self) -> ActKernel: ...
 
     def start(self, seeds: Int64s) -> Policy:
-        minds = Mind.array(len(seeds))
-        minds["random_state"] = seeds
+        agents = AgentState.array(len(seeds))
+        agents["random_state"] = seeds
         act = self.kernel()
 
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Int64s:
             actions = np.empty_like(games)
-            act(minds, games, observations, masks, actions)
+            act(agents, games, observations, masks, actions)
             return actions
 
         return policy
@@ -81,7 +81,7 @@ def deepest(view: State, cards: CardSet) -> Card:
     best, best_depth = 0, (-1, -1)
     while cards:
         card = lowest_bit(cards)
-        cards &= cards - 1
+        cards = without_lowest_bit(cards)
         column = int(view.column_of[card]) + 0
         depth = (int(view.face_down[column]) + 0, column)
         if depth > best_depth:
@@ -102,5 +102,5 @@ def freeing_splits(view: State, moves: Moves) -> CardSet:
     loads = 0
     while covered:
         loads |= only(card_on(view, lowest_bit(covered)))
-        covered &= covered - 1
+        covered = without_lowest_bit(covered)
     return loads & to_columns(moves)

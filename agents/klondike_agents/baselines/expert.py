@@ -2,8 +2,8 @@
 
 from klondike_agents.baselines.compiled import (
     ActKernel,
+    AgentState,
     Baseline,
-    Mind,
     build,
     deepest,
     freeing_splits,
@@ -32,23 +32,23 @@ class Expert(Baseline):
 
 
 @kernel
-def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
+def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
-        mind = minds[games[row]]
-        read_observation(observations[row], mind.state)
-        out[row] = _choose(mind, read_mask(masks[row]))
+        agent = agents[games[row]]
+        read_observation(observations[row], agent.state)
+        out[row] = _choose(agent, read_mask(masks[row]))
 
 
 @kernel
-def _choose(mind: Mind, moves: Moves) -> Action:
-    action = _card_move(mind.state, moves)
+def _choose(agent: AgentState, moves: Moves) -> Action:
+    action = _card_move(agent.state, moves)
     if action != DRAW:
-        mind.moved_this_pass = True
+        agent.moved_this_pass = True
         return action
-    if is_stock_empty(mind.state):
-        if not mind.moved_this_pass:
+    if is_stock_empty(agent.state):
+        if not agent.moved_this_pass:
             return CONCEDE
-        mind.moved_this_pass = False
+        agent.moved_this_pass = False
     return DRAW if moves.draw else CONCEDE
 
 

@@ -1,7 +1,7 @@
 """`greedy`: the fixed order of planning moves of Bjarnason, Fern and Tadepalli (2009)."""
 
 from klondike_agents.adapter import planning
-from klondike_agents.baselines.compiled import ActKernel, Baseline, Mind
+from klondike_agents.baselines.compiled import ActKernel, AgentState, Baseline
 from klondike_agents.interface import BatchedAgent
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
@@ -28,26 +28,26 @@ class _Greedy(Baseline):
 
 
 @kernel
-def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
+def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
-        mind = minds[games[row]]
-        read_observation(observations[row], mind.state)
-        out[row] = _choose(mind, masks[row])
+        agent = agents[games[row]]
+        read_observation(observations[row], agent.state)
+        out[row] = _choose(agent, masks[row])
 
 
 @kernel
-def _choose(mind: Mind, mask: Bools) -> Action:
+def _choose(agent: AgentState, mask: Bools) -> Action:
     """One of the moves of the first kind that there is, at random."""
     best, best_kind, ties = CONCEDE, _OTHER, 0
     for action in range(DRAW):
         if not mask[action]:
             continue
-        kind = _kind(mind.state, action)
+        kind = _kind(agent.state, action)
         if kind < best_kind:
             best_kind, ties = kind, 0
         if kind == best_kind:
             ties += 1
-            mind.random_state, lot = next_below(mind.random_state, ties)
+            agent.random_state, lot = next_below(agent.random_state, ties)
             if lot == 0:
                 best = action
     return best

@@ -39,11 +39,11 @@ class Tactics(Baseline):
 
 
 @kernel
-def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
+def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
-        mind = minds[games[row]]
-        read_observation(observations[row], mind.state)
-        out[row] = _choose(mind.state, read_mask(masks[row]))
+        agent = agents[games[row]]
+        read_observation(observations[row], agent.state)
+        out[row] = _choose(agent.state, read_mask(masks[row]))
 
 
 @kernel

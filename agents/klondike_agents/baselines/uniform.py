@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from klondike_agents.baselines.compiled import ActKernel, Baseline, Mind
+from klondike_agents.baselines.compiled import ActKernel, AgentState, Baseline
 from klondike_agents.interface import RankedMove
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
@@ -25,17 +25,17 @@ class Uniform(Baseline):
 
 
 @kernel
-def _act(minds: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
+def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
-        out[row] = _choose(minds[games[row]], masks[row])
+        out[row] = _choose(agents[games[row]], masks[row])
 
 
 @kernel
-def _choose(mind: Mind, mask: Bools) -> Action:
+def _choose(agent: AgentState, mask: Bools) -> Action:
     count = 0
     for action in range(ACTIONS):
         count += int(mask[action])
-    mind.random_state, left = next_below(mind.random_state, max(count, 1))
+    agent.random_state, left = next_below(agent.random_state, max(count, 1))
     for action in range(ACTIONS):
         left -= int(mask[action])
         if left < 0:

@@ -7,7 +7,7 @@ import numpy as np
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
 from klondike_agents.network.weights import Weights
 from klondike_agents.search.best_first import Budget
-from klondike_agents.search.expectimax import Effort, Line, Thinker
+from klondike_agents.search.expectimax import Effort, Plan, Searcher
 from klondike_env.checks import check_integer
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.engine.actions import CONCEDE
@@ -44,7 +44,7 @@ class Planner(BatchedAgent):
         self.weights.check_rules(rules, self.name)
 
     def start(self, seeds: Int64s) -> Policy:
-        return _Games(Thinker(self.weights.arrays, self.effort), len(seeds))
+        return _Games(Searcher(self.weights.arrays, self.effort), len(seeds))
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The move that it plays, then the others, each with the best line that it starts.
@@ -54,9 +54,9 @@ class Planner(BatchedAgent):
         """
         (observation,), (mask,) = batch_of_one(observation, mask)
         games = cast(_Games, self._own_game or self.start(np.zeros(1, np.int64)))
-        played = games.line_from(0, observation)
+        played = games.plan_from(0, observation)
         others = [
-            games.thinker.best_line(observation, action)
+            games.searcher.best_plan(observation, action)
             for action in np.flatnonzero(mask[:CONCEDE]).tolist()
             if [action] != played.actions[:1]
         ]
@@ -67,27 +67,27 @@ class Planner(BatchedAgent):
 class _Games:
     """The policy of a batch, which keeps what is left of each game's line."""
 
-    def __init__(self, thinker: Thinker, count: int) -> None:
-        self.thinker = thinker
-        self._lines: list[Line | None] = [None] * count
+    def __init__(self, searcher: Searcher, count: int) -> None:
+        self.searcher = searcher
+        self._lines: list[Plan | None] = [None] * count
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
         return np.array(list(map(self._act, games.tolist(), observations)))
 
-    def line_from(self, game: int, observation: Floats) -> Line:
+    def plan_from(self, game: int, observation: Floats) -> Plan:
         """The line under way, if it foresaw this observation, or else a new one."""
         line = self._lines[game]
         if line and line.actions and line.observations[0].tobytes() == observation.tobytes():
             return line
-        return self.thinker.best_line(observation)
+        return self.searcher.best_plan(observation)
 
     def _act(self, game: int, observation: Floats) -> int:
-        actions, observations, win_chance = self.line_from(game, observation)
-        self._lines[game] = Line(actions[1:], observations[1:], win_chance)
+        actions, observations, win_chance = self.plan_from(game, observation)
+        self._lines[game] = Plan(actions[1:], observations[1:], win_chance)
         return actions[0] if actions else CONCEDE
 
 
-def _ranked(line: Line, ceiling: float) -> RankedMove:
+def _ranked(line: Plan, ceiling: float) -> RankedMove:
     action, *rest = line.actions or [CONCEDE]
     win_chance = min(line.win_chance, ceiling)
     return RankedMove(action, move_text(action), None, win_chance, tuple(map(move_text, rest)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
-from klondike_agents.network.features import describe_observations
+from klondike_agents.network.features import features_of
 from klondike_agents.network.small import build_network, forward
 from klondike_agents.network.weights import Weights
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
@@ -35,5 +35,5 @@ class PolicyPlayer(BatchedAgent):
 def _logits(network: Records, observations: Floats, masks: Bools) -> Floats:
     """Minus infinity outside the masks."""
     logits = np.empty(masks.shape, np.float32)
-    forward(network, describe_observations(observations), np.empty(len(masks), np.float32), logits)
+    forward(network, features_of(observations), np.empty(len(masks), np.float32), logits)
     return np.where(masks, logits, np.float32(-np.inf))

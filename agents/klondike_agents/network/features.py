@@ -1,12 +1,12 @@
-"""What the card network is told about a position: sets of cards, and a few facts of the table."""
+"""What the card network is told about a position: sets of cards, and a few facts of the whole."""
 
 from typing import Annotated
 
 from klondike_agents.network.relaxed_planning import (
-    Outlook,
-    first_outlook,
+    Relaxation,
+    first_round,
     moving_cards,
-    next_outlook,
+    next_round,
     rising_cards,
 )
 from klondike_agents.search.position import (
@@ -16,7 +16,7 @@ from klondike_agents.search.position import (
     read_state,
     unseen_cards,
 )
-from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int8s, Int64s, Record, Records
 from klondike_env.encoders.features import read_observation
@@ -48,7 +48,7 @@ _UNCOVERABLE = 12
 _STEPS_FROM_UP = 13  # 0 to 2
 _SAFE = 16
 _UNSEEN_LOWER_IN_SUIT = 17  # 0 or 1
-_FITS_IN_ROUND = 19  # see `_describe_outlook`
+_FITS_IN_ROUND = 19  # see `_describe_relaxation`
 _RISES_IN_ROUND = 24
 _REACHED_IN_ROUND = 29
 _MOVES_NOW = 34
@@ -62,7 +62,7 @@ _WASTE_TOP = 48  # these two only at the table
 _IN_WASTE = 49
 CARD_SETS = 50
 
-# Facts of the table, grouped likewise.
+# Facts of the whole position, grouped likewise.
 _TURNING = 0  # 0 to 6
 _FACE_DOWN = 7  # 0 to 21, in pairs
 _GAPS = 18  # 0, 1, or more
@@ -85,12 +85,12 @@ class Features(Record):
 
 
 @kernel
-def describe(position: Position, layout: Layout, out: Features) -> None:
+def write_features(position: Position, layout: Layout, out: Features) -> None:
     out.card_sets[:] = 0
     out.facts = out.ordered = 0
     _describe_places(position, layout, out)
     _describe_suits(position, out)
-    _describe_outlook(position, layout, out)
+    _describe_relaxation(position, layout, out)
     if layout.draw == 3:
         _describe_order(position, layout, out)
     talon_size = count_bits(position.talon)
@@ -100,16 +100,16 @@ def describe(position: Position, layout: Layout, out: Features) -> None:
     _note(out, _TALON_SIZE + (talon_size + 3) // 4)
 
 
-def describe_observations(observations: Floats) -> Records:
+def features_of(observations: Floats) -> Records:
     """An array of `Features` for a batch of observations."""
     out = Features.array(len(observations))
-    if not _describe_observations(observations, State.array(1), Layout.array(1), out):
+    if not _write_features_of(observations, State.array(1), Layout.array(1), out):
         raise ValueError("this is not an observation of a game; has a wrapper changed it?")
     return out
 
 
 @kernel
-def _describe_observations(
+def _write_features_of(
     observations: Floats, states: Records, layouts: Records, out: Records
 ) -> bool:
     for row in range(len(out)):
@@ -122,7 +122,7 @@ def _describe_observations(
 @kernel
 def _describe_view(state: State, layout: Layout, out: Features) -> None:
     """Describe a player's view, with what only matters when drawing is a move."""
-    describe(read_state(state, layout), layout, out)
+    write_features(read_state(state, layout), layout, out)
     for index in range(state.waste_size):
         out.card_sets[_IN_WASTE] |= only(talon_card(state, index))
     if state.waste_size:
@@ -151,7 +151,7 @@ def _describe_places(position: Position, layout: Layout, out: Features) -> None:
     face_down, covering = position.turning, position.covering
     while covering:
         card = lowest_bit(covering)
-        covering &= covering - 1
+        covering = without_lowest_bit(covering)
         face_down += int(layout.depth[card])
         sets[_FACE_DOWN_BELOW + int(layout.depth[card]) - 1] |= only(card)
     _note(out, _FACE_DOWN + face_down // 2)
@@ -182,21 +182,21 @@ def _higher_in_suit(cards: CardSet) -> CardSet:
 
 
 @kernel
-def _describe_outlook(position: Position, layout: Layout, out: Features) -> None:
+def _describe_relaxation(position: Position, layout: Layout, out: Features) -> None:
     """Note the round in which things become possible: 0, 1, 2, 3 or 4, or later."""
     sets = out.card_sets
-    outlook = first_outlook(position, layout)
-    sets[_UNCOVERABLE] = outlook.uncoverable
-    sets[_MOVES_NOW] = moving_cards(position, outlook)
-    before, risen, rounds = Outlook(0, 0, 0, 0), position.foundations, 0
-    while outlook != before:
+    relaxed = first_round(position, layout)
+    sets[_UNCOVERABLE] = relaxed.uncoverable
+    sets[_MOVES_NOW] = moving_cards(position, relaxed)
+    before, risen, rounds = Relaxation(0, 0, 0, 0), position.foundations, 0
+    while relaxed != before:
         group = rounds if rounds < 4 else min(rounds - 1, 4)
-        sets[_FITS_IN_ROUND + group] |= outlook.fitting & ~before.fitting
-        sets[_REACHED_IN_ROUND + group] |= outlook.reachable & ~before.reachable
-        sets[_RISES_IN_ROUND + group] |= rising_cards(outlook) & ~risen
-        before, risen, rounds = outlook, rising_cards(outlook), rounds + 1
-        outlook = next_outlook(position, layout, outlook)
-    moving = moving_cards(position, outlook)
+        sets[_FITS_IN_ROUND + group] |= relaxed.fitting & ~before.fitting
+        sets[_REACHED_IN_ROUND + group] |= relaxed.reachable & ~before.reachable
+        sets[_RISES_IN_ROUND + group] |= rising_cards(relaxed) & ~risen
+        before, risen, rounds = relaxed, rising_cards(relaxed), rounds + 1
+        relaxed = next_round(position, layout, relaxed)
+    moving = moving_cards(position, relaxed)
     sets[_NEVER_MOVES] = (position.talon | position.covering) & ~moving
     _note(out, _TURNS_NOW + min(count_bits(sets[_MOVES_NOW] & position.covering), 2))
     _note(out, _TURNS_EVER + min(count_bits(moving & position.covering), 3))

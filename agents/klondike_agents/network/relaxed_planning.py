@@ -26,7 +26,7 @@ from klondike_env.engine.cards import (
 )
 
 
-class Outlook(NamedTuple):
+class Relaxation(NamedTuple):
     """What has become possible by some round. The sets only grow."""
 
     reachable: CardSet  # in the talon
@@ -36,8 +36,8 @@ class Outlook(NamedTuple):
 
 
 @kernel
-def first_outlook(position: Position, layout: Layout) -> Outlook:
-    return Outlook(
+def first_round(position: Position, layout: Layout) -> Relaxation:
+    return Relaxation(
         reachable_cards(position, layout),
         uncoverable_cards(position),
         fitting_cards(position),
@@ -46,34 +46,34 @@ def first_outlook(position: Position, layout: Layout) -> Outlook:
 
 
 @kernel
-def rising_cards(outlook: Outlook) -> CardSet:
+def rising_cards(relaxed: Relaxation) -> CardSet:
     """The cards that can go up by this round."""
-    return outlook.foundations | (outlook.reachable | outlook.uncoverable) & next_up(
-        outlook.foundations
+    return relaxed.foundations | (relaxed.reachable | relaxed.uncoverable) & next_up(
+        relaxed.foundations
     )
 
 
 @kernel
-def moving_cards(position: Position, outlook: Outlook) -> CardSet:
+def moving_cards(position: Position, relaxed: Relaxation) -> CardSet:
     """The talon cards and the heads of runs that can leave their place by this round."""
-    return (outlook.reachable | heads(position)) & (outlook.fitting | rising_cards(outlook))
+    return (relaxed.reachable | heads(position)) & (relaxed.fitting | rising_cards(relaxed))
 
 
 @kernel
-def next_outlook(position: Position, layout: Layout, outlook: Outlook) -> Outlook:
-    foundations = rising_cards(outlook)
-    moving = moving_cards(position, outlook)
+def next_round(position: Position, layout: Layout, relaxed: Relaxation) -> Relaxation:
+    foundations = rising_cards(relaxed)
+    moving = moving_cards(position, relaxed)
     worried = foundation_tops(position.foundations) if layout.worry_back else 0
-    placed = (outlook.reachable | worried) & outlook.fitting
+    placed = (relaxed.reachable | worried) & relaxed.fitting
     unloaded = hosts(foundations & position.face_up & ~heads(position))
-    uncoverable = outlook.uncoverable | placed | (unloaded | with_twins(placed)) & position.face_up
-    fitting = outlook.fitting | guests(uncoverable)
+    uncoverable = relaxed.uncoverable | placed | (unloaded | with_twins(placed)) & position.face_up
+    fitting = relaxed.fitting | guests(uncoverable)
     if moving & position.floor:
         fitting |= KINGS & ~position.floor
-    reachable = outlook.reachable
+    reachable = relaxed.reachable
     if reachable != position.talon:
         reachable |= _reachable_after(position, layout, moving & position.talon)
-    return Outlook(reachable, uncoverable, fitting, foundations)
+    return Relaxation(reachable, uncoverable, fitting, foundations)
 
 
 @kernel

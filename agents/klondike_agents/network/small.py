@@ -1,21 +1,21 @@
 """The card network, compiled. `klondike_training.train.card_network` is its PyTorch original.
 
-All 52 cards share the weights. Each starts as the sum of a row for its rank, a row for each
-set it is in and a row for each fact of the table. In each round of exchange it then hears from
-eight sources, an eighth of its lanes each. The sums over all cards and over the unseen ones
-give a context, from which come the value and, with each card's own lanes, a policy.
+All 52 cards share the weights. Each starts as the sum of the embeddings of its rank, its sets
+and the position's facts. In each layer of message passing it then gets messages from eight
+sources, an eighth of its hidden units each. The sums over all cards and over the unseen ones
+give a context, from which come the value and, with each card's own units, a policy.
 """
 
 from typing import Annotated
 
 from klondike_agents.network.features import CARD_SETS, FACTS, UNSEEN, Features
-from klondike_agents.network.layers import add_product, add_rows, dot, rectified, times
-from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_agents.network.layers import add_product, add_rows, dot, relu, times
+from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int8s, Record, Records
 from klondike_env.compiler.vectors import (
     WIDTH,
-    Lanes,
+    Vector,
     add,
     aligned,
     load,
@@ -38,7 +38,7 @@ from klondike_env.engine.cards import (
 )
 from klondike_env.engine.state import DEALT_TO_STOCK
 
-MOST_ROUNDS = 4
+MOST_LAYERS = 4
 SOURCES = 8
 SUM_SCALE = 1 / 16  # keeps the sum over all cards near 1
 TALON_SCALE = 1 / 4  # and the sum over the cards drawn earlier
@@ -47,41 +47,48 @@ SHARE = WIDTH // SOURCES
 PAD = SUITS  # rows of zeros below the aces and above the kings
 _NOBODY = -1  # so a card's row is `PAD + card`, and this one's is zeros
 
-_WEIGHTS = ("rank_rows", "set_rows", "fact_rows", "pool", "pool_fact_rows", "value_row")
-_POLICY_WEIGHTS = ("policy_context", "policy_rows")
+_WEIGHTS = (
+    "rank_embeddings",
+    "set_embeddings",
+    "fact_embeddings",
+    "pool",
+    "pool_fact_embeddings",
+    "value_head",
+)
+_POLICY_WEIGHTS = ("policy_context", "policy_head")
 
 
 class Network(Record):
     """Weights, named as in PyTorch, and room to work: one thread may use it at a time."""
 
-    rank_rows: Annotated[Floats, RANKS, WIDTH]
-    set_rows: Annotated[Floats, CARD_SETS, WIDTH]
-    fact_rows: Annotated[Floats, FACTS, WIDTH]
-    exchange: Annotated[Floats, MOST_ROUNDS, WIDTH, WIDTH]
-    exchange_bias: Annotated[Floats, MOST_ROUNDS, WIDTH]
+    rank_embeddings: Annotated[Floats, RANKS, WIDTH]
+    set_embeddings: Annotated[Floats, CARD_SETS, WIDTH]
+    fact_embeddings: Annotated[Floats, FACTS, WIDTH]
+    message_weights: Annotated[Floats, MOST_LAYERS, WIDTH, WIDTH]
+    message_biases: Annotated[Floats, MOST_LAYERS, WIDTH]
     pool: Annotated[Floats, 2, WIDTH, WIDTH]
-    pool_fact_rows: Annotated[Floats, FACTS, WIDTH]
-    value_row: Annotated[Floats, 1, WIDTH]
+    pool_fact_embeddings: Annotated[Floats, FACTS, WIDTH]
+    value_head: Annotated[Floats, 1, WIDTH]
     policy_context: Annotated[Floats, WIDTH, WIDTH]
-    policy_rows: Annotated[Floats, 3, WIDTH]  # up, to a column, draw
+    policy_head: Annotated[Floats, 3, WIDTH]  # up, to a column, draw
 
     cards: Annotated[Floats, CARDS + 2 * PAD, WIDTH]
-    heard: Annotated[Floats, CARDS, WIDTH]
+    messages: Annotated[Floats, CARDS, WIDTH]
     drawn_before: Annotated[Floats, DEALT_TO_STOCK + 1, WIDTH]
     sums: Annotated[Floats, 2, WIDTH]
     context: Annotated[Floats, 1, WIDTH]
-    advice: Annotated[Floats, 1, WIDTH]  # what the context tells each card, for the policy
+    policy_input: Annotated[Floats, 1, WIDTH]  # what the context tells each card, for the policy
     drawn_next: Annotated[Int8s, CARDS]
     place: Annotated[Int8s, CARDS]  # in the talon's order
 
-    rounds: int
+    layers: int
 
 
-def weight_shapes(rounds: int, policy: bool) -> dict[str, tuple[int, ...]]:
-    """The weights of a network with that many rounds of exchange, and with or without a policy."""
+def weight_shapes(layers: int, policy: bool) -> dict[str, tuple[int, ...]]:
+    """The weights of a network of that many layers, and with or without a policy."""
     fields = Network.array(0).dtype
     shapes = {name: fields[name].shape for name in _WEIGHTS + (_POLICY_WEIGHTS if policy else ())}
-    return shapes | {"exchange": (rounds, WIDTH, WIDTH), "exchange_bias": (rounds, WIDTH)}
+    return shapes | {"message_weights": (layers, WIDTH, WIDTH), "message_biases": (layers, WIDTH)}
 
 
 def build_network(weights: dict[str, Floats]) -> Records:
@@ -89,7 +96,7 @@ def build_network(weights: dict[str, Floats]) -> Records:
     network = aligned(Network)
     for name, rows in weights.items():
         network[name][0, : len(rows)] = rows
-    network["rounds"] = len(weights.get("exchange_bias", ()))
+    network["layers"] = len(weights.get("message_biases", ()))
     return network
 
 
@@ -106,46 +113,46 @@ def forward(networks: Records, features: Records, values: Floats, logits: Floats
 def evaluate(network: Network, features: Features) -> float:
     """The value: for the search's networks, the logit of the chance of winning."""
     embed(network, features)
-    for round_ in range(network.rounds):
-        exchange(network, features, round_)
+    for layer in range(network.layers):
+        pass_messages(network, features, layer)
     pool(network, features)
-    return dot(load(network.context, 0), load(network.value_row, 0))
+    return dot(load(network.context, 0), load(network.value_head, 0))
 
 
 @kernel
 def write_logits(network: Network, out: Floats) -> None:
     """The policy's logit for each action, in the position that was evaluated last."""
-    advise(network)
+    project_context(network)
     for card in range(CARDS):
-        lanes = advised(network, card)
-        out[action_of(card, UP)] = dot(lanes, load(network.policy_rows, 0))
-        to_column = dot(lanes, load(network.policy_rows, 1))
+        vector = policy_hidden(network, card)
+        out[action_of(card, UP)] = dot(vector, load(network.policy_head, 0))
+        to_column = dot(vector, load(network.policy_head, 1))
         out[action_of(card, FIRST_HOST)] = out[action_of(card, SECOND_HOST)] = to_column
-    out[DRAW] = dot(load(network.context, 0), load(network.policy_rows, 2))
+    out[DRAW] = dot(load(network.context, 0), load(network.policy_head, 2))
     out[CONCEDE] = 0
 
 
 @kernel
 def embed(network: Network, features: Features) -> None:
     cards = network.cards
-    facts = add_rows(network.fact_rows, features.facts)
+    facts = add_rows(network.fact_embeddings, features.facts)
     for card in range(CARDS):
-        store(cards, PAD + card, add(facts, load(network.rank_rows, rank(card))))
+        store(cards, PAD + card, add(facts, load(network.rank_embeddings, rank(card))))
     for index in range(CARD_SETS):
-        members, lanes = features.card_sets[index], load(network.set_rows, index)
+        members, vector = features.card_sets[index], load(network.set_embeddings, index)
         while members:
             row = PAD + lowest_bit(members)
-            store(cards, row, add(load(cards, row), lanes))
-            members &= members - 1
+            store(cards, row, add(load(cards, row), vector))
+            members = without_lowest_bit(members)
     for row in range(PAD, PAD + CARDS):
-        store(cards, row, rectified(load(cards, row)))
+        store(cards, row, relu(load(cards, row)))
     _link_talon(network, features)
 
 
 @kernel
 def _link_talon(network: Network, features: Features) -> None:
     network.drawn_next[:] = _NOBODY
-    network.place[:] = features.ordered  # a card outside the talon hears all of it
+    network.place[:] = features.ordered  # all of the talon comes before a card outside it
     for index in range(features.ordered):
         network.place[features.order[index]] = index
         if index:
@@ -153,33 +160,33 @@ def _link_talon(network: Network, features: Features) -> None:
 
 
 @kernel
-def exchange(network: Network, features: Features, round_: int) -> None:
-    _listen(network, features)
-    matrix = network.exchange[round_]
+def pass_messages(network: Network, features: Features, layer: int) -> None:
+    _gather_messages(network, features)
+    matrix = network.message_weights[layer]
     for card in range(CARDS):
-        lanes = add(load(network.cards, PAD + card), load(network.exchange_bias, round_))
-        store(network.cards, PAD + card, rectified(add_product(network.heard, card, matrix, lanes)))
+        vector = add(load(network.cards, PAD + card), load(network.message_biases, layer))
+        store(network.cards, PAD + card, relu(add_product(network.messages, card, matrix, vector)))
 
 
 @kernel
-def _listen(network: Network, features: Features) -> None:
+def _gather_messages(network: Network, features: Features) -> None:
     """The sources: itself, its twin, hosts, guests, neighbours in suit, and the talon's order."""
     cards, earlier = network.cards, spread(0.0)
     for index in range(features.ordered):
-        lanes = load(cards, PAD + int(features.order[index]))
-        earlier = multiply_add(lanes, spread(TALON_SCALE), earlier)
+        vector = load(cards, PAD + int(features.order[index]))
+        earlier = multiply_add(vector, spread(TALON_SCALE), earlier)
         store(network.drawn_before, index + 1, earlier)
     for card in range(CARDS):
         row, host = PAD + card, PAD + first_host(card)
         guest = host - 2 * SUITS
-        heard = splice(load(cards, row), SHARE, load(cards, twin(row)))
-        heard = splice(heard, 2 * SHARE, add(load(cards, host), load(cards, host + 1)))
-        heard = splice(heard, 3 * SHARE, add(load(cards, guest), load(cards, guest + 1)))
-        heard = splice(heard, 4 * SHARE, load(cards, row - SUITS))
-        heard = splice(heard, 5 * SHARE, load(cards, row + SUITS))
-        heard = splice(heard, 6 * SHARE, load(cards, PAD + int(network.drawn_next[card])))
-        heard = splice(heard, 7 * SHARE, load(network.drawn_before, network.place[card]))
-        store(network.heard, card, heard)
+        messages = splice(load(cards, row), SHARE, load(cards, twin(row)))
+        messages = splice(messages, 2 * SHARE, add(load(cards, host), load(cards, host + 1)))
+        messages = splice(messages, 3 * SHARE, add(load(cards, guest), load(cards, guest + 1)))
+        messages = splice(messages, 4 * SHARE, load(cards, row - SUITS))
+        messages = splice(messages, 5 * SHARE, load(cards, row + SUITS))
+        messages = splice(messages, 6 * SHARE, load(cards, PAD + int(network.drawn_next[card])))
+        messages = splice(messages, 7 * SHARE, load(network.drawn_before, network.place[card]))
+        store(network.messages, card, messages)
 
 
 @kernel
@@ -194,18 +201,18 @@ def pool(network: Network, features: Features) -> None:
     for part in range(2):
         cards, weight = pooled_cards(features, part)
         store(network.sums, part, times(weight, add_rows(network.cards[PAD:], cards)))
-    context = add_rows(network.pool_fact_rows, features.facts)
+    context = add_rows(network.pool_fact_embeddings, features.facts)
     for part in range(2):
         context = add_product(network.sums, part, network.pool[part], context)
-    store(network.context, 0, rectified(context))
+    store(network.context, 0, relu(context))
 
 
 @kernel
-def advise(network: Network) -> None:
-    advice = add_product(network.context, 0, network.policy_context, spread(0.0))
-    store(network.advice, 0, advice)
+def project_context(network: Network) -> None:
+    policy_input = add_product(network.context, 0, network.policy_context, spread(0.0))
+    store(network.policy_input, 0, policy_input)
 
 
 @kernel
-def advised(network: Network, card: Card) -> Lanes:
-    return rectified(add(load(network.cards, PAD + card), load(network.advice, 0)))
+def policy_hidden(network: Network, card: Card) -> Vector:
+    return relu(add(load(network.cards, PAD + card), load(network.policy_input, 0)))

@@ -10,12 +10,24 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from klondike_agents.network.features import NETWORK_VERSION
-from klondike_agents.network.small import MOST_ROUNDS, weight_shapes
+from klondike_agents.network.small import MOST_LAYERS, weight_shapes
 from klondike_env.compiler.records import Floats
 from klondike_env.encoders.features import OBSERVATION_VERSION
 from klondike_env.rules import Rules
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+# The tensors' names in format 1, and in the checkpoints and SB3 models written beside it.
+TENSOR_ALIASES = {
+    "rank_rows": "rank_embeddings",
+    "set_rows": "set_embeddings",
+    "fact_rows": "fact_embeddings",
+    "exchange": "message_weights",
+    "exchange_bias": "message_biases",
+    "pool_fact_rows": "pool_fact_embeddings",
+    "value_row": "value_head",
+    "policy_rows": "policy_head",
+}
 
 _VERSIONS = {
     "format": FORMAT_VERSION,
@@ -37,6 +49,9 @@ class Weights:
     @classmethod
     def read(cls, path: Path) -> Self:
         arrays, metadata = read_tensors(path)
+        if metadata.get("format") == "1":
+            arrays = {TENSOR_ALIASES.get(name, name): array for name, array in arrays.items()}
+            metadata["format"] = "2"
         try:
             for name, version in _VERSIONS.items():
                 if metadata[name] != str(version):
@@ -62,8 +77,8 @@ class Weights:
         return safetensors.numpy.save(self.arrays, metadata)
 
     @property
-    def rounds(self) -> int:
-        return len(self.arrays["exchange"])
+    def layers(self) -> int:
+        return len(self.arrays["message_weights"])
 
     @property
     def moves(self) -> Literal["planning", "table"]:
@@ -86,10 +101,10 @@ def read_tensors(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
 
 
 def _check_arrays(kind: str, arrays: dict[str, Floats]) -> None:
-    rounds = len(arrays["exchange"])
+    layers = len(arrays["message_weights"])
     shapes = {name: array.shape for name, array in arrays.items()}
-    fits = kind in ("policy", "value") and shapes == weight_shapes(rounds, kind == "policy")
-    if not fits or rounds > MOST_ROUNDS:
+    fits = kind in ("policy", "value") and shapes == weight_shapes(layers, kind == "policy")
+    if not fits or layers > MOST_LAYERS:
         raise ValueError(f"its arrays are not those of a {kind} network")
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("some of its weights are not finite numbers")

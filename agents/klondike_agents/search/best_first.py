@@ -6,7 +6,7 @@ Its leaves are the positions just before a card turns, and wins. Values are logi
 import math
 from typing import NamedTuple
 
-from klondike_agents.network.features import Features, describe
+from klondike_agents.network.features import Features, write_features
 from klondike_agents.network.small import Network, evaluate
 from klondike_agents.search.position import Layout, Position, is_won, play
 from klondike_agents.search.pruning import promising_moves
@@ -23,14 +23,14 @@ from klondike_agents.search.tree import (
     enqueue,
     position_at,
 )
-from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Record
 from klondike_env.engine.actions import FIRST_HOST, UP, action_of
 from klondike_env.engine.cards import Card
 
-WON = 100.0
-LOST = -WON
+WIN_LOGIT = 100.0
+LOSS_LOGIT = -WIN_LOGIT
 
 
 class Budget(NamedTuple):
@@ -53,8 +53,8 @@ def chance(logit: float) -> float:
 @kernel
 def estimate(search: Search, network: Network, position: Position) -> float:
     if is_won(position, search.layout):
-        return WON
-    describe(position, search.layout, search.features)
+        return WIN_LOGIT
+    write_features(position, search.layout, search.features)
     return evaluate(network, search.features)
 
 
@@ -65,20 +65,20 @@ def explore(search: Search, network: Network, root: Position, budget: Budget) ->
     clear(tree)
     add_node(tree, root, NO_NODE, 0)
     if _is_leaf(search, ROOT):
-        _file(search, network, ROOT)
+        _rate(search, network, ROOT)
     else:
         enqueue(tree, ROOT)
     expansions = 0
     while tree.waiting and _is_worth_going_on(tree, budget, expansions):
         _expand(search, network, dequeue(tree))
         expansions += 1
-    return float(tree.values[tree.leaves[0]]) if tree.leaf_count else LOST
+    return float(tree.values[tree.leaves[0]]) if tree.leaf_count else LOSS_LOGIT
 
 
 @kernel
 def _is_worth_going_on(tree: Tree, budget: Budget, expansions: int) -> bool:
     if tree.leaf_count == 0:
-        return tree.size < budget.nodes
+        return tree.node_count < budget.nodes
     shortfall = tree.values[tree.leaves[0]] - tree.values[tree.queue[0]]
     return expansions < budget.expansions and bool(shortfall < budget.margin)
 
@@ -90,13 +90,13 @@ def _expand(search: Search, network: Network, node: Node) -> None:
     while count_bits(up) == 1 and to_column == 0:  # no choice, so nothing to estimate
         node = _add_child(search, node, lowest_bit(up), True)
         if node == NO_NODE or _is_leaf(search, node):
-            _file(search, network, node)
+            _rate(search, network, node)
             return
         up, to_column = promising_moves(position_at(tree, node), search.layout)
     for goes_up, cards in ((True, up), (False, to_column)):
         while cards:
-            _file(search, network, _add_child(search, node, lowest_bit(cards), goes_up))
-            cards &= cards - 1
+            _rate(search, network, _add_child(search, node, lowest_bit(cards), goes_up))
+            cards = without_lowest_bit(cards)
 
 
 @kernel
@@ -112,7 +112,7 @@ def _is_leaf(search: Search, node: Node) -> bool:
 
 
 @kernel
-def _file(search: Search, network: Network, node: Node) -> None:
+def _rate(search: Search, network: Network, node: Node) -> None:
     """Estimate a new node, and put it among the leaves or in the queue."""
     if node == NO_NODE:
         return

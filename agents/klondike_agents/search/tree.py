@@ -18,7 +18,7 @@ _FIELDS = len(Position._fields)
 
 
 class Tree(Record):
-    size: int
+    node_count: int
     positions: Annotated[Int64s, CAPACITY, _FIELDS]
     parents: Annotated[Int32s, CAPACITY]
     moves: Annotated[Int32s, CAPACITY]
@@ -36,9 +36,9 @@ class Tree(Record):
 
 @kernel
 def clear(tree: Tree) -> None:
-    for node in range(tree.size):
+    for node in range(tree.node_count):
         tree.slots[tree.slot_of[node]] = 0
-    tree.size = tree.waiting = tree.leaf_count = 0
+    tree.node_count = tree.waiting = tree.leaf_count = 0
 
 
 @kernel
@@ -50,7 +50,7 @@ def position_at(tree: Tree, node: Node) -> Position:
 @kernel
 def add_node(tree: Tree, position: Position, parent: Node, move: int) -> Node:
     """The new node, or `NO_NODE` if the position was met before or the tree is full."""
-    if tree.size == CAPACITY:
+    if tree.node_count == CAPACITY:
         return NO_NODE
     key = 0
     for field in position:
@@ -61,8 +61,8 @@ def add_node(tree: Tree, position: Position, parent: Node, move: int) -> Node:
         if position_at(tree, int(tree.slots[slot]) - 1) == position:
             return NO_NODE
         slot = (slot + 1) % _SLOTS
-    node = tree.size
-    tree.size += 1
+    node = tree.node_count
+    tree.node_count += 1
     tree.slots[slot], tree.slot_of[node] = node + 1, slot
     tree.parents[node], tree.moves[node] = parent, move
     for index in range(_FIELDS):

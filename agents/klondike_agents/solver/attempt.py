@@ -4,8 +4,8 @@ import numpy as np
 
 from klondike_agents.solver.descent import descend, set_root
 from klondike_agents.solver.groups import MOST_CHILDREN
-from klondike_agents.solver.line import MOST_CHORES, write_line
-from klondike_agents.solver.state import ROOT, Node, Search
+from klondike_agents.solver.line import MOST_CHORES, write_solution
+from klondike_agents.solver.state import ROOT, Descent, Frame
 from klondike_agents.solver.transpositions import copy_entries, empty_transpositions
 from klondike_env.engine.state import State
 from klondike_env.notation import MOVE_TEXTS
@@ -22,24 +22,26 @@ class Attempt:
     """A search of the position on a table, with the first `queue_size` talon cards in a queue."""
 
     def __init__(self, state: State, queue_size: int) -> None:
-        self._searches = Search.array(1)
-        self._stack = Node.array(_FIRST_STACK)
+        self._descent = Descent.array(1)
+        self._stack = Frame.array(_FIRST_STACK)
         self._transpositions = empty_transpositions(_FIRST_SLOTS)
-        self._descents = self._stack_size = self._transposition_count = 0
-        set_root(self._searches, self._stack, state, queue_size)
+        self._descent_count = self._stack_size = self._transposition_count = 0
+        set_root(self._descent, self._stack, state, queue_size)
 
     @property
     def bytes(self) -> int:
         return self._stack.nbytes + self._transpositions.nbytes
 
     def descend(self, most_nodes: int) -> tuple[int, int]:
-        """Search for a moment. Returns `WON`, `LOST` or `STOPPED`, and the nodes made."""
-        nodes = min(_FIRST_DESCENT + _DESCENT_GROWTH * self._descents, _LONGEST_DESCENT, most_nodes)
-        noise = _NOISE if self._descents else 0
-        outcome, made, self._stack_size, self._transposition_count = descend(
-            self._searches, self._stack, self._transpositions, nodes, noise
+        """Search for a moment. Returns `SOLVED`, `REFUTED` or `STOPPED`, and the nodes made."""
+        nodes = min(
+            _FIRST_DESCENT + _DESCENT_GROWTH * self._descent_count, _LONGEST_DESCENT, most_nodes
         )
-        self._descents += 1
+        noise = _NOISE if self._descent_count else 0
+        outcome, made, self._stack_size, self._transposition_count = descend(
+            self._descent, self._stack, self._transpositions, nodes, noise
+        )
+        self._descent_count += 1
         return outcome, made
 
     def make_room(self, spare_bytes: int) -> bool:
@@ -48,7 +50,7 @@ class Attempt:
             if 4 * self._stack.nbytes > spare_bytes:
                 return False
             spare_bytes -= 3 * self._stack.nbytes
-            root, self._stack = self._stack[ROOT], Node.array(4 * len(self._stack))
+            root, self._stack = self._stack[ROOT], Frame.array(4 * len(self._stack))
             self._stack[ROOT] = root
         if 2 * self._transposition_count > len(self._transpositions):
             factors = [
@@ -60,9 +62,9 @@ class Attempt:
         return True
 
     def play_win(self, state: State) -> tuple[str, ...]:
-        """After `WON`, play the win on the table that the search began from, and name its moves."""
+        """After `SOLVED`, play the win from the search's first state, and name its moves."""
         actions = np.empty(2 * self._stack_size + MOST_CHORES, np.int64)
-        length = write_line(self._searches, self._stack, state, actions)
+        length = write_solution(self._descent, self._stack, state, actions)
         return tuple([MOVE_TEXTS[action] for action in actions[:length].tolist()])
 
     def grow_transpositions(self, factor: int) -> None:

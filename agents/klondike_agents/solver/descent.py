@@ -12,7 +12,7 @@ from klondike_agents.solver.state import (
     EXIT,
     NO_NODE,
     ROOT,
-    Search,
+    Descent,
     claim,
     position_of,
     set_position,
@@ -22,55 +22,55 @@ from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int64s, Records
 from klondike_env.engine.state import State
 
-WON, LOST, STOPPED = range(3)
+SOLVED, REFUTED, STOPPED = range(3)
 
 
 @kernel
-def set_root(searches: Records, stack: Records, state: State, queue_size: int) -> None:
-    """Prepare `searches[0]` for the position on `state`, with every card known."""
+def set_root(descents: Records, stack: Records, state: State, queue_size: int) -> None:
+    """Prepare `descents[0]` for the position on `state`, with every card known."""
     never_drawn, state.never_drawn = state.never_drawn, 0
-    set_position(stack[ROOT], read_puzzle(state, queue_size, searches[0].puzzle))
+    set_position(stack[ROOT], read_puzzle(state, queue_size, descents[0].puzzle))
     state.never_drawn = never_drawn
     stack[ROOT].parent = NO_NODE
 
 
 @kernel
 def descend(
-    searches: Records, stack: Records, transpositions: Int64s, nodes: int, noise: int
+    descents: Records, stack: Records, transpositions: Int64s, nodes: int, noise: int
 ) -> tuple[int, int, int, int]:
     """Search about `nodes` nodes. Returns the outcome, the nodes made, and the sizes in use."""
-    search, root = searches[0], stack[ROOT]
-    search.stack_size, search.nodes_left, search.noise = 1, nodes, noise
-    root.offers, root.unproved = MET | queue_indices(position_of(root), search.puzzle), 0
-    outcome = _search_groups(search, stack, transpositions)
-    for node in stack[: search.stack_size]:
+    descent, root = descents[0], stack[ROOT]
+    descent.stack_size, descent.nodes_left, descent.noise = 1, nodes, noise
+    root.offers, root.unproved = MET | queue_indices(position_of(root), descent.puzzle), 0
+    outcome = _search_groups(descent, stack, transpositions)
+    for node in stack[: descent.stack_size]:
         if node.unproved:
             remove_marks(transpositions, node.slot, node.unproved)
-    return outcome, nodes - search.nodes_left, search.stack_size, search.transposition_count
+    return outcome, nodes - descent.nodes_left, descent.stack_size, descent.transposition_count
 
 
 @kernel
-def _search_groups(search: Search, stack: Records, transpositions: Int64s) -> int:
+def _search_groups(descent: Descent, stack: Records, transpositions: Int64s) -> int:
     entry, candidate = NO_NODE, ROOT
     while True:
         if candidate == NO_NODE:  # the group is lost: its marks stay for good
             stack[entry].unproved = 0
-            search.stack_size, entry = stack[entry].group_start, stack[entry].previous_entry
+            descent.stack_size, entry = stack[entry].group_start, stack[entry].previous_entry
         else:
             node = stack[candidate]
             node.kind = CLOSED
-            if is_solved(position_of(node), search.puzzle):
-                search.winner = candidate
-                return WON
-            if claim(search, node, transpositions):
+            if is_solved(position_of(node), descent.puzzle):
+                descent.winner = candidate
+                return SOLVED
+            if claim(descent, node, transpositions):
                 node.offers = MET | node.unproved
-                node.group_start, node.previous_entry = search.stack_size, entry
+                node.group_start, node.previous_entry = descent.stack_size, entry
                 entry = candidate
-                if not gather_group(search, stack, transpositions, entry):
+                if not gather_group(descent, stack, transpositions, entry):
                     return STOPPED
         if entry == NO_NODE:
-            return LOST
-        candidate = _best_exit(stack, stack[entry].group_start, search.stack_size)
+            return REFUTED
+        candidate = _best_exit(stack, stack[entry].group_start, descent.stack_size)
 
 
 @kernel

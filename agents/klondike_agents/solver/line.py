@@ -3,7 +3,7 @@
 from klondike_agents.search.position import planning_action
 from klondike_agents.solver.moves import skipped_cards
 from klondike_agents.solver.state import NO_NODE, ROOT
-from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int64s, Records
 from klondike_env.engine.actions import DRAW, Action
@@ -17,15 +17,15 @@ MOST_CHORES = DEALT_TO_STOCK * (DEALT_TO_STOCK + 1) + CARDS
 
 
 @kernel
-def write_line(searches: Records, stack: Records, state: State, out: Int64s) -> int:
+def write_solution(descents: Records, stack: Records, state: State, out: Int64s) -> int:
     """Play the win on `state`, write its actions, and return their number. Spoils `stack`."""
-    index, length = _reverse_path(stack, searches[0].winner), 0
+    index, length = _reverse_path(stack, descents[0].winner), 0
     while index != NO_NODE:
         node = stack[index]
         cards = only(node.card) | (skipped_cards(state.foundations, node.card) if node.up else 0)
         while cards:
             length = _play(state, planning_action(state, lowest_bit(cards), node.up), out, length)
-            cards &= cards - 1
+            cards = without_lowest_bit(cards)
         index = node.parent
     while not is_won(state):
         length = _play(state, next_finishing_move(state), out, length)

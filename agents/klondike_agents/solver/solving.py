@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from klondike_agents.solver.attempt import Attempt
-from klondike_agents.solver.descent import LOST, STOPPED, WON
+from klondike_agents.solver.descent import REFUTED, SOLVED, STOPPED
 from klondike_env.checks import check_integer
 from klondike_env.engine.state import DEALT_TO_STOCK, State
 from klondike_env.game import Game
@@ -125,9 +125,9 @@ class _Solver:
     def run(self, poll: Callable[[], None]) -> Solution:
         while True:
             outcome = self._descend(self._real)
-            if outcome == WON:
+            if outcome == SOLVED:
                 return self._solution("winnable", moves=self._real.play_win(self._state))
-            if outcome == LOST or self._is_easier_game_lost():
+            if outcome == REFUTED or self._is_easier_game_lost():
                 return self._solution("unwinnable")
             if limit := self._limit_reached():
                 return self._solution("unknown", limit=limit)
@@ -142,7 +142,7 @@ class _Solver:
         outcome = self._descend(self._easier)
         if outcome != STOPPED or not self._easier.make_room(self._spare_bytes()):
             self._easier = None
-        return outcome == LOST
+        return outcome == REFUTED
 
     def _descend(self, attempt: Attempt) -> int:
         outcome, nodes = attempt.descend((self._limits.nodes or _MOST) - self._nodes)

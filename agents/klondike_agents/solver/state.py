@@ -12,7 +12,7 @@ NO_NODE = -1
 MEMBER, HELPER, EXIT, CLOSED = range(4)
 
 
-class Search(Record):
+class Descent(Record):
     puzzle: Puzzle
     stack_size: int
     transposition_count: int
@@ -22,7 +22,7 @@ class Search(Record):
     winner: int  # the solved node, once there is one
 
 
-class Node(Record):
+class Frame(Record):
     face_up: CardSet
     covering: CardSet
     floor: CardSet
@@ -47,25 +47,25 @@ class Node(Record):
 
 
 @kernel
-def position_of(node: Node) -> Position:
+def position_of(node: Frame) -> Position:
     return Position(
         node.face_up, node.covering, node.floor, node.foundations, node.talon, node.waste_size, 0
     )
 
 
 @kernel
-def set_position(node: Node, position: Position) -> None:
+def set_position(node: Frame, position: Position) -> None:
     node.face_up, node.covering, node.floor = position.face_up, position.covering, position.floor
     node.foundations, node.talon = position.foundations, position.talon
     node.waste_size = position.waste_size
 
 
 @kernel
-def claim(search: Search, node: Node, transpositions: Int64s) -> bool:
+def claim(descent: Descent, node: Frame, transpositions: Int64s) -> bool:
     """Mark what `node` offers in the table, and say whether any of it is new."""
     position = position_of(node)
     node.slot = find_slot(transpositions, position)
     node.unproved = new_marks(transpositions, node.slot, node.offers)
-    search.transposition_count += is_free(transpositions, node.slot)
+    descent.transposition_count += is_free(transpositions, node.slot)
     add_marks(transpositions, node.slot, position, node.unproved)
     return node.unproved != 0

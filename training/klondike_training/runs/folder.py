@@ -3,7 +3,7 @@
 import json
 import os
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib import metadata
@@ -18,6 +18,7 @@ RUN_FILE = "run.json"
 CURVE_FILE = "progress.csv"  # of a training run
 
 StrPath: TypeAlias = str | os.PathLike[str]
+Upgrade: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
 
 _LOCK_FILE = ".lock"
 _DRAFT_SUFFIX = ".draft"
@@ -40,13 +41,19 @@ class Run:
 
 @contextmanager
 def open_run(
-    out: StrPath, command: str, settings: Mapping[str, Any], *, resume: bool = False
+    out: StrPath,
+    command: str,
+    settings: Mapping[str, Any],
+    *,
+    resume: bool = False,
+    upgrade: Upgrade = dict,
 ) -> Iterator[Run]:
     """Hold the folder `out` for a run, which is marked finished if the block ends normally.
 
     `settings` are the JSON values that decide the results; they become fields of `run.json`.
     A folder that is in use or not empty is refused, unless `resume` is set and it holds a run
-    with the same settings. Resuming where nothing was started begins a new run.
+    with the same settings. Resuming where nothing was started begins a new run. `upgrade` puts
+    a stored `run.json` in today's terms before its settings are compared.
     """
     path = Path(out)
     if path.exists() and not path.is_dir():
@@ -55,7 +62,7 @@ def open_run(
     if not (path / RUN_FILE).exists():
         _check_empty(path)
     with _locked(path):
-        run = _take_over(path, command, json.loads(json.dumps(dict(settings))), resume)
+        run = _take_over(path, command, json.loads(json.dumps(dict(settings))), resume, upgrade)
         run.update(finished=False)
         yield run
         run.update(finished=True)
@@ -134,11 +141,13 @@ def _check_empty(path: Path) -> None:
         raise ValueError(f"{path} holds other files; choose a new or empty folder for --out")
 
 
-def _take_over(path: Path, command: str, settings: dict[str, Any], resume: bool) -> Run:
+def _take_over(
+    path: Path, command: str, settings: dict[str, Any], resume: bool, upgrade: Upgrade
+) -> Run:
     if not (path / RUN_FILE).exists():
         info = {"format": FORMAT_VERSION, "command": command, **settings, **_provenance()}
         return Run(path, info, resumed=False)
-    info = read_run(path, command)
+    info = upgrade(read_run(path, command))
     if not resume:
         raise ValueError(
             f"{path} already holds a run; continue it with --resume, or choose another --out"

@@ -9,8 +9,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from klondike_agents.network.features import describe_observations
-from klondike_agents.network.small import MOST_ROUNDS
+from klondike_agents.network.features import features_of
+from klondike_agents.network.small import MOST_LAYERS
 from klondike_env.checks import check_integer
 from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS
@@ -20,8 +20,8 @@ from klondike_training.train.card_network import CardNetwork
 class CardPolicy(MaskableActorCriticPolicy):
     """One small network shared by all 52 cards, for `MaskablePPO(CardPolicy, env)`.
 
-    It works out its own features from the observation, which must reach it unchanged. `rounds`
-    is how often the cards hear from their neighbours.
+    It works out its own features from the observation, which must reach it unchanged. `layers`
+    counts its layers of message passing; `rounds` is an alias.
     """
 
     def __init__(
@@ -30,6 +30,8 @@ class CardPolicy(MaskableActorCriticPolicy):
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
         rounds: int = 1,
+        *,
+        layers: int | None = None,
         **keywords: Any,
     ) -> None:
         if (observation_space.shape, getattr(action_space, "n", 0)) != (
@@ -37,17 +39,19 @@ class CardPolicy(MaskableActorCriticPolicy):
             ACTIONS,
         ):
             raise ValueError("CardPolicy needs the unchanged spaces of a Klondike environment")
-        self.rounds = check_integer("rounds", rounds, 1, MOST_ROUNDS)
+        self.layers = self.rounds = check_integer(
+            "layers", rounds if layers is None else layers, 1, MOST_LAYERS
+        )
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = CardNetwork(self.rounds, policy=True)
+        self.network = CardNetwork(self.layers, policy=True)
         self.action_net = nn.Identity()  # the network gives logits
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"rounds": self.rounds}
+        return super()._get_constructor_parameters() | {"layers": self.layers}
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -70,7 +74,7 @@ class CardPolicy(MaskableActorCriticPolicy):
 
     def _judge(self, observations: Tensor, masks: Any) -> tuple[Tensor, MaskableDistribution]:
         rows = np.ascontiguousarray(observations.numpy(force=True), np.float32)
-        values, logits = self.network(describe_observations(rows.reshape(-1, OBSERVATION_SIZE)))
+        values, logits = self.network(features_of(rows.reshape(-1, OBSERVATION_SIZE)))
         distribution = self._get_action_dist_from_latent(logits)
         if masks is not None:
             distribution.apply_masking(masks)

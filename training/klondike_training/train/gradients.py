@@ -13,24 +13,24 @@ from typing import Annotated
 from klondike_agents.network.features import CARD_SETS, Features
 from klondike_agents.network.layers import add_outer, add_product, add_rows, times
 from klondike_agents.network.small import (
-    MOST_ROUNDS,
+    MOST_LAYERS,
     PAD,
     SHARE,
     TALON_SCALE,
     Network,
-    advise,
-    advised,
     embed,
-    exchange,
+    pass_messages,
+    policy_hidden,
     pool,
     pooled_cards,
+    project_context,
 )
-from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Record, Records
 from klondike_env.compiler.vectors import (
     WIDTH,
-    Lanes,
+    Vector,
     add,
     load,
     splice,
@@ -43,9 +43,9 @@ from klondike_env.engine.cards import ALL_CARDS, CARDS, SUITS, first_host, rank,
 
 
 class Tape(Record):
-    cards: Annotated[Floats, MOST_ROUNDS + 1, CARDS, WIDTH]  # before each round, and at the end
-    heard: Annotated[Floats, MOST_ROUNDS, CARDS, WIDTH]
-    told: Annotated[Floats, CARDS + 2 * PAD, WIDTH]  # the gradient of what was heard
+    cards: Annotated[Floats, MOST_LAYERS + 1, CARDS, WIDTH]  # before each layer, and at the end
+    messages: Annotated[Floats, MOST_LAYERS, CARDS, WIDTH]
+    d_messages: Annotated[Floats, CARDS + 2 * PAD, WIDTH]
 
 
 @kernel
@@ -62,27 +62,27 @@ def backward(
         position = features[sample]
         _record(network, position, tape)
         d.cards[:] = 0
-        d_context = times(d_values[sample], load(network.value_row, 0))
-        _add(d.value_row, 0, times(d_values[sample], load(network.context, 0)))
+        d_context = times(d_values[sample], load(network.value_head, 0))
+        _add(d.value_head, 0, times(d_values[sample], load(network.context, 0)))
         if d_logits.shape[1]:
-            d_context = add(d_context, _undo_policy(network, transposed, d, d_logits[sample]))
-        _undo_pool(network, transposed, d, position, d_context)
-        for round_ in range(network.rounds - 1, -1, -1):
-            _undo_exchange(transposed, d, tape, round_)
-            _undo_listen(network, d, tape, position)
-        _undo_embed(d, tape, position)
+            d_context = add(d_context, _policy_backward(network, transposed, d, d_logits[sample]))
+        _pool_backward(network, transposed, d, position, d_context)
+        for layer in range(network.layers - 1, -1, -1):
+            _layer_backward(transposed, d, tape, layer)
+            _messages_backward(network, d, tape, position)
+        _embed_backward(d, tape, position)
 
 
 @kernel
-def _add(rows: Floats, row: int, lanes: Lanes) -> None:
-    store(rows, row, add(load(rows, row), lanes))
+def _add(rows: Floats, row: int, vector: Vector) -> None:
+    store(rows, row, add(load(rows, row), vector))
 
 
 @kernel
-def _add_to_each(rows: Floats, chosen: int, lanes: Lanes) -> None:
+def _add_to_each(rows: Floats, chosen: int, vector: Vector) -> None:
     while chosen:
-        _add(rows, lowest_bit(chosen), lanes)
-        chosen &= chosen - 1
+        _add(rows, lowest_bit(chosen), vector)
+        chosen = without_lowest_bit(chosen)
 
 
 @kernel
@@ -95,15 +95,15 @@ def _copy(rows: Floats, out: Floats) -> None:
 def _record(network: Network, features: Features, tape: Tape) -> None:
     embed(network, features)
     _copy(network.cards[PAD:], tape.cards[0])
-    for round_ in range(network.rounds):
-        exchange(network, features, round_)
-        _copy(network.heard, tape.heard[round_])
-        _copy(network.cards[PAD:], tape.cards[round_ + 1])
+    for layer in range(network.layers):
+        pass_messages(network, features, layer)
+        _copy(network.messages, tape.messages[layer])
+        _copy(network.cards[PAD:], tape.cards[layer + 1])
     pool(network, features)
 
 
 @kernel
-def _undo_rectify(outputs: Floats, d_outputs: Floats) -> Lanes:
+def _relu_backward(outputs: Floats, d_outputs: Floats) -> Vector:
     """Returns the gradient of the bias."""
     for card in range(CARDS):
         store(d_outputs, card, where_positive(load(outputs, card), load(d_outputs, card)))
@@ -111,32 +111,32 @@ def _undo_rectify(outputs: Floats, d_outputs: Floats) -> Lanes:
 
 
 @kernel
-def _undo_policy(network: Network, transposed: Network, d: Network, d_logits: Floats) -> Lanes:
+def _policy_backward(network: Network, transposed: Network, d: Network, d_logits: Floats) -> Vector:
     """Returns the gradient of the context."""
-    advise(network)
-    rows = network.policy_rows
+    project_context(network)
+    rows = network.policy_head
     for card in range(CARDS):
         up = d_logits[action_of(card, UP)]
         across = d_logits[action_of(card, FIRST_HOST)] + d_logits[action_of(card, SECOND_HOST)]
         if up or across:  # most moves are masked
-            lanes = advised(network, card)
-            _add(d.policy_rows, 0, times(up, lanes))
-            _add(d.policy_rows, 1, times(across, lanes))
-            d_lanes = add(times(up, load(rows, 0)), times(across, load(rows, 1)))
-            store(d.cards, PAD + card, where_positive(lanes, d_lanes))
-    store(d.advice, 0, add_rows(d.cards[PAD:], ALL_CARDS))
-    add_outer(network.context, 0, load(d.advice, 0), d.policy_context)
-    _add(d.policy_rows, 2, times(d_logits[DRAW], load(network.context, 0)))
+            vector = policy_hidden(network, card)
+            _add(d.policy_head, 0, times(up, vector))
+            _add(d.policy_head, 1, times(across, vector))
+            d_vector = add(times(up, load(rows, 0)), times(across, load(rows, 1)))
+            store(d.cards, PAD + card, where_positive(vector, d_vector))
+    store(d.policy_input, 0, add_rows(d.cards[PAD:], ALL_CARDS))
+    add_outer(network.context, 0, load(d.policy_input, 0), d.policy_context)
+    _add(d.policy_head, 2, times(d_logits[DRAW], load(network.context, 0)))
     d_context = times(d_logits[DRAW], load(rows, 2))
-    return add_product(d.advice, 0, transposed.policy_context, d_context)
+    return add_product(d.policy_input, 0, transposed.policy_context, d_context)
 
 
 @kernel
-def _undo_pool(
-    network: Network, transposed: Network, d: Network, features: Features, d_context: Lanes
+def _pool_backward(
+    network: Network, transposed: Network, d: Network, features: Features, d_context: Vector
 ) -> None:
     store(d.context, 0, where_positive(load(network.context, 0), d_context))
-    _add_to_each(d.pool_fact_rows, features.facts, load(d.context, 0))
+    _add_to_each(d.pool_fact_embeddings, features.facts, load(d.context, 0))
     for part in range(2):
         add_outer(network.sums, part, load(d.context, 0), d.pool[part])
         d_sum = add_product(d.context, 0, transposed.pool[part], spread(0.0))
@@ -145,44 +145,46 @@ def _undo_pool(
 
 
 @kernel
-def _undo_exchange(transposed: Network, d: Network, tape: Tape, round_: int) -> None:
+def _layer_backward(transposed: Network, d: Network, tape: Tape, layer: int) -> None:
     d_cards = d.cards[PAD:-PAD]
-    _add(d.exchange_bias, round_, _undo_rectify(tape.cards[round_ + 1], d_cards))
-    matrix, d_matrix = transposed.exchange[round_], d.exchange[round_]
+    _add(d.message_biases, layer, _relu_backward(tape.cards[layer + 1], d_cards))
+    matrix, d_matrix = transposed.message_weights[layer], d.message_weights[layer]
     for card in range(CARDS):
-        add_outer(tape.heard[round_], card, load(d_cards, card), d_matrix)
-        store(tape.told, PAD + card, add_product(d_cards, card, matrix, spread(0.0)))
+        add_outer(tape.messages[layer], card, load(d_cards, card), d_matrix)
+        store(tape.d_messages, PAD + card, add_product(d_cards, card, matrix, spread(0.0)))
 
 
 @kernel
-def _undo_listen(network: Network, d: Network, tape: Tape, features: Features) -> None:
-    """Each card is told by those that listened to it: a host by its guests, and so on."""
-    told, nothing = tape.told, spread(0.0)
+def _messages_backward(network: Network, d: Network, tape: Tape, features: Features) -> None:
+    """Gradients flow against the messages: to a host from its guests, and so on."""
+    d_messages, nothing = tape.d_messages, spread(0.0)
     later = nothing
     for card in range(CARDS):
         row, host = PAD + card, PAD + first_host(card)
         guest = host - 2 * SUITS
-        lanes = splice(load(told, row), SHARE, load(told, twin(row)))
-        lanes = splice(lanes, 2 * SHARE, add(load(told, guest), load(told, guest + 1)))
-        lanes = splice(lanes, 3 * SHARE, add(load(told, host), load(told, host + 1)))
-        lanes = splice(lanes, 4 * SHARE, load(told, row + SUITS))
-        lanes = splice(lanes, 5 * SHARE, load(told, row - SUITS))
-        _add(d.cards, row, splice(lanes, 6 * SHARE, nothing))
+        vector = splice(load(d_messages, row), SHARE, load(d_messages, twin(row)))
+        vector = splice(
+            vector, 2 * SHARE, add(load(d_messages, guest), load(d_messages, guest + 1))
+        )
+        vector = splice(vector, 3 * SHARE, add(load(d_messages, host), load(d_messages, host + 1)))
+        vector = splice(vector, 4 * SHARE, load(d_messages, row + SUITS))
+        vector = splice(vector, 5 * SHARE, load(d_messages, row - SUITS))
+        _add(d.cards, row, splice(vector, 6 * SHARE, nothing))
         if network.place[card] == features.ordered:
-            later = add(later, load(told, row))
+            later = add(later, load(d_messages, row))
     for index in range(features.ordered - 1, -1, -1):
         row = PAD + int(features.order[index])
-        previous = load(told, PAD + int(features.order[index - 1])) if index else nothing
-        lanes = splice(splice(nothing, 6 * SHARE, previous), 7 * SHARE, times(TALON_SCALE, later))
-        _add(d.cards, row, lanes)
-        later = add(later, load(told, row))
+        previous = load(d_messages, PAD + int(features.order[index - 1])) if index else nothing
+        vector = splice(splice(nothing, 6 * SHARE, previous), 7 * SHARE, times(TALON_SCALE, later))
+        _add(d.cards, row, vector)
+        later = add(later, load(d_messages, row))
 
 
 @kernel
-def _undo_embed(d: Network, tape: Tape, features: Features) -> None:
+def _embed_backward(d: Network, tape: Tape, features: Features) -> None:
     d_cards = d.cards[PAD:-PAD]
-    _add_to_each(d.fact_rows, features.facts, _undo_rectify(tape.cards[0], d_cards))
+    _add_to_each(d.fact_embeddings, features.facts, _relu_backward(tape.cards[0], d_cards))
     for card in range(CARDS):
-        _add(d.rank_rows, rank(card), load(d_cards, card))
+        _add(d.rank_embeddings, rank(card), load(d_cards, card))
     for index in range(CARD_SETS):
-        _add(d.set_rows, index, add_rows(d_cards, features.card_sets[index]))
+        _add(d.set_embeddings, index, add_rows(d_cards, features.card_sets[index]))

@@ -16,8 +16,8 @@ from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training.runs.folder import StrPath
 from klondike_training.train.card_policy import CardPolicy
 from klondike_training.train.devices import one_torch_thread, pick_device
-from klondike_training.train.journal import Journal, Learner, open_journal
-from klondike_training.train.lessons import Teacher
+from klondike_training.train.distillation import Teacher
+from klondike_training.train.run_logger import Learner, RunLogger, open_logger
 from klondike_training.train.settings import PPOSettings
 
 # The value shares its network with the policy, and would swamp it with returns in the hundreds.
@@ -25,6 +25,7 @@ _REWARD_SCALES = {"standard": 1 / 300, "vegas": 1 / 100}
 _STATISTICS = ("approx_kl", "entropy_loss", "explained_variance", "learning_rate", "value_loss")
 
 
+@PPOSettings.as_keywords
 def train_ppo(
     out: StrPath,
     *,
@@ -37,12 +38,12 @@ def train_ppo(
 ) -> Path:
     """Train a policy in the folder `out`, and return that folder.
 
-    `settings` are the fields of `PPOSettings`. `jobs` threads play the validation deals. After
-    `minutes` it stops at a checkpoint, from which `resume` goes on.
+    The keywords from `draw` on are those of `PPOSettings`. `jobs` threads play the validation
+    deals. After `minutes` it stops at a checkpoint, from which `resume` goes on.
     """
     chosen = PPOSettings.checked(settings)
     rules = Rules(chosen.draw, chosen.passes, chosen.worry_back, chosen.split_runs)
-    model = build_model(chosen, CardPolicy, device, rounds=chosen.rounds)
+    model = build_model(chosen, CardPolicy, device, layers=chosen.layers)
     network = cast(CardPolicy, model.policy).network
     if chosen.start_from:
         network.start_from(chosen.start_from)
@@ -55,11 +56,11 @@ def train_ppo(
     learner = Learner(chosen, network, model.policy.optimizer, weights)
     with (
         one_torch_thread(),
-        open_journal(
+        open_logger(
             out, learner, resume=resume, jobs=jobs, minutes=minutes, progress=progress
-        ) as journal,
+        ) as logger,
     ):
-        _learn(model, teacher, chosen, journal)
+        _learn(model, teacher, chosen, logger)
     return Path(out)
 
 
@@ -105,18 +106,18 @@ def _environments(settings: PPOSettings) -> KlondikeVecEnv:
 
 
 def _learn(
-    model: MaskablePPO, teacher: Teacher | None, settings: PPOSettings, journal: Journal
+    model: MaskablePPO, teacher: Teacher | None, settings: PPOSettings, logger: RunLogger
 ) -> None:
-    if journal.steps:  # a resumed run gets deals of its own
-        seed = np.random.default_rng([settings.seed, journal.steps]).integers(2**32)
+    if logger.steps:  # a resumed run gets deals of its own
+        seed = np.random.default_rng([settings.seed, logger.steps]).integers(2**32)
         model.set_random_seed(int(seed))
     rollout = settings.games * settings.rollout_steps
-    while teacher and journal.remaining > 1 - settings.lesson_share:
-        journal.advance(rollout, teacher.give_lesson(settings.learning_rate * journal.remaining))
-    while journal.remaining:
-        model.lr_schedule = ConstantSchedule(settings.learning_rate * journal.remaining)
+    while teacher and logger.remaining > 1 - settings.distillation_share:
+        logger.advance(rollout, teacher.distil(settings.learning_rate * logger.remaining))
+    while logger.remaining:
+        model.lr_schedule = ConstantSchedule(settings.learning_rate * logger.remaining)
         model.learn(rollout, reset_num_timesteps=False)
-        journal.advance(rollout, _statistics(model))
+        logger.advance(rollout, _statistics(model))
 
 
 def _statistics(model: MaskablePPO) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, NamedTuple
 
-from klondike_agents.network.features import Features, describe
+from klondike_agents.network.features import Features, write_features
 from klondike_agents.network.small import Network, build_network
 from klondike_agents.network.weights import Weights
 from klondike_agents.search.best_first import Budget, Search, chance, explore
@@ -24,10 +24,10 @@ _FRESH_DEALS = 1 << 32  # a deal number with this bit set is in no named set
 _SETTLED = 0.004  # a game this close to won or lost has little left to teach
 
 
-class Style(NamedTuple):
+class SelfPlaySettings(NamedTuple):
     budget: Budget
     temperature: float  # of the choice among leaves, in logits
-    trace: float  # λ: the weight of what happened later, against the next search's estimate
+    td_lambda: float  # λ: the weight of what happened later, against the next search's estimate
 
 
 class Sample(Record):
@@ -47,24 +47,24 @@ class Player(Record):
     chosen: Annotated[Floats, _MOST_DECISIONS + 1]
 
 
-class Harvest(NamedTuple):
+class Rollouts(NamedTuple):
     samples: Records
     games: int
     wins: float  # a game that was left as settled counts as its chance
 
 
-def self_play(weights: Weights, style: Style, seed: int, steps: int) -> Harvest:
+def self_play(weights: Weights, settings: SelfPlaySettings, seed: int, steps: int) -> Rollouts:
     """Play games for about `steps` samples. The result depends on the arguments alone."""
     players, out = Player.array(1), Sample.array(steps + MOST_SAMPLES_A_GAME // 2)
     players["random"] = seed
     write_rules(weights.rules, players[0].state)
-    samples, games, wins = _play_games(players, build_network(weights.arrays), style, out)
-    return Harvest(out[:samples], games, wins)
+    samples, games, wins = _play_games(players, build_network(weights.arrays), settings, out)
+    return Rollouts(out[:samples], games, wins)
 
 
 @kernel
 def _play_games(
-    players: Records, networks: Records, style: Style, out: Records
+    players: Records, networks: Records, settings: SelfPlaySettings, out: Records
 ) -> tuple[int, int, float]:
     """Play while a game is sure to fit in `out`. Returns the samples, games and expected wins."""
     player, samples, games, wins = players[0], 0, 0, 0.0
@@ -73,25 +73,27 @@ def _play_games(
         write_deck(deal | _FRESH_DEALS, player.deck)
         lay_out(player.state, player.deck)
         apply_opening_look(player.state)
-        written, result = _play_game(player, networks[0], style, out[samples:])
+        written, result = _play_game(player, networks[0], settings, out[samples:])
         samples, games, wins = samples + written, games + 1, wins + result
     return samples, games, wins
 
 
 @kernel
-def _play_game(player: Player, network: Network, style: Style, out: Records) -> tuple[int, float]:
+def _play_game(
+    player: Player, network: Network, settings: SelfPlaySettings, out: Records
+) -> tuple[int, float]:
     search, tree = player.search, player.search.tree
     plays_out = _uniform(player) < 0.2  # so that settled games are still checked
     samples = decision = 0
     while True:
         root = read_state(player.state, search.layout)
         won = is_won(root, search.layout)
-        best = 1.0 if won else chance(explore(search, network, root, style.budget))
+        best = 1.0 if won else chance(explore(search, network, root, settings.budget))
         player.best[decision] = best
         if won:
             break
         stops = tree.leaf_count == 0 or (not plays_out and min(best, 1 - best) < _SETTLED)
-        leaf = ROOT if stops else _choose_leaf(player, style.temperature)
+        leaf = ROOT if stops else _choose_leaf(player, settings.temperature)
         if stops or _uniform(player) < 0.5:
             _record(search, _on_the_way(player, leaf), decision, out[samples])
             samples += 1
@@ -103,7 +105,7 @@ def _play_game(player: Player, network: Network, style: Style, out: Records) -> 
         player.chosen[decision] = chance(tree.values[leaf])
         _play_line(player, leaf)
         decision += 1
-    _write_targets(player, decision, style.trace, out[:samples])
+    write_targets(player, decision, settings.td_lambda, out[:samples])
     return samples, best
 
 
@@ -139,7 +141,7 @@ def _on_the_way(player: Player, leaf: Node) -> Node:
 @kernel
 def _record(search: Search, node: Node, decision: int, out: Sample) -> None:
     position = position_at(search.tree, node)
-    describe(position, search.layout, out.features)
+    write_features(position, search.layout, out.features)
     out.decision, out.is_leaf = decision, position.turning > 0
 
 
@@ -152,7 +154,7 @@ def _play_line(player: Player, leaf: Node) -> None:
 
 
 @kernel
-def _write_targets(player: Player, last: int, trace: float, samples: Records) -> None:
+def write_targets(player: Player, last: int, td_lambda: float, samples: Records) -> None:
     """λ-returns. A leaf learns from the next decision, the way to it from the leaf.
 
     A decision is worth its best leaf, corrected by the surprise at the leaf that was tried,
@@ -160,6 +162,6 @@ def _write_targets(player: Player, last: int, trace: float, samples: Records) ->
     """
     returns = player.best
     for decision in range(last - 1, -1, -1):
-        returns[decision] += trace * (returns[decision + 1] - player.chosen[decision])
+        returns[decision] += td_lambda * (returns[decision + 1] - player.chosen[decision])
     for sample in samples:
         sample.target = min(max(returns[sample.decision + sample.is_leaf], 0.0), 1.0)

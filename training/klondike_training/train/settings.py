@@ -1,13 +1,24 @@
 """What decides a training run. Light to import, since `klondike --help` shows the defaults."""
 
+import inspect
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 _FLAGS = ("draw", "passes", "reward", "seed", "steps", "validation_deals", "start_from", "teacher")
+
+# Other names that settings go by, in commands and in stored runs.
+ALIASES = {
+    "rounds": "layers",
+    "trace": "td_lambda",
+    "reuse": "replay_ratio",
+    "lesson_share": "distillation_share",
+}
+
+Trainer = TypeVar("Trainer", bound=Callable[..., Any])
 
 
 def _number(default: Any, lowest: float, highest: float = 10**15) -> Any:
@@ -26,7 +37,7 @@ class Settings:
     steps: int = _number(1_000_000, 1)
     validation_deals: int = _number(1000, 1, 100_000)
     start_from: str | None = None  # a weights file of either kind, for any rules
-    rounds: int = _number(2, 1, 4)  # of exchange between cards, in the network
+    layers: int = _number(2, 1, 4)  # of message passing, in the network
     learning_rate: float = _number(4e-3, 0, 1)
     batch_size: int = _number(512, 2, 2**20)
 
@@ -34,8 +45,8 @@ class Settings:
     def checked(cls, given: Mapping[str, Any]) -> Self:
         """Settings from a user's keywords. The rules are checked where they are used."""
         known = {each.name: each for each in fields(cls)}
-        plain = dict(given)
-        for name, value in given.items():
+        plain = without_aliases(given)
+        for name, value in plain.items():
             if name not in known:
                 raise ValueError(f"unknown setting {name!r}; choose from {', '.join(known)}")
             if "range" in known[name].metadata:
@@ -46,6 +57,15 @@ class Settings:
             elif hasattr(value, "item"):  # NumPy's scalars would not survive JSON
                 plain[name] = value.item()
         return cls(**plain)
+
+    @classmethod
+    def as_keywords(cls, train: Trainer) -> Trainer:
+        """Decorate a function of `**settings`, so that its signature lists them one by one."""
+        signature, keyword = inspect.signature(train), inspect.Parameter.KEYWORD_ONLY
+        *own, _ = signature.parameters.values()
+        listed = [each.replace(kind=keyword) for each in inspect.signature(cls).parameters.values()]
+        train.__signature__ = signature.replace(parameters=own + listed)  # type: ignore[attr-defined]
+        return train
 
     def command(self) -> str:
         """The command line that gives these settings."""
@@ -76,9 +96,9 @@ class PPOSettings(Settings):
     reward: str = "progress"
     patience: int = _number(60, 1, 1000)  # at the table: steps without progress that lose a game
     teacher: str | None = None  # a weights file whose moves it learns before PPO begins
-    lesson_share: float = _number(0.8, 0, 1)  # of the steps, if there is a teacher
+    distillation_share: float = _number(0.8, 0, 1)  # of the steps, if there is a teacher
 
-    rounds: int = _number(1, 1, 4)
+    layers: int = _number(1, 1, 4)
     games: int = _number(256, 1, 2**16)  # played at once
     rollout_steps: int = _number(32, 2, 2**12)
     epochs: int = _number(2, 1, 100)
@@ -95,11 +115,16 @@ class ValueSettings(Settings):
     expansions: int = _number(8, 1, 4096)  # of each search, once it knows a leaf
     margin: float = _number(0.7, 0, 100)  # in logits below the best leaf: not expanded
     temperature: float = _number(0.1, 0, 100)  # in logits, of the choice among leaves
-    trace: float = _number(0.5, 0, 1)  # λ: what happened later, against the next estimate
+    td_lambda: float = _number(0.5, 0, 1)  # λ: what happened later, against the next estimate
     tasks: int = _number(16, 1, 2**16)  # of self-play with the same weights: the most at once
     task_steps: int = _number(512, 64, 2**14)
     buffer_size: int = _number(400_000, 1, 10**8)
-    reuse: float = _number(2.0, 0, 100)  # how often a position is learned from, on average
+    replay_ratio: float = _number(2.0, 0, 100)  # how often a position is learned from, on average
+
+
+def without_aliases(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The same settings under their own names. Of two that are one, the later counts."""
+    return {ALIASES.get(name, name): value for name, value in settings.items()}
 
 
 def _in_range(name: str, value: Any, whole: bool, lowest: float, highest: float) -> float:

@@ -17,8 +17,8 @@ from klondike_training.runs.folder import StrPath
 from klondike_training.runs.workers import open_workers
 from klondike_training.train.card_network import CardNetwork
 from klondike_training.train.devices import one_torch_thread, pick_device
-from klondike_training.train.journal import Journal, Learner, open_journal
-from klondike_training.train.self_play import Harvest, Sample, Style, self_play
+from klondike_training.train.run_logger import Learner, RunLogger, open_logger
+from klondike_training.train.self_play import Rollouts, Sample, SelfPlaySettings, self_play
 from klondike_training.train.settings import ValueSettings
 
 _AVERAGE_DECAY = 0.98  # the players' weights are a running mean of the learner's
@@ -26,6 +26,7 @@ _DECAYING_SHARE = 0.4  # of a run, at its end, in which the learning rate falls 
 _NODES_WITHOUT_LEAF = 300
 
 
+@ValueSettings.as_keywords
 def train_value(
     out: StrPath,
     *,
@@ -39,19 +40,19 @@ def train_value(
 ) -> Path:
     """Train the network of `value` and `lookahead` in the folder `out`, and return that folder.
 
-    `settings` are the fields of `ValueSettings`; the result depends on neither `jobs` nor
-    `cluster`. After `minutes` it stops at a checkpoint, from which `resume` goes on.
+    The keywords from `draw` on are those of `ValueSettings`; the result depends on neither `jobs`
+    nor `cluster`. After `minutes` it stops at a checkpoint, from which `resume` goes on.
     """
     trainer = _Trainer(ValueSettings.checked(settings), pick_device(device))
     learner = Learner(trainer.settings, trainer.models, trainer.optimizer, trainer.weights)
     with (
         one_torch_thread(),
         open_workers(jobs, cluster) as workers,
-        open_journal(
+        open_logger(
             out, learner, resume=resume, jobs=jobs, minutes=minutes, progress=progress
-        ) as journal,
+        ) as logger,
     ):
-        trainer.run(journal, workers.executor)
+        trainer.run(logger, workers.executor)
     return Path(out)
 
 
@@ -60,7 +61,7 @@ class _Trainer:
         self.settings, self.device = settings, device
         self.rules = Rules(settings.draw, worry_back=settings.worry_back)
         torch.manual_seed(settings.seed)
-        self.network = CardNetwork(settings.rounds).to(device)
+        self.network = CardNetwork(settings.layers).to(device)
         if settings.start_from:
             self.network.start_from(settings.start_from)
         self.average = AveragedModel(
@@ -76,36 +77,37 @@ class _Trainer:
             "value", env_id(self.rules.draw, planning=True), self.rules, average.weights()
         )
 
-    def run(self, journal: Journal, executor: Executor) -> None:
-        random = np.random.default_rng([self.settings.seed, journal.steps])
+    def run(self, logger: RunLogger, executor: Executor) -> None:
+        random = np.random.default_rng([self.settings.seed, logger.steps])
         playing = self._start_games(executor, random)
-        while journal.remaining:
-            harvests = [future.result() for future in playing]
+        while logger.remaining:
+            rollouts = [future.result() for future in playing]
             playing = self._start_games(executor, random)  # these go on while it learns
-            samples = np.concatenate([harvest.samples for harvest in harvests])
+            samples = np.concatenate([each.samples for each in rollouts])
             self.buffer.add(samples)
-            rate = self.settings.learning_rate * min(journal.remaining / _DECAYING_SHARE, 1)
+            rate = self.settings.learning_rate * min(logger.remaining / _DECAYING_SHARE, 1)
             loss = self._learn(len(samples), rate, random)
-            wins = sum(each.wins for each in harvests) / sum(each.games for each in harvests)
+            wins = sum(each.wins for each in rollouts) / sum(each.games for each in rollouts)
             statistics = {"loss": loss, "learning_rate": rate, "self_play_win_rate": wins}
-            journal.advance(len(samples), statistics)
+            logger.advance(len(samples), statistics)
 
     def _start_games(
         self, executor: Executor, random: np.random.Generator
-    ) -> list[Future[Harvest]]:
+    ) -> list[Future[Rollouts]]:
         settings, weights = self.settings, self.weights()
         budget = Budget(settings.expansions, settings.margin, _NODES_WITHOUT_LEAF)
-        style = Style(budget, settings.temperature, settings.trace)
+        self_play_settings = SelfPlaySettings(budget, settings.temperature, settings.td_lambda)
         seeds = random.integers(2**63, size=settings.tasks).tolist()
         return [
-            executor.submit(self_play, weights, style, seed, settings.task_steps) for seed in seeds
+            executor.submit(self_play, weights, self_play_settings, seed, settings.task_steps)
+            for seed in seeds
         ]
 
     def _learn(self, new_samples: int, rate: float, random: np.random.Generator) -> float:
         """Returns the mean loss."""
         settings, losses = self.settings, []
         self.optimizer.param_groups[0]["lr"] = rate
-        for _ in range(max(round(new_samples * settings.reuse / settings.batch_size), 1)):
+        for _ in range(max(round(new_samples * settings.replay_ratio / settings.batch_size), 1)):
             batch = self.buffer.draw(settings.batch_size, random)
             targets = torch.tensor(batch["target"].astype(np.float32), device=self.device)
             loss = binary_cross_entropy_with_logits(self.network(batch["features"])[0], targets)

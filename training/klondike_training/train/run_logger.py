@@ -3,9 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -17,7 +18,7 @@ from klondike_training.runs.progress import progress_bar
 from klondike_training.runs.workers import count_jobs
 from klondike_training.train.checkpoint import load_checkpoint, save_checkpoint
 from klondike_training.train.logs import EventLog, write_curve
-from klondike_training.train.settings import Settings
+from klondike_training.train.settings import Settings, without_aliases
 from klondike_training.train.validation import validate
 
 LAST_FILE = "last.safetensors"
@@ -40,13 +41,13 @@ class _OutOfTimeError(Exception):
     pass
 
 
-class Journal:
+class RunLogger:
     """A training run in progress. `steps` starts where its checkpoint left off."""
 
     def __init__(self, run: Run, learner: Learner, jobs: int | None, minutes: float | None) -> None:
         self._run, self._learner, self._jobs = run, learner, jobs
         self._progress = load_checkpoint(run.path, learner.model, learner.optimizer)
-        self._events = EventLog(run.path, self.steps)
+        self.events = EventLog(run.path, self.steps)
         self._statistics: dict[str, list[float]] = defaultdict(list)
         self._clock = self._saved = time.monotonic()
         self._cpu_clock = time.process_time()
@@ -89,7 +90,7 @@ class Journal:
         self._progress.seconds += clock - self._clock
         self._progress.cpu_seconds += cpu_clock - self._cpu_clock
         self._clock, self._cpu_clock = clock, cpu_clock
-        self._events.add(self.steps, {f"train/{name}": x for name, x in statistics.items()})
+        self.events.add(self.steps, {f"train/{name}": x for name, x in statistics.items()})
         for name, number in statistics.items():
             self._statistics[name].append(number)
 
@@ -115,11 +116,15 @@ class Journal:
         self._statistics.clear()
         progress.curve.append({**spent, **rates, **means})
         write_curve(folder, progress.curve)
-        self._events.add(self.steps, {"validation/win_rate": rates["win_rate"]})
+        self.events.add(self.steps, {"validation/win_rate": rates["win_rate"]})
+
+
+def _upgrade(info: dict[str, Any]) -> dict[str, Any]:
+    return info | {"settings": without_aliases(info.get("settings", {}))}
 
 
 @contextmanager
-def open_journal(
+def open_logger(
     out: StrPath,
     learner: Learner,
     *,
@@ -127,7 +132,7 @@ def open_journal(
     jobs: int | None,
     minutes: float | None,
     progress: bool,
-) -> Iterator[Journal]:
+) -> Iterator[RunLogger]:
     """Hold the run's folder. After `minutes` the block ends early, and the run stays unfinished."""
     if minutes is not None and not minutes > 0:
         raise ValueError(f"minutes must be above 0, not {minutes}")
@@ -136,9 +141,15 @@ def open_journal(
     fixed = asdict(settings)
     del fixed["steps"]  # a run can be resumed with more
     described = {"method": settings.method, "rules": asdict(weights.rules), "settings": fixed}
-    with suppress(_OutOfTimeError), open_run(out, "train", described, resume=resume) as run:
+    with (
+        suppress(_OutOfTimeError),
+        open_run(out, "train", described, resume=resume, upgrade=_upgrade) as run,
+    ):
         run.update(env_id=weights.env_id, steps=settings.steps)
-        journal = Journal(run, learner, jobs, minutes)
+        logger = RunLogger(run, learner, jobs, minutes)
         label = f"train {settings.method}, draw-{settings.draw}"
-        with progress_bar(label, settings.steps, done=journal.steps, show=progress) as journal.show:
-            yield journal
+        with (
+            closing(logger.events),
+            progress_bar(label, settings.steps, done=logger.steps, show=progress) as logger.show,
+        ):
+            yield logger

@@ -1,4 +1,4 @@
-"""Lessons before PPO: the policy learns to play the moves that a search player would."""
+"""Distillation before PPO: the policy learns to play the moves that a search player would."""
 
 from pathlib import Path
 from typing import Any
@@ -22,14 +22,14 @@ class Teacher:
         weights = Weights.read(Path(path))
         weights.check_rules(rules, path)
         if table or weights.moves == "table":
-            raise ValueError("a teacher gives lessons in planning moves, not at the table")
+            raise ValueError("a teacher teaches planning moves, not table moves")
         self._model: Any = model
         self._games = np.arange(model.n_envs)
         self._choose = player_of(weights).start(self._games)
         self._observations: Any = None
         self._starts = np.ones(model.n_envs, np.bool_)
 
-    def give_lesson(self, learning_rate: float) -> dict[str, float]:
+    def distil(self, learning_rate: float) -> dict[str, float]:
         """One rollout and its updates. The value learns too, so that PPO can take over."""
         self._play()
         model, losses = self._model, []

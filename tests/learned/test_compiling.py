@@ -1,0 +1,38 @@
+"""The networks' kernels under other compiler settings. Each case needs a new process."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+NUMBERS = """
+import json, torch
+from klondike_agents import load
+from klondike_agents.network.features import features_of
+from klondike_env import Game
+from klondike_training.train.card_network import CardNetwork
+
+game = Game.deal(3)
+for _ in range(9):
+    game.play("draw")
+observation, mask = game.observation(), game.action_mask()
+numbers = [move.probability for move in load("ppo").ranked_moves(observation, mask)]
+numbers += [move.win_chance for move in load("value").ranked_moves(observation, mask)[:1]]
+torch.manual_seed(0)
+network = CardNetwork(2, policy=True)
+values, logits = network(features_of(observation[None]))
+(values.sum() + logits.square().sum()).backward()
+numbers += [weights.grad.abs().sum().item() for weights in network.parameters()]
+print(json.dumps(numbers))
+"""
+
+
+@pytest.mark.parametrize("setting", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])
+def test_moves_and_gradients_are_the_same_with(setting, capsys):
+    exec(NUMBERS, {})
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", NUMBERS]
+    result = subprocess.run(command, env=os.environ | {setting: "1"}, capture_output=True)
+    assert result.returncode == 0, result.stderr.decode()
+    assert json.loads(result.stdout) == pytest.approx(json.loads(capsys.readouterr().out), 1e-3)
