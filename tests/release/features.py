@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 
-from klondike_agents.learned.features import describe_observations
+from klondike_agents.network.features import features_of
 from release.stored import digest
 
 GAMES = (
@@ -35,7 +35,7 @@ def observations_of(env_id, passes, games=48, steps=120):
 def feature_columns():
     """By field, its value in every position."""
     observations = np.concatenate([observations_of(*game) for game in GAMES])
-    features = describe_observations(observations)
+    features = features_of(observations)
     columns = {f"card set {index}": features["card_sets"][:, index] for index in range(50)}
     columns |= {f"fact {index}": features["facts"] >> index & 1 for index in range(44)}
     in_use = np.arange(24) < features["ordered"][:, None]
