@@ -16,7 +16,6 @@ from klondike_env.deals import check_deck, deck_of
 from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
 from klondike_env.engine.cards import CARDS, NO_CARD, Card
 from klondike_env.engine.rules import apply_move, is_won, legal_moves
-from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE, standard_points
 from klondike_env.engine.state import State, lay_out
 from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
 from klondike_env.observation import decode_observation, observe
@@ -24,6 +23,7 @@ from klondike_env.piles import Piles, check_piles, read_piles, write_piles
 from klondike_env.position_text import format_position
 from klondike_env.rendering import ansi, picture
 from klondike_env.rules import Rules, write_rules
+from klondike_env.scores import standard_score_after, vegas_score
 
 
 class _Moment(NamedTuple):
@@ -88,7 +88,7 @@ class Game:
 
     @classmethod
     def from_observation(cls, observation: ArrayLike) -> Self:
-        """The player's view that an observation holds. Cards not yet seen are unknown."""
+        """The position that an observation holds. Cards not yet seen are unknown."""
         return cls(*decode_observation(observation))
 
     @property
@@ -105,7 +105,8 @@ class Game:
         """A copy of the position as the kernels take it. Its fields may change between releases."""
         return cast(State, self._moments[-1].states.copy()[0])
 
-    table = state  # an alias
+    table = state
+    """Another name for `state`."""
 
     @property
     def moves(self) -> list[str]:
@@ -124,7 +125,7 @@ class Game:
     @property
     def vegas_score(self) -> int:
         """What the cards on the foundations pay, less the stake."""
-        return VEGAS_PER_CARD * int(self._state.foundations).bit_count() - VEGAS_STAKE
+        return int(vegas_score(self._state))
 
     @property
     def has_unknown_cards(self) -> bool:
@@ -153,7 +154,7 @@ class Game:
         if action == CONCEDE or not self.action_mask()[action]:
             raise illegal_move_error(action, map(as_action, self.legal_moves()))
         before = self._moments[-1]
-        score = max(0, before.score + int(standard_points(before.state, action)))
+        score = int(standard_score_after(before.score, before.state, action))
         after = _Moment(before.states.copy(), score)
         if self._has_unknown_cards and _shows_unknown_card(self.piles, self.rules, action):
             raise ValueError(
@@ -200,7 +201,7 @@ class Game:
         return format_position(self.piles, self.rules, reveal=reveal)
 
     def to_ansi(self, *, reveal: bool = False, highlight: str | SupportsIndex | None = None) -> str:
-        """The table in colour, for a terminal. The keywords are those of `picture`."""
+        """The position in colour, for a terminal. The keywords are those of `picture`."""
         return ansi(self.piles, self.rules.draw, reveal, _highlighted(highlight))
 
     def picture(
@@ -210,7 +211,7 @@ class Game:
         highlight: str | SupportsIndex | None = None,
         scale: float = 1,
     ) -> Image:
-        """The table as a Pillow image, 600 by 496 pixels at scale 1.
+        """The position as a Pillow image, 600 by 496 pixels at scale 1.
 
         Args:
             reveal: Show the columns' face-down cards, shaded.

@@ -1,4 +1,4 @@
-"""A position as plain tuples, for Python code, and the way to and from the compiled table."""
+"""A position as plain tuples, for Python code, and the way to and from the kernels' `State`."""
 
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,6 +1,7 @@
 """The options that make one game of Klondike differ from another."""
 
 from dataclasses import asdict, dataclass, fields, replace
+from types import MappingProxyType
 from typing import Any, Self
 
 from klondike_env.checks import check_choice, check_integer, check_names
@@ -51,6 +52,31 @@ class Rules:
 
 
 RULE_NAMES = tuple(field.name for field in fields(Rules))
+
+# What planning moves and the solver rest on: drawing costs nothing, and runs hop between twins.
+PLANNING_RULES = MappingProxyType({"passes": None, "split_runs": True})
+
+
+def rule_against_planning(rules: Rules) -> str | None:
+    """The name of the first rule that is not as `PLANNING_RULES` has it."""
+    return next(
+        (name for name, need in PLANNING_RULES.items() if getattr(rules, name) != need), None
+    )
+
+
+def allows_planning(rules: Rules) -> bool:
+    return rule_against_planning(rules) is None
+
+
+def rules_in_words(rules: Rules) -> str:
+    words = [f"draw-{rules.draw}"]
+    if rules.passes:
+        words.append(f"{rules.passes} pass{'es' * (rules.passes > 1)}")
+    if not rules.worry_back:
+        words.append("no worrying back")
+    if not rules.split_runs:
+        words.append("whole runs only")
+    return ", ".join(words)
 
 
 def write_rules(rules: Rules, out: State) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from klondike_env.deal_files.written import (
     Deck,
-    Line,
+    SourceLine,
     WrittenCard,
     WrittenPosition,
     dealt_piles,
@@ -18,7 +18,7 @@ from klondike_env.rules import Rules
 _PILE_LABELS = (*(str(number) for number in range(1, COLUMNS + 1)), "stock")
 
 
-def read(lines: Sequence[Line]) -> Iterator[WrittenPosition]:
+def read(lines: Sequence[SourceLine]) -> Iterator[WrittenPosition]:
     """A position ends before its first label comes again, or any label once it has every pile."""
     start, labels = 0, set[str]()
     for index, line in enumerate(lines):
@@ -33,14 +33,14 @@ def read(lines: Sequence[Line]) -> Iterator[WrittenPosition]:
 def write(deck: Deck) -> str:
     """The piles alone: a deal has no rules."""
     lines = format_position(dealt_piles(deck), Rules()).splitlines()
-    return "\n".join(line for line in lines if _label(Line(0, line)) in _PILE_LABELS)
+    return "\n".join(line for line in lines if _label(SourceLine(0, line)) in _PILE_LABELS)
 
 
-def _label(line: Line) -> str:
+def _label(line: SourceLine) -> str:
     return line.text.partition(":")[0].strip().lower()
 
 
-def _read_position(lines: Sequence[Line]) -> WrittenPosition:
+def _read_position(lines: Sequence[SourceLine]) -> WrittenPosition:
     first, texts = lines[0].number, dict(lines)
     text = "\n".join(texts.get(number, "") for number in range(first, lines[-1].number + 1))
     piles, rules = parse_position(text, first)
@@ -49,8 +49,8 @@ def _read_position(lines: Sequence[Line]) -> WrittenPosition:
     return WrittenPosition(piles, first, list(_cards_in(lines)), pile_lines, rules)
 
 
-def _cards_in(lines: Sequence[Line]) -> Iterator[WrittenCard]:
+def _cards_in(lines: Sequence[SourceLine]) -> Iterator[WrittenCard]:
     for number, text in lines:
-        for word in Line(number, text.partition(":")[2]).words():
+        for word in SourceLine(number, text.partition(":")[2]).words():
             with suppress(ValueError):  # rules and unknown cards
-                yield read_card(Line(number, word.text.strip("<>")))
+                yield read_card(SourceLine(number, word.text.strip("<>")))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from klondike_env.deal_files.written import (
     Deck,
-    Line,
+    SourceLine,
     WrittenCard,
     WrittenPosition,
     all_but_the_tops,
@@ -24,7 +24,7 @@ TALON = re.compile(r"talon\s*:", re.IGNORECASE)
 _WORD = re.compile(r"<[^<>]*>|[^\s,;<]+|<")
 
 
-def read(lines: Sequence[Line]) -> Iterator[Deck]:
+def read(lines: Sequence[SourceLine]) -> Iterator[Deck]:
     starts = [index for index, line in enumerate(lines) if TALON.match(line.text)]
     if starts[0] > 0:
         raise ValueError(
@@ -42,8 +42,8 @@ def write(deck: Deck) -> str:
     return "\n".join(map(" ".join, lines))
 
 
-def _read_deal(talon: Line, column_lines: Sequence[Line]) -> Deck:
-    stock = _read_cards(Line(talon.number, talon.text.partition(":")[2]))
+def _read_deal(talon: SourceLine, column_lines: Sequence[SourceLine]) -> Deck:
+    stock = _read_cards(SourceLine(talon.number, talon.text.partition(":")[2]))
     columns = [_read_cards(line) for line in column_lines]
     if len(columns) != COLUMNS:
         raise ValueError(
@@ -58,9 +58,11 @@ def _read_deal(talon: Line, column_lines: Sequence[Line]) -> Deck:
     return as_deck(WrittenPosition(piles, talon.number, cards, pile_lines))
 
 
-def _read_cards(line: Line) -> list[WrittenCard]:
+def _read_cards(line: SourceLine) -> list[WrittenCard]:
     cards = []
     for word in _WORD.findall(line.text):
         face_down = word.startswith("<") and word.endswith(">")
-        cards.append(read_card(Line(line.number, word[1:-1] if face_down else word), face_down))
+        cards.append(
+            read_card(SourceLine(line.number, word[1:-1] if face_down else word), face_down)
+        )
     return cards

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from klondike_env.deal_files import positions, pysol, sequences, solvitaire
 from klondike_env.deal_files.written import (
     Deck,
-    Line,
+    SourceLine,
     WrittenPosition,
     as_deck,
     check_position,
@@ -81,7 +81,7 @@ def _read(text: str) -> list[int | Deck | WrittenPosition]:
     return found
 
 
-def _read_any_format(lines: list[Line]) -> Iterator[int | Deck | WrittenPosition]:
+def _read_any_format(lines: list[SourceLine]) -> Iterator[int | Deck | WrittenPosition]:
     if lines[0].text.startswith(("{", "[")):
         return solvitaire.read(lines)
     if any(pysol.TALON.match(line.text) for line in lines):
@@ -91,10 +91,10 @@ def _read_any_format(lines: list[Line]) -> Iterator[int | Deck | WrittenPosition
     return sequences.read(lines)
 
 
-def _content_lines(text: str) -> list[Line]:
+def _content_lines(text: str) -> list[SourceLine]:
     """Byte-order marks can be anywhere in files that were joined."""
     lines = []
     for number, line in enumerate(text.replace("\ufeff", "").splitlines(), start=1):
         if content := " ".join(_STRING_OR_COMMENT.sub(r"\1", line).split()):
-            lines.append(Line(number, content))
+            lines.append(SourceLine(number, content))
     return lines

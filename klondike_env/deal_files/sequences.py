@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from klondike_env.deal_files.written import (
     Deck,
-    Line,
+    SourceLine,
     WrittenCard,
     at_line,
     check_cards,
@@ -35,7 +35,7 @@ _NUMBERS = re.compile(r"[0-9\s,;]+")
 _SURELY_DIGITS = re.compile(rf"\b(?:[0-9]{{{len(str(LAST_DEAL)) + 1}}}|0[0-9]{{2}})")
 
 
-def read(lines: Sequence[Line]) -> Iterator[int | Deck]:
+def read(lines: Sequence[SourceLine]) -> Iterator[int | Deck]:
     in_digits = any(_SURELY_DIGITS.search(line.text) for line in lines)
     if not _FIRST_WORD.match(lines[0].text):
         raise ValueError(
@@ -67,11 +67,11 @@ def write_digits(deck: Deck) -> str:
     return "".join(_DIGITS[deck[index]] for index in _BY_ROWS)
 
 
-def _read_cards(line: Line) -> list[WrittenCard]:
+def _read_cards(line: SourceLine) -> list[WrittenCard]:
     return [read_card(word) for word in line.words()]
 
 
-def _read_digits(line: Line) -> list[WrittenCard]:
+def _read_digits(line: SourceLine) -> list[WrittenCard]:
     groups = re.findall(".{1,3}", "".join(word.text for word in line.words()))
     for place, group in enumerate(groups, start=1):
         if group not in _CARD_OF_DIGITS:

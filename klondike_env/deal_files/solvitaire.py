@@ -11,7 +11,7 @@ from typing import Any
 
 from klondike_env.deal_files.written import (
     Deck,
-    Line,
+    SourceLine,
     WrittenCard,
     WrittenPosition,
     all_but_the_tops,
@@ -32,7 +32,7 @@ _COLUMNS_KEY = "tableau piles"
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 
 
-def read(lines: Sequence[Line]) -> Iterator[Deck | WrittenPosition]:
+def read(lines: Sequence[SourceLine]) -> Iterator[Deck | WrittenPosition]:
     for line, value in _values(lines):
         for fields in value if isinstance(value, list) else [value]:
             if not isinstance(fields, dict):
@@ -53,7 +53,7 @@ def _name(card: Card) -> str:
     return CARD_TEXTS[card].replace("T", "10")
 
 
-def _values(lines: Sequence[Line]) -> Iterator[tuple[int, Any]]:
+def _values(lines: Sequence[SourceLine]) -> Iterator[tuple[int, Any]]:
     """Each JSON value and its line. The decoder tells no lines, so every string starts with its."""
     text = "\n".join(map(_with_line_in_strings, lines))
     decoder = json.JSONDecoder(object_pairs_hook=_fields)
@@ -72,13 +72,13 @@ def _values(lines: Sequence[Line]) -> Iterator[tuple[int, Any]]:
         start, index = end, index + text.count("\n", start, end)
 
 
-def _with_line_in_strings(line: Line) -> str:
+def _with_line_in_strings(line: SourceLine) -> str:
     return re.sub(STRING, lambda string: f'"{line.number}:{string[0][1:]}', line.text)
 
 
-def _located(string: str) -> Line:
+def _located(string: str) -> SourceLine:
     number, _, text = string.partition(":")
-    return Line(int(number), text.strip())
+    return SourceLine(int(number), text.strip())
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, tuple[int, Any]]:

@@ -19,14 +19,14 @@ _DEALT_SIZES = (*range(1, COLUMNS + 1), DEALT_TO_STOCK)
 _PILE_NAMES = (*(f"column {number}" for number in range(1, COLUMNS + 1)), "the stock")
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     """Some text, without comments, and the number of the line that it is on."""
 
     number: int
     text: str
 
-    def words(self) -> list["Line"]:
-        return [Line(self.number, word) for word in re.findall(r"[^\s,;]+", self.text)]
+    def words(self) -> list["SourceLine"]:
+        return [SourceLine(self.number, word) for word in re.findall(r"[^\s,;]+", self.text)]
 
 
 class WrittenCard(NamedTuple):
@@ -55,7 +55,7 @@ def at_line(number: int) -> Iterator[None]:
         raise ValueError(f"line {number}: {error}") from None
 
 
-def read_card(word: Line, face_down: bool = False) -> WrittenCard:
+def read_card(word: SourceLine, face_down: bool = False) -> WrittenCard:
     try:
         return WrittenCard(parse_card(word.text[:40]), word.number, face_down)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""The Gymnasium environments: thin adapters over one compiled batch of games."""
+"""Every batched stepper: the Gymnasium environments over `Batch`, and `RecordedBatch`."""
 
 from klondike_env.envs.registration import ENV_IDS, env_id
 from klondike_env.envs.single import KlondikeEnv

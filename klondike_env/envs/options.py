@@ -8,7 +8,7 @@ import numpy as np
 from klondike_env.checks import check_choice, check_integer, check_names
 from klondike_env.compiler.records import Records
 from klondike_env.engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS, Episode
-from klondike_env.rules import RULE_NAMES, Rules, write_rules
+from klondike_env.rules import PLANNING_RULES, RULE_NAMES, Rules, write_rules
 
 STEP_LIMIT = 1000
 RENDER_MODES = ("ansi", "rgb_array", "human")
@@ -36,8 +36,8 @@ class Options:
         check_choice("illegal", self.illegal, ILLEGAL_POLICIES)
         check_choice("render_mode", self.render_mode, (None, *RENDER_MODES))
         if self.planning:
-            check_choice("in the planning game, passes", self.rules.passes, (None,))
-            check_choice("in the planning game, split_runs", self.rules.split_runs, (True,))
+            for name, needed in PLANNING_RULES.items():
+                check_choice(f"in the planning game, {name}", getattr(self.rules, name), (needed,))
             check_choice("in the planning game, reward", self.reward, ("progress", "win"))
 
     @classmethod
@@ -60,5 +60,5 @@ class Options:
         episodes["patience"] = self.patience or NO_LIMIT
         episodes["reward"] = REWARDS.index(self.reward)
         episodes["illegal"] = ILLEGAL_POLICIES.index(self.illegal)
-        states: Any = episodes["state"].view(np.recarray)  # its fields are set like one table's
+        states: Any = episodes["state"].view(np.recarray)  # its fields are set like one state's
         write_rules(self.rules, states)

@@ -78,14 +78,14 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
         batch, action = self._batch, check_action(action)
         batch.check_started()
         observation, mask = np.empty(OBSERVATION_SIZE, np.float32), np.empty(ACTIONS, np.int8)
-        verdict, reward, ending = step_game(batch.slots, action, observation, mask)
-        if verdict == REFUSED:
+        legality, reward, ending = step_game(batch.slots, action, observation, mask)
+        if legality == REFUSED:
             batch.refuse(0, action)
-        if verdict == LEGAL and action != CONCEDE:
+        if legality == LEGAL and action != CONCEDE:
             self._actions.append(action)
         if self.render_mode == "human":
             self.render()
-        info = step_info(mask, ending, verdict != LEGAL)
+        info = step_info(mask, ending, legality != LEGAL)
         return observation, float(reward), bool(ending != PLAYING), False, info
 
     def render(self) -> Any:

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import threading
 
@@ -93,17 +94,28 @@ def test_an_agent_that_never_answers_is_reported():
         release.set()
 
 
-def test_an_endless_loop_is_ended():
-    threads = []
+def test_an_agent_that_answers_too_late_is_not_asked_again():
+    release, threads = threading.Event(), []
 
-    def spin():
+    def late(observation, mask):
         threads.append(threading.current_thread())
-        while True:
-            pass
+        release.wait()
+        return DRAW
 
-    with pytest.raises(ValueError, match="deal 12, move 3: no answer"):
-        evaluate(failing(spin), deals=[12], move_seconds=0.5)
+    with pytest.raises(ValueError, match="deal 12, move 1: no answer"):
+        evaluate(late, deals=[12], move_seconds=0.5)
+    release.set()
     wait_until(lambda: not threads[0].is_alive(), seconds=10)
+    assert len(threads) == 1
+
+
+def test_an_endless_loop_is_reported_and_ends_with_the_command(tmp_path):
+    (tmp_path / "mine.py").write_text("def spin(observation, mask):\n    while True: pass\n")
+    command = [sys.executable, "-c", "from klondike_training.cli import main; main()", "evaluate"]
+    command += ["mine.py:spin", "--deals", "12", "--move-seconds", "0.5"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert ended.returncode == 1
+    assert "deal 12, move 1: no answer in 0.5 s" in ended.stderr
 
 
 def test_the_limit_is_for_a_move_and_not_for_a_game():

@@ -1,20 +1,19 @@
 """Training, evaluation, reports and the `klondike` command."""
 
+import sys
 from contextlib import nullcontext
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from klondike_training.evaluation.printing import print_results
-    from klondike_training.evaluation.results import Results, load_results
+    from klondike_training.evaluation.results import Results, load_results, print_results
     from klondike_training.evaluation.run import evaluate
-    from klondike_training.solving.run import solve_deals
-    from klondike_training.train.callbacks import ValidationCallback
-    from klondike_training.train.card_policy import CardPolicy
-    from klondike_training.train.ppo import train_ppo
-    from klondike_training.train.value import train_value
-    from klondike_training.viewing.advice import Advice, hint
-    from klondike_training.viewing.plots import (
+    from klondike_training.play.advice import Advice, hint
+    from klondike_training.play.terminal_game import play
+    from klondike_training.replay.replays import Replay, replay
+    from klondike_training.report.page import write_report
+    from klondike_training.report.plots import (
         plot_cards_left,
         plot_differences,
         plot_endings,
@@ -22,9 +21,11 @@ if TYPE_CHECKING:
         plot_scores,
         plot_win_rates,
     )
-    from klondike_training.viewing.replays import Replay, replay
-    from klondike_training.viewing.report import write_report
-    from klondike_training.viewing.terminal_game import play
+    from klondike_training.solving.run import solve_deals
+    from klondike_training.train.callbacks import ValidationCallback
+    from klondike_training.train.card_policy import CardPolicy
+    from klondike_training.train.ppo import train_ppo
+    from klondike_training.train.value import train_value
 
 __all__ = [
     "Advice",
@@ -60,19 +61,19 @@ _MODULES = {
     "ValidationCallback": "train.callbacks",
     "train_ppo": "train.ppo",
     "train_value": "train.value",
-    "print_results": "evaluation.printing",
-    "Advice": "viewing.advice",
-    "hint": "viewing.advice",
-    "plot_cards_left": "viewing.plots",
-    "plot_differences": "viewing.plots",
-    "plot_endings": "viewing.plots",
-    "plot_learning_curves": "viewing.plots",
-    "plot_scores": "viewing.plots",
-    "plot_win_rates": "viewing.plots",
-    "Replay": "viewing.replays",
-    "replay": "viewing.replays",
-    "write_report": "viewing.report",
-    "play": "viewing.terminal_game",
+    "print_results": "evaluation.results",
+    "Advice": "play.advice",
+    "hint": "play.advice",
+    "plot_cards_left": "report.plots",
+    "plot_differences": "report.plots",
+    "plot_endings": "report.plots",
+    "plot_learning_curves": "report.plots",
+    "plot_scores": "report.plots",
+    "plot_win_rates": "report.plots",
+    "Replay": "replay.replays",
+    "replay": "replay.replays",
+    "write_report": "report.page",
+    "play": "play.terminal_game",
 }
 
 
@@ -87,3 +88,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        """Importing the folder `play` or `replay` must not replace the function of that name."""
+        if not (name in _MODULES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -46,7 +46,8 @@ def evaluate(
     ] = None,
 ) -> None:
     """Play agents on the same deals and compare their win rates."""
-    from klondike_training.evaluation import printing, run
+    from klondike_training.evaluation import run
+    from klondike_training.evaluation.results import print_results
 
     with output_folder(out, "evaluate", resume) as folder:
         results = run.evaluate(
@@ -65,5 +66,5 @@ def evaluate(
             batch_size=batch_size,
             move_seconds=move_seconds,
         )
-    printing.print_results(results)
+    print_results(results)
     print(f"\nEvery game is in {folder / 'games.jsonl'}")

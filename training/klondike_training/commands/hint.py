@@ -54,9 +54,9 @@ def hint(
 
     from klondike_env.deal_files.reading import LARGEST_FILE, text_of
     from klondike_env.rules import Rules
-    from klondike_training.viewing import advice
-    from klondike_training.viewing.real_table import accompany
-    from klondike_training.viewing.typed_positions import read_position
+    from klondike_training.play import advice
+    from klondike_training.play.real_cards import accompany
+    from klondike_training.play.typed_positions import read_position
 
     given = {"draw": draw, "passes": passes}
     rules = {name: value for name, value in given.items() if value is not None}

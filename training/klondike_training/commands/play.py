@@ -32,8 +32,8 @@ def play(
     split_runs: options.SplitRuns = True,
 ) -> None:
     """Play a game in the terminal, with undo and hints."""
-    from klondike_training.viewing import terminal_game
-    from klondike_training.viewing.playthrough import only_deal
+    from klondike_training.play import terminal_game
+    from klondike_training.runs.specs import only_deal
 
     terminal_game.play(
         None if deal is None else only_deal(deal),

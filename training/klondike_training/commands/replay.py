@@ -48,10 +48,11 @@ def replay(
     """Write a game as a page to step through, or as a GIF."""
     from klondike_env.rules import Rules
     from klondike_training.evaluation.results import load_results
-    from klondike_training.viewing import pages, replays
-    from klondike_training.viewing.playthrough import only_deal
+    from klondike_training.pages.files import check_output
+    from klondike_training.replay import replays
+    from klondike_training.runs.specs import only_deal
 
-    pages.check_output(out, replays.SUFFIXES)
+    check_output(out, replays.SUFFIXES)
     dealt, rules = only_deal(deal), Rules(draw, passes, worry_back, split_runs)
     players: list[Any] = agents
     if run:

@@ -4,54 +4,49 @@ import io
 from itertools import pairwise
 from typing import Any
 
+import pandas as pd
 from rich import box
 from rich.console import Console, Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from klondike_training.evaluation.results import Results
+from klondike_env.rules import Rules
 
 
-def print_results(*results: Results, paired: bool = True) -> None:
-    """Print each evaluation's win rates, best first, and each agent's lead over the next."""
-    console = Console(highlight=False)
-    for each in results:
-        console.print(_tables(each, paired))
-
-
-def results_text(results: Results) -> str:
-    text = io.StringIO()
-    console = Console(file=text, width=100, force_jupyter=False, color_system=None)
-    console.print(_tables(results, paired=True))
-    return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
-
-
-def _tables(results: Results, paired: bool) -> Group:
-    info = results.info
-    heading = f"{results.rules} on {info['deals']} ({info['deal_count']:,} deals)"
-    summary = results.summary().query("games > 0")
+def result_tables(
+    info: dict[str, Any], summary: pd.DataFrame, paired: pd.DataFrame | None
+) -> Group:
+    """From `Results.info`, `summary()` and, to show each agent's lead over the next, `paired()`."""
+    heading = f"{Rules(**info['rules'])} on {info['deals']} ({info['deal_count']:,} deals)"
+    summary = summary.query("games > 0")
     summary = summary.sort_values("win_rate", ascending=False, kind="stable")
     parts: list[Text | Table] = [
-        Text(f"\n{heading}{'' if results.finished else ', unfinished'}", style="bold"),
-        _win_rates(results, summary),
+        Text(f"\n{heading}{'' if info.get('finished') else ', unfinished'}", style="bold"),
+        _win_rates(info, summary),
     ]
     if "winnable_games" in summary:
         known = int(summary["winnable_games"].max())
         parts.append(Text(f" {known:,} of the deals are known to be winnable.", style="dim"))
-    if paired and len(summary) > 1:
-        parts += [Text(), _leads(results, list(summary.index))]
+    if paired is not None and len(summary) > 1:
+        parts += [Text(), _leads(paired, list(summary.index))]
     return Group(*parts)
 
 
-def _win_rates(results: Results, summary: Any) -> Table:
+def plain_text(tables: Group) -> str:
+    text = io.StringIO()
+    Console(file=text, width=100, force_jupyter=False, color_system=None).print(tables)
+    return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
+
+
+def _win_rates(info: dict[str, Any], summary: pd.DataFrame) -> Table:
     among_winnable = "winnable_win_rate" in summary
     headers = ["won", "win rate", "95% interval", *["of winnable"] * among_winnable, "CPU a game"]
     table = _table("agent", *headers)
     for agent, row in summary.to_dict("index").items():
-        adapted = results.info["agents"][agent].get("planning")
+        adapted = info["agents"][agent].get("planning")
         table.add_row(
             Text(f"{agent} (planning)" if adapted else agent),
-            f"{row['wins']:,}" + ("" if results.finished else f" of {row['games']:,}"),
+            f"{row['wins']:,}" + ("" if info.get("finished") else f" of {row['games']:,}"),
             f"[bold]{row['win_rate']:.1%}",
             f"{100 * row['low']:.1f} to {row['high']:.1%}",
             *([f"{row['winnable_win_rate']:.1%}"] if among_winnable else []),
@@ -60,8 +55,8 @@ def _win_rates(results: Results, summary: Any) -> Table:
     return table
 
 
-def _leads(results: Results, ranking: list[str]) -> Table:
-    pairs = {(pair.agent, pair.other): pair for pair in results.paired().itertuples()}
+def _leads(paired: pd.DataFrame, ranking: list[str]) -> Table:
+    pairs = {(pair.agent, pair.other): pair for pair in paired.itertuples()}
     table = _table("on the same deals", "lead, points", "95% interval", "exact p")
     for better, worse in pairwise(ranking):
         sign = 100 if (better, worse) in pairs else -100

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.console import Console
 
 from klondike_agents.solver import shipped_verdict
 from klondike_env.checks import check_choice
 from klondike_env.rules import RULE_NAMES, Rules
 from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
+from klondike_training.evaluation.printing import plain_text, result_tables
 from klondike_training.evaluation.statistics import (
     PairedDifference,
     paired_difference,
@@ -92,9 +94,7 @@ class Results:
         return pd.DataFrame(rows, columns=["agent", "other", "deals", *PairedDifference._fields])
 
     def __repr__(self) -> str:
-        from klondike_training.evaluation.printing import results_text
-
-        return results_text(self)
+        return plain_text(result_tables(self.info, self.summary(), self.paired()))
 
     def _games_of(self, agent: str) -> pd.DataFrame:
         """A slice of `outcomes`, which is no copy."""
@@ -124,6 +124,13 @@ def load_results(folder: StrPath) -> Results:
     results = Results(info, Path(folder))
     results.outcomes  # noqa: B018 (reading them checks every row)
     return results
+
+
+def print_results(*results: Results, paired: bool = True) -> None:
+    """Print each evaluation's win rates, best first, and each agent's lead over the next."""
+    console = Console(highlight=False)
+    for each in results:
+        console.print(result_tables(each.info, each.summary(), each.paired() if paired else None))
 
 
 def _has_settings(info: dict[str, Any]) -> bool:

@@ -1,26 +1,25 @@
 """`evaluate`: each agent plays each deal exactly once."""
 
-from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import asdict
+from functools import partial
 from numbers import Real
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from klondike_env.checks import check_integer
 from klondike_env.compiler.records import Bools
 from klondike_env.rules import Rules
-from klondike_training.evaluation.entrants import enter
+from klondike_training.evaluation.agent_specs import resolve_agents
 from klondike_training.evaluation.game_rows import GAMES_FILE, read_games
-from klondike_training.evaluation.referee import game_seed
 from klondike_training.evaluation.results import Results
+from klondike_training.evaluation.rollout import game_seed
 from klondike_training.evaluation.tasks import Match, play_match
-from klondike_training.runs.folder import Run, StrPath, open_run
-from klondike_training.runs.progress import progress_bar
-from klondike_training.runs.rows import Row, RowWriter
+from klondike_training.runs.folder import Run, StrPath
+from klondike_training.runs.row_runs import RowRun, open_row_run
+from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deals, DealsLike, parse_deals
 from klondike_training.runs.workers import Workers, open_workers
 
@@ -43,7 +42,7 @@ def evaluate(
     move_seconds: float = 30.0,
     progress: bool | None = None,
 ) -> Results:
-    """Play agents at the table on the same deals. The games depend on no option after `seed`.
+    """Play agents on the same deals. The games depend on no option after `seed`.
 
     Args:
         agents: An agent, a list of them, or a dict of them by label. Each is text for
@@ -72,53 +71,39 @@ def evaluate(
     )
     if not (isinstance(move_seconds, Real) and move_seconds > 0):
         raise ValueError(f"move_seconds must be above 0, not {move_seconds!r}")
-    if resume and out is None:
-        raise ValueError("resume needs out, the folder of the run to continue")
-    entrants = enter(agents, rules, planning)
+    specs = resolve_agents(agents, rules, planning)
     settings = {
         "rules": asdict(rules),
         **listed.settings(),
         "seed": seed,
-        "agents": {entrant.label: entrant.settings() for entrant in entrants},
+        "agents": {spec.label: spec.settings() for spec in specs},
     }
-    show = out is not None if progress is None else progress
-    with open_workers(jobs, cluster) as workers, _open_log(out, settings, listed, resume) as log:
-        for entrant in entrants:
-            agent = entrant.agent
-            match = Match(entrant, seed, min(agent.batch_size, most_at_once), move_seconds)
+    missing = {spec.label: np.ones(len(listed), np.bool_) for spec in specs}
+    in_memory: list[Row] = []
+    with (
+        open_workers(jobs, cluster) as workers,
+        open_row_run(
+            out,
+            "evaluate",
+            settings,
+            file=GAMES_FILE,
+            read_earlier=partial(_strike_off_played, listed, missing),
+            resume=resume,
+            progress=progress,
+        ) as run,
+    ):
+        for spec in specs:
+            agent = spec.agent
+            match = Match(spec, seed, min(agent.batch_size, most_at_once), move_seconds)
             # One thread gives an agent with state its games in order.
             in_order = cluster is None and not agent.thread_safe
             with open_workers(1) if in_order else nullcontext(workers) as players:
-                _play_missing(match, listed, players, log, show)
-    return Results(log.info | {"finished": True}, log.source)
+                in_memory += _play_missing(match, listed, missing[spec.label], players, run)
+    return Results(run.info | {"finished": True}, run.folder or in_memory)
 
 
-class _Log(NamedTuple):
-    """Where rows go, in memory or in a folder."""
-
-    info: dict[str, Any]
-    source: Path | list[Row]
-    append: Callable[[list[Row]], None]
-    missing: dict[str, Bools]  # by agent and deal
-
-
-@contextmanager
-def _open_log(
-    out: StrPath | None, settings: dict[str, Any], deals: Deals, resume: bool
-) -> Iterator[_Log]:
-    missing = {label: np.ones(len(deals), np.bool_) for label in settings["agents"]}
-    if out is None:
-        rows: list[Row] = []
-        yield _Log(settings, rows, rows.extend, missing)
-        return
-    with open_run(out, "evaluate", settings, resume=resume) as run:
-        for row in _earlier_games(run, deals):
-            missing[row["agent"]][row["deal_index"]] = False
-        with RowWriter(run.path / GAMES_FILE) as writer:
-            yield _Log(run.info, run.path.absolute(), writer.append, missing)
-
-
-def _earlier_games(run: Run, deals: Deals) -> Iterator[Row]:
+def _strike_off_played(deals: Deals, missing: dict[str, Bools], run: Run) -> None:
+    """`missing` is by agent and deal."""
     for number, row in enumerate(read_games(run.path, run.info), start=1):
         deal = deals.items[row["deal_index"]]
         if row["deal"] != deal or row["seed"] != game_seed(run.info["seed"], deal):
@@ -126,18 +111,24 @@ def _earlier_games(run: Run, deals: Deals) -> Iterator[Row]:
                 f"{run.path / GAMES_FILE}, line {number}: the game is from other deals or "
                 "another seed than the run's"
             )
-        yield row
+        missing[row["agent"]][row["deal_index"]] = False
 
 
-def _play_missing(match: Match, deals: Deals, workers: Workers, log: _Log, show: bool) -> None:
-    label = match.entrant.label
-    indices = np.flatnonzero(log.missing[label])
+def _play_missing(
+    match: Match, deals: Deals, missing: Bools, workers: Workers, run: RowRun
+) -> list[Row]:
+    """Returns the rows, unless the run has a folder for them."""
+    indices = np.flatnonzero(missing)
+    unstored: list[Row] = []
     wins = games = 0
-    with (
-        progress_bar(label, len(deals), done=len(deals) - len(indices), show=show) as advance,
-        closing(play_match(match, deals, indices, workers)) as finished,
-    ):
-        for rows in finished:
-            log.append(rows)
-            wins, games = wins + sum(row["won"] for row in rows), games + len(rows)
-            advance(len(rows), f"{wins / games:.1%} won")
+
+    def tally(rows: list[Row]) -> str:
+        nonlocal wins, games
+        if run.folder is None:
+            unstored.extend(rows)
+        wins, games = wins + sum(row["won"] for row in rows), games + len(rows)
+        return f"{wins / games:.1%} won"
+
+    batches, done = play_match(match, deals, indices, workers), len(deals) - len(indices)
+    run.record(batches, tally, label=match.spec.label, total=len(deals), done=done)
+    return unstored

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 from klondike_env.compiler.records import Int64s
+from klondike_training.evaluation.agent_specs import AgentSpec
 from klondike_training.evaluation.clock import wall_seconds
-from klondike_training.evaluation.entrants import Entrant
-from klondike_training.evaluation.referee import Referee
+from klondike_training.evaluation.rollout import Rollout
 from klondike_training.evaluation.watchdog import watch
 from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deal, Deals
@@ -24,7 +24,7 @@ _one_game_at_a_time = threading.Lock()
 class Match:
     """One agent's part of an evaluation."""
 
-    entrant: Entrant
+    spec: AgentSpec
     seed: int
     batch_size: int
     move_seconds: float
@@ -60,26 +60,26 @@ def play_match(
 
 def _play_task(task: _Task) -> tuple[list[Row], float]:
     """The rows of a task, and how long it took. This runs on a worker."""
-    entrant = task.match.entrant
-    agent = entrant.agent
-    referee = Referee(entrant.label, agent, entrant.rules, task.match.seed)
+    spec = task.match.spec
+    agent = spec.agent
+    rollout = Rollout(spec.label, agent, spec.rules, task.match.seed)
     with nullcontext() if agent.thread_safe else _one_game_at_a_time:
         stop_if_abandoned()
         if agent.runs_user_code:
-            return watch(lambda: _play(task, referee), referee.place, task.match.move_seconds)
-        return _play(task, referee)
+            return watch(lambda: _play(task, rollout), rollout.place, task.match.move_seconds)
+        return _play(task, rollout)
 
 
-def _play(task: _Task, referee: Referee) -> tuple[list[Row], float]:
+def _play(task: _Task, rollout: Rollout) -> tuple[list[Row], float]:
     started = wall_seconds()
-    entrant, batch_size = task.match.entrant, task.match.batch_size
+    spec, batch_size = task.match.spec, task.match.batch_size
     games = [
         game
         for start in range(0, len(task.deals), batch_size)
-        for game in referee.play(task.deals[start : start + batch_size])
+        for game in rollout.play(task.deals[start : start + batch_size])
     ]
     rows = [
-        {"agent": entrant.label, "spec": entrant.spec, "deal_index": index, **game}
+        {"agent": spec.label, "spec": spec.text, "deal_index": index, **game}
         for index, game in zip(task.indices, games, strict=True)
     ]
     return rows, wall_seconds() - started

@@ -1,29 +1,30 @@
 """Running users' code so that it cannot hang a run."""
 
-import ctypes
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import TypeVar
 
 from klondike_training.evaluation.clock import is_compiling
-from klondike_training.evaluation.referee import AgentError
-from klondike_training.runs.workers import stop_if_abandoned
+from klondike_training.evaluation.rollout import AgentError
+from klondike_training.runs.workers import abandon_on, stop_if_abandoned
 
 Result = TypeVar("Result")
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 
-class _Dismissed(BaseException):
-    """Ends a thread that nobody waits for. `except Exception` does not catch it."""
-
-
 def watch(work: Callable[[], Result], place: Callable[[], str], seconds: float) -> Result:
-    """Do `work` on a thread of its own, and give up if `place()` stays the same for `seconds`."""
+    """Do `work` on a thread of its own, and give up if `place()` stays the same for `seconds`.
+
+    The thread is never killed. Once given up on, it ends at its next `stop_if_abandoned`, or else
+    with the process.
+    """
     outcome: Future[Result] = Future()
-    thread = threading.Thread(target=_run, args=(work, outcome), name="klondike-agent", daemon=True)
+    abandoned = threading.Event()
+    thread = threading.Thread(
+        target=_run, args=(work, outcome, abandoned), name="klondike-agent", daemon=True
+    )
     thread.start()
     # Looks are counted, rather than time read, so that a suspended process has not stalled.
     last, looks = place(), 0
@@ -37,20 +38,12 @@ def watch(work: Callable[[], Result], place: Callable[[], str], seconds: float) 
             last, looks = now, looks + 1 if now == last and not is_compiling(thread) else 0
         raise AgentError(f"{last}: no answer in {seconds:g} s; --move-seconds allows longer")
     finally:
-        if not outcome.done():
-            _dismiss(thread)
+        abandoned.set()
 
 
-def _run(work: Callable[[], Result], outcome: Future[Result]) -> None:
-    with suppress(_Dismissed):
-        try:
-            outcome.set_result(work())
-        except (Exception, KeyboardInterrupt) as error:
-            outcome.set_exception(error)
-
-
-def _dismiss(thread: threading.Thread) -> None:
-    """Raise in `thread` as soon as it runs Python, so that an endless loop does not spin on."""
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(
-        ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Dismissed)
-    )
+def _run(work: Callable[[], Result], outcome: Future[Result], abandoned: threading.Event) -> None:
+    abandon_on(abandoned)
+    try:
+        outcome.set_result(work())
+    except (Exception, KeyboardInterrupt) as error:
+        outcome.set_exception(error)

@@ -78,6 +78,14 @@ def parse_deals(spec: DealsLike | Deals) -> Deals:
     return Deals(",".join(map(str, items)) if is_short else f"a list of {len(items):,}", items)
 
 
+def only_deal(spec: str) -> Deal:
+    """The deal of a SPEC that names just one."""
+    deals = parse_deals(spec)
+    if len(deals) > 1:
+        raise ValueError(f"{spec} names {len(deals):,} deals; one is needed, as in --deal 7")
+    return deals.items[0]
+
+
 def as_deal(deal: Any) -> Deal:
     """A checked deal, from a number or from a deck's cards."""
     if isinstance(deal, Iterable):

@@ -87,6 +87,11 @@ def count_cores() -> int:
     return os.cpu_count() or 1
 
 
+def abandon_on(event: threading.Event) -> None:
+    """Let `event` tell `stop_if_abandoned` that nobody waits for this thread any more."""
+    _this_thread.abandoned = event
+
+
 def stop_if_abandoned() -> None:
     """End a task on a thread if nobody waits for it any more. Long tasks call this often."""
     abandoned = getattr(_this_thread, "abandoned", None)
@@ -119,7 +124,7 @@ class _DaemonThreads(Executor):
             self._calls.put(None)
 
     def _work(self) -> None:
-        _this_thread.abandoned = self._abandoned
+        abandon_on(self._abandoned)
         for future, call in iter(self._calls.get, None):
             if future.set_running_or_notify_cancel():
                 try:

@@ -1,8 +1,7 @@
 """`solve_deals`: one verdict for each deal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -10,10 +9,10 @@ import pandas as pd
 
 from klondike_agents.solver.solving import Limits, check_rules
 from klondike_env.rules import Rules
-from klondike_training.runs.folder import StrPath, open_run
-from klondike_training.runs.progress import progress_bar
-from klondike_training.runs.rows import Row, RowWriter
-from klondike_training.runs.specs import Deal, Deals, DealsLike, parse_deals
+from klondike_training.runs.folder import StrPath
+from klondike_training.runs.row_runs import open_row_run
+from klondike_training.runs.rows import Row
+from klondike_training.runs.specs import Deal, DealsLike, parse_deals
 from klondike_training.runs.workers import open_workers
 from klondike_training.solving.tasks import solve_each
 from klondike_training.solving.verdict_rows import COLUMNS, VERDICTS_FILE, read_verdicts
@@ -49,47 +48,25 @@ def solve_deals(
     game_rules, limits = Rules().replace(**rules), Limits(seconds, nodes, memory_mb)
     check_rules(game_rules)
     listed = parse_deals(deals)
-    if resume and out is None:
-        raise ValueError("resume needs out, the folder of the run to continue")
     columns = [name for name in COLUMNS if moves or name != "moves"]
     found: dict[Deal, tuple[Any, ...]] = {}
 
-    def keep(row: Row) -> None:
-        found[row["deal"]] = tuple(map(row.get, columns))
+    def keep(rows: Iterable[Row]) -> None:
+        found.update((row["deal"], tuple(map(row.get, columns))) for row in rows)
 
-    show = out is not None if progress is None else progress
     with (
         open_workers(jobs, cluster) as workers,
-        _open_log(out, listed, game_rules, limits, resume, keep) as append,
-        progress_bar("solving", len(listed), done=len(found), show=show) as advance,
-        closing(
-            solve_each((d for d in listed if d not in found), game_rules, limits, workers)
-        ) as finished,
+        open_row_run(
+            out,
+            "solve",
+            {"rules": asdict(game_rules), **listed.settings(), "limits": asdict(limits)},
+            file=VERDICTS_FILE,
+            read_earlier=lambda run: keep(read_verdicts(run.path, listed, game_rules)),
+            resume=resume,
+            progress=progress,
+        ) as run,
     ):
-        for rows in finished:
-            append(rows)
-            for row in rows:
-                keep(row)
-            advance(len(rows))
+        unsolved = (deal for deal in listed if deal not in found)
+        batches = solve_each(unsolved, game_rules, limits, workers)
+        run.record(batches, keep, label="solving", total=len(listed), done=len(found))
     return pd.DataFrame([found[deal] for deal in listed], columns=columns)
-
-
-@contextmanager
-def _open_log(
-    out: StrPath | None,
-    deals: Deals,
-    rules: Rules,
-    limits: Limits,
-    resume: bool,
-    keep: Callable[[Row], None],
-) -> Iterator[Callable[[list[Row]], None]]:
-    """Pass the rows that `out` has to `keep`, and yield the way to append more."""
-    if out is None:
-        yield lambda rows: None
-        return
-    settings = {"rules": asdict(rules), **deals.settings(), "limits": asdict(limits)}
-    with open_run(out, "solve", settings, resume=resume) as run:
-        for row in read_verdicts(run.path, deals, rules):
-            keep(row)
-        with RowWriter(run.path / VERDICTS_FILE) as writer:
-            yield writer.append

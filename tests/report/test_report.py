@@ -1,0 +1,120 @@
+import json
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+import klondike_training as kt
+from klondike_agents.solver import shipped_verdict
+from klondike_env import deal_set
+from klondike_training.report.highlights import highlights
+from klondike_training.report.sources import comparisons_in
+from processes import run_klondike
+
+
+def labels(comparison):
+    return {entry.label for entry in comparison.entries}
+
+
+def dots(axes):
+    return [line.get_xdata()[0] for line in axes.lines if line.get_marker() == "o"]
+
+
+def test_only_runs_with_the_same_rules_and_deals_are_paired(runs, odd_name):
+    other_deals = kt.evaluate({"elsewhere": "expert"}, deals="1:41")
+    usual, elsewhere, limited = comparisons_in([runs, runs / "first", other_deals])
+    assert labels(usual) == {"expert (first)", "expert (second)", "random", odd_name}
+    assert len(usual.leads(all_pairs=True)) == 6
+    assert (labels(elsewhere), labels(limited)) == ({"elsewhere"}, {"vegas"})
+    with pytest.raises(ValueError, match="the same deals and rules"):
+        kt.plot_differences(runs / "limited", other_deals)
+
+
+def test_plots_show_the_figures_of_the_results(runs):
+    results = kt.load_results(runs / "first")
+    summary = results.summary()
+    assert summary["win_rate"].is_monotonic_decreasing
+    assert dots(kt.plot_win_rates(results).axes[0]) == summary["win_rate"].tolist()
+    assert dots(kt.plot_scores(results).axes[0]) == summary["score"].tolist()
+    (lead,) = dots(kt.plot_differences(results).axes[0])
+    assert lead == pytest.approx(100 * results.paired()["difference"][0])
+
+    expert = results.games.query("agent == 'expert'")
+    bars = {
+        bar.get_label(): bar[0].get_width() for bar in kt.plot_endings(results).axes[0].containers
+    }
+    assert bars["conceded"] == (expert["end_reason"] == "conceded").mean()
+    tops, _, floor = kt.plot_cards_left(results).axes[0].patches[0].get_data()
+    left = Counter(expert.query("not won")["face_down"])
+    heights = (floor - tops) / max(floor - tops) * max(left.values())
+    assert heights.round().tolist() == [left[count] for count in range(22)]
+
+
+def test_the_ceiling_is_that_of_the_deals_where_their_verdicts_are_shipped(runs):
+    (shipped,) = comparisons_in([runs / "first"])
+    verdicts = [shipped_verdict(deal, draw=3) for deal in deal_set("test")[:40]]
+    assert shipped.ceiling.low == verdicts.count("winnable") / 40
+    (other,) = comparisons_in([kt.evaluate("expert", draw=1, deals="0:5")])
+    assert other.ceiling.low == 0.905
+
+
+def test_limited_passes_get_vegas_scores_and_no_reference_rates(runs):
+    axes = kt.plot_scores(runs / "limited").axes[0]
+    assert "Vegas" in axes.get_xlabel()
+    assert dots(axes) == kt.load_results(runs / "limited").summary()["vegas_score"].tolist()
+    remarks = {
+        name: " ".join(text.get_text() for text in kt.plot_win_rates(runs / name).axes[0].texts)
+        for name in ("first", "limited")
+    }
+    for word in ("people", "ceiling"):
+        assert word in remarks["first"]
+        assert word not in remarks["limited"]
+
+
+def test_learning_curves_share_a_panel_by_rules(tmp_path, write_training_run):
+    write_training_run(tmp_path / "_a", [0.1, 0.2])
+    write_training_run(tmp_path / "b", [0.3], method="value")
+    write_training_run(tmp_path / "c", [0.5, 0.6], draw=1)
+    write_training_run(tmp_path / "just started", [])
+    draw_1, draw_3 = kt.plot_learning_curves(tmp_path).axes
+    assert draw_1.lines[0].get_xydata().tolist() == [[2, 0.5], [4, 0.6]]
+    assert [text.get_text().strip() for text in draw_3.get_legend().texts] == ["_a", "b"]
+    assert kt.plot_learning_curves(tmp_path / "c").axes[0].get_xlabel() == "training steps"
+
+
+def test_the_replays_show_what_their_headings_say(runs):
+    win, loss = highlights(comparisons_in([runs / "first"]))
+    assert win.heading == "expert wins where random loses"
+    assert [game["won"] for game in win.data["games"]] == [True, False]
+    assert loss.heading == "expert loses a deal that could be won"
+    assert loss.data["games"][0]["hindsight"]["frame"] is not None
+
+
+def test_the_command_reports_on_a_demo_that_was_stopped(runs, tmp_path, capsys):
+    (tmp_path / "run.json").write_text('{"format": 1, "command": "demo"}')
+    run = shutil.copytree(runs / "first", tmp_path / "evaluate")
+    info = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(info | {"finished": False}))
+    rows = (run / "games.jsonl").read_text().splitlines(keepends=True)
+    (run / "games.jsonl").write_text(rows[0] + rows[1][:50])
+
+    assert str(tmp_path / "report.html") in run_klondike(capsys, "report", tmp_path).out
+    page = (tmp_path / "report.html").read_text()
+    assert "Unfinished" in page
+    assert not re.search(r"\bnan\b|>random<", re.sub(r"base64,[\w+/]+", "", page))
+
+
+def test_the_command_refuses_bad_input(runs, tmp_path, capsys, write_training_run):
+    def error(*arguments):
+        return run_klondike(capsys, "report", *arguments).error
+
+    assert "is not a folder" in error(tmp_path / "nowhere")
+    assert "there are no runs" in error(tmp_path)
+    assert "ends in .html" in error(runs, "--out", runs / "first" / "run.json")
+    run = write_training_run(tmp_path / "run", [])
+    assert "nothing to report" in error(run)
+    with (run / "progress.csv").open("a") as curve:
+        curve.write("1000,1,2,0.1\n")
+    assert "progress.csv, line 2" in error(run)
+    assert not list(tmp_path.rglob("*.html"))

@@ -1,0 +1,112 @@
+"""The agents of an evaluation: their labels, and how each gets to another process."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from klondike_agents.interface import BatchedAgent
+from klondike_agents.loading import (
+    absolute_spec,
+    fit_to_table,
+    load,
+    split_options,
+    weights_file,
+    with_planning,
+)
+from klondike_agents.wrappers import as_batched
+from klondike_env.rules import Rules
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """An agent that is ready to play table moves under `rules`, and where it came from."""
+
+    label: str
+    agent: BatchedAgent
+    rules: Rules
+    text: str | None = None  # what `load` takes to make it again, if anything
+    weights: str | None = None  # a digest of its file, if it has one
+    planning: bool = False  # whether it plays planning moves only because it was asked to
+
+    def settings(self) -> dict[str, Any]:
+        """Its entry in `run.json`."""
+        return {"spec": self.text, "weights": self.weights, "planning": self.planning}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker loads an agent that has a text once, rather than receive it with each task."""
+        if self.text is None:
+            return AgentSpec, (self.label, self.agent, self.rules)
+        return _Remote, (self.label, self.text, absolute_spec(self.text), self.rules, self.weights)
+
+
+@dataclass(frozen=True)
+class _Remote:
+    """An `AgentSpec` in a worker. It loads on first use, so that a failure is the task's own."""
+
+    label: str
+    text: str
+    absolute_text: str
+    rules: Rules
+    weights: str | None
+
+    @property
+    def agent(self) -> BatchedAgent:
+        return _load_once(self.absolute_text, self.rules, self.weights)
+
+
+def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]:
+    """Specs with different labels, from one agent, a list of them, or a dict by label."""
+    if isinstance(agents, Mapping):
+        labelled = list(agents.items())
+    else:
+        many = agents if isinstance(agents, list | tuple) else [agents]
+        labelled = [(None, agent) for agent in many]
+    if not labelled:
+        raise ValueError("there are no agents to evaluate")
+    specs: dict[str, AgentSpec] = {}
+    for label, given in labelled:
+        spec = _resolve(label, given, rules, planning)
+        if not (isinstance(spec.label, str) and spec.label and spec.label.isprintable()):
+            raise ValueError(f"an agent's label must be printable text, not {spec.label!r}")
+        if spec.label in specs:
+            raise ValueError(
+                f"two agents are called {spec.label}; list each once, or in Python label "
+                "them as in {'old': first, 'new': second}"
+            )
+        specs[spec.label] = spec
+    return list(specs.values())
+
+
+def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
+    text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+    weights = _weights_digest(text) if text else None
+    plain = as_batched(given) if text is None else load(text, **asdict(rules))
+    agent = fit_to_table(plain, rules, planning)
+    if label is None:
+        label = text or agent.name
+    adapted = planning and plain.plays == "either"
+    if text and adapted:
+        text = with_planning(text)
+    return AgentSpec(label, agent, rules, text, weights, adapted)
+
+
+def _weights_digest(text: str) -> str | None:
+    file = weights_file(split_options(text)[0])
+    if file is None or not file.is_file():
+        return None
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()[:16]
+
+
+@functools.lru_cache(maxsize=8)
+def _load_once(text: str, rules: Rules, weights: str | None) -> BatchedAgent:
+    try:
+        agent = load(text, **asdict(rules))
+    except ValueError as error:
+        raise ValueError(f"on a worker: {error}") from None
+    if _weights_digest(text) != weights:
+        raise ValueError(f"on a worker: {text} holds other weights than when the run began")
+    return agent

@@ -1,0 +1,1 @@
+"""What reports and replays share: the frame of a page, the replay player, and writing files."""

@@ -1,0 +1,186 @@
+"""`play`: a game in the terminal."""
+
+import secrets
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from rich.console import Console
+from rich.text import Text
+
+from klondike_agents.interface import BatchedAgent
+from klondike_env.game import Game
+from klondike_env.rules import rules_in_words
+from klondike_training.play.advice import (
+    Advice,
+    advice_from,
+    adviser_for,
+    finishing_moves,
+    moves_in_words,
+)
+from klondike_training.play.typed_moves import read_move
+from klondike_training.runs.specs import as_deal, start_game
+
+_RANDOM_DEALS = 1_000_000  # few enough digits to pass a deal on
+
+_HELP = """\
+7h 8s    a card, with its run, onto a card     d   draw
+7h       a card up, or to where it fits        u   undo
+2 4      from column 2 to column 4             m   list the legal moves
+w 4      from the waste to column 4            h   hint
+2 up     from column 2 to its foundation       f   follow the hint
+kd gap   a king to an empty column             q   quit"""
+
+
+class _Turn(NamedTuple):
+    """The game after one command. Undo goes back a turn."""
+
+    game: Game
+    last_move: str = ""
+    plan: Advice | None = None  # what is left of a hint that is being followed
+
+
+class TerminalGame:
+    """Shows the position, reads a command, and repeats until the game is won or left.
+
+    A subclass may change `enter_key`, `status`, `note_for`, `followed` and `after`.
+    """
+
+    enter_key = "d", "draws"  # the command that an empty line stands for
+
+    def __init__(self, game: Game, title: str, agent: Any = None) -> None:
+        self.console = Console(highlight=False, markup=False, emoji=False)
+        self._title, self._agent = title, agent
+        self._turns = [_Turn(game)]
+        self._commands: dict[str, Callable[[], str]] = {
+            "draw": lambda: self._play(["draw"]),
+            "undo": self._undo,
+            "moves": lambda: f"Legal moves: {', '.join(self.game.legal_moves()) or 'none'}",
+            "hint": lambda: str(self.advice()),
+            "follow": self._follow,
+            "help": lambda: _HELP,
+        }
+        self._short_names = {name[0]: name for name in self._commands} | {"h": "hint", "?": "help"}
+        if agent is not None:
+            self._adviser  # noqa: B018 (a bad name is refused before the game begins)
+
+    @property
+    def game(self) -> Game:
+        return self._turns[-1].game
+
+    def run(self) -> Game:
+        note = _HELP
+        with suppress(EOFError):
+            while not self.game.won:
+                self._show(self.note_for(note))
+                line = ask(f"Move (Enter {self.enter_key[1]}, ? helps): ") or self.enter_key[0]
+                if line.lower() in ("q", "quit", "exit"):
+                    break
+                note = self._obey(line)
+            else:
+                self._show("You won!")
+        return self.game
+
+    def advice(self) -> Advice:
+        """A hint stands while it is followed, so that hints never lead in a circle."""
+        turn = self._turns[-1]
+        plan = turn.plan or advice_from(self._adviser, turn.game)
+        self._turns[-1] = turn._replace(plan=plan)
+        return plan
+
+    def status(self) -> str:
+        game = self.game
+        score = f"score {game.score}"
+        if game.rules.passes:
+            score += f" · Vegas {game.vegas_score} · pass {game.piles.recycles + 1}"
+        return f"move {len(game.moves)} · {score}"
+
+    def note_for(self, reply: str) -> str:
+        """What stands under the position, given the reply to the last command."""
+        return reply
+
+    def followed(self, advice: Advice) -> str:
+        """The reply when a hint has been followed."""
+        return f"Played {moves_in_words(advice.moves)}."
+
+    def after(self, game: Game, moves: Sequence[str]) -> Game:
+        """A new game with these moves played."""
+        game = game.copy()
+        for move in moves:
+            game.play(move)
+        return game
+
+    @cached_property
+    def _adviser(self) -> BatchedAgent:
+        return adviser_for(self.game.rules, self._agent)
+
+    def _obey(self, line: str) -> str:
+        """Returns what to tell the player."""
+        command = self._commands.get(self._short_names.get(line.lower(), line.lower()))
+        try:
+            return command() if command else self._play([read_move(line, self.game)])
+        except ValueError as error:
+            return str(error)
+
+    def _play(self, moves: Sequence[str]) -> str:
+        game = self.after(self.game, moves)
+        if not (game.piles.stock or game.piles.waste):
+            game = self.after(game, finishing_moves(game))
+        self._turns.append(_Turn(game, moves[-1], _rest_of(self._turns[-1].plan, moves)))
+        return "" if game.won or game.legal_moves() else "No move is left: undo, or quit."
+
+    def _follow(self) -> str:
+        advice = self.advice()
+        if not advice.moves:
+            return str(advice)
+        return self._play(advice.moves) or self.followed(advice)
+
+    def _undo(self) -> str:
+        if len(self._turns) == 1:
+            return "There is no move to undo."
+        self._turns.pop()
+        return ""
+
+    def _show(self, note: str) -> None:
+        game, last_move, _ = self._turns[-1]
+        card = last_move.partition("-")[0] if "-" in last_move else None
+        self.console.clear()
+        self.console.print(f"{self._title}, {rules_in_words(game.rules)}", style="bold")
+        self.console.print(self.status(), end="\n\n")
+        self.console.print(Text.from_ansi(game.to_ansi(highlight=card)), end="\n\n")
+        if note:
+            self.console.print(note, end="\n\n")
+
+
+def play(deal: Any = None, *, agent: Any = None, **rules: Any) -> Game:
+    """Play in the terminal, and return the game as it was left.
+
+    Args:
+        deal: A deal number or a deck; by default a random deal.
+        agent: Who gives hints, as for `hint`.
+        rules: `draw`, `passes`, `worry_back` and `split_runs`.
+    """
+    deal = secrets.randbelow(_RANDOM_DEALS) if deal is None else as_deal(deal)
+    title = "Klondike" if isinstance(deal, str) else f"Deal {deal}"
+    return TerminalGame(start_game(deal, **rules), title, agent).run()
+
+
+def ask(prompt: str) -> str:
+    """A line from the player. Raises EOFError when there are no more."""
+    if sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401 (it gives `input` editing keys and a history)
+    try:
+        return input(prompt).strip()
+    except EOFError:
+        print()
+        raise
+
+
+def _rest_of(plan: Advice | None, played: Sequence[str]) -> Advice | None:
+    if plan and plan.moves[: len(played)] == tuple(played) and plan.moves[len(played) :]:
+        return replace(plan, moves=plan.moves[len(played) :], alternatives=())
+    return None

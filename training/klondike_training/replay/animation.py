@@ -1,0 +1,97 @@
+"""Games as a GIF, or as one still picture."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from typing import NamedTuple
+
+from PIL import Image, ImageDraw, ImageFont
+
+from klondike_env.game import Game
+from klondike_env.rendering.layout import HEIGHT, WIDTH
+from klondike_training.replay.playthrough import Playthrough
+
+_BAND, _MARGIN, _GUTTER = 40, 18, 4
+_DARK, _LIGHT, _DIM, _GOLD = "#143d2b", "#ffffff", "#a9cdbb", "#ffd966"
+_LONGEST_LABEL = 22
+_FIRST_MS, _MOVE_MS, _FINISH_MS, _LAST_MS = 1200, 450, 120, 2500
+
+
+class _Scene(NamedTuple):
+    label: str
+    game: Game
+    note: str
+
+
+def as_gif(playthroughs: Sequence[Playthrough], reveal: bool) -> bytes:
+    """A frame for each move of a card. Draws are left out, and the finish goes faster."""
+    reels = [_scenes(each) for each in playthroughs]
+    steps = [
+        [reel[min(step, len(reel) - 1)] for reel in reels] for step in range(max(map(len, reels)))
+    ]
+    durations = [_FINISH_MS if all(map(_is_finishing, scenes)) else _MOVE_MS for scenes in steps]
+    durations[0], durations[-1] = _FIRST_MS, _LAST_MS
+    palette = _palette(steps, reveal)
+    first, *rest = (
+        _picture(scenes, reveal).quantize(palette=palette, dither=Image.Dither.NONE)
+        for scenes in steps
+    )
+    content = BytesIO()
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    return content.getvalue()
+
+
+def still(playthroughs: Sequence[Playthrough]) -> bytes:
+    """A PNG from a third of the way through."""
+    reels = [_scenes(each) for each in playthroughs]
+    picture = _picture([reel[len(reel) // 3] for reel in reels], reveal=False)
+    content = BytesIO()
+    picture.quantize(128, Image.Quantize.FASTOCTREE).save(content, "PNG", optimize=True)
+    return content.getvalue()
+
+
+def _scenes(playthrough: Playthrough) -> list[_Scene]:
+    chances, scenes = playthrough.win_chances(), []
+    for index, game in enumerate(playthrough.positions()):
+        if index == len(playthrough.game.moves):
+            scenes.append(_Scene(playthrough.label, game, playthrough.outcome()))
+        elif game.moves[-1:] != ["draw"]:
+            note = f"chance of winning {chances[index]:.0%}" if index in chances else ""
+            scenes.append(_Scene(playthrough.label, game, note))
+    return scenes
+
+
+def _is_finishing(scene: _Scene) -> bool:
+    return not any(scene.game.piles.face_down)
+
+
+def _palette(steps: list[list[_Scene]], reveal: bool) -> Image.Image:
+    """One palette for all frames lets each be stored as its difference from the last."""
+    samples = [_picture(scenes, reveal) for scenes in steps[:: len(steps) // 6 + 1]]
+    return _side_by_side(samples).quantize(96, Image.Quantize.MEDIANCUT, kmeans=1)
+
+
+def _picture(scenes: Sequence[_Scene], reveal: bool) -> Image.Image:
+    return _side_by_side([_captioned(scene, reveal) for scene in scenes])
+
+
+def _side_by_side(pictures: Sequence[Image.Image]) -> Image.Image:
+    width, height = pictures[0].size
+    row = Image.new("RGB", (len(pictures) * (width + _GUTTER) - _GUTTER, height), _DARK)
+    for index, picture in enumerate(pictures):
+        row.paste(picture, (index * (width + _GUTTER), 0))
+    return row
+
+
+def _captioned(scene: _Scene, reveal: bool) -> Image.Image:
+    move = scene.game.moves[-1] if scene.game.moves else ""
+    card = move.partition("-")[0] if "-" in move else None
+    picture = Image.new("RGB", (WIDTH, _BAND + HEIGHT), _DARK)
+    picture.paste(scene.game.picture(reveal=reveal, highlight=card), (0, _BAND))
+    label = scene.label
+    if len(label) > _LONGEST_LABEL:
+        label = "..." + label[3 - _LONGEST_LABEL :]
+    draw, font, middle = ImageDraw.Draw(picture), ImageFont.load_default(17), _BAND / 2
+    draw.text((_MARGIN, middle), label, _LIGHT, font, anchor="lm")
+    draw.text((2 * _MARGIN + font.getlength(label), middle), move, _DIM, font, anchor="lm")
+    draw.text((WIDTH - _MARGIN, middle), scene.note, _GOLD, font, anchor="rm")
+    return picture

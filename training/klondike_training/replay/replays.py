@@ -1,0 +1,139 @@
+"""`replay`: games to step through, in a notebook, as a page or as a GIF."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from klondike_env.checks import check_integer
+from klondike_env.game import Game
+from klondike_env.rules import Rules, rules_in_words
+from klondike_training.evaluation.agent_specs import resolve_agents
+from klondike_training.evaluation.rollout import game_seed
+from klondike_training.pages.files import check_output, write_output
+from klondike_training.pages.templating import data_url, render
+from klondike_training.replay.animation import as_gif, still
+from klondike_training.replay.page_data import page_data
+from klondike_training.replay.playthrough import Playthrough, from_agent, from_row
+from klondike_training.runs.folder import StrPath
+from klondike_training.runs.specs import Deal, as_deal, start_game
+
+SUFFIXES = (".html", ".gif")
+
+
+class Replay:
+    """One game, or two on the same deal. In a notebook it shows itself, and needs no kernel."""
+
+    def __init__(self, playthroughs: Sequence[Playthrough], hindsight: bool = True) -> None:
+        openings = {each.opening().to_text() for each in playthroughs}
+        if len(openings) > 1:
+            raise ValueError("games side by side must have the same deal and the same rules")
+        self._playthroughs, self._hindsight = playthroughs, hindsight
+
+    @property
+    def games(self) -> list[Game]:
+        """Each game, with all its moves played."""
+        return [each.game.copy() for each in self._playthroughs]
+
+    @property
+    def title(self) -> str:
+        first = self._playthroughs[0]
+        deal = f"Deal {first.deal}" if isinstance(first.deal, int) else "Klondike"
+        return f"{deal}, {rules_in_words(first.game.rules)}"
+
+    def to_html(self) -> str:
+        """A whole page, which fetches nothing."""
+        return render("replay", "replay.html", title=self.title, replay=self._data)
+
+    def save(self, path: StrPath, *, reveal: bool = False) -> Path:
+        """Write a `.html` page or a `.gif`. With `reveal`, it shows the face-down cards."""
+        file = check_output(path, SUFFIXES)
+        if file.suffix.lower() == ".gif":
+            return write_output(file, as_gif(self._playthroughs, reveal))
+        page = render(
+            "replay", "replay.html", title=self.title, replay=self._data | {"reveal": reveal}
+        )
+        return write_output(file, page.encode())
+
+    def _repr_html_(self) -> str:
+        picture = data_url(still(self._playthroughs), "image/png")
+        return render(
+            "replay", "notebook.html", title=self.title, page=self.to_html(), still=picture
+        )
+
+    def __repr__(self) -> str:
+        outcomes = "; ".join(f"{each.label} {each.outcome()}" for each in self._playthroughs)
+        return f"{self.title}: {outcomes}"
+
+    @cached_property
+    def _data(self) -> dict[str, Any]:
+        return page_data(self._playthroughs, self._hindsight)
+
+
+def replay(
+    *players: Any,
+    deal: Any = None,
+    planning: bool = False,
+    seed: int = 0,
+    hindsight: bool = True,
+    **rules: Any,
+) -> Replay:
+    """Replay one game, or two side by side.
+
+    Args:
+        players: One or two of: an agent as `evaluate` takes it, a row of results, or a `Game`
+            with moves played.
+        deal: The deal that agents play, as a number or a deck. Beside a row, it is the row's.
+        planning, seed: As for `evaluate`, which records the same game.
+        hindsight: Whether the solver looks for the move that lost a winnable game.
+        rules: `draw`, `passes`, `worry_back` and `split_runs`, for agents. Beside a row or a
+            `Game`, they are its rules.
+    """
+    if not 1 <= len(players) <= 2:
+        raise ValueError(f"a replay shows one player or two, not {len(players)}")
+    seed = check_integer("seed", seed, 0, 2**64 - 1)
+    recorded = [_recorded(player) for player in players]
+    model = next(filter(None, recorded), None)
+    game_rules = (model.game.rules if model else Rules()).replace(**rules)
+    if deal is None and model:
+        deal = model.deal
+    elif model:
+        _check_deal(model, as_deal(deal))
+    if model and game_rules != model.game.rules:
+        raise ValueError(f"the game was played with {model.game.rules}, not {game_rules}")
+    playthroughs = [
+        known or _play(player, deal, game_rules, planning, seed)
+        for player, known in zip(players, recorded, strict=True)
+    ]
+    return Replay(_told_apart(playthroughs), hindsight)
+
+
+def _recorded(player: Any) -> Playthrough | None:
+    if isinstance(player, Game):
+        if player.has_unknown_cards:
+            raise ValueError("the game has unknown cards: call resample_hidden first")
+        return Playthrough("game", player.copy())
+    if isinstance(player, pd.Series):
+        return from_row(player.to_dict())
+    return from_row(player) if isinstance(player, Mapping) else None
+
+
+def _check_deal(recorded: Playthrough, deal: Deal) -> None:
+    if start_game(deal).piles != recorded.opening().piles:
+        raise ValueError(f"the recorded game is not of deal {deal}")
+
+
+def _play(player: Any, deal: Any, rules: Rules, planning: bool, seed: int) -> Playthrough:
+    if deal is None:
+        raise ValueError("an agent needs a deal to play, as in replay('expert', deal=7)")
+    (spec,), deal = resolve_agents([player], rules, planning), as_deal(deal)
+    return from_agent(spec.label, spec.agent, deal, rules, game_seed(seed, deal))
+
+
+def _told_apart(playthroughs: list[Playthrough]) -> list[Playthrough]:
+    if len({each.label for each in playthroughs}) == len(playthroughs):
+        return playthroughs
+    return [replace(each, label=f"{each.label} {n}") for n, each in enumerate(playthroughs, 1)]

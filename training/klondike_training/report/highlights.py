@@ -1,0 +1,70 @@
+"""The few games of a report that are worth watching. Quick ones are preferred."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import Any, NamedTuple
+
+from klondike_training.replay.page_data import page_data
+from klondike_training.replay.playthrough import from_row
+from klondike_training.report.comparison import Comparison, Entry
+from klondike_training.runs.rows import Row
+from klondike_training.runs.specs import Deal
+
+_MOST_REPLAYS = 4
+# Ranking every move takes a searching agent some 15 times as long as playing did. Games are
+# ranked until their recorded times add up to this; the others are shown as they were played.
+_SECONDS_OF_RANKED_PLAY = 0.4
+
+
+class Highlight(NamedTuple):
+    heading: str
+    where: str
+    data: dict[str, Any]
+
+
+class _Pick(NamedTuple):
+    heading: str
+    comparison: Comparison
+    deal: Deal
+    entries: list[Entry]
+
+
+def highlights(comparisons: Sequence[Comparison]) -> list[Highlight]:
+    """Every comparison gets its first replay before any gets a second."""
+    in_turn = chain.from_iterable(zip_longest(*map(_picks, comparisons)))
+    shown, seconds_left = [], _SECONDS_OF_RANKED_PLAY
+    for pick in islice(filter(None, in_turn), _MOST_REPLAYS):
+        rows = [entry.row(pick.deal) for entry in pick.entries]
+        for row in rows:
+            if row["seconds"] <= seconds_left:
+                seconds_left -= row["seconds"]
+            else:
+                row["spec"] = None
+        shown.append(_highlight(pick, rows))
+    return shown
+
+
+def _picks(comparison: Comparison) -> Iterator[_Pick]:
+    best, *others = comparison.entries
+    wins = best.games[best.games["won"]]
+    rivals = (other for other in others if wins.index.isin(other.losses.index).any())
+    if rival := next(rivals, None):
+        wins = wins[wins.index.isin(rival.losses.index)]
+    if len(wins):
+        heading = f"{best.label} wins" + (f" where {rival.label} loses" if rival else "")
+        deal = wins["deal"][wins["seconds"].idxmin()]
+        yield _Pick(heading, comparison, deal, [best, rival] if rival else [best])
+    avoidable = comparison.on_winnable(best.losses)
+    if avoidable is not None and len(avoidable):
+        heading, losses = f"{best.label} loses a deal that could be won", avoidable
+    else:
+        heading, losses = f"One of the narrowest losses of {best.label}", best.losses
+    if len(losses):
+        deal = losses.sort_values(["face_down", "seconds"])["deal"].iloc[0]
+        yield _Pick(heading, comparison, deal, [best])
+
+
+def _highlight(pick: _Pick, rows: list[Row]) -> Highlight:
+    data = page_data([from_row(row) for row in rows], hindsight=True)
+    deal = "" if isinstance(pick.deal, str) else f", deal {pick.deal}"
+    return Highlight(pick.heading, pick.comparison.title + deal, data)

@@ -1,0 +1,62 @@
+"""`write_report`: runs as one page that stands alone."""
+
+import os
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from klondike_env.rules import rules_in_words
+from klondike_training.evaluation.printing import format_duration, format_p_value
+from klondike_training.evaluation.results import Results
+from klondike_training.pages.files import check_output, write_output
+from klondike_training.pages.templating import data_url, render
+from klondike_training.report import plot_panels
+from klondike_training.report.comparison import SCORE_NAMES
+from klondike_training.report.highlights import highlights
+from klondike_training.report.plot_style import as_svg
+from klondike_training.report.sources import RunsLike, comparisons_in, curves_in
+from klondike_training.runs.folder import StrPath
+
+_FILE = "report.html"
+
+
+def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
+    """Write a report on evaluations and training runs, and return its path.
+
+    Args:
+        runs: `Results`, run folders, or folders with runs inside. Evaluations with the same
+            rules and deals are compared with each other; others never are.
+        out: An `.html` file. By default it is `report.html`, in the folder if only one is named.
+    """
+    file = check_output(_default_file(runs) if out is None else out, [".html"])
+    comparisons, curves = comparisons_in(runs), curves_in(runs)
+    if not (comparisons or curves):
+        raise ValueError("there is nothing to report: no evaluated game and no learning curve")
+    page = render(
+        "report",
+        "report.html",
+        title="Klondike report",
+        version=version("klondike-env"),
+        comparisons=comparisons,
+        curves=curves,
+        replays=highlights(comparisons),
+        plots=plot_panels,
+        embed=_embed,
+        duration=format_duration,
+        p_value=format_p_value,
+        rules_in_words=rules_in_words,
+        score_names=SCORE_NAMES,
+    )
+    return write_output(file, page.encode(errors="replace"))
+
+
+def _default_file(runs: Sequence[RunsLike]) -> Path:
+    only = runs[0] if len(runs) == 1 else None
+    folder = only.folder if isinstance(only, Results) else only
+    return Path(folder, _FILE) if isinstance(folder, str | os.PathLike) else Path(_FILE)
+
+
+def _embed(figure: Figure) -> str:
+    return data_url(as_svg(figure), "image/svg+xml")

@@ -1,0 +1,63 @@
+"""The report's plots, each as a matplotlib figure.
+
+All take runs as `write_report` does: `Results`, run folders, or folders with runs inside. Each
+set of rules and deals gets a panel of its own.
+"""
+
+from collections.abc import Iterable
+
+from matplotlib.figure import Figure
+
+from klondike_env.checks import check_choice
+from klondike_training.report import plot_panels
+from klondike_training.report.comparison import Comparison
+from klondike_training.report.curves import CLOCKS
+from klondike_training.report.sources import RunsLike, comparisons_in, curves_in
+
+_SCORE_COLUMNS = {None: None, "standard": "score", "vegas": "vegas_score"}
+
+
+def plot_win_rates(*runs: RunsLike) -> Figure:
+    """Win rates with 95% intervals, against the range that people reach and the ceiling."""
+    return plot_panels.win_rates(_comparisons(runs))
+
+
+def plot_differences(*runs: RunsLike) -> Figure:
+    """Each agent's lead over the next best on the same deals, with its 95% interval."""
+    paired = [comparison for comparison in _comparisons(runs) if comparison.has_pairs]
+    if not paired:
+        raise ValueError("differences need two agents that played the same deals and rules")
+    return plot_panels.differences(paired)
+
+
+def plot_endings(*runs: RunsLike) -> Figure:
+    """How games ended: won, conceded, locked, or at the step limit."""
+    return plot_panels.endings(_comparisons(runs))
+
+
+def plot_cards_left(*runs: RunsLike) -> Figure:
+    """How far lost games got, by the number of cards that were still face down."""
+    return plot_panels.cards_left(_comparisons(runs))
+
+
+def plot_scores(*runs: RunsLike, score: str | None = None) -> Figure:
+    """Mean `"standard"` or `"vegas"` scores. The default is Vegas where passes are limited."""
+    check_choice("score", score, _SCORE_COLUMNS)
+    return plot_panels.scores(_comparisons(runs), _SCORE_COLUMNS[score])
+
+
+def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
+    """Validation win rates with 95% bands, over `"steps"`, `"seconds"` or `"cpu_seconds"`.
+
+    The default is steps, or CPU seconds where different methods share a panel.
+    """
+    check_choice("x", x, [None, *CLOCKS])
+    if not (curves := curves_in(runs)):
+        raise ValueError("learning curves need a training run that has been validated")
+    return plot_panels.learning_curves(curves, x or plot_panels.fairest_clock(curves))
+
+
+def _comparisons(runs: Iterable[RunsLike]) -> list[Comparison]:
+    if not (comparisons := comparisons_in(runs)):
+        raise ValueError("this plot needs an evaluation with at least one game")
+    return comparisons
