@@ -140,7 +140,7 @@ class KlondikeVecEnv(VecEnv):
         (rows,) = dones.nonzero()
         if not len(rows):
             return
-        last_observations, last_masks = self._batch.final_views
+        last_observations, last_masks = self._batch.final_inputs
         seconds = round(time.monotonic() - self._created, 6)
         outcomes = self._batch.outcomes[rows][["ending", "illegal", "total_reward", "steps"]]
         for index, observation, last_mask, (ending, illegal, total_reward, steps) in zip(

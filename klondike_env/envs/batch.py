@@ -90,7 +90,7 @@ class Batch:
 
     Attributes:
         outcomes: What the latest step did in each slot.
-        final_views: The last observation and mask of each game that a step ended and replaced.
+        final_inputs: The last observation and mask of each game that a step ended and replaced.
     """
 
     def __init__(
@@ -112,7 +112,7 @@ class Batch:
         options.write(self.slots["episode"])
         self.outcomes = Outcome.array(self.size)
         self._observations = Recycler(self.size, OBSERVATION_SIZE)
-        self.final_views = self._new_views()
+        self.final_inputs = self._new_inputs()
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
 
@@ -125,24 +125,24 @@ class Batch:
         for index, start in enumerate(starts):
             if chosen[index]:
                 self._prepare(index, start)
-        views = self._new_views()
-        start_games(self.slots, self.pool, chosen, *views)
+        inputs = self._new_inputs()
+        start_games(self.slots, self.pool, chosen, *inputs)
         self.has_started = True
-        return views
+        return inputs
 
     def step(self, actions: ArrayLike) -> tuple[Floats, Int8s]:
         """Step every slot, or raise and step none. Returns the observations and masks."""
         self.check_started()
-        checked, views = self._checked_actions(actions), self._new_views()
+        checked, inputs = self._checked_actions(actions), self._new_inputs()
         if self.threads.count == 1:
             refused = step_games(
-                self.slots, self.pool, checked, self.outcomes, views, self.final_views
+                self.slots, self.pool, checked, self.outcomes, inputs, self.final_inputs
             )
         elif (refused := first_refused(self.slots, checked)) == NONE_REFUSED:
-            self.threads.run(lambda part: self._step_part(part, checked, views))
+            self.threads.run(lambda part: self._step_part(part, checked, inputs))
         if refused != NONE_REFUSED:
             self.refuse(refused, np.asarray(actions)[refused].item())
-        return views
+        return inputs
 
     def masks(self) -> Bools:
         self.check_started()
@@ -183,14 +183,14 @@ class Batch:
         elif deal is not None:
             self.slots["next_deck"][index], self.slots["deal"][index] = NUMBERED, signed(deal)
 
-    def _step_part(self, part: slice, actions: Int64s, views: tuple[Floats, Int8s]) -> None:
-        finals = self.final_views
+    def _step_part(self, part: slice, actions: Int64s, inputs: tuple[Floats, Int8s]) -> None:
+        finals = self.final_inputs
         step_games(
             self.slots[part],
             self.pool,
             actions[part],
             self.outcomes[part],
-            (views[0][part], views[1][part]),
+            (inputs[0][part], inputs[1][part]),
             (finals[0][part], finals[1][part]),
         )
 
@@ -203,7 +203,7 @@ class Batch:
             )
         return array.astype(np.int64)
 
-    def _new_views(self) -> tuple[Floats, Int8s]:
+    def _new_inputs(self) -> tuple[Floats, Int8s]:
         return self._observations.empty(), np.empty((self.size, ACTIONS), np.int8)
 
 

@@ -59,7 +59,7 @@ class RecordedBatch:
     def playing(self) -> int:
         return len(self._live)
 
-    def views(self) -> tuple[Int64s, Floats, Bools]:
+    def agent_inputs(self) -> tuple[Int64s, Floats, Bools]:
         """The games in play, with their observations and masks. Writing to them does no harm."""
         count = len(self._live)
         return self._live.copy(), self._observations[:count], self._masks[:count].view(np.bool_)

@@ -112,7 +112,7 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         (rows,) = ended.nonzero()
         if not len(rows):
             return
-        last_observations, last_masks = self._batch.final_views
+        last_observations, last_masks = self._batch.final_inputs
         observations = np.empty(self.num_envs, object)
         observations[rows] = np.fromiter(last_observations[rows], object, len(rows))
         masks: Int8s = np.zeros_like(last_masks)

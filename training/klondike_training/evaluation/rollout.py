@@ -65,7 +65,7 @@ class Rollout:
         policy = self._agent.start(np.array(seeds))
         while playing := batch.playing:
             stop_if_abandoned()
-            illegal = batch.step(checked_actions(policy(*batch.views()), playing))
+            illegal = batch.step(checked_actions(policy(*batch.agent_inputs()), playing))
             if illegal is not None:
                 raise IllegalActionError(f"chose {illegal}")
         steps = batch.step_counts()

@@ -117,9 +117,9 @@ class Seat {
     this.find(".chances").hidden = false;
     this.find(".curve").setAttribute("d", curve);
     this.find(".area").setAttribute("d", `${curve}V100H0Z`);
-    const chart = this.find(".chances svg");
-    chart.onclick = (event) => {
-      const box = chart.getBoundingClientRect();
+    const plot = this.find(".chances svg");
+    plot.onclick = (event) => {
+      const box = plot.getBoundingClientRect();
       goToFrame(this, Math.round((moves.length * (event.clientX - box.left)) / box.width));
     };
   }
@@ -265,7 +265,7 @@ class Replay {
     return differing.filter((step, index) => index === 0 || agree("frames", step, 0));
   }
 
-  describeParting() {
+  partingInWords() {
     const count = this.partings.length, here = this.partings.indexOf(this.step);
     if (here < 0) return count ? "Go to where they part" : "They never part";
     return count > 1 ? `They part here (${here + 1} of ${count})` : "They part here";
@@ -292,7 +292,7 @@ class Replay {
     const step = Math.max(0, Math.min(wanted, this.lastStep));
     this.root.classList.toggle("gliding", Math.abs(step - this.step) <= 1);
     this.slider.value = this.step = step;
-    this.part.textContent = this.describeParting();
+    this.part.textContent = this.partingInWords();
     for (const [seat, stops] of this.stops.entries()) {
       const frameAt = (index) => stops[Math.min(index, stops.length - 1)];
       this.players[seat].show(frameAt(step), frameAt(step + 1), this.reveal.checked);
