@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from klondike_env.checks import check_choice, check_integer, check_names
+from klondike_env.compiler.jit import kernel
 from klondike_env.engine.state import UNLIMITED, State
 
 MOST_PASSES = 1_000_000  # the observation's floats hold counts up to this exactly
@@ -66,6 +67,12 @@ def rule_against_planning(rules: Rules) -> str | None:
 
 def allows_planning(rules: Rules) -> bool:
     return rule_against_planning(rules) is None
+
+
+@kernel
+def can_plan(state: State) -> bool:
+    """`allows_planning`, for kernels."""
+    return state.passes == UNLIMITED and state.split_runs
 
 
 def rules_in_words(rules: Rules) -> str:

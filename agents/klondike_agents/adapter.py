@@ -38,9 +38,9 @@ from klondike_env.engine.planning import (
     planning_moves,
 )
 from klondike_env.engine.rules import apply_move, is_won
-from klondike_env.engine.state import UNLIMITED, State
+from klondike_env.engine.state import State
 from klondike_env.notation import move_text
-from klondike_env.rules import Rules, read_rules
+from klondike_env.rules import PLANNING_RULES, Rules, can_plan, read_rules, rule_against_planning
 
 _ASK = -1  # in place of a table move: the agent must choose
 _WRONG_RULES = -2
@@ -75,12 +75,11 @@ class PlanningAdapter(BatchedAgent):
         return self.inner.runs_user_code
 
     def check_rules(self, rules: Rules) -> None:
-        for option, needed in (("passes", None), ("split_runs", True)):
-            if getattr(rules, option) != needed:
-                raise ValueError(
-                    f"{self.name} cannot play with {option}={getattr(rules, option)}: "
-                    f"it thinks in planning moves, which need {option}={needed}"
-                )
+        if rule := rule_against_planning(rules):
+            raise ValueError(
+                f"{self.name} cannot play with {rule}={getattr(rules, rule)}: "
+                f"it thinks in planning moves, which need {rule}={PLANNING_RULES[rule]}"
+            )
         self.inner.check_rules(rules)
 
     def start(self, seeds: Int64s) -> Policy:
@@ -176,7 +175,7 @@ def _do_chores(
         errand = errands[games[row]]
         view = errand.state
         read_observation(observations[row], view)
-        if view.passes == UNLIMITED and view.split_runs and draw in (0, view.draw):
+        if can_plan(view) and draw in (0, view.draw):
             out[row] = _next_chore(errand, masks[row])
         else:
             out[row], playable = _WRONG_RULES, False

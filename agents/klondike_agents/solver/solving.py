@@ -13,7 +13,7 @@ from klondike_agents.solver.descent import REFUTED, SOLVED, STOPPED
 from klondike_env.checks import check_integer
 from klondike_env.engine.state import DEALT_TO_STOCK, State
 from klondike_env.game import Game
-from klondike_env.rules import Rules
+from klondike_env.rules import PLANNING_RULES, Rules, rule_against_planning
 
 Verdict: TypeAlias = Literal["winnable", "unwinnable", "unknown"]
 Limit: TypeAlias = Literal["seconds", "nodes", "memory"]
@@ -91,10 +91,9 @@ def as_game(game: Any, rules: dict[str, Any]) -> Game:
 
 def check_rules(rules: Rules) -> None:
     """Refuse the rules that the prunings are not proved for."""
-    if rules.passes is not None:
-        raise ValueError(f"the solver needs unlimited passes, not passes={rules.passes}")
-    if not rules.split_runs:
-        raise ValueError("the solver needs split_runs=True, not split_runs=False")
+    if rule := rule_against_planning(rules):
+        need = "unlimited passes" if rule == "passes" else f"{rule}={PLANNING_RULES[rule]}"
+        raise ValueError(f"the solver needs {need}, not {rule}={getattr(rules, rule)}")
 
 
 def solve_game(game: Game, limits: Limits, poll: Callable[[], None] = lambda: None) -> Solution:

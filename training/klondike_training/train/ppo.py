@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from klondike_agents.network.weights import Weights
 from klondike_env import Rules, env_id
+from klondike_env.rules import allows_planning
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training.runs.folder import StrPath
 from klondike_training.train.card_policy import CardPolicy
@@ -88,7 +89,8 @@ def build_model(
 
 
 def _environments(settings: PPOSettings) -> KlondikeVecEnv:
-    needs_table = settings.passes or not settings.split_runs or settings.reward in _REWARD_SCALES
+    rules = Rules(passes=settings.passes, split_runs=settings.split_runs)
+    needs_table = not allows_planning(rules) or settings.reward in _REWARD_SCALES
     if needs_table and not settings.table:
         raise ValueError(
             "planning moves need unlimited passes, split_runs and the progress or win reward; "
