@@ -25,7 +25,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 LARGEST_FILE = 20_000_000  # bytes
 
-_STRING_OR_COMMENT = re.compile(rf"({solvitaire.STRING})|(?:#|//).*")
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|(?:#|//).*')
 
 
 def read_deals(path: StrPath) -> list[int | Deck]:

@@ -44,6 +44,7 @@ class WrittenPosition:
     cards: Sequence[WrittenCard]
     pile_lines: Sequence[int]
     rules: Rules = field(default_factory=Rules)
+    label: str = ""  # which deal of the file it is, where the lines do not tell
 
 
 @contextmanager
@@ -53,6 +54,15 @@ def at_line(number: int) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"line {number}: {error}") from None
+
+
+@contextmanager
+def within(label: str) -> Iterator[None]:
+    """Put a label, if there is one, after the message of any ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{error} ({label})" if label else str(error)) from None
 
 
 def read_card(word: SourceLine, face_down: bool = False) -> WrittenCard:
@@ -95,8 +105,9 @@ def check_cards(
         first_lines: dict[Card, int] = {}
         for card, second_line, _ in written:
             if card in first_lines:
-                first = f"{CARD_TEXTS[card]} is first on line {first_lines[card]}"
-                raise ValueError(f"line {second_line}: {error} ({first})") from None
+                first = f" ({CARD_TEXTS[card]} is first on line {first_lines[card]})"
+                where = first if first_lines[card] != second_line else ""
+                raise ValueError(f"line {second_line}: {error}{where}") from None
             first_lines[card] = second_line
         raise ValueError(f"line {line}: {error}") from None
 
@@ -104,20 +115,21 @@ def check_cards(
 def check_position(position: WrittenPosition, rules: Rules) -> None:
     piles = position.piles
     cards = piles.seen_cards + piles.unseen_cards
-    check_cards("a position", cards, position.cards, _likely_line(position))
-    try:
-        check_piles(piles, rules)
-    except ValueError as error:
-        lines = zip(_PILE_NAMES, position.pile_lines, strict=True)
-        line = next((line for name, line in lines if name in str(error)), position.line)
-        raise ValueError(f"line {line}: {error}") from None
+    with within(position.label):
+        check_cards("a position", cards, position.cards, _likely_line(position))
+        try:
+            check_piles(piles, rules)
+        except ValueError as error:
+            lines = zip(_PILE_NAMES, position.pile_lines, strict=True)
+            line = next((line for name, line in lines if name in str(error)), position.line)
+            raise ValueError(f"line {line}: {error}") from None
 
 
 def as_deck(position: WrittenPosition) -> Deck:
     """The deck of a position, which must be the start of a game with every card named."""
     piles = position.piles
     deck = [card for pile in (*piles.columns, piles.stock) for card in pile]
-    with at_line(position.line):
+    with within(position.label), at_line(position.line):
         if piles.waste or any(piles.foundations):
             raise ValueError(
                 "this is a game in progress, and a deal has no waste and no foundations; "
@@ -125,10 +137,11 @@ def as_deck(position: WrittenPosition) -> Deck:
             )
         if NO_CARD in deck:
             raise ValueError("a deal must name every card, and this one has unknown cards")
-    check_cards("a deal", deck, position.cards, _likely_line(position))
-    for index, pile in enumerate((*piles.columns, piles.stock)):
-        with at_line(position.pile_lines[index]):
-            _check_dealt_pile(index, pile, piles)
+    with within(position.label):
+        check_cards("a deal", deck, position.cards, _likely_line(position))
+        for index, pile in enumerate((*piles.columns, piles.stock)):
+            with at_line(position.pile_lines[index]):
+                _check_dealt_pile(index, pile, piles)
     return deck
 
 

@@ -95,11 +95,13 @@ def spoilt(format, old, new):
         ("position", "<TH> 3H", "<TH> <3H>", "line 13: 3H is the wrong way up"),
         ("position", "<TH>", "<??>", "line 11: a deal must name every card"),
         ("position", "2:", "1:", "line 13: the label '1' was used before"),
-        ("solvitaire", '"10h", ', "", "line 5: .*it lacks TH"),
-        ("solvitaire", '"10h"', '"Qc"', "line 5: .*QC is there 2 times"),
+        ("solvitaire", '"10h", ', "", r"line 4: .*it lacks TH \(deal 2 of the file\)"),
+        ("solvitaire", '"10h"', '"Qc"', "line 4: .*QC is there 2 times.*deal 2 of the file"),
         ("solvitaire", '"QC"],\n["10h", ', '"10h", "QC"],\n[', "line 4: column 1 holds TH QC"),
-        ("solvitaire", '"10h"', '"11h"', "line 5: '11h' is not a card"),
+        ("solvitaire", '"10h"', '"11h"', "line 4: '11h' is not a card.*deal 2 .*'tableau piles'"),
         ("solvitaire", '"10h"', "10", "line 4: a column must be a list of cards"),
+        ("solvitaire", '"9S"', '"9X"', "line 4: '9X' is not a card.*deal 2 .*key 'stock'"),
+        ("solvitaire", '"stock"', '"Stock": [], "stock"', "line 4: the key 'stock' was used"),
         ("solvitaire", '"10h",', '"10h"', "line 5: not JSON"),
         ("solvitaire", '["QC"],', "", "line 4: 'tableau piles' must be a list of 7 columns, not 6"),
     ],
@@ -124,6 +126,13 @@ def test_a_mistake_gets_its_file_its_line_and_its_card(tmp_path, format, old, ne
 def test_other_texts_are_refused(text, message):
     with pytest.raises(ValueError, match=message):
         deals_from_text(text)
+
+
+def test_a_mistake_in_a_json_list_gets_its_place_in_the_list():
+    objects = [json.loads(line) for line in deals_to_text([1, 2, 3], "solvitaire").splitlines()]
+    objects[2]["stock"].pop()
+    with pytest.raises(ValueError, match=r"has 51 cards.*\(deal 3 of the file\)"):
+        deals_from_text(json.dumps(objects, indent=2))
 
 
 def test_a_game_starts_from_one_deal():
