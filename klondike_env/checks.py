@@ -24,7 +24,11 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 def check_names(kind: str, names: Iterable[str], valid: Collection[str]) -> None:
     for name in names:
         if name not in valid:
-            raise ValueError(f"unknown {kind} {name!r}: choose from {_listed(valid)}")
+            raise ValueError(unknown_name(kind, name, valid))
+
+
+def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
+    return f"unknown {kind} {name!r}: choose from {_listed(valid)}"
 
 
 def _listed(choices: Iterable[Any]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from io import BytesIO
 from itertools import islice, pairwise
-from typing import Any, NamedTuple, Self, SupportsIndex, cast
+from typing import NamedTuple, Self, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,12 +17,13 @@ from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of,
 from klondike_env.engine.cards import CARDS, NO_CARD, Card
 from klondike_env.engine.rules import apply_move, is_won, legal_moves
 from klondike_env.engine.state import State, lay_out
+from klondike_env.keywords import UNSET, Unset
 from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
 from klondike_env.observation import decode_observation, observe
 from klondike_env.piles import Piles, check_piles, read_piles, write_piles
 from klondike_env.position_text import format_position
 from klondike_env.rendering import ansi, picture
-from klondike_env.rules import Rules, write_rules
+from klondike_env.rules import Rules, given_rules, takes_rules, write_rules
 from klondike_env.scores import standard_score_after, vegas_score
 
 
@@ -45,46 +46,100 @@ class Game:
     >>> game.moves, game.score
     (['AH-up'], 15)
 
-    Each constructor takes `Rules`, or its options as keywords. A game made from an observation,
-    or from text with `<??>`, has unknown cards, and refuses a move that would show one until
-    `resample_hidden` has filled them in.
+    Each constructor takes `Rules`, and keywords that replace single rules. A game made from an
+    observation, or from text with `<??>`, has unknown cards, and refuses a move that would show
+    one until `resample_hidden` has filled them in.
     """
 
-    def __init__(self, piles: Piles, rules: Rules | None = None, **options: Any) -> None:
+    @takes_rules
+    def __init__(
+        self,
+        piles: Piles,
+        rules: Rules | None = None,
+        *,
+        draw: int | Unset = UNSET,
+        passes: int | Unset | None = UNSET,
+        worry_back: bool | Unset = UNSET,
+        split_runs: bool | Unset = UNSET,
+    ) -> None:
         """Start from any position."""
-        self._rules = (rules or Rules()).replace(**options)
+        self._rules = (rules or Rules()).replace(
+            **given_rules(draw, passes, worry_back, split_runs)
+        )
         check_piles(piles, self._rules)
         self._moments = [self._moment(piles, score=0)]
         self._actions: list[Action] = []
         self._has_unknown_cards = NO_CARD in piles.unseen_cards
 
     @classmethod
-    def deal(cls, number: SupportsIndex, rules: Rules | None = None, **options: Any) -> Self:
+    @takes_rules
+    def deal(
+        cls,
+        number: SupportsIndex,
+        rules: Rules | None = None,
+        *,
+        draw: int | Unset = UNSET,
+        passes: int | Unset | None = UNSET,
+        worry_back: bool | Unset = UNSET,
+        split_runs: bool | Unset = UNSET,
+    ) -> Self:
         """Start the deal with this number, from 0 to 2**64 - 1."""
-        return cls.from_deck(deck_of(number), rules, **options)
+        return cls.from_deck(
+            deck_of(number), rules, **given_rules(draw, passes, worry_back, split_runs)
+        )
 
     @classmethod
+    @takes_rules
     def from_deck(
-        cls, deck: Iterable[SupportsIndex | str] | str, rules: Rules | None = None, **options: Any
+        cls,
+        deck: Iterable[SupportsIndex | str] | str,
+        rules: Rules | None = None,
+        *,
+        draw: int | Unset = UNSET,
+        passes: int | Unset | None = UNSET,
+        worry_back: bool | Unset = UNSET,
+        split_runs: bool | Unset = UNSET,
     ) -> Self:
         """Deal 52 cards: each column from the left, bottom card first, and then the stock."""
         state = State.new()
         lay_out(state, check_deck(deck))
-        return cls(read_piles(state), rules, **options)
+        return cls(read_piles(state), rules, **given_rules(draw, passes, worry_back, split_runs))
 
     @classmethod
-    def from_text(cls, text: str, rules: Rules | None = None, **options: Any) -> Self:
+    @takes_rules
+    def from_text(
+        cls,
+        text: str,
+        rules: Rules | None = None,
+        *,
+        draw: int | Unset = UNSET,
+        passes: int | Unset | None = UNSET,
+        worry_back: bool | Unset = UNSET,
+        split_runs: bool | Unset = UNSET,
+    ) -> Self:
         """Start from a position as `to_text` writes it, or from a deal in another program's format.
 
         Rules given here override the text's.
         """
-        return cls(*position_from_text(text, rules, **options))
+        return cls(
+            *position_from_text(text, rules, **given_rules(draw, passes, worry_back, split_runs))
+        )
 
     @classmethod
-    def from_file(cls, path: StrPath, rules: Rules | None = None, **options: Any) -> Self:
+    @takes_rules
+    def from_file(
+        cls,
+        path: StrPath,
+        rules: Rules | None = None,
+        *,
+        draw: int | Unset = UNSET,
+        passes: int | Unset | None = UNSET,
+        worry_back: bool | Unset = UNSET,
+        split_runs: bool | Unset = UNSET,
+    ) -> Self:
         """Start from a file with one position or deal, as for `from_text`."""
         with text_of(path) as text:
-            return cls.from_text(text, rules, **options)
+            return cls.from_text(text, rules, **given_rules(draw, passes, worry_back, split_runs))
 
     @classmethod
     def from_observation(cls, observation: ArrayLike) -> Self:

@@ -1,14 +1,18 @@
 """The options that make one game of Klondike differ from another."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from types import MappingProxyType
 from typing import Any, Self
 
-from klondike_env.checks import check_choice, check_integer, check_names
+from klondike_env.checks import check_choice, check_integer
 from klondike_env.compiler.jit import kernel
 from klondike_env.engine.state import UNLIMITED, State
+from klondike_env.keywords import UNSET, Unset, checks_keywords
 
 MOST_PASSES = 1_000_000  # the observation's floats hold counts up to this exactly
+RULE_NAMES = ("draw", "passes", "worry_back", "split_runs")
+
+takes_rules = checks_keywords("rule", RULE_NAMES)  # for functions with each rule as a keyword
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,25 @@ class Rules:
             if name == "draw" or value != getattr(Rules, name)
         )
 
-    def replace(self, **options: Any) -> Self:
+    @takes_rules
+    def replace(
+        self,
+        *,
+        draw: int | Unset = UNSET,
+        passes: int | Unset | None = UNSET,
+        worry_back: bool | Unset = UNSET,
+        split_runs: bool | Unset = UNSET,
+    ) -> Self:
         """These rules with some options changed."""
-        check_names("rule", options, RULE_NAMES)
-        return replace(self, **options)
+        return replace(self, **given_rules(draw, passes, worry_back, split_runs))
 
 
-RULE_NAMES = tuple(field.name for field in fields(Rules))
+def given_rules(*values: Any) -> dict[str, Any]:
+    """Keywords for the rules that are not `UNSET`, from values in the order of `RULE_NAMES`."""
+    return {
+        name: value for name, value in zip(RULE_NAMES, values, strict=True) if value is not UNSET
+    }
+
 
 # What planning moves and the solver rest on: drawing costs nothing, and runs hop between twins.
 PLANNING_RULES = MappingProxyType({"passes": None, "split_runs": True})

@@ -1,8 +1,8 @@
 """Many games as a Stable-Baselines3 `VecEnv`. This is the only module that needs `[train]`."""
 
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ from klondike_env.envs.registration import ID_KEYWORDS
 from klondike_env.envs.single import METADATA
 from klondike_env.envs.stepping import SAME_STEP
 from klondike_env.extras import needs_extra
+from klondike_env.keywords import checks_keywords
+from klondike_env.rules import Rules
 
 with needs_extra("train"):
     from stable_baselines3.common.monitor import Monitor
@@ -34,21 +36,38 @@ class KlondikeVecEnv(VecEnv):
 
     It behaves as a `DummyVecEnv` of monitored `KlondikeEnv`s, whose keywords it takes, but for
     its seeding: see `seed`. To start given deals, call `set_options([{"deal": n}, ...])`.
+    `draw` and `planning` are the id's unless they are given. `max_episode_steps` and `threads`
+    are as for `KlondikeVectorEnv`.
     """
 
+    @checks_keywords("keyword")
     def __init__(
         self,
         env_id: str,
         num_envs: int = 1,
         *,
+        draw: int | None = None,
+        passes: int | None = None,
+        worry_back: bool = True,
+        split_runs: bool = True,
+        planning: bool | None = None,
+        repeats: str = "mask",
+        patience: int | None = None,
+        reward: str = "progress",
+        deals: str | Iterable[SupportsIndex] | None = None,
+        illegal: str = "ignore",
+        render_mode: str | None = None,
         seed: int | None = None,
         max_episode_steps: int | None = STEP_LIMIT,
         threads: int = 1,
-        **keywords: Any,
     ) -> None:
         self.env_id = str(env_id).removeprefix("klondike_env:")
         check_choice("env_id", self.env_id, ID_KEYWORDS)
-        options = Options.from_keywords(**{**ID_KEYWORDS[self.env_id], **keywords})
+        of_id = ID_KEYWORDS[self.env_id]
+        draw = of_id["draw"] if draw is None else draw
+        planning = bool(of_id["planning"]) if planning is None else planning
+        rules = Rules(draw, passes, worry_back, split_runs)
+        options = Options(rules, planning, repeats, patience, reward, deals, illegal, render_mode)
         self._batch = Batch(num_envs, options, SAME_STEP, max_episode_steps, threads)
         self._actions: Any = None
         self._created = time.monotonic()

@@ -18,6 +18,7 @@ from klondike_agents.interface import BatchedAgent
 from klondike_agents.registry import AGENTS
 from klondike_agents.sb3 import is_model, load_model
 from klondike_agents.wrappers import as_batched
+from klondike_env.keywords import UnknownKeywordError
 from klondike_env.rules import RULE_NAMES, Rules
 
 BEST_FILE = "best.safetensors"  # in a training run's folder
@@ -174,4 +175,6 @@ def _check_options(source: str, function: Callable[..., Any], options: dict[str,
     open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     if not open_ended and (unknown := options.keys() - parameters):
         known = ", ".join(name for name in parameters if name not in RULE_NAMES) or "none"
-        raise ValueError(f"{source} has no option {min(unknown)!r}; its options are: {known}")
+        raise UnknownKeywordError(
+            f"{source} has no option {min(unknown)!r}; its options are: {known}"
+        )

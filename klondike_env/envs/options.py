@@ -1,14 +1,14 @@
 """The keywords that every form of the environment takes."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from klondike_env.checks import check_choice, check_integer, check_names
+from klondike_env.checks import check_choice, check_integer
 from klondike_env.compiler.records import Records
 from klondike_env.engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS, Episode
-from klondike_env.rules import PLANNING_RULES, RULE_NAMES, Rules, write_rules
+from klondike_env.rules import PLANNING_RULES, Rules, write_rules
 
 STEP_LIMIT = 1000
 RENDER_MODES = ("ansi", "rgb_array", "human")
@@ -39,14 +39,6 @@ class Options:
             for name, needed in PLANNING_RULES.items():
                 check_choice(f"in the planning game, {name}", getattr(self.rules, name), (needed,))
             check_choice("in the planning game, reward", self.reward, ("progress", "win"))
-
-    @classmethod
-    def from_keywords(cls, **keywords: Any) -> Self:
-        """From keywords among which the rules stand one by one."""
-        own_names = [option.name for option in fields(cls) if option.name != "rules"]
-        check_names("keyword", keywords, [*RULE_NAMES, *own_names])
-        rules = Rules(**{name: keywords.pop(name) for name in RULE_NAMES if name in keywords})
-        return cls(rules, **keywords)
 
     def new_episodes(self, count: int) -> Records:
         """Episodes with these options, ready for `begin_episode`."""

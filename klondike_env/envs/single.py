@@ -1,5 +1,6 @@
 """One game as a Gymnasium environment."""
 
+from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
 import gymnasium
@@ -14,7 +15,9 @@ from klondike_env.envs.options import RENDER_MODES, Options
 from klondike_env.envs.stepping import LEGAL, REFUSED, step_game
 from klondike_env.expansion import table_moves
 from klondike_env.game import Game
+from klondike_env.keywords import checks_keywords
 from klondike_env.notation import check_action
+from klondike_env.rules import Rules
 
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 4}
 
@@ -31,10 +34,10 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
     Info: `action_mask` (int8); `illegal` after an illegal action; and, once terminated,
     `is_success` and `end_reason`, which is `won`, `locked`, `conceded`, `stalled` or `illegal`.
 
-    Keywords, each with its default first:
-        draw, planning: Set by the id. In the planning game, a step includes the draws that it
-            needs, and any stock card that drawing can reach is playable.
-        passes, worry_back, split_runs: As in `Rules`.
+    Args:
+        draw, passes, worry_back, split_runs: As in `Rules`. The id sets `draw`.
+        planning: Set by the id. In the planning game, a step includes the draws that it needs,
+            and any stock card that drawing can reach is playable.
         repeats: `"mask"` leaves moves into a position already met out of the mask, though they
             stay legal. With `"allow"` the mask is exactly the legal moves.
         patience: None, or the number of steps without progress after which the game is lost.
@@ -48,13 +51,28 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
 
     metadata = METADATA
 
-    def __init__(self, **keywords: Any) -> None:
-        self._batch = Batch(1, Options.from_keywords(**keywords))
+    @checks_keywords("keyword")
+    def __init__(
+        self,
+        *,
+        draw: int = 3,
+        passes: int | None = None,
+        worry_back: bool = True,
+        split_runs: bool = True,
+        planning: bool = False,
+        repeats: str = "mask",
+        patience: int | None = None,
+        reward: str = "progress",
+        deals: str | Iterable[SupportsIndex] | None = None,
+        illegal: str = "ignore",
+        render_mode: str | None = None,
+    ) -> None:
+        rules = Rules(draw, passes, worry_back, split_runs)
+        options = Options(rules, planning, repeats, patience, reward, deals, illegal, render_mode)
+        self._batch = Batch(1, options)
         self._actions: list[Action] = []
         self._has_number = True
-        self.rules = self._batch.options.rules
-        self.planning = self._batch.options.planning
-        self.render_mode = self._batch.options.render_mode
+        self.rules, self.planning, self.render_mode = rules, planning, render_mode
         self.observation_space = observation_space()
         self.action_space = action_space()
 

@@ -1,7 +1,7 @@
 """Many games as one Gymnasium `VectorEnv`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsIndex
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -15,6 +15,8 @@ from klondike_env.envs.batch import Batch, Start, action_space, check_seed, obse
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.single import METADATA
 from klondike_env.envs.stepping import DISABLED, NEXT_STEP, SAME_STEP
+from klondike_env.keywords import checks_keywords
+from klondike_env.rules import Rules
 
 _MODES = {
     AutoresetMode.NEXT_STEP: NEXT_STEP,
@@ -35,19 +37,31 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         threads: How many threads share each step. More than one pays from a few thousand games.
     """
 
+    @checks_keywords("keyword")
     def __init__(
         self,
         num_envs: int = 1,
         *,
+        draw: int = 3,
+        passes: int | None = None,
+        worry_back: bool = True,
+        split_runs: bool = True,
+        planning: bool = False,
+        repeats: str = "mask",
+        patience: int | None = None,
+        reward: str = "progress",
+        deals: str | Iterable[SupportsIndex] | None = None,
+        illegal: str = "ignore",
+        render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = STEP_LIMIT,
         threads: int = 1,
-        **keywords: Any,
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in _MODES])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        options = Options.from_keywords(**keywords)
+        rules = Rules(draw, passes, worry_back, split_runs)
+        options = Options(rules, planning, repeats, patience, reward, deals, illegal, render_mode)
         mode = _MODES[self.autoreset_mode]
         self._batch = Batch(num_envs, options, mode, max_episode_steps, threads)
         self.num_envs, self.render_mode = self._batch.size, options.render_mode

@@ -7,11 +7,12 @@ for each deal. benchmarks/ship_verdicts.py writes it.
 import functools
 import json
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 from klondike_agents.solver.solving import Verdict
 from klondike_env.deals import DEAL_SETS, check_deal, deal_set
-from klondike_env.rules import Rules
+from klondike_env.keywords import UNSET, Unset
+from klondike_env.rules import Rules, given_rules, takes_rules
 
 FORMAT_VERSION = 1
 VERDICTS_FILE = Path(__file__).with_name("verdicts.json")
@@ -20,14 +21,22 @@ LETTERS: dict[Verdict, str] = {"winnable": "w", "unwinnable": "u", "unknown": "?
 _VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
 
 
+@takes_rules
 def shipped_verdict(
-    deal: SupportsIndex | str, rules: Rules | None = None, **options: Any
+    deal: SupportsIndex | str,
+    rules: Rules | None = None,
+    *,
+    draw: int | Unset = UNSET,
+    passes: int | Unset | None = UNSET,
+    worry_back: bool | Unset = UNSET,
+    split_runs: bool | Unset = UNSET,
 ) -> Verdict | None:
     """The verdict on a deal, without solving it. None unless it is shipped for these rules.
 
     Verdicts are shipped for the first 10,000 deals of each named set, for either draw with the
     other rules at their defaults. A deck, as text, has none.
     """
+    options = given_rules(draw, passes, worry_back, split_runs)
     rules = Rules(**options) if rules is None else rules.replace(**options) if options else rules
     if isinstance(deal, str):
         return None

@@ -13,7 +13,14 @@ from klondike_agents.solver.descent import REFUTED, SOLVED, STOPPED
 from klondike_env.checks import check_integer
 from klondike_env.engine.state import DEALT_TO_STOCK, State
 from klondike_env.game import Game
-from klondike_env.rules import PLANNING_RULES, Rules, rule_against_planning
+from klondike_env.keywords import UNSET, Unset
+from klondike_env.rules import (
+    PLANNING_RULES,
+    Rules,
+    given_rules,
+    rule_against_planning,
+    takes_rules,
+)
 
 Verdict: TypeAlias = Literal["winnable", "unwinnable", "unknown"]
 Limit: TypeAlias = Literal["seconds", "nodes", "memory"]
@@ -60,13 +67,18 @@ class Limits:
         object.__setattr__(self, "memory_mb", check_integer("memory_mb", self.memory_mb, 1, 10**9))
 
 
+@takes_rules
 def solve(
     game: Game | SupportsIndex | Iterable[SupportsIndex | str],
     *,
     seconds: float | None = Limits.seconds,
     nodes: int | None = Limits.nodes,
     memory_mb: int = Limits.memory_mb,
-    **rules: Any,
+    rules: Rules | None = None,
+    draw: int | Unset = UNSET,
+    passes: int | Unset | None = UNSET,
+    worry_back: bool | Unset = UNSET,
+    split_runs: bool | Unset = UNSET,
 ) -> Solution:
     """Decide whether a position can be won with every card known, face-down ones included.
 
@@ -75,9 +87,11 @@ def solve(
         seconds: A limit on this thread's processor time, so a busy machine changes little.
         nodes: A limit on the moves made. With `seconds=None`, results repeat exactly.
         memory_mb: A limit on the search's memory, in megabytes.
-        rules: `draw` and `worry_back`, for a deal number or a deck.
+        rules, draw, passes, worry_back, split_runs: As for `Game.deal`, with a deal number or a
+            deck. The solver needs unlimited passes and `split_runs`.
     """
-    return solve_game(as_game(game, rules), Limits(seconds, nodes, memory_mb))
+    given = given_rules(draw, passes, worry_back, split_runs) | ({"rules": rules} if rules else {})
+    return solve_game(as_game(game, given), Limits(seconds, nodes, memory_mb))
 
 
 def as_game(game: Any, rules: dict[str, Any]) -> Game:

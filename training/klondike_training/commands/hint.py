@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -59,7 +59,7 @@ def hint(
     from klondike_training.play.typed_positions import read_position
 
     given = {"draw": draw, "passes": passes}
-    rules = {name: value for name, value in given.items() if value is not None}
+    rules: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if position is None and (follow or sys.stdin.isatty()):
         # Refuse bad options before the whole table has been typed.
         accompany(None, advice.adviser_for(Rules().replace(**rules), agent), **rules)

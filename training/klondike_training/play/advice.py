@@ -10,8 +10,9 @@ from klondike_agents.adapter import PlanningAdapter
 from klondike_agents.interface import BatchedAgent, RankedMove
 from klondike_env.expansion import table_moves
 from klondike_env.game import Game
+from klondike_env.keywords import UNSET, Unset
 from klondike_env.notation import move_text, parse_move
-from klondike_env.rules import Rules, allows_planning
+from klondike_env.rules import Rules, allows_planning, given_rules, takes_rules
 from klondike_training.evaluation.agent_specs import resolve_agents
 from klondike_training.play.typed_positions import read_position
 
@@ -52,14 +53,24 @@ class Advice:
         return "\n".join(lines)
 
 
-def hint(position: Game | str, *, agent: Any = None, **rules: Any) -> Advice:
+@takes_rules
+def hint(
+    position: Game | str,
+    *,
+    agent: Any = None,
+    draw: int | Unset = UNSET,
+    passes: int | Unset | None = UNSET,
+    worry_back: bool | Unset = UNSET,
+    split_runs: bool | Unset = UNSET,
+) -> Advice:
     """Advice for a position. The agent never sees the face-down cards, even if they are given.
 
     Args:
         position: A `Game`, or a position as text, in which unseen cards may be unknown.
         agent: Any agent. The default is `lookahead`, or `tactics` under rules that it refuses.
-        rules: Options that replace the position's own.
+        draw, passes, worry_back, split_runs: Rules that replace the position's own.
     """
+    rules = given_rules(draw, passes, worry_back, split_runs)
     if isinstance(position, str):
         game = read_position(position, **rules)
     else:

@@ -13,7 +13,8 @@ from rich.text import Text
 
 from klondike_agents.interface import BatchedAgent
 from klondike_env.game import Game
-from klondike_env.rules import rules_in_words
+from klondike_env.keywords import UNSET, Unset
+from klondike_env.rules import Rules, given_rules, rules_in_words, takes_rules
 from klondike_training.play.advice import (
     Advice,
     advice_from,
@@ -155,17 +156,28 @@ class TerminalGame:
             self.console.print(note, end="\n\n")
 
 
-def play(deal: Any = None, *, agent: Any = None, **rules: Any) -> Game:
+@takes_rules
+def play(
+    deal: Any = None,
+    *,
+    agent: Any = None,
+    rules: Rules | None = None,
+    draw: int | Unset = UNSET,
+    passes: int | Unset | None = UNSET,
+    worry_back: bool | Unset = UNSET,
+    split_runs: bool | Unset = UNSET,
+) -> Game:
     """Play in the terminal, and return the game as it was left.
 
     Args:
         deal: A deal number or a deck; by default a random deal.
         agent: Who gives hints, as for `hint`.
-        rules: `draw`, `passes`, `worry_back` and `split_runs`.
+        rules, draw, passes, worry_back, split_runs: As for `Game.deal`.
     """
     deal = secrets.randbelow(_RANDOM_DEALS) if deal is None else as_deal(deal)
     title = "Klondike" if isinstance(deal, str) else f"Deal {deal}"
-    return TerminalGame(start_game(deal, **rules), title, agent).run()
+    game = start_game(deal, rules=rules, **given_rules(draw, passes, worry_back, split_runs))
+    return TerminalGame(game, title, agent).run()
 
 
 def ask(prompt: str) -> str:

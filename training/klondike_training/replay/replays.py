@@ -10,7 +10,8 @@ import pandas as pd
 
 from klondike_env.checks import check_integer
 from klondike_env.game import Game
-from klondike_env.rules import Rules, rules_in_words
+from klondike_env.keywords import UNSET, Unset
+from klondike_env.rules import Rules, given_rules, rules_in_words, takes_rules
 from klondike_training.evaluation.agent_specs import resolve_agents
 from klondike_training.evaluation.rollout import game_seed
 from klondike_training.pages.files import check_output, write_output
@@ -73,13 +74,17 @@ class Replay:
         return page_data(self._playthroughs, self._hindsight)
 
 
+@takes_rules
 def replay(
     *players: Any,
     deal: Any = None,
     planning: bool = False,
     seed: int = 0,
     hindsight: bool = True,
-    **rules: Any,
+    draw: int | Unset = UNSET,
+    passes: int | Unset | None = UNSET,
+    worry_back: bool | Unset = UNSET,
+    split_runs: bool | Unset = UNSET,
 ) -> Replay:
     """Replay one game, or two side by side.
 
@@ -89,23 +94,24 @@ def replay(
         deal: The deal that agents play, as a number or a deck. Beside a row, it is the row's.
         planning, seed: As for `evaluate`, which records the same game.
         hindsight: Whether the solver looks for the move that lost a winnable game.
-        rules: `draw`, `passes`, `worry_back` and `split_runs`, for agents. Beside a row or a
-            `Game`, they are its rules.
+        draw, passes, worry_back, split_runs: The rules, for agents. Beside a row or a `Game`,
+            they are its rules.
     """
     if not 1 <= len(players) <= 2:
         raise ValueError(f"a replay shows one player or two, not {len(players)}")
     seed = check_integer("seed", seed, 0, 2**64 - 1)
     recorded = [_recorded(player) for player in players]
     model = next(filter(None, recorded), None)
-    game_rules = (model.game.rules if model else Rules()).replace(**rules)
+    given = given_rules(draw, passes, worry_back, split_runs)
+    rules = (model.game.rules if model else Rules()).replace(**given)
     if deal is None and model:
         deal = model.deal
     elif model:
         _check_deal(model, as_deal(deal))
-    if model and game_rules != model.game.rules:
-        raise ValueError(f"the game was played with {model.game.rules}, not {game_rules}")
+    if model and rules != model.game.rules:
+        raise ValueError(f"the game was played with {model.game.rules}, not {rules}")
     playthroughs = [
-        known or _play(player, deal, game_rules, planning, seed)
+        known or _play(player, deal, rules, planning, seed)
         for player, known in zip(players, recorded, strict=True)
     ]
     return Replay(_told_apart(playthroughs), hindsight)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from klondike_agents.solver.solving import Limits, check_rules
-from klondike_env.rules import Rules
+from klondike_env.rules import Rules, takes_rules
 from klondike_training.runs.folder import StrPath
 from klondike_training.runs.row_runs import open_row_run
 from klondike_training.runs.rows import Row
@@ -18,9 +18,14 @@ from klondike_training.solving.tasks import solve_each
 from klondike_training.solving.verdict_rows import COLUMNS, VERDICTS_FILE, read_verdicts
 
 
+@takes_rules
 def solve_deals(
     deals: DealsLike = "validation:1000",
     *,
+    draw: int = 3,
+    passes: int | None = None,
+    worry_back: bool = True,
+    split_runs: bool = True,
     seconds: float | None = Limits.seconds,
     nodes: int | None = Limits.nodes,
     memory_mb: int = Limits.memory_mb,
@@ -30,12 +35,13 @@ def solve_deals(
     cluster: str | Executor | None = None,
     moves: bool = True,
     progress: bool | None = None,
-    **rules: Any,
 ) -> pd.DataFrame:
     """Solve deals with every card known, and return a row for each, in the order listed.
 
     Args:
         deals: A SPEC such as `"test:10000"`, or a sequence of deal numbers or decks.
+        draw, passes, worry_back, split_runs: The rules. The solver needs unlimited passes and
+            `split_runs`.
         seconds, nodes, memory_mb: The limits for each deal, as for `klondike_agents.solver.solve`.
         out: A new folder for `verdicts.jsonl` and `run.json`. By default nothing is written.
         resume: Whether to solve only the deals that `out` lacks.
@@ -43,10 +49,9 @@ def solve_deals(
         cluster: A Dask scheduler's address, or any `Executor`, to solve instead of the threads.
         moves: Whether the result has the winning lines, which take most of its memory.
         progress: Whether to show a progress bar; by default only with `out`.
-        rules: `draw` and `worry_back`.
     """
-    game_rules, limits = Rules().replace(**rules), Limits(seconds, nodes, memory_mb)
-    check_rules(game_rules)
+    rules, limits = Rules(draw, passes, worry_back, split_runs), Limits(seconds, nodes, memory_mb)
+    check_rules(rules)
     listed = parse_deals(deals)
     columns = [name for name in COLUMNS if moves or name != "moves"]
     found: dict[Deal, tuple[Any, ...]] = {}
@@ -59,14 +64,14 @@ def solve_deals(
         open_row_run(
             out,
             "solve",
-            {"rules": asdict(game_rules), **listed.settings(), "limits": asdict(limits)},
+            {"rules": asdict(rules), **listed.settings(), "limits": asdict(limits)},
             file=VERDICTS_FILE,
-            read_earlier=lambda run: keep(read_verdicts(run.path, listed, game_rules)),
+            read_earlier=lambda run: keep(read_verdicts(run.path, listed, rules)),
             resume=resume,
             progress=progress,
         ) as run,
     ):
         unsolved = (deal for deal in listed if deal not in found)
-        batches = solve_each(unsolved, game_rules, limits, workers)
+        batches = solve_each(unsolved, rules, limits, workers)
         run.record(batches, keep, label="solving", total=len(listed), done=len(found))
     return pd.DataFrame([found[deal] for deal in listed], columns=columns)

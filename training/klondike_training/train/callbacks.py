@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
@@ -33,7 +34,7 @@ class ValidationCallback(BaseCallback):
         every: int = 100_000,
         deals: int = 1000,
         save_to: StrPath | None = None,
-        **rules: object,
+        **rules: Any,
     ) -> None:
         super().__init__()
         env_id = env_id.removeprefix("klondike_env:")

@@ -1,0 +1,64 @@
+import inspect
+from dataclasses import asdict
+from functools import partial
+
+import gymnasium as gym
+import pytest
+
+from klondike_agents import load
+from klondike_agents.solver import shipped_verdict, solve
+from klondike_env import Game, KlondikeEnv, KlondikeVectorEnv, Rules
+from klondike_env.envs.options import Options
+from klondike_env.rules import RULE_NAMES
+from klondike_env.sb3 import KlondikeVecEnv
+from klondike_training import hint, play, replay, solve_deals
+
+ENVIRONMENTS = [KlondikeEnv, KlondikeVectorEnv, KlondikeVecEnv]
+GAMES = [Game, Game.deal, Game.from_deck, Game.from_text, Game.from_file]
+OTHERS = [Rules().replace, solve, shipped_verdict, solve_deals, hint, play, replay]
+
+
+@pytest.mark.parametrize(
+    "function", ENVIRONMENTS + GAMES + OTHERS, ids=lambda function: function.__qualname__
+)
+def test_the_signature_names_every_rule_and_other_keywords_are_refused(function):
+    parameters = inspect.signature(function).parameters
+    assert set(asdict(Rules())) <= set(parameters)
+    assert not any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    with pytest.raises(TypeError, match="got an unexpected keyword argument 'drow'") as raised:
+        function(drow=1)
+    assert isinstance(raised.value, ValueError)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        partial(gym.make, "Klondike-Draw3-v0"),
+        partial(gym.make_vec, "Klondike-Draw3-v0"),
+        partial(load, "expert"),
+    ],
+)
+def test_the_error_stays_both_kinds_on_its_way_out(make):
+    with pytest.raises(TypeError, match="'drow'") as raised:
+        make(drow=1)
+    assert isinstance(raised.value, ValueError)
+
+
+@pytest.mark.parametrize("form", ENVIRONMENTS)
+def test_every_form_of_the_environment_has_every_option_with_its_default(form):
+    expected = asdict(Options())
+    expected |= expected.pop("rules")
+    if form is KlondikeVecEnv:
+        expected |= {"draw": None, "planning": None}
+    parameters = inspect.signature(form).parameters
+    assert {name: parameters[name].default for name in expected} == expected
+
+
+def test_the_names_of_the_rules_are_their_fields_in_order():
+    assert tuple(asdict(Rules())) == RULE_NAMES
+
+
+def test_a_rule_that_is_left_out_stays_and_none_is_a_value():
+    rules = Rules(draw=1, passes=2)
+    assert Game.deal(0, rules, worry_back=False).rules == Rules(1, 2, worry_back=False)
+    assert Game.deal(0, rules, passes=None).rules == Rules(draw=1)
