@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint notebooks pictures dev
+.PHONY: run test lint docs notebooks pictures dev
 
 # Train on both draws, compare with the other players, and write a report.
 run: .venv/installed-train
@@ -15,6 +15,11 @@ lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The API reference, from the docstrings.
+docs: dev
+	rm -rf build/api
+	$(BIN)/python docs/api.py build/api
 
 notebooks: .venv/installed-train,notebooks
 	$(BIN)/jupyter trust notebooks/*.ipynb
