@@ -1,7 +1,11 @@
 """Klondike solitaire as a game and as Gymnasium environments."""
 
+from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s
 from klondike_env.deals import deal_set, deck_of
-from klondike_env.engine.actions import CONCEDE, DRAW
+from klondike_env.encoders.features import OBSERVATION_SIZE
+from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.state import COLUMNS
 from klondike_env.envs import ENV_IDS, KlondikeEnv, KlondikeVectorEnv, env_id
 from klondike_env.game import Game
 from klondike_env.notation import card_text, move_text, parse_card, parse_move
@@ -11,11 +15,19 @@ from klondike_env.rules import Rules
 from klondike_env.sampling import sample_actions
 
 __all__ = [
+    "ACTIONS",
+    "CARDS",
+    "COLUMNS",
     "CONCEDE",
     "DRAW",
     "ENV_IDS",
+    "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",
+    "Bools",
+    "Floats",
     "Game",
+    "Int8s",
+    "Int64s",
     "KlondikeEnv",
     "KlondikeVectorEnv",
     "Piles",

@@ -24,7 +24,8 @@ OBSERVATION_SLICES = MappingProxyType(
     {
         "cards": slice(0, _GLOBALS),
         **{name: slice(i, _GLOBALS, len(CARD_FEATURES)) for i, name in enumerate(CARD_FEATURES)},
-        "table": slice(_GLOBALS, OBSERVATION_SIZE),
+        "globals": slice(_GLOBALS, OBSERVATION_SIZE),
+        "table": slice(_GLOBALS, OBSERVATION_SIZE),  # an alias of "globals"
         "face_down": slice(_GLOBALS, _GLOBALS + COLUMNS),
         **{name: slice(i, i + 1) for i, name in enumerate(GLOBAL_FEATURES, _GLOBALS + COLUMNS)},
     }
@@ -40,17 +41,17 @@ def observe(state: State) -> Floats:
 def check_observation(observation: ArrayLike) -> Floats:
     """A float32 copy of `observation`, which must be the view of a possible position."""
     values = np.array(observation, np.float32)
-    _view(values)
+    _read_view(values)
     return values
 
 
 def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
     """The player's view, in which the cards that have not been seen are unknown."""
-    state = _view(np.array(observation, np.float32))
+    state = _read_view(np.array(observation, np.float32))
     return read_piles(state), read_rules(state)
 
 
-def _view(values: Floats) -> State:
+def _read_view(values: Floats) -> State:
     if values.shape != (OBSERVATION_SIZE,):
         raise ValueError(f"an observation has shape ({OBSERVATION_SIZE},), not {values.shape}")
     state = State.new()

@@ -1,16 +1,16 @@
-"""Operations on 64-bit signed integers that are one instruction in a kernel.
+"""Operations on 64-bit signed integers that are an instruction or two in a kernel.
 
 Each is written in Python, for callers outside kernels and for runs with the JIT off, and is
-given its instruction below.
+given its instructions below.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsInt
 
 from llvmlite import ir
 from numba import types
-from numba.core.typing.templates import infer_global, make_concrete_template
-from numba.extending import lower_builtin
+
+from klondike_env.compiler.intrinsics import BIT, INT64, Emitter, compiles
 
 _MODULUS = 1 << 64
 
@@ -18,6 +18,11 @@ _MODULUS = 1 << 64
 def signed(number: int) -> int:
     """The signed 64-bit integer with the same low 64 bits as `number`. Not for kernels."""
     return (int(number) + _MODULUS // 2) % _MODULUS - _MODULUS // 2
+
+
+def widen(number: SupportsInt) -> int:
+    """An item of a narrow array as 64 bits. In a kernel, `int` would leave it narrow."""
+    return int(number)
 
 
 def count_bits(bits: int) -> int:
@@ -31,6 +36,16 @@ def lowest_bit(bits: int) -> int:
 
 def without_lowest_bit(bits: int) -> int:
     return signed(int(bits) & int(bits) - 1)
+
+
+def only_lowest_bit(bits: int) -> int:
+    """`bits` with all but the lowest set bit cleared. Zero stays zero."""
+    return signed(int(bits) & -int(bits))
+
+
+def bits_below(index: int) -> int:
+    """The bits from 0 to `index - 1`, for an index below 64."""
+    return (1 << int(index)) - 1
 
 
 def wrapping_add(a: int, b: int) -> int:
@@ -55,27 +70,45 @@ def pick(condition: int, if_true: int, if_false: int) -> int:
     return if_true if condition else if_false
 
 
-def _emit_pick(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    chosen = builder.select(builder.trunc(condition, ir.IntType(1)), if_true, if_false)
+def _compiles(function: Callable[..., int]) -> Callable[[Emitter], Emitter]:
+    parameters = [types.int64] * function.__code__.co_argcount
+    return compiles(function, *parameters, returns=types.int64)
+
+
+_compiles(count_bits)(ir.IRBuilder.ctpop)
+_compiles(wrapping_add)(ir.IRBuilder.add)
+_compiles(wrapping_multiply)(ir.IRBuilder.mul)
+_compiles(unsigned_shift)(ir.IRBuilder.lshr)
+_compiles(unsigned_remainder)(ir.IRBuilder.urem)
+
+
+@_compiles(widen)
+def _widen(builder: Any, number: Any) -> Any:
+    return number
+
+
+@_compiles(lowest_bit)
+def _lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, BIT(0))
+
+
+@_compiles(without_lowest_bit)
+def _without_lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.and_(bits, builder.sub(bits, INT64(1)))
+
+
+@_compiles(only_lowest_bit)
+def _only_lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.and_(bits, builder.neg(bits))
+
+
+@_compiles(bits_below)
+def _bits_below(builder: Any, index: Any) -> Any:
+    return builder.sub(builder.shl(INT64(1), index), INT64(1))
+
+
+@_compiles(pick)
+def _pick(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    chosen = builder.select(builder.icmp_signed("!=", condition, INT64(0)), if_true, if_false)
     chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
     return chosen
-
-
-def _compile_as(function: Callable[..., int], emit: Callable[..., Any]) -> None:
-    """In kernels, replace a call of `function` by what `emit(builder, *arguments)` builds."""
-    arguments = [types.int64] * function.__code__.co_argcount
-    template = make_concrete_template(function.__name__, function, [types.int64(*arguments)])
-    infer_global(function)(template)
-    lower_builtin(function, *arguments)(lambda _, builder, __, values: emit(builder, *values))
-
-
-_compile_as(count_bits, ir.IRBuilder.ctpop)
-_compile_as(lowest_bit, lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0)))
-_compile_as(
-    without_lowest_bit, lambda builder, bits: builder.and_(bits, builder.sub(bits, bits.type(1)))
-)
-_compile_as(wrapping_add, ir.IRBuilder.add)
-_compile_as(wrapping_multiply, ir.IRBuilder.mul)
-_compile_as(unsigned_shift, ir.IRBuilder.lshr)
-_compile_as(unsigned_remainder, ir.IRBuilder.urem)
-_compile_as(pick, _emit_pick)

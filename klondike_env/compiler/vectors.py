@@ -2,32 +2,40 @@
 
 Numba's loops write each partial sum back to memory, which makes the network several times
 slower. Each operation is written in NumPy, for runs with the JIT off, and then as LLVM vector
-instructions, which compile on any processor.
+instructions, which compile on any processor. A *lane* is one of a vector's floats.
 """
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import infer_global, make_concrete_template
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import models, register_model
 
 from klondike_env.compiler.bits import signed
+from klondike_env.compiler.intrinsics import (
+    INT32,
+    INT64,
+    Operand,
+    array_of,
+    broadcast,
+    call_llvm,
+    compiles,
+    pointer,
+    shuffle,
+)
 from klondike_env.compiler.records import Floats, Record, Records
+from klondike_env.compiler.simd import CACHE_LINE
 
 WIDTH = 64
 Vector: TypeAlias = Floats
-_CACHE_LINE = 64
 
 
 def aligned(kind: type[Record]) -> Records:
     """An array of one zeroed record, placed so that its leading rows straddle no cache line."""
     dtype = kind.array(0).dtype
-    memory = np.zeros(dtype.itemsize + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.zeros(dtype.itemsize + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + dtype.itemsize].view(dtype)
 
 
@@ -35,8 +43,8 @@ def load(rows: Floats, row: int) -> Vector:
     return np.array(rows[row])
 
 
-def store(rows: Floats, row: int, lanes: Vector) -> None:
-    rows[row] = lanes
+def store(rows: Floats, row: int, vector: Vector) -> None:
+    rows[row] = vector
 
 
 def spread(value: float) -> Vector:
@@ -52,9 +60,9 @@ def multiply_add(a: Vector, b: Vector, c: Vector) -> Vector:
     return a * b + c
 
 
-def where_positive(test: Vector, lanes: Vector) -> Vector:
-    """`lanes`, with zeros where `test` is not above zero."""
-    return np.where(test > 0, lanes, np.float32(0))
+def where_positive(test: Vector, vector: Vector) -> Vector:
+    """`vector`, with zeros where `test` is not above zero."""
+    return np.where(test > 0, vector, np.float32(0))
 
 
 def splice(low: Vector, start: int, high: Vector) -> Vector:
@@ -62,103 +70,76 @@ def splice(low: Vector, start: int, high: Vector) -> Vector:
     return np.concatenate([low[:start], high[start:]])
 
 
-def nonzero(lanes: Vector) -> int:
+def nonzero(vector: Vector) -> int:
     """The lanes that are not zero, as bits."""
-    return signed(sum(1 << lane for lane in np.flatnonzero(lanes).tolist()))
+    return signed(sum(1 << lane for lane in np.flatnonzero(vector).tolist()))
 
 
-def total(lanes: Vector) -> float:
-    return float(lanes.sum())
+def total(vector: Vector) -> float:
+    return float(vector.sum())
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("Vector")
 
 
-_LANES = _LanesType()
-_ROWS = types.Array(types.float32, 2, "A")  # trusted to be contiguous, as arrays in records are
-_INDEX = ir.IntType(32)
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_ZEROS = _VECTOR([0.0] * WIDTH)
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-_Emitter: TypeAlias = Callable[..., Any]
+VECTOR = _VectorType()  # a `Vector` to Numba
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)  # and to LLVM
+_ZEROS = _FLOATS([0.0] * WIDTH)
+_ROWS = array_of(types.float32, dimensions=2)
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _compiles(function: Callable[..., Any], signature: Any) -> Callable[[_Emitter], None]:
-    """In kernels, replace a call of `function` by what the decorated emitter builds."""
-
-    def register(emit: _Emitter) -> None:
-        infer_global(function)(make_concrete_template(function.__name__, function, [signature]))
-        lower_builtin(function, *signature.args)(lambda c, b, _, values: emit(c, b, *values))
-
-    return register
+def _address(builder: Any, rows: Operand, row: Any) -> Any:
+    return pointer(builder, rows, builder.mul(row, INT64(WIDTH)), _FLOATS)
 
 
-def _address(context: Any, builder: Any, rows: Any, row: Any) -> Any:
-    data = context.make_array(_ROWS)(context, builder, rows).data
-    return builder.bitcast(
-        builder.gep(data, [builder.mul(row, row.type(WIDTH))]), _VECTOR.as_pointer()
-    )
+@compiles(load, _ROWS, types.int64, returns=VECTOR)
+def _load(builder: Any, rows: Operand, row: Any) -> Any:
+    return builder.load(_address(builder, rows, row), align=4)
 
 
-def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(lanes))(lanes))
+@compiles(store, _ROWS, types.int64, VECTOR)
+def _store(builder: Any, rows: Operand, row: Any, vector: Any) -> None:
+    builder.store(vector, _address(builder, rows, row), align=4)
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _INDEX(0))
-    return _shuffle(builder, single, [0] * WIDTH)
+@compiles(spread, types.float32, returns=VECTOR)
+def _spread(builder: Any, value: Any) -> Any:
+    return broadcast(builder, value, WIDTH)
 
 
-@_compiles(load, _LANES(_ROWS, types.int64))
-def _load(context: Any, builder: Any, rows: Any, row: Any) -> Any:
-    return builder.load(_address(context, builder, rows, row), align=4)
-
-
-@_compiles(store, types.none(_ROWS, types.int64, _LANES))
-def _store(context: Any, builder: Any, rows: Any, row: Any, lanes: Any) -> Any:
-    builder.store(lanes, _address(context, builder, rows, row), align=4)
-    return context.get_dummy_value()
-
-
-@_compiles(spread, _LANES(types.float32))
-def _spread(_: Any, builder: Any, value: Any) -> Any:
-    return _broadcast(builder, value)
-
-
-@_compiles(add, _LANES(_LANES, _LANES))
-def _add(_: Any, builder: Any, a: Any, b: Any) -> Any:
+@compiles(add, VECTOR, VECTOR, returns=VECTOR)
+def _add(builder: Any, a: Any, b: Any) -> Any:
     return builder.fadd(a, b)
 
 
-@_compiles(multiply_add, _LANES(_LANES, _LANES, _LANES))
-def _multiply_add(_: Any, builder: Any, *operands: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-    fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
-    return builder.call(fused, operands)
+@compiles(multiply_add, VECTOR, VECTOR, VECTOR, returns=VECTOR)
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return call_llvm(builder, f"llvm.fmuladd.v{WIDTH}f32", _FLOATS, a, b, c)
 
 
-@_compiles(where_positive, _LANES(_LANES, _LANES))
-def _where_positive(_: Any, builder: Any, test: Any, lanes: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", test, _ZEROS), lanes, _ZEROS)
+@compiles(where_positive, VECTOR, VECTOR, returns=VECTOR)
+def _where_positive(builder: Any, test: Any, vector: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", test, _ZEROS), vector, _ZEROS)
 
 
-@_compiles(splice, _LANES(_LANES, types.int64, _LANES))
-def _splice(_: Any, builder: Any, low: Any, start: Any, high: Any) -> Any:
-    numbers = ir.VectorType(start.type, WIDTH)(list(range(WIDTH)))
-    return builder.select(builder.icmp_signed("<", numbers, _broadcast(builder, start)), low, high)
+@compiles(splice, VECTOR, types.int64, VECTOR, returns=VECTOR)
+def _splice(builder: Any, low: Any, start: Any, high: Any) -> Any:
+    lanes = ir.VectorType(INT64, WIDTH)(list(range(WIDTH)))
+    is_low = builder.icmp_signed("<", lanes, broadcast(builder, start, WIDTH))
+    return builder.select(is_low, low, high)
 
 
-@_compiles(nonzero, types.int64(_LANES))
-def _nonzero(_: Any, builder: Any, lanes: Any) -> Any:
-    return builder.bitcast(builder.fcmp_unordered("!=", lanes, _ZEROS), ir.IntType(WIDTH))
+@compiles(nonzero, VECTOR, returns=types.int64)
+def _nonzero(builder: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.fcmp_unordered("!=", vector, _ZEROS), ir.IntType(WIDTH))
 
 
-@_compiles(total, types.float32(_LANES))
-def _total(_: Any, builder: Any, lanes: Any) -> Any:
-    while (half := lanes.type.count // 2) > 0:
-        low = _shuffle(builder, lanes, list(range(half)))
-        lanes = builder.fadd(low, _shuffle(builder, lanes, list(range(half, 2 * half))))
-    return builder.extract_element(lanes, _INDEX(0))
+@compiles(total, VECTOR, returns=types.float32)
+def _total(builder: Any, vector: Any) -> Any:
+    while (half := vector.type.count // 2) > 0:
+        low = shuffle(builder, vector, range(half))
+        vector = builder.fadd(low, shuffle(builder, vector, range(half, 2 * half)))
+    return builder.extract_element(vector, INT32(0))

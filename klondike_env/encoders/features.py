@@ -1,11 +1,11 @@
 """The observation: a position as a player with perfect memory knows it, and the way back.
 
-It is a block of features for each card, then a few for the table, all from 0 to 1.
+It is a block of features for each card, then a few global ones, all from 0 to 1.
 """
 
 import numpy as np
 
-from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.bits import bits_below, count_bits, lowest_bit, widen, without_lowest_bit
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Floats
 from klondike_env.compiler.simd import write_membership
@@ -117,6 +117,7 @@ _PHASE_VALUES = ((np.arange(DEALT_TO_STOCK) % 3 + 1) / 3).astype(np.float32)
 
 @inlined_kernel
 def write_observation(state: State, out: Floats) -> None:
+    """Fill `OBSERVATION_SIZE` contiguous floats. Cards that have not been seen leave no trace."""
     _write_flags(state, out)
     _write_columns(state, out)
     _write_talon(state, out)
@@ -126,7 +127,7 @@ def write_observation(state: State, out: Floats) -> None:
 @inlined_kernel
 def _write_flags(state: State, out: Floats) -> None:
     """Write every card's block, with 0 for the features that are not flags."""
-    waste = talon_cards(state, (1 << state.waste_size) - 1)
+    waste = talon_cards(state, bits_below(state.waste_size))
     talon = talon_cards(state, seen_indices(state))
     top_of_waste = only(waste_top(state)) if state.waste_size else 0
     flags = (  # in the order of CARD_FEATURES
@@ -143,7 +144,8 @@ def _write_flags(state: State, out: Floats) -> None:
         fits_first_host(state) | fits_second_host(state),
         safe_cards(state.foundations),
     )
-    write_membership(out, flags + (0, 0, 0, 0))  # noqa: RUF005 (Numba cannot unpack into a tuple)
+    sets = flags + (0, 0, 0, 0)  # noqa: RUF005 (Numba cannot unpack into a tuple)
+    write_membership(out, sets, CARDS)
 
 
 @inlined_kernel
@@ -153,7 +155,7 @@ def _write_columns(state: State, out: Floats) -> None:
     cards = state.face_up
     while cards:
         card = lowest_bit(cards)
-        cards &= cards - 1
+        cards = without_lowest_bit(cards)
         column = int(state.column_of[card]) & _BYTE
         face_down = int(state.face_down[column]) & _BYTE
         out[card * _BLOCK + _COLUMN] = _COLUMN_VALUES[column]
@@ -186,7 +188,7 @@ def read_observation(observation: Floats, out: State) -> bool:
     """Rebuild the player's view. Cards that have not been seen are `NO_CARD`.
 
     Any floats of the right number are safe to read. Unless they are the view of a possible
-    position, this returns False and leaves a table without cards.
+    position, this returns False and leaves a state without cards.
     """
     out.columns[:] = NO_CARD
     out.talon[:] = NO_CARD
@@ -254,7 +256,7 @@ def _read_cards(observation: Floats, out: State) -> bool:
 def _lay_in_column(state: State, column: int, card: Card) -> bool:
     if column < 0:
         return False
-    row = int(state.heights[column]) + 0
+    row = widen(state.heights[column])
     if row > state.face_down[column] and not has(
         hosts(only(card)), card_at(state, column, row - 1)
     ):

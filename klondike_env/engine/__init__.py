@@ -1,1 +1,18 @@
-"""The compiled game. Internal: it knows nothing of Gymnasium, and its kernels trust their input."""
+"""The game as kernels: the API on which environments, agents and your own kernels are built.
+
+- `cards`: a card, and sets of cards as bits.
+- `actions`: the 158 actions, and `Moves`, a set of them.
+- `shuffle`: the deck of each deal number, and a random generator for kernels.
+- `state`: `State`, the record of where the cards lie, and the questions to ask of it.
+- `rules`: the table moves that are legal, and what they do.
+- `planning`: the same for planning moves.
+- `scoring`: what a move earns.
+- `history`: the positions met, for masking repeats.
+- `episode`: a game with its mask, rewards and endings.
+
+`klondike_env.compiler` has what kernels are written with.
+
+Kernels trust their input: an illegal move or an index out of range corrupts memory. `is_*` and
+`can_*` read, `apply_*` changes its first argument, and `write_*` fills `out`. The engine knows
+nothing of observations or of Gymnasium. docs/kernels.md says which names are stable.
+"""

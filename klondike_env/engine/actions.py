@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, TypeAlias
 
-from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Int8s
 from klondike_env.engine.cards import CARDS, Card, CardSet, has
@@ -27,6 +27,7 @@ class Moves(NamedTuple):
 
 @kernel
 def action_of(card: Card, target: int) -> Action:
+    """The move of `card` to `UP`, `FIRST_HOST` or `SECOND_HOST`."""
     return TARGETS * card + target
 
 
@@ -65,7 +66,7 @@ def write_mask(moves: Moves, out: Int8s) -> None:
     cards = movable_cards(moves)
     while cards:
         card = lowest_bit(cards)
-        cards &= cards - 1
+        cards = without_lowest_bit(cards)
         out[action_of(card, UP)] = has(moves.up, card)
         out[action_of(card, FIRST_HOST)] = has(moves.to_first_host, card)
         out[action_of(card, SECOND_HOST)] = has(moves.to_second_host, card)

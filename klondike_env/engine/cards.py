@@ -50,6 +50,7 @@ def first_host(card: Card) -> Card:
 
 @kernel
 def only(card: Card) -> CardSet:
+    """The set of one card."""
     return 1 << int(card)
 
 

@@ -2,16 +2,8 @@
 
 from klondike_env.compiler.bits import count_bits
 from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Floats, Int8s, Record
-from klondike_env.encoders.features import write_observation
-from klondike_env.engine.actions import (
-    CONCEDE,
-    Action,
-    Moves,
-    is_among,
-    movable_cards,
-    write_mask,
-)
+from klondike_env.compiler.records import Int8s, Record
+from klondike_env.engine.actions import CONCEDE, Action, Moves, is_among, movable_cards
 from klondike_env.engine.cards import CardSet
 from klondike_env.engine.history import History, record_move, restart_history, without_repeats
 from klondike_env.engine.planning import (
@@ -38,7 +30,7 @@ NO_LIMIT = 2**63 - 1
 
 
 class Episode(Record):
-    """A game in progress. Its options, and the table's rules, outlast it."""
+    """A game in progress. Its options, and its state's rules, outlast it."""
 
     planning: bool
     mask_repeats: bool
@@ -113,13 +105,6 @@ def offered_moves(episode: Episode) -> Moves:
     """The moves in the mask."""
     moves = _legal_moves(episode)
     return without_repeats(episode.history, episode.state, moves) if episode.mask_repeats else moves
-
-
-@inlined_kernel
-def write_view(episode: Episode, observation: Floats, mask: Int8s) -> None:
-    """Fill in all that an agent receives."""
-    write_observation(episode.state, observation)
-    write_mask(offered_moves(episode), mask)
 
 
 @kernel

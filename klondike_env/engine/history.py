@@ -1,7 +1,7 @@
 """The positions met since the last irreversible move, for masking moves that repeat one.
 
 Between irreversible moves, positions differ only in what each card lies on and in the size of
-the waste. A position's key is the XOR of a random number for each such fact that has changed.
+the waste. A position's key is a Zobrist hash of those, relative to the first such position.
 """
 
 from typing import Annotated
@@ -43,7 +43,7 @@ _TAG = 0x7FFF
 # What a card lies on is another card, the base of a column, or its foundation.
 _COLUMN_BASE = CARDS
 _FOUNDATION = CARDS + COLUMNS
-_WASTE = CARDS  # the subject of the one fact that is about no card
+_WASTE = CARDS  # a piece beside the cards, whose place is the waste's size
 
 
 class History(Record):
@@ -92,6 +92,7 @@ def _has_met(history: History, key: int) -> bool:
 
 @inlined_kernel
 def without_repeats(history: History, state: State, moves: Moves) -> Moves:
+    """Those of `moves` that lead to a position not yet met."""
     if history.length == 1:
         return moves
     draw = moves.draw and (_is_irreversible(state, DRAW) or not _repeats(history, state, DRAW))
@@ -108,7 +109,7 @@ def _without_repeats(history: History, state: State, cards: CardSet, target: int
     reversible = cards & (state.face_up | state.foundations) & ~covering_cards(state)
     while reversible:
         card = lowest_bit(reversible)
-        reversible &= reversible - 1
+        reversible = without_lowest_bit(reversible)
         if _repeats(history, state, action_of(card, target)):
             cards &= ~only(card)
     return cards
@@ -131,7 +132,7 @@ def _is_irreversible(state: State, action: Action) -> bool:
 @inlined_kernel
 def _key_change(state: State, action: Action) -> int:
     if action == DRAW:
-        return _fact(_WASTE, state.waste_size) ^ _fact(_WASTE, waste_size_after_draw(state))
+        return _moved(_WASTE, state.waste_size, waste_size_after_draw(state))
     change = _card_key_change(state, action)
     return change ^ _unloading_key_change(state, action) if is_split(state, action) else change
 
@@ -144,12 +145,17 @@ def _unloading_key_change(state: State, action: Action) -> int:
 @inlined_kernel
 def _card_key_change(state: State, action: Action) -> int:
     card = card_of(action)
-    return _fact(card, _support(state, card)) ^ _fact(card, _support_after(state, action))
+    return _moved(card, _support(state, card), _support_after(state, action))
 
 
 @kernel
-def _fact(subject: int, value: int) -> int:
-    return scramble(subject << 6 | value)
+def _moved(piece: int, source: int, destination: int) -> int:
+    return _zobrist_key(piece, source) ^ _zobrist_key(piece, destination)
+
+
+@kernel
+def _zobrist_key(piece: int, place: int) -> int:
+    return scramble(piece << 6 | place)
 
 
 @kernel

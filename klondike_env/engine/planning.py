@@ -1,6 +1,6 @@
-"""Planning moves: the same game with the chores removed, and how each is played at the table."""
+"""Planning moves: the same game with the chores removed, and the table moves behind each."""
 
-from klondike_env.compiler.bits import lowest_bit
+from klondike_env.compiler.bits import bits_below, lowest_bit
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.engine.actions import (
     DRAW,
@@ -52,7 +52,7 @@ def reachable_indices(size: int, waste_size: int, draw: int, recycle: bool) -> i
     sizes = stride << waste_size | 1 << size
     if recycle:
         sizes |= stride
-    return sizes >> 1 & (1 << size) - 1
+    return sizes >> 1 & bits_below(size)
 
 
 @kernel
@@ -70,6 +70,7 @@ def uncoverable_cards(state: State) -> CardSet:
 
 @inlined_kernel
 def planning_moves(state: State) -> Moves:
+    """The legal planning moves. They need unlimited passes and `split_runs`."""
     from_talon = reachable_cards(state)
     movable = from_talon | state.heads
     if state.worry_back:

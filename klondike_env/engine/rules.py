@@ -1,4 +1,4 @@
-"""The rules of Klondike at the table: which moves are legal, and what they do."""
+"""The rules of Klondike: which table moves are legal, and what they do."""
 
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.engine.actions import DRAW, FIRST_HOST, UP, Action, Moves, card_of, target_of
@@ -66,6 +66,7 @@ def fits_second_host(state: State) -> CardSet:
 
 @inlined_kernel
 def legal_moves(state: State) -> Moves:
+    """The legal table moves, repeats included."""
     waste = only(waste_top(state)) if state.waste_size else 0
     from_columns = state.face_up if state.split_runs else state.heads
     from_foundations = foundation_tops(state.foundations) if state.worry_back else 0
@@ -108,7 +109,7 @@ def apply_draw(state: State) -> None:
 
 @kernel
 def apply_move(state: State, action: Action) -> None:
-    """Play a legal move."""
+    """Play a legal table move."""
     if action == DRAW:
         apply_draw(state)
         return

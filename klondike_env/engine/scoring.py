@@ -12,6 +12,7 @@ VEGAS_PER_CARD = 5
 
 @kernel
 def turns_card(state: State, action: Action) -> bool:
+    """Whether the move uncovers a face-down card."""
     return action != DRAW and has(covering_cards(state), card_of(action))
 
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.bits import bits_below, count_bits, lowest_bit, widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Record
-from klondike_env.compiler.simd import cards_at, equal_bits
-from klondike_env.engine.cards import NO_CARD, Card, CardSet, has, only
+from klondike_env.compiler.simd import equal_bits, members_at
+from klondike_env.engine.cards import CARDS, NO_CARD, Card, CardSet, has, only
 
 COLUMNS = 7
 TALLEST_COLUMN = 19
@@ -23,7 +23,7 @@ class State(Record):
     The *talon* is the waste and the stock as one row in drawing order: its first `waste_size`
     cards are the waste, of which the last is on top. Drawing only moves that boundary.
 
-    In a player's view, cards that have not been seen are `NO_CARD`.
+    A *view* is a state as a player knows it: cards that have not been seen are `NO_CARD`.
     """
 
     draw: int
@@ -46,8 +46,8 @@ class State(Record):
     heads: CardSet  # the first face-up card of each column
     tops: CardSet  # the last card of each column
     floor: CardSet  # the heads with nothing under them
-    column_of: Annotated[Int8s, 52]  # for face-up cards
-    row_of: Annotated[Int8s, 52]
+    column_of: Annotated[Int8s, CARDS]  # for face-up cards
+    row_of: Annotated[Int8s, CARDS]
 
 
 @kernel
@@ -94,24 +94,24 @@ def _index_card(state: State, column: int, row: int) -> None:
 
 @kernel
 def card_at(state: State, column: int, row: int) -> Card:
-    return int(state.columns[column, row]) + 0  # the sum widens the byte
+    return widen(state.columns[column, row])
 
 
 @kernel
 def talon_card(state: State, index: int) -> Card:
-    return int(state.talon[index]) + 0
+    return widen(state.talon[index])
 
 
 @kernel
 def seen_indices(state: State) -> int:
     """The talon indices whose cards have been seen, as bits."""
-    return (1 << state.talon_size - state.never_drawn) - 1
+    return bits_below(state.talon_size - state.never_drawn)
 
 
 @kernel
 def talon_cards(state: State, indices: int) -> CardSet:
     """The seen cards at the talon indices that are given as bits."""
-    return cards_at(state.talon, indices)
+    return members_at(state.talon, indices)
 
 
 @kernel
@@ -123,7 +123,7 @@ def talon_index(state: State, card: Card) -> int:
 @kernel
 def locate(state: State, card: Card) -> tuple[int, int]:
     """The column and row of a face-up card."""
-    return int(state.column_of[card]) + 0, int(state.row_of[card]) + 0
+    return widen(state.column_of[card]), widen(state.row_of[card])
 
 
 @kernel
@@ -135,6 +135,7 @@ def card_on(state: State, card: Card) -> Card:
 
 @kernel
 def waste_top(state: State) -> Card:
+    """`NO_CARD` if the waste is empty."""
     return talon_card(state, state.waste_size - 1) if state.waste_size else NO_CARD
 
 
@@ -165,6 +166,7 @@ def has_gap(state: State) -> bool:
 
 @kernel
 def leftmost_gap(state: State) -> int:
+    """The first empty column, or `NO_COLUMN`."""
     for column in range(COLUMNS):
         if state.heights[column] == 0:
             return column
@@ -173,7 +175,8 @@ def leftmost_gap(state: State) -> int:
 
 @kernel
 def push_card(state: State, column: int, card: Card) -> None:
-    row = int(state.heights[column]) + 0
+    """Lay `card` face up on a column."""
+    row = widen(state.heights[column])
     state.columns[column, row] = card
     state.heights[column] = row + 1
     _index_card(state, column, row)

@@ -21,10 +21,10 @@ from klondike_env.engine.episode import (
     apply_step,
     begin_episode,
     is_legal,
-    write_view,
 )
 from klondike_env.engine.shuffle import write_deck
 from klondike_env.envs.options import STEP_LIMIT, Options
+from klondike_env.envs.stepping import write_agent_input
 from klondike_env.notation import MOVE_TEXTS
 from klondike_env.rules import Rules
 from klondike_env.scores import standard_score_after, vegas_score
@@ -115,7 +115,7 @@ def _decks(deals: Sequence[int | str]) -> Int8s:
 def _begin(episodes: Records, decks: Int8s, observations: Floats, masks: Int8s) -> None:
     for game in range(len(episodes)):
         begin_episode(episodes[game], decks[game])
-        write_view(episodes[game], observations[game], masks[game])
+        write_agent_input(episodes[game], observations[game], masks[game])
 
 
 @kernel
@@ -138,7 +138,7 @@ def _step(
         _play(episode, sheets[game], actions[row])
         if episode.ending == PLAYING and episode.steps < STEP_LIMIT:
             live[playing] = game
-            write_view(episode, observations[playing], masks[playing])
+            write_agent_input(episode, observations[playing], masks[playing])
             playing += 1
     return playing
 

@@ -3,9 +3,10 @@
 from typing import Annotated
 
 from klondike_env.compiler.bits import unsigned_shift
-from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Record, Records
 from klondike_env.compiler.simd import prefetch
+from klondike_env.encoders.features import write_observation
 from klondike_env.engine.actions import Action, write_mask
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.episode import (
@@ -17,7 +18,6 @@ from klondike_env.engine.episode import (
     is_legal,
     is_refused,
     offered_moves,
-    write_view,
 )
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
 
@@ -25,6 +25,7 @@ SAMPLED, NUMBERED, GIVEN = range(3)  # where a slot's next deck comes from
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
 LEGAL, ILLEGAL, REFUSED = range(3)
 NONE_REFUSED = -1
+_BUSY_BYTES = 896  # of a slot: what every step reads, up to the start of its history
 
 
 class Slot(Record):
@@ -58,25 +59,25 @@ class Outcome(Record):
 def start_games(
     slots: Records, pool: Int64s, chosen: Bools, observations: Floats, masks: Int8s
 ) -> None:
-    """Start a game in each chosen slot, and write the views of all."""
+    """Start a game in each chosen slot, and write the observations and masks of all."""
     for index in range(len(slots)):
         if chosen[index]:
             _start_game(slots[index], pool)
-        _write_view(slots[index].episode, observations[index], masks[index])
+        _write_agent_input(slots[index].episode, observations[index], masks[index])
 
 
 @kernel
 def step_game(
     slots: Records, action: Action, observation: Floats, mask: Int8s
 ) -> tuple[int, float, int]:
-    """Step the first slot alone. Returns what kind of action it was, the reward and the ending."""
+    """Step the first slot alone. Returns the action's legality, the reward and the ending."""
     episode = slots[0].episode
     if is_refused(episode, action):
         return REFUSED, 0.0, episode.ending
-    verdict = LEGAL if is_legal(episode, action) else ILLEGAL
+    legality = LEGAL if is_legal(episode, action) else ILLEGAL
     reward = apply_step(episode, action)
-    _write_view(episode, observation, mask)
-    return verdict, reward, episode.ending
+    _write_agent_input(episode, observation, mask)
+    return legality, reward, episode.ending
 
 
 @kernel
@@ -95,19 +96,19 @@ def step_games(
     pool: Int64s,
     actions: Int64s,
     outcomes: Records,
-    views: tuple[Floats, Int8s],
-    final_views: tuple[Floats, Int8s],
+    out: tuple[Floats, Int8s],
+    final_out: tuple[Floats, Int8s],
 ) -> int:
     """Step every slot, or else none and return `first_refused`.
 
-    Views are observations and masks. A game that is replaced in the step that ends it leaves its
-    last view in `final_views`.
+    `out` takes the observations and masks. A game that is replaced in the step that ends it leaves
+    its last ones in `final_out`.
     """
     refused = first_refused(slots, actions)
     if refused != NONE_REFUSED:
         return refused
     for index in range(len(slots)):
-        prefetch(slots, index + 1)
+        prefetch(slots, index + 1, _BUSY_BYTES)
         slot, outcome = slots[index], outcomes[index]
         if slot.is_over:
             _start_game(slot, pool)
@@ -117,9 +118,9 @@ def step_games(
             outcome.reward = apply_step(slot.episode, actions[index])
         _settle(slot, outcome)
         if slot.is_over and slot.autoreset == SAME_STEP:
-            _write_view(slot.episode, final_views[0][index], final_views[1][index])
+            _write_agent_input(slot.episode, final_out[0][index], final_out[1][index])
             _start_game(slot, pool)
-        write_view(slot.episode, views[0][index], views[1][index])
+        write_agent_input(slot.episode, out[0][index], out[1][index])
     return NONE_REFUSED
 
 
@@ -129,10 +130,17 @@ def write_masks(slots: Records, out: Int8s) -> None:
         write_mask(offered_moves(slots[index].episode), out[index])
 
 
+@inlined_kernel
+def write_agent_input(episode: Episode, observation: Floats, mask: Int8s) -> None:
+    """Fill in all that an agent receives."""
+    write_observation(episode.state, observation)
+    write_mask(offered_moves(episode), mask)
+
+
 @kernel
-def _write_view(episode: Episode, observation: Floats, mask: Int8s) -> None:
+def _write_agent_input(episode: Episode, observation: Floats, mask: Int8s) -> None:
     """One shared copy for all but the innermost loop, to save compiling."""
-    write_view(episode, observation, mask)
+    write_agent_input(episode, observation, mask)
 
 
 @kernel

@@ -1,11 +1,16 @@
-"""The engine under other compiler settings, and its cache. Each case needs a new process."""
+"""The engine under other compiler settings, and its cache."""
 
+import importlib
 import os
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
+import numba
 import pytest
+
+from klondike_env.compiler.jit import kernel
 
 TESTS = Path(__file__).parents[1]
 
@@ -58,6 +63,21 @@ def kernels(tmp_path):
     return run_with_kernels
 
 
+@pytest.fixture
+def define(tmp_path, monkeypatch):
+    """Makes the same kernel anew at each call, as a new process would, over one empty cache."""
+    name = f"klondike_{uuid.uuid4().hex}"
+    (tmp_path / f"{name}.py").write_text("def successor(number): return number + 1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    function = importlib.import_module(name).successor
+    return lambda: kernel(function)
+
+
+def result_and_hits(successor):
+    return successor(41), successor.stats.cache_hits.total()
+
+
 def test_the_cache_is_used_until_a_source_or_a_setting_changes(kernels, tmp_path):
     cold, warm = kernels("print(outer(a))"), kernels("print(outer(a))")
     assert (cold.stdout, cold.stderr.count("compiling")) == ("3\n", 1)
@@ -76,10 +96,61 @@ def test_without_a_writable_cache_it_compiles_and_writes_nothing(kernels, tmp_pa
     assert set(tmp_path.rglob("*")) == before
 
 
-def test_the_environments_need_nothing_of_the_layers_above():
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda entry: b"",
+        lambda entry: entry[: len(entry) // 2],
+        lambda entry: entry[:-1000] + bytes(100) + entry[-900:],
+    ],
+    ids=["empty", "torn", "overwritten"],
+)
+def test_a_damaged_entry_is_compiled_again_and_replaced(define, tmp_path, damage):
+    assert result_and_hits(define()) == (42, 0)
+    (entry,) = tmp_path.rglob("*.nbc")
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert result_and_hits(define()) == (42, 0)
+    assert result_and_hits(define()) == (42, 1)
+
+
+def test_on_a_full_disk_it_runs_and_leaves_no_part_of_an_entry(kernels, tmp_path):
+    pytest.importorskip("resource")
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    assert kernels(limit + "print(outer(a))").stdout == "3\n"
+    made = list((tmp_path / "cache").rglob("*"))
+    assert made
+    assert all(path.is_dir() for path in made)
+
+
+def test_a_copy_of_the_sources_shares_the_cache_on_the_same_processor_only(kernels, tmp_path):
+    kernels("outer(a)")
+    (copy := tmp_path / "copy").mkdir()
+    for source in tmp_path.glob("*.py"):
+        source.rename(copy / source.name).touch()
+    assert kernels("outer(a)", PYTHONPATH=str(copy)).stderr == ""
+    assert "compiling" in kernels("outer(a)", PYTHONPATH=str(copy), NUMBA_CPU_NAME="generic").stderr
+
+
+def test_another_version_of_numba_does_not_share_the_cache(define, monkeypatch):
+    assert result_and_hits(define()) == (42, 0)
+    monkeypatch.setattr(numba, "__version__", "9.9")
+    assert result_and_hits(define()) == (42, 0)
+    assert result_and_hits(define()) == (42, 1)
+
+
+def test_a_reloaded_module_neither_reads_nor_spoils_the_cache(define, tmp_path):
+    assert result_and_hits(define()) == (42, 0)
+    entries = {path: path.read_bytes() for path in tmp_path.rglob("*.nbc")}
+    module = sys.modules[define().__module__]
+    source = Path(module.__file__)
+    source.write_text(source.read_text().replace("+ 1", "+ 100"))
+    assert result_and_hits(kernel(importlib.reload(module).successor)) == (141, 0)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.nbc")} == entries
+
+
+def test_the_sb3_adapter_names_the_extra_that_it_needs():
     code = """
-import sys, klondike_env
-print(*{"torch", "pandas", "klondike_agents", "klondike_training"} & set(sys.modules), end="")
+import sys
 sys.modules["stable_baselines3"] = None
 try:
     import klondike_env.sb3

@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import textwrap
 from importlib import import_module
+from typing import get_origin
 
 from typer.main import get_command
 
@@ -63,7 +64,7 @@ def _sets_self(node):
 
 def parameters_of(function):
     """As they are written, without annotations: `["deal", "*", "seed=0", "**rules"]`."""
-    if not callable(function):
+    if not callable(function) or get_origin(function):  # the latter is an alias of a type
         return None
     written = []
     for each in inspect.signature(function).parameters.values():
