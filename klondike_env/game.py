@@ -13,9 +13,9 @@ from PIL.Image import Image
 from klondike_env.compiler.records import Bools, Floats, Records
 from klondike_env.deal_files.reading import StrPath, position_from_text, text_of
 from klondike_env.deals import check_deck, deck_of
-from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
+from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of
 from klondike_env.engine.cards import CARDS, NO_CARD, Card
-from klondike_env.engine.rules import apply_move, is_won, legal_moves
+from klondike_env.engine.rules import apply_move, is_won, legal_moves, write_table_mask
 from klondike_env.engine.state import State, lay_out
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
@@ -196,7 +196,7 @@ class Game:
         if self.won:
             mask[CONCEDE] = True
         else:
-            write_mask(legal_moves(self._state), mask)
+            write_table_mask(self._state, legal_moves(self._state), mask)
         return mask.view(np.bool_)
 
     def legal_moves(self) -> list[str]:

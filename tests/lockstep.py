@@ -65,7 +65,7 @@ def play_in_lockstep(deal, steps=200, line=(), eagerness=0.6, **keywords):
 
 def _choose(plain, rng, eagerness):
     """Mostly a move of the mask, which goes up by choice with the chance `eagerness`."""
-    offered = sorted(plain.mask())
+    offered = sorted(plain.mask() - {"concede"}) or ["concede"]
     if rng.random() < 0.1:
         return rng.choice(sorted(plain.legal_moves()) or offered)
     eager = [move for move in offered if move.endswith("-up")]

@@ -77,7 +77,8 @@ class TwinEnv:
     def mask(self):
         moves = self.legal_moves()
         offered = {move for move in moves if self.repeats == "allow" or self._is_new(moves[move])}
-        return offered or {"concede"}
+        may_stop = not offered or (self.twin.passes and "draw" not in offered)
+        return offered | {"concede"} if may_stop else offered
 
     def step(self, move):
         """Returns the reward."""

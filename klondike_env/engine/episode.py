@@ -13,7 +13,13 @@ from klondike_env.engine.planning import (
     next_finishing_move,
     planning_moves,
 )
-from klondike_env.engine.rules import apply_move, is_stock_empty, is_won, legal_moves
+from klondike_env.engine.rules import (
+    apply_move,
+    is_stock_empty,
+    is_won,
+    legal_moves,
+    write_table_mask,
+)
 from klondike_env.engine.scoring import plays_from_talon, standard_points, turns_card, vegas_points
 from klondike_env.engine.state import DEALT_FACE_DOWN, State, lay_out
 
@@ -101,10 +107,12 @@ def apply_step(episode: Episode, action: Action) -> float:
 
 
 @inlined_kernel
-def offered_moves(episode: Episode) -> Moves:
-    """The moves in the mask."""
+def write_episode_mask(episode: Episode, out: Int8s) -> None:
+    """Fill an action mask with what is on offer."""
     moves = _legal_moves(episode)
-    return without_repeats(episode.history, episode.state, moves) if episode.mask_repeats else moves
+    if episode.mask_repeats:
+        moves = without_repeats(episode.history, episode.state, moves)
+    write_table_mask(episode.state, moves, out)
 
 
 @kernel

@@ -1,7 +1,18 @@
 """The rules of Klondike: which table moves are legal, and what they do."""
 
 from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.engine.actions import DRAW, FIRST_HOST, UP, Action, Moves, card_of, target_of
+from klondike_env.compiler.records import Int8s
+from klondike_env.engine.actions import (
+    CONCEDE,
+    DRAW,
+    FIRST_HOST,
+    UP,
+    Action,
+    Moves,
+    card_of,
+    target_of,
+    write_mask,
+)
 from klondike_env.engine.cards import (
     ALL_CARDS,
     FIRST_TWINS,
@@ -77,6 +88,18 @@ def legal_moves(state: State) -> Moves:
         movable & fits_second_host(state),
         can_draw(state),
     )
+
+
+@inlined_kernel
+def write_table_mask(state: State, moves: Moves, out: Int8s) -> None:
+    """`write_mask`, with conceding too once limited passes have run out.
+
+    Each card that is up then has its price, so a player must be free to stop rather than take
+    one back down.
+    """
+    write_mask(moves, out)
+    if state.passes != UNLIMITED and not moves.draw:
+        out[CONCEDE] = True
 
 
 @kernel

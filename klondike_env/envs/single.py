@@ -39,7 +39,7 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
         planning: Set by the id. In the planning game, a step includes the draws that it needs,
             and any stock card that drawing can reach is playable.
         repeats: `"mask"` leaves moves into a position already met out of the mask, though they
-            stay legal. With `"allow"` the mask is exactly the legal moves.
+            stay legal. With `"allow"` the mask has every legal move.
         patience: None, or the number of steps without progress after which the game is lost.
         reward: `"progress"` pays 1/21 for each face-down card turned and 1 for the win, `"win"`
             the latter only, and `"standard"` and `"vegas"` the move's points.

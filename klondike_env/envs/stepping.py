@@ -7,7 +7,7 @@ from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Record, Records
 from klondike_env.compiler.simd import prefetch
 from klondike_env.encoders.features import write_observation
-from klondike_env.engine.actions import Action, write_mask
+from klondike_env.engine.actions import Action
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.episode import (
     PLAYING,
@@ -17,7 +17,7 @@ from klondike_env.engine.episode import (
     begin_episode,
     is_legal,
     is_refused,
-    offered_moves,
+    write_episode_mask,
 )
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
 
@@ -127,14 +127,14 @@ def step_games(
 @kernel
 def write_masks(slots: Records, out: Int8s) -> None:
     for index in range(len(slots)):
-        write_mask(offered_moves(slots[index].episode), out[index])
+        write_episode_mask(slots[index].episode, out[index])
 
 
 @inlined_kernel
 def write_agent_input(episode: Episode, observation: Floats, mask: Int8s) -> None:
     """Fill in all that an agent receives."""
     write_observation(episode.state, observation)
-    write_mask(offered_moves(episode), mask)
+    write_episode_mask(episode, mask)
 
 
 @kernel

@@ -98,6 +98,15 @@ def test_random_is_uniform_over_the_mask():
     assert all(160 < count < 240 for count in counts.values())
 
 
+def test_random_plays_on_where_it_may_stop():
+    stops = 0
+    for deal in range(10):
+        for _, mask, action, _ in steps_of(load("random", passes=1), {"deal": deal}, passes=1):
+            stops += mask[-1] and mask[:-1].any()
+            assert (move_text(action) == "concede") == (not mask[:-1].any())
+    assert stops
+
+
 @pytest.mark.parametrize("name", ["random", "tactics", "expert"])
 @pytest.mark.parametrize("rules", [{"draw": 1}, {"draw": 3, "passes": 3, "split_runs": False}])
 def test_table_players_keep_to_the_mask_or_concede(name, rules):

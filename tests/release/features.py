@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 
 from klondike_agents.network.features import features_of
+from klondike_env import CONCEDE
 from release.stored import digest
 
 GAMES = (
@@ -22,7 +23,9 @@ def observations_of(env_id, passes, games=48, steps=120):
     observations, info = envs.reset(seed=0)
     seen, deals = [observations], np.arange(games)
     for step in range(steps):
-        counts = info["action_mask"].cumsum(axis=1)
+        masks = info["action_mask"]
+        masks[:, CONCEDE] = ~masks[:, :CONCEDE].any(axis=1)  # as when the digests were recorded
+        counts = masks.cumsum(axis=1)
         places = (step * step + 7 * deals) % counts[:, -1]
         observations, _, lost_or_won, _, info = envs.step((counts > places[:, None]).argmax(axis=1))
         seen.append(observations)

@@ -1,4 +1,4 @@
-"""`random`: every move in the mask is equally likely."""
+"""`random`: every move in the mask is equally likely. It concedes only when there is none."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from klondike_agents.baselines.compiled import ActKernel, AgentState, Baseline
 from klondike_agents.interface import RankedMove
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
-from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
+from klondike_env.engine.actions import CONCEDE, Action
 from klondike_env.engine.shuffle import next_below
 from klondike_env.notation import move_text
 
@@ -20,7 +20,7 @@ class Uniform(Baseline):
         return _act
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        actions = np.flatnonzero(mask).tolist()
+        actions = np.flatnonzero(mask[:CONCEDE]).tolist() or [CONCEDE]
         return [RankedMove(action, move_text(action), 1 / len(actions)) for action in actions]
 
 
@@ -33,10 +33,10 @@ def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out
 @kernel
 def _choose(agent: AgentState, mask: Bools) -> Action:
     count = 0
-    for action in range(ACTIONS):
+    for action in range(CONCEDE):
         count += int(mask[action])
     agent.random_state, left = next_below(agent.random_state, max(count, 1))
-    for action in range(ACTIONS):
+    for action in range(CONCEDE):
         left -= int(mask[action])
         if left < 0:
             return action
