@@ -1,21 +1,24 @@
 """Deal numbers, the named sets of them, and decks."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import MappingProxyType
-from typing import SupportsIndex
+from typing import SupportsIndex, TypeVar
 
 import numpy as np
 
-from klondike_env.checks import check_choice, check_integer
+from klondike_env.checks import at_most, check_choice, check_integer, quoted
 from klondike_env.compiler.bits import signed
 from klondike_env.compiler.records import Int8s, Int64s
 from klondike_env.engine.cards import CARDS, Card
 from klondike_env.engine.shuffle import write_deck
 from klondike_env.notation import CARD_TEXTS, as_card
 
+_Item = TypeVar("_Item")
+
 LAST_DEAL = 2**64 - 1
 LARGEST_POOL = 100_000_000
+MOST_DEALS = 10_000_000  # in a run, or in a file that is written
 
 DEAL_SETS = MappingProxyType(
     {
@@ -41,15 +44,14 @@ def deal_pool(deals: str | Iterable[SupportsIndex] | None) -> Int64s:
     if deals is None:
         return np.empty(0, np.int64)
     given = deal_set(deals) if isinstance(deals, str) else deals
-    if isinstance(given, range) and given[LARGEST_POOL:]:
-        raise ValueError(f"deals must hold at most {LARGEST_POOL:,} numbers, not {given}")
+    too_many = f"deals must hold at most {LARGEST_POOL:,} numbers, not {quoted(given)}"
     try:
-        pool = np.fromiter(map(check_deal, given), np.uint64)
+        pool = np.fromiter(map(check_deal, at_most(LARGEST_POOL, given, too_many)), np.uint64)
     except TypeError:
         pool = np.empty(0, np.uint64)
     if not len(pool):
         names = ", ".join(map(repr, DEAL_SETS))
-        raise ValueError(f"deals must be None, {names} or some deal numbers, not {deals!r}")
+        raise ValueError(f"deals must be None, {names} or some deal numbers, not {quoted(deals)}")
     return pool.view(np.int64)
 
 
@@ -63,12 +65,19 @@ def deck_of(deal: SupportsIndex) -> list[Card]:
 def check_deck(deck: Iterable[SupportsIndex | str] | str) -> Int8s:
     """A deck as kernels take it, from 52 different cards given by number or by name."""
     try:
-        given = deck.split() if isinstance(deck, str) else list(deck)
+        given = list(few_cards(deck.split() if isinstance(deck, str) else deck))
     except TypeError:
-        raise ValueError(f"a deck must be a sequence of {CARDS} cards, not {deck!r}") from None
+        raise ValueError(
+            f"a deck must be a sequence of {CARDS} cards, not {quoted(deck)}"
+        ) from None
     cards = [as_card(card) for card in given]
     check_all_cards("the deck", cards)
     return np.array(cards, np.int8)
+
+
+def few_cards(cards: Iterable[_Item]) -> Iterator[_Item]:
+    """Refuse a flood of cards early. A few too many pass, for `check_all_cards` to name."""
+    return at_most(2 * CARDS - 1, cards, f"there are far more cards than the {CARDS} of a deck")
 
 
 def check_all_cards(holder: str, known: list[Card], unknown: int = 0) -> None:

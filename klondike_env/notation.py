@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import SupportsIndex
 
-from klondike_env.checks import check_integer
+from klondike_env.checks import check_integer, quoted
 from klondike_env.engine.actions import ACTIONS, Action
 from klondike_env.engine.cards import CARDS, SUITS, Card
 
@@ -52,7 +52,7 @@ def parse_card(text: str) -> Card:
     card = _CARDS.get(_plain(text))
     if card is None:
         raise ValueError(
-            f"{text!r} is not a card: write a rank from {RANK_LETTERS} "
+            f"{quoted(text)} is not a card: write a rank from {RANK_LETTERS} "
             f"and a suit from {SUIT_LETTERS}, as in 'TD'"
         )
     return card
@@ -75,9 +75,11 @@ def parse_move(text: str) -> Action:
         return action
     card = _CARDS.get(_plain(text).partition("-")[0])
     if card is None:
-        raise ValueError(f"{text!r} is not a move: write '7H-8S', 'AS-up', 'KD-gap' or 'draw'")
+        raise ValueError(
+            f"{quoted(text)} is not a move: write '7H-8S', 'AS-up', 'KD-gap' or 'draw'"
+        )
     moves = [f"{CARD_TEXTS[card]}-{target}" for target in _target_texts(card) if target != "none"]
-    raise ValueError(f"{text!r} is not a move: that card's moves are {', '.join(moves)}")
+    raise ValueError(f"{quoted(text)} is not a move: that card's moves are {', '.join(moves)}")
 
 
 def check_action(action: object) -> Action:

@@ -19,6 +19,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from klondike_env.checks import check_names
+from klondike_env.deals import few_cards
 from klondike_env.engine.cards import NO_CARD, SUITS, Card
 from klondike_env.engine.state import COLUMNS
 from klondike_env.notation import CARD_TEXTS, parse_card
@@ -83,7 +84,7 @@ def _parse_lines(text: str, first_line: int) -> dict[str, Any]:
             check_names("label", [label], _PARSERS)
             if label in found:
                 raise ValueError(f"the label {label!r} was used before")
-            found[label] = _PARSERS[label](rest.replace(",", " ").split())
+            found[label] = _PARSERS[label](list(few_cards(rest.replace(",", " ").split())))
         except ValueError as error:
             raise ValueError(f"line {number}: {error}") from None
     return found
@@ -92,6 +93,8 @@ def _parse_lines(text: str, first_line: int) -> dict[str, Any]:
 def _parse_rules(words: list[str]) -> Rules:
     options = {name: value for name, _, value in (word.lower().partition("=") for word in words)}
     check_names("rule", options, RULE_NAMES)
+    if len(options) < len({word.lower() for word in words}):
+        raise ValueError("a rule is given two values")
     return Rules(**{name: _parse_value(value) for name, value in options.items()})
 
 
@@ -134,15 +137,15 @@ def _count_unseen(cards: list[tuple[Card, bool]], place: str) -> int:
 
 def _parse_cards(words: list[str]) -> list[tuple[Card, bool]]:
     """Each card, and whether it is marked as unseen."""
-    cards = []
-    for word in words:
-        if unknown := _UNKNOWN.fullmatch(word):
-            cards += [(NO_CARD, True)] * int(unknown[1] or 1)
-        elif word.startswith("<") and word.endswith(">"):
-            cards.append((parse_card(word[1:-1]), True))
-        else:
-            cards.append((parse_card(word), False))
-    return cards
+    return list(few_cards(card for word in words for card in _parse_word(word)))
+
+
+def _parse_word(word: str) -> list[tuple[Card, bool]]:
+    if unknown := _UNKNOWN.fullmatch(word):
+        return [(NO_CARD, True)] * int(unknown[1] or 1)
+    if word.startswith("<") and word.endswith(">"):
+        return [(parse_card(word[1:-1]), True)]
+    return [(parse_card(word), False)]
 
 
 _PARSERS: dict[str, Callable[[list[str]], Any]] = {

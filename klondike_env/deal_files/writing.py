@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from klondike_env.checks import check_choice
+from klondike_env.checks import at_most, check_choice, quoted
 from klondike_env.deal_files import positions, pysol, sequences, solvitaire
 from klondike_env.deal_files.reading import StrPath
 from klondike_env.deal_files.written import Deck
-from klondike_env.deals import check_deck, deck_of
+from klondike_env.deals import MOST_DEALS, check_deck, deck_of
 
 _WRITERS: dict[str, Callable[[Deck], str]] = {
     "deck": sequences.write_cards,
@@ -26,7 +26,8 @@ def deals_to_text(deals: Iterable[Any], format: str = "deck") -> str:
     """
     check_choice("format", format, _WRITERS)
     if isinstance(deals, str) or not isinstance(deals, Iterable):
-        raise ValueError(f"deals must be a list of deal numbers or decks, not {deals!r:.60}")
+        raise ValueError(f"deals must be a list of deal numbers or decks, not {quoted(deals)}")
+    deals = at_most(MOST_DEALS, deals, f"at most {MOST_DEALS:,} deals can be written at once")
     texts = [_WRITERS[format](_deck(deal)) + "\n" for deal in deals]
     if not texts:
         raise ValueError("there are no deals to write")

@@ -67,7 +67,7 @@ def within(label: str) -> Iterator[None]:
 
 def read_card(word: SourceLine, face_down: bool = False) -> WrittenCard:
     try:
-        return WrittenCard(parse_card(word.text[:40]), word.number, face_down)
+        return WrittenCard(parse_card(word.text), word.number, face_down)
     except ValueError as error:
         raise ValueError(f"line {word.number}: {error}") from None
 

@@ -83,6 +83,8 @@ DAMAGED_GAMES = [
     (lambda data: b"agent,won\n" + data, "line 1: not a row of results"),
     (lambda data: b'{"deal": 0}\n' + data, "line 1: no 'agent' in the row"),
     (lambda data: data.replace(b'"won": true', b'"won": "no"'), "won cannot be 'no'"),
+    (lambda data: data.replace(b'"won": true', b'"won": false'), "False, but end_reason is 'won'"),
+    (lambda data: data.replace(b'"won": false', b'"won": true'), "won is True, but end_reason"),
     (lambda data: data.replace(b'"draw": 1', b'"draw": 3'), "not from the run"),
     (lambda data: data.replace(b'"strong"', b'"other"'), "not from the run"),
     (lambda data: data.replace(b'"deal": 5,', b'"deal": 99,'), "other deals"),
@@ -97,6 +99,11 @@ def test_damaged_games_are_neither_loaded_nor_resumed(folder, change, message):
         load_results(folder)
     with pytest.raises(ValueError, match=message):
         evaluate(AGENTS, out=folder, resume=True, **OPTIONS)
+
+
+def test_a_blank_last_line_is_harmless(whole, folder):
+    edit(folder / "games.jsonl", lambda data: data + b"\n")
+    assert load_results(folder).games.equals(whole.games)
 
 
 def test_a_finished_run_that_lost_games_says_so(folder):

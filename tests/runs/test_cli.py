@@ -1,7 +1,12 @@
+import io
 import subprocess
 import sys
 
+import pytest
+
 from klondike_agents.registry import AGENTS
+from klondike_env import Game
+from klondike_training.cli import main
 from processes import run_klondike
 
 HELP = """
@@ -30,3 +35,35 @@ def test_an_error_of_the_system_is_one_line(tmp_path, capsys):
     out = tmp_path / "file" / "run"
     ending = run_klondike(capsys, "evaluate", "expert", "--out", out)
     assert ending.error == f"error: {out}: Not a directory"
+
+
+@pytest.mark.parametrize(
+    ("error", "start"),
+    [
+        (MemoryError(), "error: out of memory; try smaller settings"),
+        (
+            MemoryError("Unable to allocate 9 TiB"),
+            "error: out of memory (Unable to allocate 9 TiB)",
+        ),
+        (ValueError("cause " + "x" * 100_000), "error: cause xxx"),
+    ],
+)
+def test_an_error_is_one_short_line(monkeypatch, capsys, error, start):
+    def fail(*arguments, **keywords):
+        raise error
+
+    monkeypatch.setattr("klondike_training.cli.app", fail)
+    line = run_klondike(capsys).error
+    assert line.startswith(start)
+    assert len(line) < 1100
+
+
+def test_a_pipe_without_suit_symbols_gets_letters(monkeypatch, tmp_path):
+    path = tmp_path / "position.txt"
+    path.write_text(Game.deal(0).to_text(reveal=False))
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", pipe)
+    with pytest.raises(SystemExit) as ending:
+        main(["hint", str(path), "--agent", "expert"])
+    assert ending.value.code == 0
+    assert b" QC   ####" in pipe.buffer.getvalue()

@@ -8,10 +8,21 @@ from klondike_training.runs.rows import RowWriter, read_rows
 def test_a_torn_last_line_is_skipped_and_then_replaced(tmp_path, torn, whole):
     path = tmp_path / "rows.jsonl"
     path.write_bytes(b'{"n": 1}\n' * whole + torn)
-    assert list(read_rows(path)) == [{"n": 1}] * whole
+    earlier = [(line + 1, {"n": 1}) for line in range(whole)]
+    assert list(read_rows(path)) == earlier
     with RowWriter(path) as writer:
         writer.append([{"n": 3}])
-        assert list(read_rows(path)) == [{"n": 1}] * whole + [{"n": 3}]  # before it is closed
+        assert list(read_rows(path)) == [*earlier, (whole + 1, {"n": 3})]  # before it is closed
+
+
+@pytest.mark.parametrize("blank", [b"\n", b"\r\n", b" \t\n"])
+def test_blank_lines_are_harmless_and_still_counted(tmp_path, blank):
+    path = tmp_path / "rows.jsonl"
+    path.write_bytes(b'{"n": 1}\n' + blank + b" ")
+    assert list(read_rows(path)) == [(1, {"n": 1})]
+    with RowWriter(path) as writer:
+        writer.append([{"n": 2}])
+    assert list(read_rows(path)) == [(1, {"n": 1}), (3, {"n": 2})]
 
 
 @pytest.mark.parametrize("line", [b'{"n": \n', b"[1]\n", b"\xff\n", b"plain text"])

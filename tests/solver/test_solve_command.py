@@ -100,7 +100,12 @@ def test_a_run_resumes_after_a_full_disk_and_a_torn_row(tmp_path, capsys, unbrok
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({}, "there twice"), ({"draw": 1}, "other rules"), ({"verdict": []}, "not a row of verdicts")],
+    [
+        ({}, "there twice"),
+        ({"draw": 1}, "other rules"),
+        ({"verdict": []}, "not a row of verdicts"),
+        ({"verdict": "unwinnable", "moves": "draw"}, "has a winning line"),
+    ],
 )
 def test_resuming_refuses_foreign_rows(tmp_path, change, message):
     solve_deals([0], out=tmp_path)

@@ -1,5 +1,7 @@
 """The `klondike` command."""
 
+import codecs
+import io
 import os
 import sys
 from typing import Annotated
@@ -9,6 +11,8 @@ import typer
 from klondike_training.commands import demo, evaluate, hint, play, replay, report, solve, train
 
 _INTERRUPTED = 130  # the status after Ctrl-C
+_LONGEST_ERROR = 1000
+_STAND_INS = str.maketrans("♥♦♣♠░·", "HDCS#-")
 
 app = typer.Typer(
     help="Train, compare and watch Klondike players, and solve deals.",
@@ -47,9 +51,10 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends in one line; KLONDIKE_TRACEBACK=1 shows the traceback."""
+    _replace_what_cannot_be_encoded()
     try:
         app(arguments, prog_name="klondike")
-    except (ValueError, OSError, ImportError) as error:
+    except (ValueError, OSError, ImportError, MemoryError) as error:
         if os.environ.get("KLONDIKE_TRACEBACK"):
             raise
         print(f"error: {_one_line(error)}", file=sys.stderr)
@@ -58,6 +63,19 @@ def main(arguments: list[str] | None = None) -> None:
         if ending.code == _INTERRUPTED:
             _exit_at_once()
         raise
+
+
+def _replace_what_cannot_be_encoded() -> None:
+    """A pipe on Windows is cp1252, which has no suit symbols. Standard error never raises."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        codecs.register_error("klondike", _in_ascii)
+        sys.stdout.reconfigure(errors="klondike")
+
+
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end]
+    return text.translate(_STAND_INS).encode("ascii", "replace").decode(), error.end
 
 
 def _exit_at_once() -> None:
@@ -71,4 +89,10 @@ def _one_line(error: Exception) -> str:
     text = str(error)
     if isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return "".join(char if char.isprintable() else "?" for char in " ".join(text.split()))
+    if isinstance(error, MemoryError):
+        cause = f" ({text})" if text else ""
+        text = f"out of memory{cause}; try smaller settings, or fewer --jobs"
+    text = " ".join(text.split())
+    if len(text) > _LONGEST_ERROR:  # libraries and users' agents quote without limit
+        text = f"{text[: _LONGEST_ERROR // 2]} ... {text[-_LONGEST_ERROR // 2 :]}"
+    return "".join(char if char.isprintable() else "?" for char in text)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from klondike_env.checks import quoted
 from klondike_training.runs.rows import Row, read_rows
 
 GAMES_FILE = "games.jsonl"
@@ -45,16 +46,21 @@ def read_games(folder: Path, info: dict[str, Any]) -> Iterator[Row]:
     values_of, rules_of = operator.itemgetter(*COLUMNS), operator.itemgetter(*info["rules"])
     rules = rules_of(info["rules"])
     valid_types = set()
-    for number, row in enumerate(read_rows(path, COLUMNS), start=1):
+    for number, row in read_rows(path, COLUMNS):
         types = tuple(map(type, values_of(row)))
         if types not in valid_types:
             _check_types(row, f"{path}, line {number}")
             valid_types.add(types)
+        if row["won"] != (row["end_reason"] == "won"):
+            raise ValueError(
+                f"{path}, line {number}: won is {row['won']}, "
+                f"but end_reason is {quoted(row['end_reason'])}"
+            )
         deals, index = played.get(row["agent"], bytearray()), row["deal_index"]
         if not 0 <= index < len(deals) or rules_of(row) != rules:
             raise ValueError(f"{path}, line {number}: the game is not from the run in {folder}")
         if deals[index]:
-            raise ValueError(f"{path}, line {number}: a second game on deal {row['deal']}")
+            raise ValueError(f"{path}, line {number}: a second game on deal {quoted(row['deal'])}")
         deals[index] = True
         yield row
 
@@ -91,4 +97,4 @@ def _dtype(name: str) -> type:
 def _check_types(row: Row, place: str) -> None:
     for name, types in COLUMNS.items():
         if type(row[name]) not in types:
-            raise ValueError(f"{place}: {name} cannot be {row[name]!r:.40}")
+            raise ValueError(f"{place}: {name} cannot be {quoted(row[name])}")

@@ -12,6 +12,7 @@ from rich.console import Console
 
 from klondike_agents.solver import shipped_verdict
 from klondike_env.checks import check_choice
+from klondike_env.deals import MOST_DEALS
 from klondike_env.rules import RULE_NAMES, Rules
 from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
 from klondike_training.evaluation.printing import plain_text, result_tables
@@ -22,7 +23,7 @@ from klondike_training.evaluation.statistics import (
 )
 from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
 from klondike_training.runs.rows import Row
-from klondike_training.runs.specs import MOST_DEALS, Deal, as_deal, digest_deals
+from klondike_training.runs.specs import Deal, as_deal, digest_deals
 
 _SETTINGS = {"rules": dict, "agents": dict, "deals": str, "deal_count": int, "deal_digest": str}
 

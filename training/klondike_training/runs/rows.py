@@ -14,11 +14,11 @@ _LONGEST_ROW = 1 << 24
 _SECONDS_BETWEEN_SYNCS = 1.0
 
 
-def read_rows(path: Path, required: Collection[str] = ()) -> Iterator[Row]:
-    """Stream a file's rows, each of which must have the `required` keys.
+def read_rows(path: Path, required: Collection[str] = ()) -> Iterator[tuple[int, Row]]:
+    """Stream a file's rows with their line numbers. Each must have the `required` keys.
 
-    A last line with no newline is torn, or is still being written, and is left out. A file
-    that does not exist has no rows.
+    A last line with no newline is torn, or is still being written, and is left out, as blank
+    lines are. A file that does not exist has no rows.
     """
     if not path.exists():
         return
@@ -27,6 +27,8 @@ def read_rows(path: Path, required: Collection[str] = ()) -> Iterator[Row]:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_ROW), b""), start=1):
             if _is_torn(line):
                 return
+            if line.isspace():
+                continue
             try:
                 row = json.loads(line)
             except (ValueError, RecursionError):
@@ -35,7 +37,7 @@ def read_rows(path: Path, required: Collection[str] = ()) -> Iterator[Row]:
                 raise ValueError(f"{path}, line {number}: not a row of results")
             if not keys <= row.keys():
                 raise ValueError(f"{path}, line {number}: no {min(keys - row.keys())!r} in the row")
-            yield row
+            yield number, row
 
 
 class RowWriter:

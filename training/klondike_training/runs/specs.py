@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from klondike_env.deals import DEAL_SETS, check_deal, check_deck
+from klondike_env.checks import at_most, quoted
+from klondike_env.deals import DEAL_SETS, MOST_DEALS, check_deal, check_deck
 from klondike_env.game import Game
 from klondike_env.notation import CARD_TEXTS
 
@@ -16,10 +17,11 @@ from klondike_env.notation import CARD_TEXTS
 Deal: TypeAlias = int | str
 DealsLike: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
-MOST_DEALS = 10**7
+_TOO_MANY = f"is more than the {MOST_DEALS:,} deals of one run"
 _NAMED = re.compile(rf"({'|'.join(DEAL_SETS)})(?::(.*))?")
 _RANGE = re.compile(r"(-?\d+):(-?\d+)")
 _LIST = re.compile(r"-?\d+(\s*,\s*-?\d+)*,?")
+_THOUSANDS = re.compile(r"(?=.*,0)[1-9]\d{0,2}(,\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Deals:
         if not self.items:
             raise ValueError(f"there are no deals in {self.spec}")
         if self.items[MOST_DEALS:]:
-            raise ValueError(f"{self.spec} is more than the {MOST_DEALS:,} deals of one run")
+            raise ValueError(f"{self.spec} {_TOO_MANY}")
         if not isinstance(self.items, range):
             ((deal, times),) = Counter(self.items).most_common(1)
             if times > 1:
@@ -72,8 +74,8 @@ def parse_deals(spec: DealsLike | Deals) -> Deals:
     if isinstance(spec, range) and spec.step == 1:
         return _from_range(spec.start, spec.stop)
     if not isinstance(spec, Iterable):
-        raise ValueError(f"deals must be a SPEC such as 'test:1000' or a list, not {spec!r}")
-    items = [as_deal(deal) for deal in spec]
+        raise ValueError(f"deals must be a SPEC such as 'test:1000' or a list, not {quoted(spec)}")
+    items = [as_deal(deal) for deal in at_most(MOST_DEALS, spec, f"{quoted(spec)} {_TOO_MANY}")]
     is_short = 0 < len(items) <= 20 and not any(isinstance(deal, str) for deal in items)
     return Deals(",".join(map(str, items)) if is_short else f"a list of {len(items):,}", items)
 
@@ -82,7 +84,9 @@ def only_deal(spec: str) -> Deal:
     """The deal of a SPEC that names just one."""
     deals = parse_deals(spec)
     if len(deals) > 1:
-        raise ValueError(f"{spec} names {len(deals):,} deals; one is needed, as in --deal 7")
+        raise ValueError(
+            f"{quoted(spec)} names {len(deals):,} deals; one is needed, as in --deal 7"
+        )
     return deals.items[0]
 
 
@@ -103,13 +107,18 @@ def _from_text(spec: str) -> Deals:
         return Deals(spec, _first_of_set(named[1], named[2]))
     if ends := _RANGE.fullmatch(spec):
         return _from_range(int(ends[1]), int(ends[2]))
+    if _THOUSANDS.fullmatch(spec):
+        raise ValueError(
+            f"{quoted(spec)} could be one number or a list; write a number without commas, "
+            "and no zeros in front"
+        )
     if _LIST.fullmatch(spec):
         return Deals(spec, [check_deal(int(number)) for number in spec.rstrip(",").split(",")])
     if os.path.exists(spec):  # noqa: PTH110 (it does not raise on odd text)
         return _from_file(spec)
     raise ValueError(
-        f"{spec!r} names no deals; expected {', '.join(DEAL_SETS)}, the start of one as in "
-        "test:1000, a range 5000:6000, a list 3,7,12, or a file that exists"
+        f"{quoted(spec)} names no deals; expected {', '.join(DEAL_SETS)}, the start of one as "
+        "in test:1000, a range 5000:6000, a list 3,7,12, or a file that exists"
     )
 
 
@@ -118,7 +127,7 @@ def _first_of_set(name: str, count: str | None) -> range:
     if count is None:
         return deals
     if not (count.isdecimal() and 1 <= int(count) <= len(deals)):
-        raise ValueError(f"in {name}:N, N must be from 1 to {len(deals)}, not {count!r}")
+        raise ValueError(f"in {name}:N, N must be from 1 to {len(deals)}, not {quoted(count)}")
     return deals[: int(count)]
 
 
