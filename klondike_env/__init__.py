@@ -8,6 +8,9 @@ from klondike_env.engine.cards import CARDS
 from klondike_env.engine.state import COLUMNS
 from klondike_env.envs import ENV_IDS, KlondikeEnv, KlondikeVectorEnv, env_id
 from klondike_env.game import Game
+from klondike_env.model.afterstates import Afterstates, afterstates
+from klondike_env.model.positions import Positions
+from klondike_env.model.worlds import sample_worlds
 from klondike_env.notation import card_text, move_text, parse_card, parse_move
 from klondike_env.observation import OBSERVATION_SLICES
 from klondike_env.piles import Piles
@@ -23,6 +26,7 @@ __all__ = [
     "ENV_IDS",
     "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",
+    "Afterstates",
     "Bools",
     "Floats",
     "Game",
@@ -31,7 +35,9 @@ __all__ = [
     "KlondikeEnv",
     "KlondikeVectorEnv",
     "Piles",
+    "Positions",
     "Rules",
+    "afterstates",
     "card_text",
     "deal_set",
     "deck_of",
@@ -40,4 +46,5 @@ __all__ = [
     "parse_card",
     "parse_move",
     "sample_actions",
+    "sample_worlds",
 ]

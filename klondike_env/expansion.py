@@ -25,5 +25,5 @@ def _moves_to_play(state: State, planning_moves: Iterable[Action]) -> Iterator[A
         while (chore := next_table_move(state, action)) != action:
             yield chore
         yield action
-    while is_as_good_as_won(state) and not is_won(state):
-        yield next_finishing_move(state)
+        while is_as_good_as_won(state) and not is_won(state):
+            yield next_finishing_move(state)

@@ -13,17 +13,26 @@ from PIL.Image import Image
 from klondike_env.compiler.records import Bools, Floats, Records
 from klondike_env.deal_files.reading import StrPath, position_from_text, text_of
 from klondike_env.deals import check_deck, deck_of
-from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of
+from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
 from klondike_env.engine.cards import CARDS, NO_CARD, Card
+from klondike_env.engine.planning import apply_opening_look, planning_moves
 from klondike_env.engine.rules import apply_move, is_won, legal_moves, write_table_mask
 from klondike_env.engine.state import State, lay_out
+from klondike_env.expansion import table_moves
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
 from klondike_env.observation import decode_observation, observe
 from klondike_env.piles import Piles, check_piles, read_piles, write_piles
 from klondike_env.position_text import format_position
 from klondike_env.rendering import ansi, picture
-from klondike_env.rules import Rules, given_rules, takes_rules, write_rules
+from klondike_env.rules import (
+    PLANNING_RULES,
+    Rules,
+    given_rules,
+    rule_against_planning,
+    takes_rules,
+    write_rules,
+)
 from klondike_env.scores import standard_score_after, vegas_score
 
 
@@ -32,6 +41,7 @@ class _Moment(NamedTuple):
 
     states: Records  # just one
     score: int
+    is_chore: bool = False  # whether it comes amid the table moves of one planning move
 
     @property
     def state(self) -> State:
@@ -49,6 +59,10 @@ class Game:
     Each constructor takes `Rules`, and keywords that replace single rules. A game made from an
     observation, or from text with `<??>`, has unknown cards, and refuses a move that would show
     one until `resample_hidden` has filled them in.
+
+    With `planning=True`, a method answers as a planning id would after a reset to this position,
+    which includes the opening look at the stock. Games are equal if their rules and `piles` are,
+    whatever moves led there.
     """
 
     @takes_rules
@@ -67,7 +81,7 @@ class Game:
             **given_rules(draw, passes, worry_back, split_runs)
         )
         check_piles(piles, self._rules)
-        self._moments = [self._moment(piles, score=0)]
+        self._moments = [_Moment(self._states_of(piles), score=0)]
         self._actions: list[Action] = []
         self._has_unknown_cards = NO_CARD in piles.unseen_cards
 
@@ -165,7 +179,7 @@ class Game:
 
     @property
     def moves(self) -> list[str]:
-        """The moves played so far."""
+        """The table moves played so far."""
         return [MOVE_TEXTS[action] for action in self._actions]
 
     @property
@@ -186,46 +200,52 @@ class Game:
     def has_unknown_cards(self) -> bool:
         return self._has_unknown_cards
 
-    def observation(self) -> Floats:
-        """What the table environments show in this position."""
-        return observe(self._state)
+    def observation(self, *, planning: bool = False) -> Floats:
+        """What the environments show in this position."""
+        return observe(self._after_look() if planning else self._state)
 
-    def action_mask(self) -> Bools:
-        """The legal actions, as in a table environment with `repeats="allow"`."""
+    def action_mask(self, *, planning: bool = False) -> Bools:
+        """The legal actions, as in an environment with `repeats="allow"`."""
         mask = np.zeros(ACTIONS, np.int8)
         if self.won:
             mask[CONCEDE] = True
+        elif planning:
+            write_mask(planning_moves(self._after_look()), mask)
         else:
             write_table_mask(self._state, legal_moves(self._state), mask)
         return mask.view(np.bool_)
 
-    def legal_moves(self) -> list[str]:
+    def legal_moves(self, *, planning: bool = False) -> list[str]:
         """The moves that the rules allow, of which a won game has none."""
-        return [MOVE_TEXTS[action] for action in np.flatnonzero(self.action_mask()[:CONCEDE])]
+        mask = self.action_mask(planning=planning)
+        return [MOVE_TEXTS[action] for action in np.flatnonzero(mask[:CONCEDE])]
 
-    def play(self, move: str | SupportsIndex) -> None:
-        """Play a move, given by name or as an action. After a ValueError nothing has changed."""
+    def play(self, move: str | SupportsIndex, *, planning: bool = False) -> None:
+        """Play a move, given by name or as an action. After a ValueError nothing has changed.
+
+        A planning move is played as the table moves that it stands for.
+        """
         action = as_action(move)
-        if action == CONCEDE or not self.action_mask()[action]:
-            raise illegal_move_error(action, map(as_action, self.legal_moves()))
-        before = self._moments[-1]
-        score = int(standard_score_after(before.score, before.state, action))
-        after = _Moment(before.states.copy(), score)
+        if action == CONCEDE or not self.action_mask(planning=planning)[action]:
+            raise illegal_move_error(action, map(as_action, self.legal_moves(planning=planning)))
         if self._has_unknown_cards and _shows_unknown_card(self.piles, self.rules, action):
             raise ValueError(
                 f"{MOVE_TEXTS[action]} would show a card that is unknown: "
                 "name it in the position, or call resample_hidden first"
             )
-        apply_move(after.state, action)
-        self._moments.append(after)
-        self._actions.append(action)
+        *chores, last = table_moves(self.state, [action]) if planning else [action]
+        for chore in chores:
+            self._apply(chore, is_chore=True)
+        self._apply(last, is_chore=False)
 
     def undo(self) -> None:
-        """Take back the last move."""
+        """Take back the last `play`."""
         if not self._actions:
             raise ValueError("there is no move to undo")
         self._moments.pop()
-        self._actions.pop()
+        while self._moments[-1].is_chore:
+            self._moments.pop()
+        del self._actions[len(self._moments) - 1 :]
 
     def copy(self) -> Self:
         """An independent game with the same position and moves."""
@@ -244,10 +264,9 @@ class Game:
         now = self.piles
         unseen = sorted(set(range(CARDS)) - set(now.seen_cards))
         shuffled = np.random.default_rng(rng).permutation(unseen).tolist()
-        self._moments = [
-            self._moment(_with_unseen(read_piles(moment.state), now, shuffled), moment.score)
-            for moment in self._moments
-        ]
+        for index, moment in enumerate(self._moments):
+            piles = _with_unseen(read_piles(moment.state), now, shuffled)
+            self._moments[index] = moment._replace(states=self._states_of(piles))
         self._has_unknown_cards = False
         return self
 
@@ -279,6 +298,15 @@ class Game:
         self.picture().save(png, "PNG")
         return png.getvalue()
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Game):
+            return NotImplemented
+        return (self.rules, self.piles) == (other.rules, other.piles)
+
+    def __hash__(self) -> int:
+        """Of the rules alone, since moves change the rest. To look up positions, use `piles`."""
+        return hash(self.rules)
+
     def __str__(self) -> str:
         return self.to_text()
 
@@ -289,11 +317,34 @@ class Game:
     def _state(self) -> State:
         return self._moments[-1].state
 
-    def _moment(self, piles: Piles, score: int) -> _Moment:
-        moment = _Moment(State.array(1), score)
-        write_rules(self.rules, moment.state)
-        write_piles(piles, moment.state)
-        return moment
+    def _states_of(self, piles: Piles) -> Records:
+        states = State.array(1)
+        write_rules(self.rules, states[0])
+        write_piles(piles, states[0])
+        return states
+
+    def _apply(self, action: Action, is_chore: bool) -> None:
+        before = self._moments[-1]
+        score = int(standard_score_after(before.score, before.state, action))
+        after = _Moment(before.states.copy(), score, is_chore)
+        apply_move(after.state, action)
+        self._moments.append(after)
+        self._actions.append(action)
+
+    def _after_look(self) -> State:
+        """The position in which planning moves are chosen."""
+        if rule := rule_against_planning(self.rules):
+            raise ValueError(f"planning moves need {rule}={PLANNING_RULES[rule]}")
+        if not self._state.never_drawn:
+            return self._state
+        if self._has_unknown_cards and NO_CARD in self.piles.stock:
+            raise ValueError(
+                "planning moves begin with a look at the stock, which has unknown cards: "
+                "name them in the position, or call resample_hidden first"
+            )
+        state = self.state
+        apply_opening_look(state)
+        return state
 
 
 def _highlighted(card: str | SupportsIndex | None) -> Card:

@@ -5,7 +5,8 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klondike_env.compiler.records import Floats
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Records
 from klondike_env.encoders.features import (
     CARD_FEATURES,
     GLOBAL_FEATURES,
@@ -19,6 +20,8 @@ from klondike_env.piles import Piles, read_piles
 from klondike_env.rules import Rules, read_rules
 
 _GLOBALS = CARDS * len(CARD_FEATURES)
+_ALL_READ = -1
+_AS_GIVEN = "pass it as the environment gave it, without scaling or noise"
 
 OBSERVATION_SLICES = MappingProxyType(
     {
@@ -56,8 +59,27 @@ def _read_view(values: Floats) -> State:
         raise ValueError(f"an observation has shape ({OBSERVATION_SIZE},), not {values.shape}")
     state = State.new()
     if not read_observation(values, state):
-        raise ValueError(
-            "this observation shows no possible position: "
-            "pass it as the environment gave it, without scaling or noise"
-        )
+        raise ValueError(f"this observation shows no possible position: {_AS_GIVEN}")
     return state
+
+
+def read_views(observations: ArrayLike) -> Records:
+    """The player's view in each of some observations, or in a single one."""
+    rows = np.require(np.atleast_2d(observations), np.float32, ["C", "A", "W"])
+    if rows.shape[1:] != (OBSERVATION_SIZE,):
+        raise ValueError(
+            f'expected "features" observations, in shape ({OBSERVATION_SIZE},) or '
+            f"(n, {OBSERVATION_SIZE}), not {np.shape(observations)}"
+        )
+    views = State.array(len(rows))
+    if (row := _read_views(rows, views)) != _ALL_READ:
+        raise ValueError(f"observation {row} shows no possible position: {_AS_GIVEN}")
+    return views
+
+
+@kernel
+def _read_views(observations: Floats, out: Records) -> int:
+    for row in range(len(observations)):
+        if not read_observation(observations[row], out[row]):
+            return row
+    return _ALL_READ

@@ -28,6 +28,7 @@ from klondike_env.rules import RULE_NAMES, Rules
 
 _COLUMN_LABELS = tuple(str(number) for number in range(1, COLUMNS + 1))
 _UNKNOWN = re.compile(r"(?:<\?\?>|\?\?)(?:\*([0-9]{1,2}))?")
+_RULES_LINE = re.compile(r"^[\s\ufeff]*rules\s*:", re.IGNORECASE | re.MULTILINE)
 _RULE_WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -70,6 +71,11 @@ def parse_position(text: str, first_line: int = 1) -> tuple[Piles, Rules]:
         recycles=found.get("recycles", 0),
     )
     return piles, found.get("rules", Rules())
+
+
+def names_rules(text: str) -> bool:
+    """Whether `text` has a line of rules, without which it parses with the default ones."""
+    return _RULES_LINE.search(text) is not None
 
 
 def _parse_lines(text: str, first_line: int) -> dict[str, Any]:

@@ -35,7 +35,8 @@ class KlondikeVecEnv(VecEnv):
     """`num_envs` games of `env_id` that one kernel call steps, for MaskablePPO and its kin.
 
     It behaves as a `DummyVecEnv` of monitored `KlondikeEnv`s, whose keywords it takes, but for
-    its seeding: see `seed`. To start given deals, call `set_options([{"deal": n}, ...])`.
+    its seeding: see `seed`. To start given deals, call `set_options([{"deal": n}, ...])`;
+    `set_options({"position": p})` takes one position for all or one for each.
     `draw` and `planning` are the id's unless they are given. `max_episode_steps` and `threads`
     are as for `KlondikeVectorEnv`.
     """
@@ -90,8 +91,13 @@ class KlondikeVecEnv(VecEnv):
     def reset(self) -> Floats:
         if len(self._options) != self.num_envs:
             raise ValueError(f"expected {self.num_envs} options, not {len(self._options)}")
-        starts = list(map(Start.checked, self._seeds, self._options))
-        observations, masks = self._batch.start(starts)
+        options, positions = self._options, None
+        if all(each is options[0] for each in options):  # as `set_options` spreads one dict
+            remaining, positions = self._batch.split_positions(options[0])
+            options = [remaining] * self.num_envs
+        pairs = zip(self._seeds, options, strict=True)
+        starts = [Start.checked(*pair, self.rules) for pair in pairs]
+        observations, masks = self._batch.start(starts, positions=positions)
         self._masks = masks != 0
         self._reset_seeds()
         self._reset_options()

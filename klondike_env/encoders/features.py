@@ -127,9 +127,9 @@ def write_observation(state: State, out: Floats) -> None:
 @inlined_kernel
 def _write_flags(state: State, out: Floats) -> None:
     """Write every card's block, with 0 for the features that are not flags."""
-    waste = talon_cards(state, bits_below(state.waste_size))
     talon = talon_cards(state, seen_indices(state))
-    top_of_waste = only(waste_top(state)) if state.waste_size else 0
+    waste = talon & talon_cards(state, bits_below(state.waste_size))  # an afterstate's is unseen
+    top_of_waste = talon & only(waste_top(state)) if state.waste_size else 0
     flags = (  # in the order of CARD_FEATURES
         ALL_CARDS & ~(state.foundations | state.face_up | talon),
         state.foundations,

@@ -63,11 +63,19 @@ class Episode(Record):
 @kernel
 def begin_episode(episode: Episode, deck: Int8s) -> None:
     lay_out(episode.state, deck)
-    if episode.planning:
+    begin_from_state(episode)
+
+
+@kernel
+def begin_from_state(episode: Episode) -> None:
+    """Begin from the position that `episode.state` holds, which is not won."""
+    if episode.planning and episode.state.never_drawn:
         apply_opening_look(episode.state)
     restart_history(episode.history)
     episode.ending = PLAYING
-    episode.steps = episode.idle_steps = episode.most_cards_up = 0
+    episode.steps = episode.idle_steps = 0
+    episode.most_cards_up = count_bits(episode.state.foundations)
+    episode.only_drawing = False
     _find_moves(episode)
 
 

@@ -92,7 +92,7 @@ def is_as_good_as_won(state: State) -> bool:
 
 @kernel
 def apply_opening_look(state: State) -> None:
-    """Draw through the stock of a game that has just been dealt."""
+    """Draw to the end of a stock that holds unseen cards."""
     state.waste_size, state.never_drawn = state.talon_size, 0
 
 

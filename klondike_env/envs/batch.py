@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from klondike_env.checks import check_integer, check_names
 from klondike_env.compiler.bits import signed
-from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s
+from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Records
 from klondike_env.deals import LAST_DEAL, check_deal, check_deck, deal_pool
 from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS, CONCEDE
@@ -22,6 +22,7 @@ from klondike_env.envs.stepping import (
     GIVEN,
     NONE_REFUSED,
     NUMBERED,
+    PLACED,
     Outcome,
     Slot,
     first_refused,
@@ -30,11 +31,14 @@ from klondike_env.envs.stepping import (
     write_masks,
 )
 from klondike_env.envs.threads import Threads
+from klondike_env.model.positions import check_positions
 from klondike_env.notation import check_action, illegal_move_error
 from klondike_env.piles import read_piles
 from klondike_env.rendering import render
+from klondike_env.rules import Rules
 
 MOST_GAMES = 1 << 24
+_START_OPTIONS = ("deal", "deck", "position")
 _SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
 
 
@@ -66,23 +70,32 @@ class Start(NamedTuple):
     seed: int | None = None
     deal: int | None = None
     deck: Int8s | None = None
+    position: Records | None = None  # one state
 
     @classmethod
-    def checked(cls, seed: object, options: Mapping[str, Any] | None) -> "Start":
+    def checked(cls, seed: object, options: Mapping[str, Any] | None, rules: Rules) -> "Start":
         """From the arguments of `reset`."""
         if options is None:
             return cls(check_seed(seed))
-        if not isinstance(options, Mapping):
-            raise ValueError(f"options must be a dict with 'deal' or 'deck', not {options!r}")
-        check_names("option", options, ("deal", "deck"))
-        deal, deck = options.get("deal"), options.get("deck")
-        if deal is not None and deck is not None:
-            raise ValueError("options must hold 'deal' or 'deck', not both")
+        _check_start_options(options)
+        deal, deck, position = map(options.get, _START_OPTIONS)
         return cls(
             check_seed(seed),
             None if deal is None else check_deal(deal),
             None if deck is None else check_deck(deck),
+            None if position is None else check_positions(position, rules, 1),
         )
+
+
+def _check_start_options(options: object) -> None:
+    if not isinstance(options, Mapping):
+        raise ValueError(
+            f"options must be a dict with 'deal', 'deck' or 'position', not {options!r}"
+        )
+    check_names("option", options, _START_OPTIONS)
+    given = [name for name in _START_OPTIONS if options.get(name) is not None]
+    if len(given) > 1:
+        raise ValueError(f"options must hold {given[0]!r} or {given[1]!r}, not both")
 
 
 class Batch:
@@ -116,8 +129,20 @@ class Batch:
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
 
-    def start(self, starts: Sequence[Start], chosen: Bools | None = None) -> tuple[Floats, Int8s]:
-        """Start games, in the chosen slots or in all. Returns every observation and mask."""
+    def split_positions(self, options: Any) -> tuple[Any, Records | None]:
+        """From options for all slots: those that remain, and each slot's position if given."""
+        if not isinstance(options, Mapping) or options.get("position") is None:
+            return options, None
+        _check_start_options(options)
+        return None, check_positions(options["position"], self.options.rules, self.size)
+
+    def start(
+        self, starts: Sequence[Start], chosen: Bools | None = None, positions: Records | None = None
+    ) -> tuple[Floats, Int8s]:
+        """Start games, in the chosen slots or in all. Returns every observation and mask.
+
+        `starts` may be empty. `positions`, from `split_positions`, take the place of their deals.
+        """
         if chosen is None:
             chosen = self.every_slot
         elif not chosen.all():
@@ -125,6 +150,8 @@ class Batch:
         for index, start in enumerate(starts):
             if chosen[index]:
                 self._prepare(index, start)
+        if positions is not None:
+            self._place(chosen, positions[chosen])
         inputs = self._new_inputs()
         start_games(self.slots, self.pool, chosen, *inputs)
         self.has_started = True
@@ -173,15 +200,20 @@ class Batch:
             raise ValueError(f"{place}{error}") from None
 
     def _prepare(self, index: int, start: Start) -> None:
-        seed, deal, deck = start
+        seed, deal, deck, position = start
         if seed is not None:
             self.slots["random_state"][index] = signed(seed ^ _SEED_SALT)
             if deal is None and not len(self.pool):
                 deal = seed
-        if deck is not None:
+        if position is not None:
+            self._place([index], position)
+        elif deck is not None:
             self.slots["next_deck"][index], self.slots["deck"][index] = GIVEN, deck
         elif deal is not None:
             self.slots["next_deck"][index], self.slots["deal"][index] = NUMBERED, signed(deal)
+
+    def _place(self, slots: Bools | list[int], states: Records) -> None:
+        self.slots["episode"]["state"][slots], self.slots["next_deck"][slots] = states, PLACED
 
     def _step_part(self, part: slice, actions: Int64s, inputs: tuple[Floats, Int8s]) -> None:
         finals = self.final_inputs

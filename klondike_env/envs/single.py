@@ -16,6 +16,7 @@ from klondike_env.envs.stepping import LEGAL, REFUSED, step_game
 from klondike_env.expansion import table_moves
 from klondike_env.game import Game
 from klondike_env.keywords import checks_keywords
+from klondike_env.model.positions import of_states
 from klondike_env.notation import check_action
 from klondike_env.rules import Rules
 
@@ -71,7 +72,7 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
         options = Options(rules, planning, repeats, patience, reward, deals, illegal, render_mode)
         self._batch = Batch(1, options)
         self._actions: list[Action] = []
-        self._has_number = True
+        self._start = Start()
         self.rules, self.planning, self.render_mode = rules, planning, render_mode
         self.observation_space = observation_space()
         self.action_space = action_space()
@@ -79,14 +80,15 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
     def reset(
         self, *, seed: SupportsIndex | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        """Start `options["deal"]` or `options["deck"]`, or else a deal of the pool.
+        """Start `options["deal"]`, `options["deck"]` or `options["position"]`, or a pool's deal.
 
         Without a pool it starts deal `seed`, or without a seed a random one from 2**32 up.
+        A position is a `Game` or its text, under this environment's rules and with no unknown card.
         """
-        start = Start.checked(seed, options)
+        start = Start.checked(seed, options, self.rules)
         super().reset(seed=start.seed)
         observations, masks = self._batch.start([start])
-        self._actions, self._has_number = [], start.deck is None
+        self._actions, self._start = [], start
         if self.render_mode == "human":
             self.render()
         return observations[0], {"action_mask": masks[0]}
@@ -116,15 +118,20 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
 
     @property
     def deal(self) -> int | None:
-        """The number of the current deal, or None if a deck was given. Not for agents."""
+        """The number of the current deal; None for a deck or a position. Not for agents."""
         self._batch.check_started()
-        return int(self._batch.slots["deal"].astype(np.uint64)[0]) if self._has_number else None
+        if self._start.deck is not None or self._start.position is not None:
+            return None
+        return int(self._batch.slots["deal"].astype(np.uint64)[0])
 
     @property
     def game(self) -> Game:
         """A copy of the game so far, in table moves. It knows the face-down cards."""
         self._batch.check_started()
-        game = Game.from_deck(self._batch.slots["deck"][0], self.rules)
+        if self._start.position is None:
+            game = Game.from_deck(self._batch.slots["deck"][0], self.rules)
+        else:
+            game = of_states(self._start.position)[0]
         for action in table_moves(game.state, self._actions) if self.planning else self._actions:
             game.play(action)
         return game

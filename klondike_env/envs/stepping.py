@@ -15,13 +15,14 @@ from klondike_env.engine.episode import (
     Episode,
     apply_step,
     begin_episode,
+    begin_from_state,
     is_legal,
     is_refused,
     write_episode_mask,
 )
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
 
-SAMPLED, NUMBERED, GIVEN = range(3)  # where a slot's next deck comes from
+SAMPLED, NUMBERED, GIVEN, PLACED = range(4)  # a slot's next deck; PLACED is a position instead
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
 LEGAL, ILLEGAL, REFUSED = range(3)
 NONE_REFUSED = -1
@@ -158,9 +159,12 @@ def _settle(slot: Slot, outcome: Outcome) -> None:
 def _start_game(slot: Slot, pool: Int64s) -> None:
     if slot.next_deck == SAMPLED:
         _sample_deal(slot, pool)
-    if slot.next_deck != GIVEN:
+    if slot.next_deck in (SAMPLED, NUMBERED):
         write_deck(slot.deal, slot.deck)
-    begin_episode(slot.episode, slot.deck)
+    if slot.next_deck == PLACED:
+        begin_from_state(slot.episode)
+    else:
+        begin_episode(slot.episode, slot.deck)
     slot.next_deck, slot.is_over, slot.total_reward = SAMPLED, False, 0.0
 
 

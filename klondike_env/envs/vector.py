@@ -77,16 +77,17 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         """Start games as `KlondikeEnv.reset` does.
 
         One seed means `seed + i` for game i; a sequence has a seed or None for each game.
-        `options["deal"]` is one number for all or one for each, and `options["reset_mask"]`
-        picks the games to start.
+        `options["deal"]` and `options["position"]` are one for all or one for each, and
+        `options["reset_mask"]` picks the games to start.
         """
         chosen = None
         if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
             chosen = self._checked_reset_mask(options.pop("reset_mask"))
-        starts = list(map(Start.checked, self._seeds(seed), self._options(options)))
-        observations, masks = self._batch.start(starts, chosen)
-        super().reset(seed=starts[0].seed)
+        options, positions = self._batch.split_positions(options)
+        starts = self._starts(seed, options)
+        observations, masks = self._batch.start(starts, chosen, positions)
+        super().reset(seed=starts[0].seed if starts else None)
         if self.render_mode == "human":
             self.render()
         if chosen is None:
@@ -135,6 +136,12 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         _add_outcomes(final, outcomes, outcomes["illegal"] & ended, outcomes["terminated"])
         info.update(final_obs=observations, _final_obs=ended.copy())
         info.update(final_info=final, _final_info=ended)
+
+    def _starts(self, seed: Any, options: Any) -> list[Start]:
+        if seed is None and options is None:
+            return []
+        pairs = zip(self._seeds(seed), self._options(options), strict=True)
+        return [Start.checked(*pair, self._batch.options.rules) for pair in pairs]
 
     def _seeds(self, seed: Any) -> list[Any]:
         if _is_sequence(seed):

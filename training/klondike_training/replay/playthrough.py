@@ -45,7 +45,7 @@ class Playthrough:
 
     def opening(self) -> Game:
         game = self.game.copy()
-        for _ in self.game.moves:
+        while game.moves:
             game.undo()
         return game
 

@@ -1,0 +1,95 @@
+"""Afterstates: the position after each move, before chance has had its turn."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Int8s, Int64s, Records
+from klondike_env.encoders.features import OBSERVATION_SIZE, write_observation
+from klondike_env.engine.actions import ACTIONS, CONCEDE, Action, card_of, is_among
+from klondike_env.engine.cards import CARDS, only
+from klondike_env.engine.planning import apply_planning_move, planning_moves
+from klondike_env.engine.rules import apply_move, legal_moves
+from klondike_env.engine.scoring import turns_card
+from klondike_env.engine.state import NO_COLUMN, State, index_cards, locate
+from klondike_env.model.worlds import fill_unseen, write_unseen
+from klondike_env.notation import MOVE_TEXTS
+from klondike_env.observation import read_views
+
+_ALL_LEGAL = -1
+_UNTURNED = CARDS  # heads a column whose top card is face down, which keeps it from being a gap
+
+
+class Afterstates(NamedTuple):
+    """An entry for each move of each mask, by row and then by action."""
+
+    rows: Int64s  # (moves,): the index of the move's observation and mask
+    actions: Int64s  # (moves,)
+    observations: Floats  # (moves, 848)
+
+
+def afterstates(observations: ArrayLike, masks: ArrayLike) -> Afterstates:
+    """The position after each move in each mask, before any card is revealed.
+
+    The masks may hold table moves or planning moves. After a move that reveals nothing, the
+    position is the next observation, but for a planning id's finish. A card that the move would
+    show stays unseen: an uncovered one is still face down, and drawn ones lie in the waste while
+    `never_drawn` still counts them. Conceding leaves the position as it is.
+
+    Args:
+        observations: `"features"` in shape (n, 848), or a single one.
+        masks: In shape (n, 158), or a single one.
+    """
+    views, allowed = read_views(observations), np.atleast_2d(masks)
+    if allowed.shape != (len(views), ACTIONS) or allowed.dtype.kind not in "biuf":
+        raise ValueError(
+            f"masks must be bools or numbers in shape ({len(views)}, {ACTIONS}), one for each "
+            f"observation, not {allowed.dtype} in shape {np.shape(masks)}"
+        )
+    rows, actions = np.divmod(np.flatnonzero(allowed != 0), ACTIONS)
+    after = np.empty((len(rows), OBSERVATION_SIZE), np.float32)
+    scratch = State.array(1), np.empty(CARDS, np.int8)
+    if (index := _write_afterstates(views, rows, actions, scratch, after)) != _ALL_LEGAL:
+        raise ValueError(
+            f"mask {rows[index]} has {MOVE_TEXTS[actions[index]]}, "
+            "which is not legal in its observation"
+        )
+    return Afterstates(rows, actions, after)
+
+
+@kernel
+def _write_afterstates(
+    views: Records, rows: Int64s, actions: Int64s, scratch: tuple[Records, Int8s], out: Floats
+) -> int:
+    """Returns the index of the first move that is not legal."""
+    states, cards = scratch
+    for row in range(len(views)):  # any world will do, since what it shows is hidden again
+        write_unseen(views[row], cards)
+        fill_unseen(views[row], cards)
+    for index in range(len(rows)):
+        states[0] = views[rows[index]]
+        if actions[index] != CONCEDE and not _apply_unrevealed(states[0], actions[index]):
+            return index
+        write_observation(states[0], out[index])
+    return _ALL_LEGAL
+
+
+@kernel
+def _apply_unrevealed(state: State, action: Action) -> bool:
+    """Play a table move or a planning move, if it is legal, and hide what it shows."""
+    never_drawn = state.never_drawn
+    column = locate(state, card_of(action))[0] if turns_card(state, action) else NO_COLUMN
+    if is_among(legal_moves(state), action):
+        apply_move(state, action)
+    elif is_among(planning_moves(state), action):
+        apply_planning_move(state, action)
+    else:
+        return False
+    state.never_drawn = never_drawn
+    if column != NO_COLUMN:
+        state.face_down[column] += 1
+        index_cards(state)
+        state.heads |= only(_UNTURNED)
+    return True
