@@ -9,6 +9,18 @@ import klondike_training as kt
 from klondike_env import Rules
 
 
+def made_up_results(cards_up, **rules):
+    """From how many cards each agent put up on deals 0, 1 and so on. The moves do not match."""
+    real = kt.evaluate("expert", deals=range(max(map(len, cards_up.values()))), jobs=1, **rules)
+    rows = [
+        real.row("expert", deal)
+        | {"agent": agent, "won": cards == 52, "vegas_score": 5 * cards - 52}
+        for agent, games in cards_up.items()
+        for deal, cards in enumerate(games)
+    ]
+    return kt.Results(real.info | {"agents": {agent: {} for agent in cards_up}}, rows)
+
+
 @pytest.fixture(scope="session")
 def write_training_run():
     def write(folder, win_rates, draw=3, method="ppo"):

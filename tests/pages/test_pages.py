@@ -140,7 +140,7 @@ def test_the_report_works_on_a_phone_and_names_stay_text(open_page, runs, odd_na
     assert page.evaluate(
         "document.images.length && [...document.images].every(i => i.naturalWidth)"
     )
-    assert odd_name in page.locator("#win-rates th").all_inner_texts()
+    assert odd_name in page.locator("#win-rates table").inner_text()
     assert not page.locator("#odd").count()
 
     before = [columns_on(page, 0), page.locator(".status").last.inner_text()]

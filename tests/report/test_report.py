@@ -9,12 +9,14 @@ import klondike_training as kt
 from klondike_agents.solver import shipped_verdict
 from klondike_env import deal_set
 from klondike_training.report.highlights import highlights
+from klondike_training.report.short_names import short_names
 from klondike_training.report.sources import comparisons_in
 from processes import run_klondike
+from sample_runs import made_up_results
 
 
 def labels(comparison):
-    return {entry.label for entry in comparison.entries}
+    return {method.label for method in comparison.methods}
 
 
 def dots(axes):
@@ -29,6 +31,37 @@ def test_only_runs_with_the_same_rules_and_deals_are_paired(runs, odd_name):
     assert (labels(elsewhere), labels(limited)) == ({"elsewhere"}, {"vegas"})
     with pytest.raises(ValueError, match="the same deals and rules"):
         kt.plot_differences(runs / "limited", other_deals)
+
+
+def test_seeds_from_several_runs_are_one_method_unless_two_runs_share_a_seed():
+    first, second, third = (
+        made_up_results({f"m/{n}": [52, 0], f"m/{n + 1}": [0, 0]}) for n in (0, 2, 1)
+    )
+    (pooled,), (apart,) = comparisons_in([first, second]), comparisons_in([first, third])
+    assert [(each.label, each.seeds) for each in pooled.methods] == [("m", 4)]
+    assert [(each.label, each.seeds) for each in apart.methods] == [
+        ("m (run 1)", 2),
+        ("m (run 2)", 2),
+    ]
+    assert dots(kt.plot_win_rates(first, second).axes[0]) == [0.25]
+
+
+def test_limited_passes_are_ranked_and_compared_by_dollars():
+    results = made_up_results({"gambler": [52, 0, 0, 0], "steady": [20, 21, 20, 21]}, passes=1)
+    assert dots(kt.plot_scores(results).axes[0]) == [50.5, 13]
+    assert dots(kt.plot_differences(results).axes[0]) == [37.5]
+    assert dots(kt.plot_differences(results, metric="win_rate").axes[0]) == [25]
+
+
+def test_long_names_keep_what_tells_them_apart():
+    names = [f"ppo.py:Mine:path=runs/{run}/checkpoints/net.pt" for run in ("lr_3/a", "lr_3/b", "c")]
+    assert short_names([*names, "expert"]) == [
+        "ppo.py…lr_3…a…",
+        "ppo.py…lr_3…b…",
+        "ppo.py…c…",
+        "expert",
+    ]
+    assert len(set(short_names(["x" * 30 + middle + "x" * 30 for middle in "ab"]))) == 2
 
 
 def test_plots_show_the_figures_of_the_results(runs):

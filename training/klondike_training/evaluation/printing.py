@@ -1,79 +1,97 @@
 """Results as tables in the terminal."""
 
 import io
-from itertools import pairwise
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 from rich import box
-from rich.console import Console, Group
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
 from klondike_env.rules import Rules
+from klondike_training.evaluation.methods import TOO_FEW_SEEDS, Method, Standings
+from klondike_training.evaluation.metrics import WIN_RATE, Metric
+
+_INTERVAL = "95% interval"
+_UNLIMITED_WIDTH = 1000
 
 
-def result_tables(
-    info: dict[str, Any], summary: pd.DataFrame, paired: pd.DataFrame | None
-) -> Group:
-    """From `Results.info`, `summary()` and, to show each agent's lead over the next, `paired()`."""
-    heading = f"{Rules(**info['rules'])} on {info['deals']} ({info['deal_count']:,} deals)"
-    summary = summary.query("games > 0")
-    summary = summary.sort_values("win_rate", ascending=False, kind="stable")
-    parts: list[Text | Table] = [
-        Text(f"\n{heading}{'' if info.get('finished') else ', unfinished'}", style="bold"),
-        _win_rates(info, summary),
-    ]
-    if "winnable_games" in summary:
-        known = int(summary["winnable_games"].max())
-        parts.append(Text(f" {known:,} of the deals are known to be winnable.", style="dim"))
-    if paired is not None and len(summary) > 1:
-        parts += [Text(), _leads(paired, list(summary.index))]
-    return Group(*parts)
+@dataclass(frozen=True)
+class ResultTables:
+    """What is printed of `Results`, from its `info` and `summary()`."""
+
+    info: dict[str, Any]
+    summary: pd.DataFrame
+    agents: Standings
+    methods: Standings
+    shows_leads: bool
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        info = self.info
+        heading = f"{Rules(**info['rules'])} on {info['deals']} ({info['deal_count']:,} deals)"
+        yield Text(f"\n{heading}{'' if info.get('finished') else ', unfinished'}", style="bold")
+        yield _agents(self.agents, self.summary, info)
+        if "winnable_games" in self.summary:
+            known = int(self.summary["winnable_games"].max())
+            yield Text(f" {known:,} of the deals are known to be winnable.", style="dim")
+        if self.methods.has_seeds:
+            yield from (Text(), _methods(self.methods))
+            yield Text(" These intervals count both the seeds and the deals.", style="dim")
+        if self.methods.has_too_few_seeds:
+            yield Text(f" {TOO_FEW_SEEDS}", style="dim")
+        if self.shows_leads and len(self.methods.methods) > 1:
+            yield from (Text(), _leads(self.methods))
 
 
-def plain_text(tables: Group) -> str:
+@dataclass(frozen=True)
+class _NamedRows:
+    """A table that breaks no name: one that does not fit gets lines of its own above its row.
+
+    A name comes in parts, between which a line may end.
+    """
+
+    headers: Sequence[str]
+    rows: list[tuple[Sequence[str], Sequence[str]]] = field(default_factory=list)
+
+    def add(self, *name: str, figures: Sequence[str]) -> None:
+        self.rows.append((name, figures))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        wide = options.update_width(_UNLIMITED_WIDTH)
+        nameless = console.measure(self._table("" for _ in self.rows), options=wide).maximum
+        room = max(options.max_width - nameless, 0) + cell_len(self.headers[0])
+        names = [_fit(name, room) for name, _ in self.rows]
+        lines = console.render_lines(self._table(name[-1] for name in names), wide, pad=False)
+        header = lines[: len(lines) - len(names)]
+        for line in header:
+            yield from (*line, Segment.line())
+        for name, line in zip(names, lines[len(header) :], strict=True):
+            yield from (Segment(f" {part}\n") for part in name[:-1])
+            yield from (*line, Segment.line())
+
+    def _table(self, names: Iterable[str]) -> Table:
+        first, *others = self.headers
+        columns = (Column(header, justify="right") for header in others)
+        table = Table(first, *columns, box=box.SIMPLE_HEAD, show_edge=False)
+        for name, (_, figures) in zip(names, self.rows, strict=True):
+            table.add_row(Text(name), *figures)
+        return table
+
+
+def print_tables(tables: ResultTables) -> None:
+    Console(highlight=False).print(tables, crop=False)
+
+
+def plain_text(tables: ResultTables) -> str:
     text = io.StringIO()
-    Console(file=text, width=100, force_jupyter=False, color_system=None).print(tables)
+    Console(file=text, width=100, force_jupyter=False, color_system=None).print(tables, crop=False)
     return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
-
-
-def _win_rates(info: dict[str, Any], summary: pd.DataFrame) -> Table:
-    among_winnable = "winnable_win_rate" in summary
-    headers = ["won", "win rate", "95% interval", *["of winnable"] * among_winnable, "CPU a game"]
-    table = _table("agent", *headers)
-    for agent, row in summary.to_dict("index").items():
-        adapted = info["agents"][agent].get("planning")
-        table.add_row(
-            Text(f"{agent} (planning)" if adapted else agent),
-            f"{row['wins']:,}" + ("" if info.get("finished") else f" of {row['games']:,}"),
-            f"[bold]{row['win_rate']:.1%}",
-            f"{100 * row['low']:.1f} to {row['high']:.1%}",
-            *([f"{row['winnable_win_rate']:.1%}"] if among_winnable else []),
-            format_duration(row["seconds"]),
-        )
-    return table
-
-
-def _leads(paired: pd.DataFrame, ranking: list[str]) -> Table:
-    pairs = {(pair.agent, pair.other): pair for pair in paired.itertuples()}
-    table = _table("on the same deals", "lead, points", "95% interval", "exact p")
-    for better, worse in pairwise(ranking):
-        sign = 100 if (better, worse) in pairs else -100
-        if pair := pairs.get((better, worse)) or pairs.get((worse, better)):
-            low, high = sorted((sign * pair.low, sign * pair.high))
-            table.add_row(
-                Text(f"{better} over {worse}"),
-                f"{sign * pair.difference:+z.1f}",
-                f"{low:+z.1f} to {high:+z.1f}",
-                format_p_value(pair.p_value),
-            )
-    return table
-
-
-def _table(first: str, *others: str) -> Table:
-    numbers = (Column(header, justify="right", no_wrap=True) for header in others)
-    return Table(Column(first, overflow="fold"), *numbers, box=box.SIMPLE_HEAD, show_edge=False)
 
 
 def format_duration(seconds: float) -> str:
@@ -81,4 +99,57 @@ def format_duration(seconds: float) -> str:
 
 
 def format_p_value(p_value: float) -> str:
+    if math.isnan(p_value):
+        return "none"
     return "< 0.0001" if p_value < 1e-4 else f"{p_value:.2g}"
+
+
+def _fit(parts: Sequence[str], room: int) -> list[str]:
+    """The lines of a name. The last, which may be empty, is no wider than `room`."""
+    if cell_len(whole := " ".join(parts)) <= room:
+        return [whole]
+    return [*parts] if cell_len(parts[-1]) <= room else [*parts, ""]
+
+
+def _agents(standings: Standings, summary: pd.DataFrame, info: dict[str, Any]) -> _NamedRows:
+    metric, finished = standings.metric, info.get("finished")
+    rates = {"win rate": "win_rate"} if metric is not WIN_RATE else {}
+    rates |= {"of winnable": "winnable_win_rate"} if "winnable_win_rate" in summary else {}
+    counts_wins = metric is WIN_RATE or not finished
+    headers = ["agent", *["won"] * counts_wins, metric.title, _INTERVAL, *rates, "CPU a game"]
+    table, rows = _NamedRows(headers), summary.to_dict("index")
+    for agent in standings.methods:
+        row = rows[agent.label]
+        wins = f"{row['wins']:,}" + ("" if finished else f" of {row['games']:,}")
+        figures = [*[wins] * counts_wins, *_figure(agent, metric)]
+        figures += [WIN_RATE.text(row[column]) for column in rates.values()]
+        adapted = ["(planning)"] if info["agents"][agent.label].get("planning") else []
+        table.add(agent.label, *adapted, figures=[*figures, format_duration(row["seconds"])])
+    return table
+
+
+def _methods(standings: Standings) -> _NamedRows:
+    table = _NamedRows(["method", "seeds", standings.metric.title, _INTERVAL])
+    for method in standings.methods:
+        if method.seeds:
+            table.add(method.label, figures=[str(method.seeds), *_figure(method, standings.metric)])
+    return table
+
+
+def _figure(method: Method, metric: Metric) -> list[str]:
+    estimate = method.estimate(metric)
+    return [f"[bold]{metric.text(estimate.value)}", metric.interval_text(estimate)]
+
+
+def _leads(standings: Standings) -> _NamedRows:
+    metric = standings.metric
+    p_header = "exact p" if metric is WIN_RATE and not standings.has_seeds else "p"
+    table = _NamedRows(["on the same deals", f"lead, {metric.unit}", _INTERVAL, p_header])
+    for lead in standings.leads():
+        figures = [
+            metric.lead_text(lead.paired.difference),
+            metric.lead_interval_text(lead.estimate),
+            format_p_value(lead.paired.p_value),
+        ]
+        table.add(lead.first.label, f"over {lead.second.label}", figures=figures)
+    return table

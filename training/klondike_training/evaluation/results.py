@@ -8,19 +8,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
 
 from klondike_agents.solver import shipped_verdict
 from klondike_env.checks import check_choice
 from klondike_env.deals import MOST_DEALS
 from klondike_env.rules import RULE_NAMES, Rules
 from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
-from klondike_training.evaluation.printing import plain_text, result_tables
-from klondike_training.evaluation.statistics import (
-    PairedDifference,
-    paired_difference,
-    wilson_interval,
-)
+from klondike_training.evaluation.methods import Method, Standings, group_seeds, lead_of
+from klondike_training.evaluation.metrics import DOLLARS, WIN_RATE, Metric, choose_metric
+from klondike_training.evaluation.paper_tables import paper_table
+from klondike_training.evaluation.printing import ResultTables, plain_text, print_tables
+from klondike_training.evaluation.statistics import Estimate, PairedDifference, estimate_rate
 from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
 from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deal, as_deal, digest_deals
@@ -76,26 +74,80 @@ class Results:
         check_choice("agent", agent, self.agents)
         return float(self._games_of(str(agent))["won"].mean())
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, metric: str = "win_rate") -> pd.DataFrame:
         """By agent: `games`, `wins`, `win_rate`, its Wilson interval `low` to `high`, and means.
 
         If some deals are known to be winnable, the `winnable_*` columns are for those alone.
-        """
-        rows = [_summarise(self._games_of(agent)) for agent in self.agents]
-        return pd.DataFrame(rows, pd.Index(self.agents, name="agent"))
+        Where passes are limited, `vegas_low` to `vegas_high` is the interval of the dollars.
 
-    def paired(self) -> pd.DataFrame:
-        """For each two agents, how much more often `agent` wins than `other` on the same deals."""
-        won = {agent: self._games_of(agent).set_index("deal_index")["won"] for agent in self.agents}
-        rows = []
-        for agent, other in combinations(self.agents, 2):
-            first, second = won[agent].align(won[other], join="inner")
-            if len(first):
-                rows.append((agent, other, len(first), *paired_difference(first, second)))
-        return pd.DataFrame(rows, columns=["agent", "other", "deals", *PairedDifference._fields])
+        For the `metric` `"score"` or `"vegas_score"`, the columns are `games`, that mean, its
+        interval `low` to `high`, and `seconds`.
+        """
+        chosen = choose_metric(metric, self.rules)
+        rows = [_summarise(self._games_of(agent), chosen) for agent in self.agents]
+        summary = pd.DataFrame(rows, pd.Index(self.agents, name="agent"))
+        if self._adds_dollars_to(chosen):
+            return summary.join(self.summary(DOLLARS.name)[["low", "high"]].add_prefix("vegas_"))
+        return summary
+
+    def paired(self, metric: str = "win_rate", *, by_method: bool = False) -> pd.DataFrame:
+        """For each two agents, how much better `agent` does than `other` on the same deals.
+
+        Where passes are limited, the `vegas_*` columns beside the wins are the test in dollars.
+
+        Args:
+            metric: `"win_rate"`, `"score"` or `"vegas_score"`.
+            by_method: Whether to compare the methods of `by_method`, over seeds and deals.
+        """
+        chosen = choose_metric(metric, self.rules)
+        pairs = combinations(self._methods() if by_method else self._single_agents(), 2)
+        leads = filter(None, (lead_of(first, second, chosen) for first, second in pairs))
+        rows = [(lead.first.label, lead.second.label, lead.deals, *lead.paired) for lead in leads]
+        paired = pd.DataFrame(rows, columns=["agent", "other", "deals", *PairedDifference._fields])
+        if self._adds_dollars_to(chosen):
+            dollars = self.paired(DOLLARS.name, by_method=by_method)
+            return paired.join(dollars.loc[:, "difference":"p_value"].add_prefix("vegas_"))
+        return paired
+
+    def by_method(self, metric: str | None = None) -> pd.DataFrame:
+        """By method: `seeds`, `deals`, the mean of `metric`, `low`, `high`, and the seeds' `std`.
+
+        Agents labelled `NAME/SEED` are the seeds of one method, whose interval counts both the
+        seeds and the deals. With fewer than three seeds it is NaN. Any other agent is a method
+        by itself, with 0 seeds and the interval of `summary`. The default `metric` is
+        `"win_rate"`, or `"vegas_score"` where passes are limited.
+        """
+        chosen, methods = choose_metric(metric, self.rules), self._methods()
+        rows = [
+            (each.seeds, len(each.deals), *each.estimate(chosen), each.seed_means(chosen).std())
+            for each in methods
+        ]
+        labels = pd.Index([method.label for method in methods], name="method")
+        return pd.DataFrame(rows, labels, ["seeds", "deals", chosen.name, "low", "high", "std"])
+
+    def table(self, format: str = "markdown", *, metric: str | None = None) -> str:
+        """The methods of `by_method`, best first, as `"markdown"`, `"latex"` or `"csv"`."""
+        return paper_table(Standings(self._methods(), choose_metric(metric, self.rules)), format)
 
     def __repr__(self) -> str:
-        return plain_text(result_tables(self.info, self.summary(), self.paired()))
+        return plain_text(self._tables(paired=True))
+
+    def _tables(self, paired: bool) -> ResultTables:
+        metric = choose_metric(None, self.rules)
+        agents, methods = (
+            Standings(self._single_agents(), metric),
+            Standings(self._methods(), metric),
+        )
+        return ResultTables(self.info, self.summary(), agents, methods, paired)
+
+    def _adds_dollars_to(self, metric: Metric) -> bool:
+        return metric is WIN_RATE and choose_metric(None, self.rules) is DOLLARS
+
+    def _single_agents(self) -> list[Method]:
+        return [Method(agent, {agent: self._games_of(agent)}) for agent in self.agents]
+
+    def _methods(self) -> list[Method]:
+        return group_seeds({agent: self._games_of(agent) for agent in self.agents})
 
     def _games_of(self, agent: str) -> pd.DataFrame:
         """A slice of `outcomes`, which is no copy."""
@@ -128,10 +180,13 @@ def load_results(folder: StrPath) -> Results:
 
 
 def print_results(*results: Results, paired: bool = True) -> None:
-    """Print each evaluation's win rates, best first, and each agent's lead over the next."""
-    console = Console(highlight=False)
+    """Print each evaluation's agents, best first, and each one's lead over the next.
+
+    They are ranked by win rate, or by dollars where passes are limited. If labels name seeds,
+    the methods follow, and the leads are theirs.
+    """
     for each in results:
-        console.print(result_tables(each.info, each.summary(), each.paired() if paired else None))
+        print_tables(each._tables(paired))
 
 
 def _has_settings(info: dict[str, Any]) -> bool:
@@ -155,16 +210,21 @@ def _check_complete(frame: pd.DataFrame, info: dict[str, Any], path: Path) -> No
         raise ValueError(f"{path} holds games on other deals than {info['deals']}")
 
 
-def _summarise(games: pd.DataFrame) -> dict[str, Any]:
-    means = games[["seconds", "score", "vegas_score"]].mean().to_dict()
+def _summarise(games: pd.DataFrame, metric: Metric) -> dict[str, Any]:
+    means = dict(games[["seconds", "score", "vegas_score"]].mean().to_dict())
+    if metric is not WIN_RATE:
+        estimate = _columns(metric, metric.estimate(games[metric.column]))
+        return {"games": len(games), **estimate, "seconds": means["seconds"]}
     summary = _win_rate(games["won"])
     won = games["won"][games["verdict"] == "winnable"]
     if len(won):
         summary |= {f"winnable_{name}": value for name, value in _win_rate(won).items()}
-    return summary | dict(means)
+    return summary | means
 
 
 def _win_rate(won: pd.Series) -> dict[str, Any]:
-    wins = int(won.sum())
-    low, high = wilson_interval(wins, len(won))
-    return {"games": len(won), "wins": wins, "win_rate": won.mean(), "low": low, "high": high}
+    return {"games": len(won), "wins": int(won.sum()), **_columns(WIN_RATE, estimate_rate(won))}
+
+
+def _columns(metric: Metric, estimate: Estimate) -> dict[str, float]:
+    return dict(zip((metric.name, "low", "high"), estimate, strict=True))

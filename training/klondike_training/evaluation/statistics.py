@@ -1,21 +1,33 @@
-"""Intervals and tests for win rates. All intervals are 95%."""
+"""Intervals and tests for one agent or two, over the deals. All intervals are 95%."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest, norm
+from scipy.stats import binomtest, norm, t
+
+
+class Estimate(NamedTuple):
+    """A value and its interval, whose ends are NaN if there is too little to go on."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+
+    @property
+    def has_interval(self) -> bool:
+        return not math.isnan(self.low)
 
 
 class PairedDifference(NamedTuple):
-    """How much more often one agent wins than another on the same deals."""
+    """How much better one agent does than another on the same deals."""
 
     difference: float
     low: float
     high: float
     p_value: float
-    only_agent: int  # deals that only the first won
+    only_agent: int  # deals on which the first did better
     only_other: int
 
 
@@ -25,6 +37,36 @@ def wilson_interval(wins: int, games: int) -> tuple[float, float]:
         return 0.0, 1.0
     low, high = binomtest(int(wins), int(games)).proportion_ci(method="wilson")
     return float(low), float(high)
+
+
+def estimate_rate(won: ArrayLike) -> Estimate:
+    """The share of games won, with Wilson's interval."""
+    wins, games = int(np.sum(won)), np.size(won)
+    return Estimate(wins / games if games else math.nan, *wilson_interval(wins, games))
+
+
+def estimate_mean(scores: ArrayLike) -> Estimate:
+    """The mean, with Student's interval, which takes two games."""
+    values = np.asarray(scores, float)
+    if len(values) < 2:
+        return Estimate(float(values[0]) if len(values) else math.nan)
+    mean, margin = float(values.mean()), t.ppf(0.975, len(values) - 1) * standard_error(values)
+    return Estimate(mean, float(mean - margin), float(mean + margin))
+
+
+def standard_error(values: ArrayLike) -> float:
+    return float(np.std(np.asarray(values), ddof=1)) / math.sqrt(np.size(values))
+
+
+def paired_mean_difference(scores: ArrayLike, other_scores: ArrayLike) -> PairedDifference:
+    """Compare two agents' scores on the same deals, in the same order, by the paired t-test."""
+    leads = np.subtract(scores, other_scores, dtype=float)
+    ahead, behind = int((leads > 0).sum()), int((leads < 0).sum())
+    if np.ptp(leads):
+        p_value = 2 * t.sf(abs(leads.mean()) / standard_error(leads), len(leads) - 1)
+    else:  # t is undefined
+        p_value = _sign_test(ahead, behind)
+    return PairedDifference(*estimate_mean(leads), float(p_value), ahead, behind)
 
 
 def paired_difference(won: ArrayLike, other_won: ArrayLike) -> PairedDifference:
@@ -43,7 +85,11 @@ def paired_difference(won: ArrayLike, other_won: ArrayLike) -> PairedDifference:
         lead / len(first),
         max(-1.0, (lead - margin) / padded),
         min(1.0, (lead + margin) / padded),
-        float(binomtest(only_first, decided).pvalue) if decided else 1.0,
+        _sign_test(only_first, only_second),
         only_first,
         only_second,
     )
+
+
+def _sign_test(ahead: int, behind: int) -> float:
+    return float(binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0

@@ -3,92 +3,66 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import combinations, pairwise
-from typing import NamedTuple
 
 import pandas as pd
-from scipy.stats import norm
 
 from klondike_env.rules import Rules, rules_in_words
+from klondike_training.evaluation.methods import Lead, Method, Standings, group_seeds, method_of
+from klondike_training.evaluation.metrics import WIN_RATE, choose_metric
 from klondike_training.evaluation.results import Results
-from klondike_training.evaluation.statistics import (
-    PairedDifference,
-    paired_difference,
-    wilson_interval,
-)
+from klondike_training.report.agent_kinds import kind_of
 from klondike_training.report.reference_rates import Ceiling, ceiling, verdicts_of
 from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deal
 
-SCORE_NAMES = {"score": "standard score", "vegas_score": "Vegas score"}
+_SIGNIFICANT = 0.05
 
 
-class Estimate(NamedTuple):
-    """A value and its 95% interval."""
+class Comparison(Standings):
+    """The methods of one or more evaluations, best first by what their game is played for."""
 
-    value: float
-    low: float
-    high: float
-
-
-class Entry:
-    """One agent's games in one run, indexed by the deal's place in the list."""
-
-    def __init__(self, label: str, results: Results, agent: str) -> None:
-        self.label, self._results, self._agent = label, results, agent
-        outcomes = results.outcomes
-        self.games: pd.DataFrame = outcomes[outcomes["agent"] == agent].set_index("deal_index")
-
-    @property
-    def losses(self) -> pd.DataFrame:
-        return self.games[~self.games["won"]]
-
-    @cached_property
-    def win_rate(self) -> Estimate:
-        wins, games = int(self.games["won"].sum()), len(self.games)
-        return Estimate(wins / games, *wilson_interval(wins, games))
-
-    def mean(self, column: str) -> Estimate:
-        """With the normal interval, which a single game does not have: it is then NaN."""
-        values = self.games[column]
-        mean, margin = float(values.mean()), float(norm.ppf(0.975) * values.sem())
-        return Estimate(mean, mean - margin, mean + margin)
-
-    def row(self, deal: Deal) -> Row:
-        return self._results.row(self._agent, deal) | {"agent": self.label}
-
-
-class Lead(NamedTuple):
-    better: Entry
-    worse: Entry
-    deals: int
-    paired: PairedDifference
-
-
-class Comparison:
-    """The agents of one or more evaluations, best first."""
-
-    def __init__(self, evaluations: Sequence[Results]) -> None:
+    def __init__(self, evaluations: Sequence[Results], metric: str | None = None) -> None:
         first = evaluations[0]
         self.rules: Rules = first.rules
         self.finished = all(results.finished for results in evaluations)
         self.title = f"{rules_in_words(self.rules).capitalize()} on {_deals_in_words(first)}"
-        played = [entry for entry in _entries(evaluations) if len(entry.games)]
-        self.entries = sorted(played, key=lambda entry: -entry.win_rate.value)
+        self._sources = _sources(evaluations)
+        games = {
+            label: results.outcomes[results.outcomes["agent"] == agent]
+            for label, (results, agent) in self._sources.items()
+        }
+        super().__init__(group_seeds(games), choose_metric(metric, self.rules))
 
     @property
-    def score(self) -> str:
-        """The column of the score that people keep under these rules."""
-        return "score" if self.rules.passes is None else "vegas_score"
+    def is_for_wins(self) -> bool:
+        return self.metric is WIN_RATE
 
     @property
     def has_pairs(self) -> bool:
         return bool(self.leads())
 
+    def unclear_leads(self) -> list[Lead]:
+        """The first method's leads that are not significant, or that cannot be tested."""
+        leads = (self.lead(self.methods[0], other) for other in self.methods[1:])
+        return [lead for lead in leads if lead and not lead.paired.p_value < _SIGNIFICANT]
+
+    def has_clear_best(self) -> bool:
+        leads = [self.lead(self.methods[0], other) for other in self.methods[1:]]
+        return bool(leads) and all(leads) and not self.unclear_leads()
+
+    def kinds(self, method: Method) -> list[str]:
+        """Those of its agents, each once."""
+        sources = (self._sources[label] for label in method.agents)
+        return sorted({kind_of(results.info["agents"][agent]) for results, agent in sources})
+
+    def row(self, label: str, deal: Deal) -> Row:
+        results, agent = self._sources[label]
+        return results.row(agent, deal) | {"agent": label}
+
     @cached_property
     def verdicts(self) -> pd.Series | None:
         """The solver's verdict on each deal, if one is shipped for them all."""
-        deals = pd.concat(entry.games["deal"] for entry in self.entries)
+        deals = pd.concat(method.games["deal"] for method in self.methods)
         deals = deals[~deals.index.duplicated()]
         verdicts = verdicts_of(deals.tolist(), self.rules)
         return None if verdicts is None else pd.Series(verdicts, deals.index)
@@ -101,38 +75,37 @@ class Comparison:
         """Those of `games` whose deals are known to be winnable, or None without verdicts."""
         if self.verdicts is None:
             return None
-        return games[self.verdicts[games.index] == "winnable"]
-
-    def leads(self, *, all_pairs: bool = False) -> list[Lead]:
-        """Each agent's lead over the next, or over every weaker one."""
-        leads = []
-        for better, worse in combinations(self.entries, 2) if all_pairs else pairwise(self.entries):
-            first, second = better.games["won"].align(worse.games["won"], join="inner")
-            if len(first):
-                leads.append(Lead(better, worse, len(first), paired_difference(first, second)))
-        return leads
+        return games[(self.verdicts[games.index] == "winnable").to_numpy()]
 
 
-def compare(evaluations: Iterable[Results]) -> list[Comparison]:
+def compare(evaluations: Iterable[Results], metric: str | None = None) -> list[Comparison]:
     """Pool the evaluations that have the same rules and deals. Draw-1 comes first."""
     pools = defaultdict(list)
     for results in evaluations:
         pools[results.rules, results.info["deal_digest"]].append(results)
-    comparisons = (each for each in map(Comparison, pools.values()) if each.entries)
-    return sorted(comparisons, key=lambda each: (each.rules.passes is not None, each.rules.draw))
+    comparisons = (Comparison(pool, metric) for pool in pools.values())
+    played = (each for each in comparisons if each.methods)
+    return sorted(played, key=lambda each: (each.rules.passes is not None, each.rules.draw))
 
 
-def _entries(evaluations: Sequence[Results]) -> list[Entry]:
-    """An agent's label gets its run's name where another run has that label too."""
+def _sources(evaluations: Sequence[Results]) -> dict[str, tuple[Results, str]]:
+    """Each agent's run and name, by label.
+
+    A label that two runs use gets its run's name, and so do the other seeds of its method.
+    """
     uses = Counter(agent for results in evaluations for agent in results.agents)
-    names = [results.folder.resolve().name if results.folder else "" for results in evaluations]
-    if "" in names or len(set(names)) < len(names):
-        names = [f"run {number}" for number in range(1, len(names) + 1)]
-    return [
-        Entry(agent if uses[agent] == 1 else f"{agent} ({name})", results, agent)
-        for results, name in zip(evaluations, names, strict=True)
-        for agent in results.agents
-    ]
+    shared_methods = {method_of(agent) for agent in uses if uses[agent] > 1} - {None}
+    runs = [results.folder.resolve().name if results.folder else "" for results in evaluations]
+    if "" in runs or len(set(runs)) < len(runs):
+        runs = [f"run {number}" for number in range(1, len(runs) + 1)]
+    sources = {}
+    for results, run in zip(evaluations, runs, strict=True):
+        for agent in results.agents:
+            name = method_of(agent) or agent
+            is_shared = uses[agent] > 1 or method_of(agent) in shared_methods
+            label = f"{name} ({run}){agent.removeprefix(name)}" if is_shared else agent
+            sources[label] = results, agent
+    return sources
 
 
 def _deals_in_words(results: Results) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from klondike_training.replay.page_data import page_data
 from klondike_training.replay.playthrough import from_row
-from klondike_training.report.comparison import Comparison, Entry
+from klondike_training.report.comparison import Comparison
 from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deal
 
@@ -26,7 +26,7 @@ class _Pick(NamedTuple):
     heading: str
     comparison: Comparison
     deal: Deal
-    entries: list[Entry]
+    agents: list[str]
 
 
 def highlights(comparisons: Sequence[Comparison]) -> list[Highlight]:
@@ -34,7 +34,7 @@ def highlights(comparisons: Sequence[Comparison]) -> list[Highlight]:
     in_turn = chain.from_iterable(zip_longest(*map(_picks, comparisons)))
     shown, seconds_left = [], _SECONDS_OF_RANKED_PLAY
     for pick in islice(filter(None, in_turn), _MOST_REPLAYS):
-        rows = [entry.row(pick.deal) for entry in pick.entries]
+        rows = [pick.comparison.row(agent, pick.deal) for agent in pick.agents]
         for row in rows:
             if row["seconds"] <= seconds_left:
                 seconds_left -= row["seconds"]
@@ -45,20 +45,21 @@ def highlights(comparisons: Sequence[Comparison]) -> list[Highlight]:
 
 
 def _picks(comparison: Comparison) -> Iterator[_Pick]:
-    best, *others = comparison.entries
-    wins = best.games[best.games["won"]]
-    rivals = (other for other in others if wins.index.isin(other.losses.index).any())
-    if rival := next(rivals, None):
-        wins = wins[wins.index.isin(rival.losses.index)]
+    """A method's first seed stands for it."""
+    (best, games), *others = (next(iter(each.agents.items())) for each in comparison.methods)
+    wins, losses = games[games["won"]], games[~games["won"]]
+    lost_by = {agent: wins.index.intersection(its.index[~its["won"]]) for agent, its in others}
+    if rival := next((agent for agent, deals in lost_by.items() if len(deals)), None):
+        wins = wins.loc[lost_by[rival]]
     if len(wins):
-        heading = f"{best.label} wins" + (f" where {rival.label} loses" if rival else "")
+        heading = f"{best} wins" + (f" where {rival} loses" if rival else "")
         deal = wins["deal"][wins["seconds"].idxmin()]
         yield _Pick(heading, comparison, deal, [best, rival] if rival else [best])
-    avoidable = comparison.on_winnable(best.losses)
+    avoidable = comparison.on_winnable(losses)
     if avoidable is not None and len(avoidable):
-        heading, losses = f"{best.label} loses a deal that could be won", avoidable
+        heading, losses = f"{best} loses a deal that could be won", avoidable
     else:
-        heading, losses = f"One of the narrowest losses of {best.label}", best.losses
+        heading = f"One of the narrowest losses of {best}"
     if len(losses):
         deal = losses.sort_values(["face_down", "seconds"])["deal"].iloc[0]
         yield _Pick(heading, comparison, deal, [best])

@@ -1,6 +1,7 @@
 """`write_report`: runs as one page that stands alone."""
 
 import os
+import re
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -8,14 +9,16 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from klondike_env.rules import rules_in_words
+from klondike_training.evaluation.methods import TOO_FEW_SEEDS
+from klondike_training.evaluation.metrics import WIN_RATE
 from klondike_training.evaluation.printing import format_duration, format_p_value
 from klondike_training.evaluation.results import Results
 from klondike_training.pages.files import check_output, write_output
 from klondike_training.pages.templating import data_url, render
 from klondike_training.report import plot_panels
-from klondike_training.report.comparison import SCORE_NAMES
+from klondike_training.report.agent_kinds import KINDS
 from klondike_training.report.highlights import highlights
-from klondike_training.report.plot_style import as_svg
+from klondike_training.report.plot_style import as_svg, with_minus_signs
 from klondike_training.report.sources import RunsLike, comparisons_in, curves_in
 from klondike_training.runs.folder import StrPath
 
@@ -47,7 +50,11 @@ def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
         duration=format_duration,
         p_value=format_p_value,
         rules_in_words=rules_in_words,
-        score_names=SCORE_NAMES,
+        signed=with_minus_signs,
+        name_parts=_name_parts,
+        wins=WIN_RATE,
+        kinds=KINDS,
+        too_few_seeds=TOO_FEW_SEEDS,
     )
     return write_output(file, page.encode(errors="replace"))
 
@@ -56,6 +63,11 @@ def _default_file(runs: Sequence[RunsLike]) -> Path:
     only = runs[0] if len(runs) == 1 else None
     folder = only.folder if isinstance(only, Results) else only
     return Path(folder, _FILE) if isinstance(folder, str | os.PathLike) else Path(_FILE)
+
+
+def _name_parts(name: str) -> list[str]:
+    """A long name wraps after its punctuation rather than in a word."""
+    return re.split(r"(?<=[/\\:,=_])", name)
 
 
 def _embed(figure: Figure) -> str:

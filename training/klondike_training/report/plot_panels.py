@@ -12,10 +12,12 @@ from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from klondike_env.engine.state import DEALT_FACE_DOWN
 from klondike_env.rules import rules_in_words
+from klondike_training.evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
+from klondike_training.evaluation.statistics import Estimate
 from klondike_training.report import plot_style
-from klondike_training.report.comparison import SCORE_NAMES, Comparison, Estimate
+from klondike_training.report.comparison import Comparison
 from klondike_training.report.curves import CLOCKS, Curve
-from klondike_training.report.plot_style import FAINT, GREEN, INK, PALE_GREEN, SMALL, as_label
+from klondike_training.report.plot_style import FAINT, GREEN, INK, PALE_GREEN, SMALL, as_labels
 from klondike_training.report.reference_rates import people
 
 _LOSS_COLOURS = {"conceded": "#c9cfcc", "locked": plot_style.SKY, "step_limit": plot_style.ORANGE}
@@ -47,8 +49,9 @@ def cards_left(comparisons: Sequence[Comparison]) -> Figure:
     return _by_agent(_draw_cards_left, comparisons, row_height=0.42)
 
 
-def scores(comparisons: Sequence[Comparison], column: str | None = None) -> Figure:
-    return _by_agent(functools.partial(_draw_scores, column=column), comparisons)
+def scores(comparisons: Sequence[Comparison], metric: Metric | None = None) -> Figure:
+    """By default in dollars where passes are limited, and otherwise the standard score."""
+    return _by_agent(functools.partial(_draw_scores, metric=metric), comparisons)
 
 
 def learning_curves(curves: Sequence[Curve], clock: str) -> Figure:
@@ -76,23 +79,45 @@ def _by_agent(
     row_height: float = 0.32,
     margins: float = 0.95,
 ) -> Figure:
-    rows = max(2, *(len(comparison.entries) for comparison in comparisons))
+    rows = max(2, *(len(comparison.methods) for comparison in comparisons))
     return plot_style.panels(draw, comparisons, margins + row_height * rows)
+
+
+def _labels(comparison: Comparison) -> dict[str, str]:
+    names = [method.label for method in comparison.methods]
+    return dict(zip(names, as_labels(names), strict=True))
 
 
 def _name_agents(axes: Axes, comparison: Comparison, headroom: float = 0) -> None:
     plot_style.set_title(axes, comparison.title)
-    plot_style.set_rows(axes, [as_label(entry.label) for entry in comparison.entries], headroom)
+    plot_style.set_rows(axes, list(_labels(comparison).values()), headroom)
 
 
-def _draw_estimates(axes: Axes, estimates: Sequence[Estimate], form: str) -> None:
-    """In each row a dot, its interval and its value."""
+def _draw_estimates(
+    axes: Axes, estimates: Sequence[Estimate], text: Callable[[float], str]
+) -> None:
+    """In each row a dot and its interval. Its value is beside the plot, clear of every line."""
     for row, (value, low, high) in enumerate(estimates):
         axes.plot([low, high], [row, row], color=INK, linewidth=1.2, marker="|", markersize=6)
         axes.plot(value, row, "o", color=GREEN, markersize=4.5, clip_on=False)
-        text = format(value, form).replace("-", "\N{MINUS SIGN}")
-        end = float(np.fmax(high, value)), row
-        axes.annotate(text, end, (6, 0), textcoords="offset points", va="center", fontsize=SMALL)
+        axes.annotate(
+            plot_style.as_text(plot_style.with_minus_signs(text(value))),
+            (1, row),
+            (8, 0),
+            xycoords=axes.get_yaxis_transform(),
+            textcoords="offset points",
+            va="center",
+            fontsize=SMALL,
+        )
+
+
+def _draw_methods(axes: Axes, comparison: Comparison, metric: Metric) -> None:
+    """Each method's estimate, over a small mark for each of its seeds."""
+    _draw_estimates(axes, [method.estimate(metric) for method in comparison.methods], metric.text)
+    for row, method in enumerate(comparison.methods):
+        if method.seeds:
+            means = method.seed_means(metric)
+            axes.plot(means, [row + 0.2] * len(means), "^", color=FAINT, markersize=2.5)
 
 
 def _remark(axes: Axes, text: str, x: float, y: float, side: str) -> None:
@@ -106,13 +131,16 @@ def _percent() -> FuncFormatter:
     return FuncFormatter(lambda share, _: f"{100 * share:.4g}%")
 
 
-def _make_room_for_values(axes: Axes) -> None:
-    left, right = axes.get_xlim()
-    axes.set_xlim(left, right + 0.14 * (right - left))
+def _dollars() -> FuncFormatter:
+    return FuncFormatter(
+        lambda dollars, _: plot_style.with_minus_signs(
+            f"{'-' * int(dollars < 0)}\\${abs(dollars):g}"
+        )
+    )
 
 
 def _draw_win_rates(axes: Axes, comparison: Comparison) -> None:
-    rates = [entry.win_rate for entry in comparison.entries]
+    rates = [method.estimate(WIN_RATE).value for method in comparison.methods]
     _name_agents(axes, comparison, headroom=0.6 if comparison.ceiling else 0)
     if usual := people(comparison.rules):
         axes.axvspan(*usual, color=_PEOPLE_BAND, linewidth=0, alpha=0.7, zorder=0.6)
@@ -121,29 +149,27 @@ def _draw_win_rates(axes: Axes, comparison: Comparison) -> None:
         axes.axvspan(ceiling.low, ceiling.high, color=FAINT, linewidth=0, alpha=0.2)
         axes.axvline(ceiling.low, color=FAINT, linewidth=1, linestyle="--")
         _remark(axes, f"solver's ceiling {ceiling.low:.1%}", ceiling.low, _ABOVE_ROWS, "right")
-    axes.barh(range(len(rates)), [rate.value for rate in rates], 0.56, color=PALE_GREEN)
-    _draw_estimates(axes, rates, ".1%")
+    axes.barh(range(len(rates)), rates, 0.56, color=PALE_GREEN)
+    _draw_methods(axes, comparison, WIN_RATE)
     axes.set(xlim=(0, 1 if ceiling else None), xlabel="deals won, with 95% interval")
-    if not ceiling:
-        _make_room_for_values(axes)
     axes.xaxis.set_major_formatter(_percent())
 
 
 def _draw_differences(axes: Axes, comparison: Comparison) -> None:
-    leads = comparison.leads()
-    names = [f"{as_label(lead.better.label)}\nover {as_label(lead.worse.label)}" for lead in leads]
+    leads, labels, metric = comparison.leads(), _labels(comparison), comparison.metric
+    names = [f"{labels[lead.first.label]}\nover {labels[lead.second.label]}" for lead in leads]
     plot_style.set_title(axes, comparison.title)
     plot_style.set_rows(axes, names)
     axes.axvline(0, color=FAINT, linewidth=1)
-    points = [Estimate(*(100 * share for share in lead.paired[:3])) for lead in leads]
-    _draw_estimates(axes, points, "+z.1f")
-    _make_room_for_values(axes)
-    axes.set_xlabel("lead in points, with 95% interval")
+    scale = 100 if metric is WIN_RATE else 1
+    points = [Estimate(*(scale * number for number in lead.estimate)) for lead in leads]
+    _draw_estimates(axes, points, lambda lead: metric.lead_text(lead / scale))
+    axes.set_xlabel(f"lead in {metric.unit}, with 95% interval")
 
 
 def _draw_endings(axes: Axes, comparison: Comparison) -> None:
     shares = [
-        entry.games["end_reason"].value_counts(normalize=True) for entry in comparison.entries
+        method.games["end_reason"].value_counts(normalize=True) for method in comparison.methods
     ]
     _name_agents(axes, comparison)
     colours = {"won": GREEN} | _LOSS_COLOURS
@@ -167,8 +193,8 @@ def _draw_cards_left(axes: Axes, comparison: Comparison) -> None:
     counts = np.arange(DEALT_FACE_DOWN + 1)
     edges = np.arange(DEALT_FACE_DOWN + 2) - 0.5
     _name_agents(axes, comparison)
-    for row, entry in enumerate(comparison.entries):
-        left, floor = entry.losses["face_down"], row + 0.4
+    for row, method in enumerate(comparison.methods):
+        left, floor = method.losses["face_down"], row + 0.4
         if len(left):
             games = np.histogram(left, edges)[0]
             tops = floor - 0.78 * games / max(games.max(), 1)
@@ -181,13 +207,14 @@ def _draw_cards_left(axes: Axes, comparison: Comparison) -> None:
     axes.set_xlabel("cards left face down in losses (dark: median)")
 
 
-def _draw_scores(axes: Axes, comparison: Comparison, column: str | None) -> None:
-    column = column or comparison.score
+def _draw_scores(axes: Axes, comparison: Comparison, metric: Metric | None) -> None:
+    metric = metric or (SCORE if comparison.rules.passes is None else DOLLARS)
     _name_agents(axes, comparison)
     axes.axvline(0, color=FAINT, linewidth=1)
-    _draw_estimates(axes, [entry.mean(column) for entry in comparison.entries], "z.1f")
-    _make_room_for_values(axes)
-    axes.set_xlabel(f"mean {SCORE_NAMES[column]}, with 95% interval")
+    _draw_methods(axes, comparison, metric)
+    if metric is DOLLARS:
+        axes.xaxis.set_major_formatter(_dollars())
+    axes.set_xlabel(f"{'Vegas' if metric is DOLLARS else 'mean'} {metric.title}, with 95% interval")
 
 
 def _draw_curves(axes: Axes, curves: Sequence[Curve], clock: str) -> None:
@@ -205,5 +232,5 @@ def _draw_curves(axes: Axes, curves: Sequence[Curve], clock: str) -> None:
     axes.yaxis.set_major_formatter(_percent())
     axes.grid(axis="y", color=plot_style.GRID)
     # matplotlib leaves out a label that starts with an underscore.
-    names = [f" {as_label(curve.name)}" for curve in curves]
+    names = [f" {label}" for label in as_labels([curve.name for curve in curves])]
     plot_style.legend_below(axes, lines, names, columns=2)

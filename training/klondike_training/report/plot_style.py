@@ -12,6 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
+from klondike_training.report.short_names import short_names
+
 GREEN, PALE_GREEN, INK, FAINT, GRID = "#1f6f4a", "#bfe0cf", "#1c2321", "#5d6964", "#e4e8e6"
 # From Okabe and Ito's palette, which stays distinct for colour-blind readers.
 BLUE, ORANGE, PURPLE, SKY, VERMILION = "#0072b2", "#e69f00", "#cc79a7", "#56b4e9", "#d55e00"
@@ -19,7 +21,6 @@ SMALL = 9  # points
 
 _PANEL_WIDTH = 5.2  # inches
 _MOST_ACROSS = 2
-_LONGEST_LABEL = 26
 
 Subject = TypeVar("Subject")
 
@@ -81,11 +82,18 @@ def legend_below(axes: Axes, marks: Sequence[Artist], names: Sequence[str], colu
     )
 
 
-def as_label(name: str) -> str:
-    """A user's name, short enough for a plot, and not to be read as mathematics."""
-    if len(name) > _LONGEST_LABEL:
-        name = f"{name[:8]}…{name[9 - _LONGEST_LABEL :]}"
-    return "".join(char if char.isprintable() else "?" for char in name).replace("$", r"\$")
+def as_labels(names: Sequence[str]) -> list[str]:
+    """Users' names, short enough for a plot, and not to be read as mathematics."""
+    printable = ["".join(char if char.isprintable() else "?" for char in name) for name in names]
+    return [as_text(name) for name in short_names(printable)]
+
+
+def as_text(text: str) -> str:
+    return text.replace("$", r"\$")
+
+
+def with_minus_signs(figures: str) -> str:
+    return figures.replace("-", "\N{MINUS SIGN}")
 
 
 def as_svg(figure: Figure) -> bytes:

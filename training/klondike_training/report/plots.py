@@ -1,7 +1,7 @@
 """The report's plots, each as a matplotlib figure.
 
 All take runs as `write_report` does: `Results`, run folders, or folders with runs inside. Each
-set of rules and deals gets a panel of its own.
+set of rules and deals gets a panel of its own. Agents labelled `NAME/SEED` are shown as one method.
 """
 
 from collections.abc import Iterable
@@ -9,22 +9,26 @@ from collections.abc import Iterable
 from matplotlib.figure import Figure
 
 from klondike_env.checks import check_choice
+from klondike_training.evaluation.metrics import DOLLARS, SCORE
 from klondike_training.report import plot_panels
 from klondike_training.report.comparison import Comparison
 from klondike_training.report.curves import CLOCKS
 from klondike_training.report.sources import RunsLike, comparisons_in, curves_in
 
-_SCORE_COLUMNS = {None: None, "standard": "score", "vegas": "vegas_score"}
+_SCORES = {None: None, "standard": SCORE, "vegas": DOLLARS}
 
 
 def plot_win_rates(*runs: RunsLike) -> Figure:
     """Win rates with 95% intervals, against the range that people reach and the ceiling."""
-    return plot_panels.win_rates(_comparisons(runs))
+    return plot_panels.win_rates(_comparisons(runs, "win_rate"))
 
 
-def plot_differences(*runs: RunsLike) -> Figure:
-    """Each agent's lead over the next best on the same deals, with its 95% interval."""
-    paired = [comparison for comparison in _comparisons(runs) if comparison.has_pairs]
+def plot_differences(*runs: RunsLike, metric: str | None = None) -> Figure:
+    """Each agent's lead over the next best on the same deals, with its 95% interval.
+
+    `metric` is as in `Results.by_method`: by default wins, or dollars where passes are limited.
+    """
+    paired = [comparison for comparison in _comparisons(runs, metric) if comparison.has_pairs]
     if not paired:
         raise ValueError("differences need two agents that played the same deals and rules")
     return plot_panels.differences(paired)
@@ -42,8 +46,8 @@ def plot_cards_left(*runs: RunsLike) -> Figure:
 
 def plot_scores(*runs: RunsLike, score: str | None = None) -> Figure:
     """Mean `"standard"` or `"vegas"` scores. The default is Vegas where passes are limited."""
-    check_choice("score", score, _SCORE_COLUMNS)
-    return plot_panels.scores(_comparisons(runs), _SCORE_COLUMNS[score])
+    check_choice("score", score, _SCORES)
+    return plot_panels.scores(_comparisons(runs), _SCORES[score])
 
 
 def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
@@ -57,7 +61,7 @@ def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
     return plot_panels.learning_curves(curves, x or plot_panels.fairest_clock(curves))
 
 
-def _comparisons(runs: Iterable[RunsLike]) -> list[Comparison]:
-    if not (comparisons := comparisons_in(runs)):
+def _comparisons(runs: Iterable[RunsLike], metric: str | None = None) -> list[Comparison]:
+    if not (comparisons := comparisons_in(runs, metric)):
         raise ValueError("this plot needs an evaluation with at least one game")
     return comparisons

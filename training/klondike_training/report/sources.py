@@ -17,9 +17,10 @@ RunsLike: TypeAlias = Results | StrPath | Iterable[Any]
 _DEEPEST = 3  # how many folders down a run is looked for
 
 
-def comparisons_in(runs: Iterable[RunsLike]) -> list[Comparison]:
+def comparisons_in(runs: Iterable[RunsLike], metric: str | None = None) -> list[Comparison]:
     found = _find(runs, "evaluate")
-    return compare(run if isinstance(run, Results) else load_results(run) for run in found)
+    loaded = (run if isinstance(run, Results) else load_results(run) for run in found)
+    return compare(loaded, metric)
 
 
 def curves_in(runs: Iterable[RunsLike]) -> list[Curve]:

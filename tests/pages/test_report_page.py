@@ -1,0 +1,97 @@
+"""The report in a browser: nothing in it is cut off, crossed out or overstated."""
+
+import base64
+import re
+
+import pytest
+
+from klondike_agents.learned.players import SHIPPED
+from klondike_training import evaluate, write_report
+from sample_runs import made_up_results
+
+LONG_NAMES = [f"ppo.py:Mine:path=runs/progress-{number}/checkpoints/net.pt" for number in range(2)]
+
+# The figures in a plot that a vertical line runs through. Its grid's lines are too faint to count.
+CROSSED_FIGURES = """svg => {
+  document.body.innerHTML = svg;
+  const boxes = (nodes) => nodes.map((node) => node.getBoundingClientRect());
+  const lines = boxes([...document.querySelectorAll("path[style*='stroke: #5d6964']")]);
+  const texts = [...document.querySelectorAll("text")].filter((t) => /\\.\\d/.test(t.textContent));
+  const crosses = (line, text) => line.height > 20 && text.left < line.x && line.x < text.right
+    && line.top < text.top && text.bottom < line.bottom;
+  return boxes(texts).map((text) => lines.some((line) => crosses(line, text)));
+}"""
+
+
+def wins(count, deals=100):
+    return [52] * count + [0] * (deals - count)
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    seeds = {f"mine/{seed}": wins(40 + seed) for seed in range(3)}
+    agents = {
+        "value": "value",
+        "expert": "expert",
+        "random": "random",
+        "code": lambda _, m: m.argmax(),
+    }
+    agents["file"] = str(SHIPPED / "value-draw3.safetensors")
+    runs = [
+        made_up_results(dict(zip(LONG_NAMES, [wins(76), wins(74)], strict=True)) | seeds, draw=1),
+        made_up_results({"a": wins(30), "b": wins(30)[::-1]}, draw=1, worry_back=False),
+        made_up_results({"gambler": wins(10), "steady": [10, 11] * 49 + [8, 8]}, passes=3),
+        evaluate(agents, deals="test:3", jobs=1),
+    ]
+    with pytest.MonkeyPatch.context() as patch:  # made-up games cannot be replayed
+        patch.setattr("klondike_training.report.page.highlights", lambda comparisons: [])
+        return write_report(*runs, out=tmp_path_factory.mktemp("report") / "report.html")
+
+
+def plots_on(page, selector):
+    sources = page.locator(f"{selector} img").evaluate_all("plots => plots.map(plot => plot.src)")
+    return [base64.b64decode(source.partition(",")[2]).decode() for source in sources]
+
+
+def test_no_table_is_cut_off_at_any_width(open_page, report):
+    page = open_page(report)
+    page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+    for width in (360, 400, 500, 960, 1100):
+        page.set_viewport_size({"width": width, "height": 800})
+        hidden = page.locator(".scroll").evaluate_all(
+            "s => s.map(s => s.scrollWidth - s.clientWidth)"
+        )
+        assert set(hidden) == {0}, width
+
+
+def test_no_line_runs_through_a_figure(open_page, report):
+    page = open_page(report)
+    for plot in plots_on(page, ":is(#win-rates, #dollars, #differences)"):
+        assert set(page.evaluate(CROSSED_FIGURES, plot)) == {False}
+
+
+def test_long_names_are_told_apart_in_every_plot(open_page, report):
+    plots = [plot for plot in plots_on(open_page(report), "main") if "ppo.py" in plot]
+    assert len(plots) == 5
+    for plot in plots:
+        assert set(re.findall(r"progress-\d", plot)) == {"progress-0", "progress-1"}
+
+
+def test_each_agent_has_its_kind(open_page, report):
+    page = open_page(report)
+    rows = {" ".join(text.split()) for text in page.locator("#win-rates th").all_inner_texts()}
+    kinds = {"value shipped", "expert heuristic", "random chance", "file trained", "code your own"}
+    assert rows > kinds | {"mine your own, 3 seeds"}
+    assert "Shipped: plays with weights" in page.locator("#win-rates .kinds").inner_text()
+
+
+def test_only_a_significant_lead_makes_a_best_agent(open_page, report):
+    page = open_page(report)
+    close, tied, _, clear = page.locator(".masthead p").all_inner_texts()
+    assert close.endswith(f"Its lead over {LONG_NAMES[1]} is not significant (p = 0.5).")
+    assert tied.endswith("It ties with b.")
+    assert "best" not in close + tied
+    assert clear.endswith(
+        "steady averages +$0.25 a game (\N{MINUS SIGN}$0.35 to +$0.85), the best of 2 agents."
+    )
+    assert "+$26.25" in page.locator("#differences table").last.inner_text()

@@ -1,0 +1,162 @@
+"""Methods, each a fixed agent or the seeds of one way of training, and how they rank."""
+
+import functools
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from klondike_training.evaluation.bootstrap import (
+    FEWEST_SEEDS,
+    bootstrap_difference,
+    bootstrap_mean,
+)
+from klondike_training.evaluation.metrics import WIN_RATE, Metric
+from klondike_training.evaluation.statistics import Estimate, PairedDifference, estimate_rate
+
+TOO_FEW_SEEDS = "A method with fewer than three seeds has no interval."
+
+# A label may be a folder's path, as a shell completes it.
+_SEEDED = re.compile(r"(.+)[/\\]([0-9]+)[/\\]?")
+
+
+class Method:
+    """The games of a fixed agent, or of a method's seeds on the deals that they all played.
+
+    Attributes:
+        agents: By label, games indexed by the deal's place in the list. There are none for a
+            seed that has yet to play.
+        deals: Those places.
+        seeds: How many seeds have played; 0 for a fixed agent.
+    """
+
+    def __init__(
+        self, label: str, agents: Mapping[str, pd.DataFrame], *, is_seeded: bool = False
+    ) -> None:
+        played = {agent: games for agent, games in agents.items() if len(games)}
+        indexed = {agent: games.set_index("deal_index") for agent, games in played.items()}
+        places = [games.index for games in indexed.values()] or [pd.Index([], int)]
+        self.label, self.seeds = label, len(played) if is_seeded else 0
+        self.deals: pd.Index = functools.reduce(pd.Index.intersection, places)
+        self.agents = {agent: games.reindex(self.deals) for agent, games in indexed.items()}
+        self._estimates: dict[Metric, Estimate] = {}
+
+    @property
+    def has_too_few_seeds(self) -> bool:
+        return 0 < self.seeds < FEWEST_SEEDS
+
+    @functools.cached_property
+    def games(self) -> pd.DataFrame:
+        """Those of all its seeds."""
+        return pd.concat(self.agents.values())
+
+    @property
+    def losses(self) -> pd.DataFrame:
+        return self.games[~self.games["won"]]
+
+    def results(self, metric: Metric) -> pd.DataFrame:
+        """Deals by agents."""
+        columns = {agent: games[metric.column] for agent, games in self.agents.items()}
+        return pd.DataFrame(columns, dtype=float)
+
+    def seed_means(self, metric: Metric) -> pd.Series:
+        return self.results(metric).mean()
+
+    def estimate(self, metric: Metric) -> Estimate:
+        if metric not in self._estimates:
+            self._estimates[metric] = self._estimate(metric)
+        return self._estimates[metric]
+
+    def _estimate(self, metric: Metric) -> Estimate:
+        results = self.results(metric).to_numpy()
+        if not results.size:
+            return Estimate(math.nan)
+        if not self.seeds:
+            return metric.estimate(results[:, 0])
+        if self.has_too_few_seeds:
+            return Estimate(float(results.mean()))
+        mean, low, high = bootstrap_mean(results)
+        if metric is WIN_RATE:  # a bootstrap is too sure of a rate near 0 or 1
+            pooled = estimate_rate(results)
+            low, high = max(0, min(low, pooled.low)), min(1, max(high, pooled.high))
+        return Estimate(mean, low, high)
+
+
+class Lead(NamedTuple):
+    """Of `first` over `second`, on the deals that both played."""
+
+    first: Method
+    second: Method
+    deals: int
+    paired: PairedDifference
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(*self.paired[:3])
+
+
+class Standings:
+    """The methods that have games, best first."""
+
+    def __init__(self, methods: Iterable[Method], metric: Metric) -> None:
+        played = (method for method in methods if len(method.deals))
+        self.metric = metric
+        self.methods = sorted(played, key=lambda method: -method.estimate(metric).value)
+        self.lead = functools.cache(functools.partial(lead_of, metric=metric))
+
+    @property
+    def has_seeds(self) -> bool:
+        return any(method.seeds for method in self.methods)
+
+    @property
+    def has_too_few_seeds(self) -> bool:
+        return any(method.has_too_few_seeds for method in self.methods)
+
+    def leads(self, *, all_pairs: bool = False) -> list[Lead]:
+        """Each method's lead over the next, or over every weaker one."""
+        pairs = combinations(self.methods, 2) if all_pairs else pairwise(self.methods)
+        return [lead for pair in pairs if (lead := self.lead(*pair))]
+
+
+def method_of(label: str) -> str | None:
+    """NAME, if the label is `NAME/SEED`."""
+    seeded = _SEEDED.fullmatch(label)
+    return seeded[1] if seeded else None
+
+
+def group_labels(labels: Iterable[str]) -> dict[str, list[str]]:
+    """The labels by method. Seeds are called `NAME/*` if a fixed agent is called NAME."""
+    groups, all_labels = defaultdict(list), list(labels)
+    for label in all_labels:
+        name = method_of(label)
+        while name in all_labels:
+            name = f"{name}/*"
+        groups[name or label].append(label)
+    return dict(groups)
+
+
+def group_seeds(agents: Mapping[str, pd.DataFrame]) -> list[Method]:
+    """The methods among some agents' games, which are given by label."""
+    return [
+        Method(name, {label: agents[label] for label in labels}, is_seeded=labels != [name])
+        for name, labels in group_labels(agents).items()
+    ]
+
+
+def lead_of(first: Method, second: Method, metric: Metric) -> Lead | None:
+    """None if they have no deal in common."""
+    frames = first.results(metric).align(second.results(metric), join="inner", axis=0)
+    ours, theirs = (frame.to_numpy() for frame in frames)
+    if not len(ours):
+        return None
+    if not (first.seeds or second.seeds):
+        return Lead(first, second, len(ours), metric.difference(ours[:, 0], theirs[:, 0]))
+    paired = bootstrap_difference(ours, theirs)
+    if first.has_too_few_seeds or second.has_too_few_seeds:
+        paired = paired._replace(low=np.nan, high=np.nan, p_value=np.nan)
+    return Lead(first, second, len(ours), paired)

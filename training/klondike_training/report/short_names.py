@@ -1,0 +1,35 @@
+"""Users' names, short enough for a plot and still told apart."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+_LONGEST = 26
+_HEAD = 8
+_GAP = "…"
+_PART = re.compile(r"[^/\\:,_ ]+|.", re.DOTALL)
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Different names stay different: if nothing else will do, by their places in the list."""
+    alike = defaultdict(list)
+    for name in names:
+        alike[_cut(name)].append(name)
+    short = [_cut(_distinctive(name, alike[_cut(name)])) for name in names]
+    uses = Counter(short)
+    return [name if uses[name] == 1 else f"{name} #{n}" for n, name in enumerate(short, start=1)]
+
+
+def _cut(name: str) -> str:
+    return name if len(name) <= _LONGEST else f"{name[:_HEAD]}{_GAP}{name[_HEAD + 1 - _LONGEST :]}"
+
+
+def _distinctive(name: str, alike: list[str]) -> str:
+    """Its start, and then only the parts that not all of `alike` have."""
+    if len(alike) == 1:
+        return name
+    shared = set.intersection(*(set(_PART.findall(other)) for other in alike))
+    first, *rest = _PART.findall(name)
+    runs = groupby(rest, shared.__contains__)
+    return "".join([first, *(_GAP if is_shared else "".join(parts) for is_shared, parts in runs)])
