@@ -25,7 +25,7 @@ import pyspiel
 from open_spiel.python.observation import make_observation
 
 from klondike_agents.registry import AGENTS
-from klondike_env import ENV_IDS, env_id, sample_actions
+from klondike_env import ENV_IDS, Game, env_id, sample_actions, sample_worlds
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import evaluate, train_ppo, train_value
 from klondike_training.runs.workers import count_cores
@@ -172,6 +172,49 @@ def report_batches() -> None:
         print_table(f"Steps a second in `{name}`", header, (row(name, size) for size in SIZES))
 
 
+def game_rollouts(planning: bool, depth: int) -> Stepper:
+    view, rng = Game.from_observation(Game.deal(0).observation()), np.random.default_rng(0)
+
+    def roll_out() -> tuple[int, float]:
+        start, game = perf_counter(), view.copy().resample_hidden(rng)
+        for _ in range(depth):
+            if not (moves := game.legal_moves(planning=planning)):
+                break
+            game.play(random.choice(moves), planning=planning)
+        return 1, perf_counter() - start
+
+    return roll_out
+
+
+def world_rollouts(planning: bool, depth: int) -> Stepper:
+    """The same rollouts, 256 at once. The steps that a slot takes after its own are wasted."""
+    envs = gym.make_vec(env_id(3, planning=planning), 256, repeats="allow")
+    observation, rng = Game.deal(0).observation(), np.random.default_rng(0)
+
+    def roll_out() -> tuple[int, float]:
+        start = perf_counter()
+        _, info = envs.reset(options={"position": sample_worlds(observation, 256, rng)})
+        for _ in range(depth):
+            *_, info = envs.step(sample_actions(info["action_mask"], rng))
+        return 256, perf_counter() - start
+
+    roll_out()
+    return roll_out
+
+
+def report_rollouts() -> None:
+    def row(planning: bool, depth: int) -> list[str]:
+        forms = game_rollouts(planning, depth), world_rollouts(planning, depth)
+        turns = np.array([[rate(each) for each in forms] for _ in range(TURNS)])
+        (alone, together), ratio = np.median(turns, axis=0), median(turns[:, 1] / turns[:, 0])
+        moves = f"{depth} {'planning' if planning else 'table'} moves"
+        return [moves, figure(alone), f"{figure(together)} ({ratio:.0f}x)"]
+
+    header = ["At most", "A `Game` loop", "`sample_worlds` and 256 games"]
+    rows = [row(False, 100), row(True, 20)]
+    print_table("Random rollouts a second from sampled worlds, draw-3", header, rows)
+
+
 def games_a_second(agent: str, draw: int, jobs: int) -> float:
     """Over enough deals to take half a second, after a first run has loaded the kernels."""
     deals, seconds = 2 * jobs, 0.0
@@ -231,6 +274,7 @@ def report_start() -> None:
 SECTIONS = {
     "ids": report_ids,
     "batches": report_batches,
+    "rollouts": report_rollouts,
     "agents": report_agents,
     "training": report_training,
     "start": report_start,
