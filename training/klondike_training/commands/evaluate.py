@@ -15,7 +15,7 @@ def evaluate(
             metavar="AGENT",
             help="random, greedy, tactics, expert, ppo, value or lookahead; a training run's "
             "folder; a .safetensors or SB3 .zip file; or module:object. Options follow a colon, "
-            "as in lookahead:effort=4.",
+            "as in lookahead:effort=4, and NAME=AGENT gives a label.",
             show_default=False,
         ),
     ],

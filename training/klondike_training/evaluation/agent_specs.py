@@ -3,8 +3,11 @@
 import functools
 import hashlib
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from klondike_agents.interface import BatchedAgent
@@ -19,6 +22,10 @@ from klondike_agents.loading import (
 from klondike_agents.wrappers import as_batched
 from klondike_env.rules import Rules
 
+_LABELLED = re.compile(r"([^:=]+)=(.+)")  # an option's = comes after a colon
+
+Digests = tuple[tuple[str, str], ...]  # each after the name of its option
+
 
 @dataclass(frozen=True)
 class AgentSpec:
@@ -30,16 +37,23 @@ class AgentSpec:
     text: str | None = None  # what `load` takes to make it again, if anything
     weights: str | None = None  # a digest of its file, if it has one
     planning: bool = False  # whether it plays planning moves only because it was asked to
+    files: Digests = ()  # of those that its options name
 
     def settings(self) -> dict[str, Any]:
         """Its entry in `run.json`."""
-        return {"spec": self.text, "weights": self.weights, "planning": self.planning}
+        return {
+            "spec": self.text,
+            "weights": self.weights,
+            "planning": self.planning,
+            "files": dict(self.files),
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker loads an agent that has a text once, rather than receive it with each task."""
         if self.text is None:
             return AgentSpec, (self.label, self.agent, self.rules)
-        return _Remote, (self.label, self.text, absolute_spec(self.text), self.rules, self.weights)
+        source = absolute_spec(self.text), self.rules, self.weights, self.files
+        return _Remote, (self.label, self.text, *source)
 
 
 @dataclass(frozen=True)
@@ -51,19 +65,23 @@ class _Remote:
     absolute_text: str
     rules: Rules
     weights: str | None
+    files: Digests
 
     @property
     def agent(self) -> BatchedAgent:
-        return _load_once(self.absolute_text, self.rules, self.weights)
+        return _load_once(self.absolute_text, self.rules, self.weights, self.files)
 
 
 def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]:
-    """Specs with different labels, from one agent, a list of them, or a dict by label."""
+    """Specs with different labels, from one agent, a list of them, or a dict by label.
+
+    Outside a dict, the text `NAME=SPEC` gives a label too.
+    """
     if isinstance(agents, Mapping):
         labelled = list(agents.items())
     else:
         many = agents if isinstance(agents, list | tuple) else [agents]
-        labelled = [(None, agent) for agent in many]
+        labelled = list(map(_split_label, many))
     if not labelled:
         raise ValueError("there are no agents to evaluate")
     specs: dict[str, AgentSpec] = {}
@@ -73,16 +91,25 @@ def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]
             raise ValueError(f"an agent's label must be printable text, not {spec.label!r}")
         if spec.label in specs:
             raise ValueError(
-                f"two agents are called {spec.label}; list each once, or in Python label "
-                "them as in {'old': first, 'new': second}"
+                f"two agents are called {spec.label}; list each once, or label them, "
+                "as in old=AGENT new=AGENT or in Python {'old': first, 'new': second}"
             )
         specs[spec.label] = spec
     return list(specs.values())
 
 
+def _split_label(given: Any) -> tuple[Any, Any]:
+    """A path such as `runs/lr=0.1` is taken whole if it exists."""
+    if isinstance(given, str) and (match := _LABELLED.fullmatch(given)):
+        path = given.partition(":")[0]
+        if not os.path.exists(path):  # noqa: PTH110 (it does not raise on odd text)
+            return match[1], match[2]
+    return None, given
+
+
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
-    weights = _weights_digest(text) if text else None
+    weights, files = (_weights_digest(text), _option_digests(text)) if text else (None, ())
     plain = as_batched(given) if text is None else load(text, **asdict(rules))
     agent = fit_to_table(plain, rules, planning)
     if label is None:
@@ -90,23 +117,34 @@ def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> Age
     adapted = planning and plain.plays == "either"
     if text and adapted:
         text = with_planning(text)
-    return AgentSpec(label, agent, rules, text, weights, adapted)
+    return AgentSpec(label, agent, rules, text, weights, adapted, files)
 
 
 def _weights_digest(text: str) -> str | None:
     file = weights_file(split_options(text)[0])
-    if file is None or not file.is_file():
-        return None
+    return _digest(file) if file and file.is_file() else None
+
+
+def _option_digests(text: str) -> Digests:
+    digests = []
+    for name, value in split_options(text)[1].items():
+        with suppress(OSError, RuntimeError, ValueError):  # most options are not paths
+            if isinstance(value, str) and (file := Path(value).expanduser()).is_file():
+                digests.append((name, _digest(file)))
+    return tuple(digests)
+
+
+def _digest(file: Path) -> str:
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()[:16]
 
 
 @functools.lru_cache(maxsize=8)
-def _load_once(text: str, rules: Rules, weights: str | None) -> BatchedAgent:
+def _load_once(text: str, rules: Rules, weights: str | None, files: Digests) -> BatchedAgent:
     try:
         agent = load(text, **asdict(rules))
     except ValueError as error:
         raise ValueError(f"on a worker: {error}") from None
-    if _weights_digest(text) != weights:
+    if (_weights_digest(text), _option_digests(text)) != (weights, files):
         raise ValueError(f"on a worker: {text} holds other weights than when the run began")
     return agent

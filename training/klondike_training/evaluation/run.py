@@ -47,7 +47,7 @@ def evaluate(
     Args:
         agents: An agent, a list of them, or a dict of them by label. Each is text for
             `klondike_agents.load`, a function `(observation, mask) -> action`, an object with
-            `reset` and `act`, a `BatchedAgent` or an SB3 model.
+            `reset` and `act`, a `BatchedAgent` or an SB3 model. `"NAME=SPEC"` is labelled.
         draw, passes, worry_back, split_runs: The rules.
         deals: A SPEC such as `"test:10000"`, or a sequence of deal numbers or decks.
         planning: Whether functions and models choose planning moves rather than table moves.
@@ -90,6 +90,7 @@ def evaluate(
             read_earlier=partial(_strike_off_played, listed, missing),
             resume=resume,
             progress=progress,
+            upgrade=partial(_upgraded, settings),
         ) as run,
     ):
         for spec in specs:
@@ -100,6 +101,15 @@ def evaluate(
             with open_workers(1) if in_order else nullcontext(workers) as players:
                 in_memory += _play_missing(match, listed, missing[spec.label], players, run)
     return Results(run.info | {"finished": True}, run.folder or in_memory)
+
+
+def _upgraded(settings: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+    """What an earlier release did not record of an agent is taken to be as it is now."""
+    agents = stored.get("agents")
+    for label, entry in settings["agents"].items():
+        if isinstance(agents, dict) and isinstance(agents.get(label), dict):
+            agents[label] = entry | agents[label]
+    return stored
 
 
 def _strike_off_played(deals: Deals, missing: dict[str, Bools], run: Run) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from klondike_training.runs.folder import Run, StrPath, open_run
+from klondike_training.runs.folder import Run, StrPath, Upgrade, open_run
 from klondike_training.runs.progress import progress_bar
 from klondike_training.runs.rows import Row, RowWriter
 
@@ -50,6 +50,7 @@ def open_row_run(
     read_earlier: Callable[[Run], None],
     resume: bool,
     progress: bool | None,
+    upgrade: Upgrade = dict,
 ) -> Iterator[RowRun]:
     """Hold `out` as `open_run` does, to append rows to its `file`.
 
@@ -61,7 +62,7 @@ def open_row_run(
             raise ValueError("resume needs out, the folder of the run to continue")
         yield RowRun(dict(settings), None, None, bool(progress))
         return
-    with open_run(out, command, settings, resume=resume) as run:
+    with open_run(out, command, settings, resume=resume, upgrade=upgrade) as run:
         read_earlier(run)
         with RowWriter(run.path / file) as writer:
             yield RowRun(run.info, run.path.absolute(), writer, progress is None or progress)
