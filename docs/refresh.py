@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from klondike_env import Game
 from klondike_training import evaluate, replay, write_report
 
 IMAGES = Path(__file__).parent / "images"
@@ -38,6 +40,13 @@ def film(path: Path) -> None:
     print(f"{path.name}: {shown.save(path).stat().st_size // 1000} kB. {shown}")
 
 
+def enlarge_pixels(path: Path) -> None:
+    game = Game.deal(3, draw=3)
+    for move in evaluate("expert", draw=3, deals=[3]).games["moves"][0].split()[:44]:
+        game.play(move)
+    Image.fromarray(game.observation("pixels")[:, :, 0].repeat(3, 0).repeat(3, 1)).save(path)
+
+
 def photograph(runs: Path, path: Path) -> None:
     """The report's first section."""
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
@@ -60,6 +69,7 @@ def main() -> None:
     if runs:
         photograph(runs, IMAGES / "report.png")
     film(IMAGES / "replay.gif")
+    enlarge_pixels(IMAGES / "pixels.png")
     for path in sorted(NOTEBOOKS.glob("*.ipynb")):
         execute(path)
 

@@ -2,6 +2,7 @@
 
 from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s
 from klondike_env.deals import deal_set, deck_of
+from klondike_env.encoders.cards import CARD_SLICES
 from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW
 from klondike_env.engine.cards import CARDS
@@ -20,6 +21,7 @@ from klondike_env.sampling import sample_actions
 __all__ = [
     "ACTIONS",
     "CARDS",
+    "CARD_SLICES",
     "COLUMNS",
     "CONCEDE",
     "DRAW",

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from io import BytesIO
 from itertools import islice, pairwise
-from typing import NamedTuple, Self, SupportsIndex, cast
+from typing import Any, NamedTuple, Self, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
-from klondike_env.compiler.records import Bools, Floats, Records
+from klondike_env.compiler.records import Bools, Records
 from klondike_env.deal_files.reading import StrPath, position_from_text, text_of
 from klondike_env.deals import check_deck, deck_of
+from klondike_env.encoders.registry import encoder_for
 from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
 from klondike_env.engine.cards import CARDS, NO_CARD, Card
 from klondike_env.engine.planning import apply_opening_look, planning_moves
@@ -21,7 +22,7 @@ from klondike_env.engine.state import State, lay_out
 from klondike_env.expansion import table_moves
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
-from klondike_env.observation import decode_observation, observe
+from klondike_env.observation import decode_observation
 from klondike_env.piles import Piles, check_piles, read_piles, write_piles
 from klondike_env.position_text import format_position
 from klondike_env.rendering import ansi, picture
@@ -157,7 +158,7 @@ class Game:
 
     @classmethod
     def from_observation(cls, observation: ArrayLike) -> Self:
-        """The position that an observation holds. Cards not yet seen are unknown."""
+        """The position in a `"features"` or `"cards"` observation. Unseen cards are unknown."""
         return cls(*decode_observation(observation))
 
     @property
@@ -200,9 +201,12 @@ class Game:
     def has_unknown_cards(self) -> bool:
         return self._has_unknown_cards
 
-    def observation(self, *, planning: bool = False) -> Floats:
-        """What the environments show in this position."""
-        return observe(self._after_look() if planning else self._state)
+    def observation(self, kind: str = "features", *, planning: bool = False) -> Any:
+        """What the environments show in this position, with `observation=kind`."""
+        encoder, states = encoder_for(kind, planning=planning), self._moments[-1].states
+        if planning:
+            states = np.array([self._after_look()], states.dtype)
+        return encoder.encode(states, self.action_mask(planning=planning)[None])[0]
 
     def action_mask(self, *, planning: bool = False) -> Bools:
         """The legal actions, as in an environment with `repeats="allow"`."""

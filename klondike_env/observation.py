@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Records
+from klondike_env.encoders import cards
 from klondike_env.encoders.features import (
     CARD_FEATURES,
     GLOBAL_FEATURES,
     OBSERVATION_SIZE,
     read_observation,
-    write_observation,
 )
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.state import COLUMNS, State
@@ -35,12 +35,6 @@ OBSERVATION_SLICES = MappingProxyType(
 )
 
 
-def observe(state: State) -> Floats:
-    observation = np.empty(OBSERVATION_SIZE, np.float32)
-    write_observation(state, observation)
-    return observation
-
-
 def check_observation(observation: ArrayLike) -> Floats:
     """A float32 copy of `observation`, which must be the view of a possible position."""
     values = np.array(observation, np.float32)
@@ -49,7 +43,14 @@ def check_observation(observation: ArrayLike) -> Floats:
 
 
 def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
-    """The player's view, in which the cards that have not been seen are unknown."""
+    """The player's view in `"features"` or `"cards"`. Cards not yet seen are unknown."""
+    if np.shape(observation) == (cards.SIZE,):
+        return cards.decode(observation)
+    if np.shape(observation) != (OBSERVATION_SIZE,):
+        raise ValueError(
+            f'an observation has shape ({OBSERVATION_SIZE},) as "features" or ({cards.SIZE},) as '
+            f'"cards", not {np.shape(observation)}; no other kind can be read back'
+        )
     state = _read_view(np.array(observation, np.float32))
     return read_piles(state), read_rules(state)
 

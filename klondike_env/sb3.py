@@ -58,6 +58,7 @@ class KlondikeVecEnv(VecEnv):
         deals: str | Iterable[SupportsIndex] | None = None,
         illegal: str = "ignore",
         render_mode: str | None = None,
+        observation: str = "features",
         seed: int | None = None,
         max_episode_steps: int | None = STEP_LIMIT,
         threads: int = 1,
@@ -68,12 +69,14 @@ class KlondikeVecEnv(VecEnv):
         draw = of_id["draw"] if draw is None else draw
         planning = bool(of_id["planning"]) if planning is None else planning
         rules = Rules(draw, passes, worry_back, split_runs)
-        options = Options(rules, planning, repeats, patience, reward, deals, illegal, render_mode)
+        options = Options(
+            rules, planning, repeats, patience, reward, deals, illegal, render_mode, observation
+        )
         self._batch = Batch(num_envs, options, SAME_STEP, max_episode_steps, threads)
         self._actions: Any = None
         self._created = time.monotonic()
         self.rules, self.render_mode = options.rules, options.render_mode
-        super().__init__(self._batch.size, observation_space(), action_space())
+        super().__init__(self._batch.size, observation_space(options), action_space())
         self.metadata["render_fps"] = METADATA["render_fps"]
         if seed is not None:
             self.seed(seed)
@@ -88,7 +91,7 @@ class KlondikeVecEnv(VecEnv):
         self._seeds = [number | 1 << 63 for number in mixed.tolist()]
         return self._seeds
 
-    def reset(self) -> Floats:
+    def reset(self) -> Any:
         if len(self._options) != self.num_envs:
             raise ValueError(f"expected {self.num_envs} options, not {len(self._options)}")
         options, positions = self._options, None
@@ -109,7 +112,7 @@ class KlondikeVecEnv(VecEnv):
     def step_async(self, actions: NDArray[Any]) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Floats, Floats, Bools, list[dict[str, Any]]]:
+    def step_wait(self) -> tuple[Any, Floats, Bools, list[dict[str, Any]]]:
         observations, masks = self._batch.step(self._actions)
         self._masks, outcomes = masks != 0, self._batch.outcomes
         dones = outcomes["terminated"] | outcomes["truncated"]
@@ -165,11 +168,11 @@ class KlondikeVecEnv(VecEnv):
         (rows,) = dones.nonzero()
         if not len(rows):
             return
-        last_observations, last_masks = self._batch.final_inputs
+        last_observations, last_masks = self._batch.final_inputs(rows)
         seconds = round(time.monotonic() - self._created, 6)
         outcomes = self._batch.outcomes[rows][["ending", "illegal", "total_reward", "steps"]]
         for index, observation, last_mask, (ending, illegal, total_reward, steps) in zip(
-            rows.tolist(), last_observations[rows], last_masks[rows], outcomes.tolist(), strict=True
+            rows.tolist(), last_observations, last_masks, outcomes.tolist(), strict=True
         ):
             infos[index] = {
                 "is_success": False,  # also when truncated, or SB3's success rate would skip it

@@ -16,7 +16,6 @@ PACKAGES = ("klondike_env", "agents/klondike_agents", "training/klondike_trainin
 LAYERS = (
     "klondike_env.compiler",
     "klondike_env.engine",
-    "klondike_env.encoders",
     "klondike_env",
     "klondike_agents",
     "klondike_training",

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Int8s: TypeAlias = NDArray[np.int8]
+Bytes: TypeAlias = NDArray[np.uint8]
 Int16s: TypeAlias = NDArray[np.int16]
 Int32s: TypeAlias = NDArray[np.int32]
 Int64s: TypeAlias = NDArray[np.int64]

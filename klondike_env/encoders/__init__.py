@@ -1,1 +1,1 @@
-"""The observation encoders: from a state to what an agent receives."""
+"""The observations: each module has one `Encoder`, and `registry` gives it its name."""

@@ -1,14 +1,16 @@
-"""The observation: a position as a player with perfect memory knows it, and the way back.
+"""`"features"`: a position as a player with perfect memory knows it, and the way back.
 
 It is a block of features for each card, then a few global ones, all from 0 to 1.
 """
 
 import numpy as np
+from gymnasium import spaces
 
 from klondike_env.compiler.bits import bits_below, count_bits, lowest_bit, widen, without_lowest_bit
 from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Floats
+from klondike_env.compiler.records import Floats, Int8s, Records
 from klondike_env.compiler.simd import write_membership
+from klondike_env.encoders.encoder import Encoder
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
@@ -113,6 +115,20 @@ _COLUMN_VALUES = ((np.arange(COLUMNS) + 1) / COLUMNS).astype(np.float32)
 _FACE_DOWN_VALUES = (np.arange(COLUMNS) / _MOST_FACE_DOWN).astype(np.float32)
 _PLACE_VALUES = ((np.arange(DEALT_TO_STOCK) + 1) / DEALT_TO_STOCK).astype(np.float32)
 _PHASE_VALUES = ((np.arange(DEALT_TO_STOCK) % 3 + 1) / 3).astype(np.float32)
+
+
+@kernel
+def _write(states: Records, masks: Int8s, out: Floats) -> None:
+    for row in range(len(states)):
+        write_observation(states[row], out[row])
+
+
+ENCODER = Encoder(
+    lambda: spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32),
+    _write,
+    (OBSERVATION_SIZE,),
+    np.float32,
+)
 
 
 @inlined_kernel

@@ -1,32 +1,36 @@
 """The games behind every form of the environment, with the checks that kernels leave out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from klondike_env.checks import check_integer, check_names
 from klondike_env.compiler.bits import signed
-from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Records
+from klondike_env.compiler.records import Bools, Int8s, Int64s, Records
 from klondike_env.deals import LAST_DEAL, check_deal, check_deck, deal_pool
-from klondike_env.encoders.features import OBSERVATION_SIZE
-from klondike_env.engine.actions import ACTIONS, CONCEDE
+from klondike_env.encoders.registry import ENCODERS
+from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
 from klondike_env.engine.episode import END_REASONS, NO_LIMIT, WON, is_legal
+from klondike_env.engine.state import State
 from klondike_env.envs.memory import Recycler
 from klondike_env.envs.options import Options
 from klondike_env.envs.stepping import (
     DISABLED,
     GIVEN,
+    ILLEGAL,
     NONE_REFUSED,
     NUMBERED,
     PLACED,
+    REFUSED,
     Outcome,
     Slot,
     first_refused,
     start_games,
+    step_game,
     step_games,
     write_masks,
 )
@@ -37,13 +41,15 @@ from klondike_env.piles import read_piles
 from klondike_env.rendering import render
 from klondike_env.rules import Rules
 
+Inputs: TypeAlias = tuple[NDArray[Any], Int8s]  # some games' observations and masks
+
 MOST_GAMES = 1 << 24
 _START_OPTIONS = ("deal", "deck", "position")
 _SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
 
 
-def observation_space() -> spaces.Space[Any]:
-    return spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
+def observation_space(options: Options) -> spaces.Space[Any]:
+    return ENCODERS[options.observation].space()
 
 
 def action_space() -> spaces.Space[Any]:
@@ -103,7 +109,6 @@ class Batch:
 
     Attributes:
         outcomes: What the latest step did in each slot.
-        final_inputs: The last observation and mask of each game that a step ended and replaced.
     """
 
     def __init__(
@@ -124,8 +129,10 @@ class Batch:
         self.slots["random_state"] = np.random.default_rng().integers(NO_LIMIT, size=self.size)
         options.write(self.slots["episode"])
         self.outcomes = Outcome.array(self.size)
-        self._observations = Recycler(self.size, OBSERVATION_SIZE)
-        self.final_inputs = self._new_inputs()
+        encoder = ENCODERS[options.observation]
+        self._observations = Recycler((self.size, *encoder.shape), encoder.dtype)
+        self._states = State.array(self.size)
+        self._finals = State.array(self.size), self._new_masks()
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
 
@@ -138,7 +145,7 @@ class Batch:
 
     def start(
         self, starts: Sequence[Start], chosen: Bools | None = None, positions: Records | None = None
-    ) -> tuple[Floats, Int8s]:
+    ) -> Inputs:
         """Start games, in the chosen slots or in all. Returns every observation and mask.
 
         `starts` may be empty. `positions`, from `split_positions`, take the place of their deals.
@@ -152,28 +159,49 @@ class Batch:
                 self._prepare(index, start)
         if positions is not None:
             self._place(chosen, positions[chosen])
-        inputs = self._new_inputs()
-        start_games(self.slots, self.pool, chosen, *inputs)
+        masks = self._new_masks()
+        start_games(self.slots, self.pool, chosen, self._states, masks)
         self.has_started = True
-        return inputs
+        return self._observe(masks), masks
 
-    def step(self, actions: ArrayLike) -> tuple[Floats, Int8s]:
+    def step(self, actions: ArrayLike) -> Inputs:
         """Step every slot, or raise and step none. Returns the observations and masks."""
         self.check_started()
-        checked, inputs = self._checked_actions(actions), self._new_inputs()
+        checked, masks = self._checked_actions(actions), self._new_masks()
         if self.threads.count == 1:
-            refused = step_games(
-                self.slots, self.pool, checked, self.outcomes, inputs, self.final_inputs
-            )
+            out = self._states, masks
+            refused = step_games(self.slots, self.pool, checked, self.outcomes, out, self._finals)
+            if refused == NONE_REFUSED:
+                return self._observe(masks), masks
         elif (refused := first_refused(self.slots, checked)) == NONE_REFUSED:
+            inputs = self._observations.empty(), masks
             self.threads.run(lambda part: self._step_part(part, checked, inputs))
-        if refused != NONE_REFUSED:
-            self.refuse(refused, np.asarray(actions)[refused].item())
-        return inputs
+            return inputs
+        self._refuse(refused, np.asarray(actions)[refused].item())
+
+    def step_alone(self, action: Action) -> tuple[Any, Int8s, float, int, bool]:
+        """`step` for a batch of one that never restarts by itself, with less work in Python.
+
+        Returns the observation, the mask, the reward, the ending and whether `action` is illegal.
+        """
+        self.check_started()
+        masks = self._new_masks()
+        legality, reward, ending = step_game(self.slots, action, self._states, masks)
+        if legality == REFUSED:
+            self._refuse(0, action)
+        return self._observe(masks)[0], masks[0], reward, ending, legality == ILLEGAL
+
+    def final_inputs(self, rows: Int64s) -> Inputs:
+        """The last observations and masks of games that the latest step ended and replaced."""
+        states, masks = (each.take(rows, axis=0) for each in self._finals)
+        encoder = ENCODERS[self.options.observation]
+        observations = encoder.empty(len(rows))
+        encoder.write(states, masks, observations)
+        return observations, masks
 
     def masks(self) -> Bools:
         self.check_started()
-        masks = np.empty((self.size, ACTIONS), np.int8)
+        masks = self._new_masks()
         write_masks(self.slots, masks)
         return masks.view(np.bool_)
 
@@ -187,7 +215,7 @@ class Batch:
         if not self.has_started:
             raise ResetNeeded("no game has been dealt yet: call reset() first")
 
-    def refuse(self, index: int, action: int) -> NoReturn:
+    def _refuse(self, index: int, action: int) -> NoReturn:
         """Raise the error that says why a slot cannot take `action`."""
         slot = self.slots[index]
         place = f"game {index}: " if self.size > 1 else ""
@@ -215,16 +243,18 @@ class Batch:
     def _place(self, slots: Bools | list[int], states: Records) -> None:
         self.slots["episode"]["state"][slots], self.slots["next_deck"][slots] = states, PLACED
 
-    def _step_part(self, part: slice, actions: Int64s, inputs: tuple[Floats, Int8s]) -> None:
-        finals = self.final_inputs
+    def _step_part(self, part: slice, actions: Int64s, inputs: Inputs) -> None:
+        observations, masks, states = inputs[0][part], inputs[1][part], self._states[part]
+        finals = self._finals[0][part], self._finals[1][part]
         step_games(
-            self.slots[part],
-            self.pool,
-            actions[part],
-            self.outcomes[part],
-            (inputs[0][part], inputs[1][part]),
-            (finals[0][part], finals[1][part]),
+            self.slots[part], self.pool, actions[part], self.outcomes[part], (states, masks), finals
         )
+        ENCODERS[self.options.observation].write(states, masks, observations)
+
+    def _observe(self, masks: Int8s) -> NDArray[Any]:
+        observations = self._observations.empty()
+        ENCODERS[self.options.observation].write(self._states, masks, observations)
+        return observations
 
     def _checked_actions(self, actions: ArrayLike) -> Int64s:
         array = np.asarray(actions)
@@ -235,8 +265,8 @@ class Batch:
             )
         return array.astype(np.int64)
 
-    def _new_inputs(self) -> tuple[Floats, Int8s]:
-        return self._observations.empty(), np.empty((self.size, ACTIONS), np.int8)
+    def _new_masks(self) -> Int8s:
+        return np.empty((self.size, ACTIONS), np.int8)
 
 
 def _checked_step_limit(limit: int | None) -> int:

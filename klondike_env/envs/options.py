@@ -7,6 +7,7 @@ import numpy as np
 
 from klondike_env.checks import check_choice, check_integer
 from klondike_env.compiler.records import Records
+from klondike_env.encoders.registry import encoder_for
 from klondike_env.engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS, Episode
 from klondike_env.rules import PLANNING_RULES, Rules, write_rules
 
@@ -26,6 +27,7 @@ class Options:
     deals: Any = None
     illegal: str = "ignore"
     render_mode: str | None = None
+    observation: str = "features"
 
     def __post_init__(self) -> None:
         check_choice("planning", self.planning, (False, True))
@@ -35,6 +37,7 @@ class Options:
         check_choice("reward", self.reward, REWARDS)
         check_choice("illegal", self.illegal, ILLEGAL_POLICIES)
         check_choice("render_mode", self.render_mode, (None, *RENDER_MODES))
+        encoder_for(self.observation, planning=self.planning)
         if self.planning:
             for name, needed in PLANNING_RULES.items():
                 check_choice(f"in the planning game, {name}", getattr(self.rules, name), (needed,))

@@ -1,16 +1,16 @@
 """Listed deals played once each in table moves, which are recorded. Finished games drop out."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from klondike_env.compiler.bits import count_bits, signed
 from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Record, Records
+from klondike_env.compiler.records import Bools, Bytes, Int8s, Int64s, Record, Records
 from klondike_env.deals import check_deck
-from klondike_env.encoders.features import OBSERVATION_SIZE
+from klondike_env.encoders.registry import encoder_for
 from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.episode import (
@@ -23,13 +23,12 @@ from klondike_env.engine.episode import (
     is_legal,
 )
 from klondike_env.engine.shuffle import write_deck
+from klondike_env.engine.state import State
 from klondike_env.envs.options import STEP_LIMIT, Options
-from klondike_env.envs.stepping import write_agent_input
+from klondike_env.envs.stepping import write_row
 from klondike_env.notation import MOVE_TEXTS
 from klondike_env.rules import Rules
 from klondike_env.scores import standard_score_after, vegas_score
-
-Bytes: TypeAlias = NDArray[np.uint8]
 
 _MOVE_TEXTS = np.array(MOVE_TEXTS, object)
 
@@ -45,29 +44,34 @@ class Scoresheet(Record):
 class RecordedBatch:
     """Games under the defaults of the table ids, which all take their steps together."""
 
-    def __init__(self, deals: Sequence[int | str], rules: Rules) -> None:
+    def __init__(
+        self, deals: Sequence[int | str], rules: Rules, observation: str = "features"
+    ) -> None:
         count = len(deals)
         self.steps = 0
         self._episodes = Options(rules).new_episodes(count)
         self._sheets = Scoresheet.array(count)
         self._live = np.arange(count)
-        self._observations = np.empty((count, OBSERVATION_SIZE), np.float32)
+        self._encoder = encoder_for(observation)
+        self._states, self._observations = State.array(count), self._encoder.empty(count)
         self._masks = np.empty((count, ACTIONS), np.int8)
-        _begin(self._episodes, _decks(deals), self._observations, self._masks)
+        _begin(self._episodes, _decks(deals), self._states, self._masks)
 
     @property
     def playing(self) -> int:
         return len(self._live)
 
-    def agent_inputs(self) -> tuple[Int64s, Floats, Bools]:
+    def agent_inputs(self) -> tuple[Int64s, NDArray[Any], Bools]:
         """The games in play, with their observations and masks. Writing to them does no harm."""
         count = len(self._live)
-        return self._live.copy(), self._observations[:count], self._masks[:count].view(np.bool_)
+        observations, masks = self._observations[:count], self._masks[:count]
+        self._encoder.write(self._states[:count], masks, observations)
+        return self._live.copy(), observations, masks.view(np.bool_)
 
     def step(self, actions: Int64s) -> str | None:
         """Play an action of the space in each game. If one is illegal, only say so, in words."""
         playing = _step(
-            self._episodes, self._sheets, self._live, actions, self._observations, self._masks
+            self._episodes, self._sheets, self._live, actions, self._states, self._masks
         )
         if playing < 0:
             offered = ", ".join(_MOVE_TEXTS[self._masks[~playing] != 0])
@@ -112,10 +116,10 @@ def _decks(deals: Sequence[int | str]) -> Int8s:
 
 
 @kernel
-def _begin(episodes: Records, decks: Int8s, observations: Floats, masks: Int8s) -> None:
+def _begin(episodes: Records, decks: Int8s, states: Records, masks: Int8s) -> None:
     for game in range(len(episodes)):
         begin_episode(episodes[game], decks[game])
-        write_agent_input(episodes[game], observations[game], masks[game])
+        write_row(episodes[game], game, states, masks)
 
 
 @kernel
@@ -124,7 +128,7 @@ def _step(
     sheets: Records,
     live: Int64s,
     actions: Int64s,
-    observations: Floats,
+    states: Records,
     masks: Int8s,
 ) -> int:
     """Move the games that go on to the first rows and count them; `~row` if a row is illegal."""
@@ -138,7 +142,7 @@ def _step(
         _play(episode, sheets[game], actions[row])
         if episode.ending == PLAYING and episode.steps < STEP_LIMIT:
             live[playing] = game
-            write_agent_input(episode, observations[playing], masks[playing])
+            write_row(episode, playing, states, masks)
             playing += 1
     return playing
 

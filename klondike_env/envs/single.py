@@ -6,13 +6,11 @@ from typing import Any, SupportsIndex
 import gymnasium
 import numpy as np
 
-from klondike_env.compiler.records import Bools, Floats
-from klondike_env.encoders.features import OBSERVATION_SIZE
-from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
+from klondike_env.compiler.records import Bools
+from klondike_env.engine.actions import CONCEDE, Action
 from klondike_env.engine.episode import PLAYING
 from klondike_env.envs.batch import Batch, Start, action_space, observation_space, step_info
 from klondike_env.envs.options import RENDER_MODES, Options
-from klondike_env.envs.stepping import LEGAL, REFUSED, step_game
 from klondike_env.expansion import table_moves
 from klondike_env.game import Game
 from klondike_env.keywords import checks_keywords
@@ -23,11 +21,11 @@ from klondike_env.rules import Rules
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 4}
 
 
-class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
+class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
     """Klondike, as `gymnasium.make("klondike_env:Klondike-Draw3-v0")` makes it.
 
-    Observation: 848 floats from 0 to 1, named by `OBSERVATION_SLICES`. They hold the position
-    as a player with perfect memory knows it.
+    Observation: By default 848 floats from 0 to 1, named by `OBSERVATION_SLICES`. They hold the
+    position as a player with perfect memory knows it.
 
     Action: `3 * card + target`, 156 to draw, or 157 to concede. Target 0 is the foundation,
     and 1 and 2 are the cards that it can lie on or, for a king, 1 is the leftmost gap.
@@ -48,6 +46,9 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
         illegal: An illegal action is a step that changes nothing (`"ignore"`), an error
             (`"raise"`) or a loss (`"terminate"`).
         render_mode: None, `"ansi"`, `"rgb_array"`, or `"human"`, which prints every position.
+        observation: `"features"`; `"cards"`, the same view as small integers, named by
+            `CARD_SLICES`; `"visible"`, those of them that lie in sight; `"pixels"`, a picture of
+            that; or `"text"`, a prompt. The planning game takes neither `"visible"` nor `"pixels"`.
     """
 
     metadata = METADATA
@@ -67,19 +68,22 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
         deals: str | Iterable[SupportsIndex] | None = None,
         illegal: str = "ignore",
         render_mode: str | None = None,
+        observation: str = "features",
     ) -> None:
         rules = Rules(draw, passes, worry_back, split_runs)
-        options = Options(rules, planning, repeats, patience, reward, deals, illegal, render_mode)
+        options = Options(
+            rules, planning, repeats, patience, reward, deals, illegal, render_mode, observation
+        )
         self._batch = Batch(1, options)
         self._actions: list[Action] = []
         self._start = Start()
         self.rules, self.planning, self.render_mode = rules, planning, render_mode
-        self.observation_space = observation_space()
+        self.observation_space = observation_space(options)
         self.action_space = action_space()
 
     def reset(
         self, *, seed: SupportsIndex | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Start `options["deal"]`, `options["deck"]` or `options["position"]`, or a pool's deal.
 
         Without a pool it starts deal `seed`, or without a seed a random one from 2**32 up.
@@ -93,19 +97,15 @@ class KlondikeEnv(gymnasium.Env[Floats, SupportsIndex]):
             self.render()
         return observations[0], {"action_mask": masks[0]}
 
-    def step(self, action: SupportsIndex) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+    def step(self, action: SupportsIndex) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take an action. After an error nothing has changed."""
-        batch, action = self._batch, check_action(action)
-        batch.check_started()
-        observation, mask = np.empty(OBSERVATION_SIZE, np.float32), np.empty(ACTIONS, np.int8)
-        legality, reward, ending = step_game(batch.slots, action, observation, mask)
-        if legality == REFUSED:
-            batch.refuse(0, action)
-        if legality == LEGAL and action != CONCEDE:
+        action = check_action(action)
+        observation, mask, reward, ending, illegal = self._batch.step_alone(action)
+        if not illegal and action != CONCEDE:
             self._actions.append(action)
         if self.render_mode == "human":
             self.render()
-        info = step_info(mask, ending, legality != LEGAL)
+        info = step_info(mask, ending, illegal)
         return observation, float(reward), bool(ending != PLAYING), False, info
 
     def render(self) -> Any:

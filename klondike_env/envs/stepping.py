@@ -1,12 +1,14 @@
-"""The kernels that environments call: they deal, step and restart any number of games at once."""
+"""The kernels that environments call: they deal, step and restart any number of games at once.
+
+They leave each game's mask, and a copy of its state for an encoder to make the observation from.
+"""
 
 from typing import Annotated
 
 from klondike_env.compiler.bits import unsigned_shift
 from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Record, Records
+from klondike_env.compiler.records import Bools, Int8s, Int64s, Record, Records
 from klondike_env.compiler.simd import prefetch
-from klondike_env.encoders.features import write_observation
 from klondike_env.engine.actions import Action
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.episode import (
@@ -57,19 +59,17 @@ class Outcome(Record):
 
 
 @kernel
-def start_games(
-    slots: Records, pool: Int64s, chosen: Bools, observations: Floats, masks: Int8s
-) -> None:
-    """Start a game in each chosen slot, and write the observations and masks of all."""
+def start_games(slots: Records, pool: Int64s, chosen: Bools, states: Records, masks: Int8s) -> None:
+    """Start a game in each chosen slot, and write the states and masks of all."""
     for index in range(len(slots)):
         if chosen[index]:
             _start_game(slots[index], pool)
-        _write_agent_input(slots[index].episode, observations[index], masks[index])
+        _write_row(slots[index].episode, index, states, masks)
 
 
 @kernel
 def step_game(
-    slots: Records, action: Action, observation: Floats, mask: Int8s
+    slots: Records, action: Action, states: Records, masks: Int8s
 ) -> tuple[int, float, int]:
     """Step the first slot alone. Returns the action's legality, the reward and the ending."""
     episode = slots[0].episode
@@ -77,7 +77,7 @@ def step_game(
         return REFUSED, 0.0, episode.ending
     legality = LEGAL if is_legal(episode, action) else ILLEGAL
     reward = apply_step(episode, action)
-    _write_agent_input(episode, observation, mask)
+    _write_row(episode, 0, states, masks)
     return legality, reward, episode.ending
 
 
@@ -97,12 +97,12 @@ def step_games(
     pool: Int64s,
     actions: Int64s,
     outcomes: Records,
-    out: tuple[Floats, Int8s],
-    final_out: tuple[Floats, Int8s],
+    out: tuple[Records, Int8s],
+    final_out: tuple[Records, Int8s],
 ) -> int:
     """Step every slot, or else none and return `first_refused`.
 
-    `out` takes the observations and masks. A game that is replaced in the step that ends it leaves
+    `out` takes the states and masks. A game that is replaced in the step that ends it leaves
     its last ones in `final_out`.
     """
     refused = first_refused(slots, actions)
@@ -119,9 +119,9 @@ def step_games(
             outcome.reward = apply_step(slot.episode, actions[index])
         _settle(slot, outcome)
         if slot.is_over and slot.autoreset == SAME_STEP:
-            _write_agent_input(slot.episode, final_out[0][index], final_out[1][index])
+            _write_row(slot.episode, index, final_out[0], final_out[1])
             _start_game(slot, pool)
-        write_agent_input(slot.episode, out[0][index], out[1][index])
+        write_row(slot.episode, index, out[0], out[1])
     return NONE_REFUSED
 
 
@@ -132,16 +132,16 @@ def write_masks(slots: Records, out: Int8s) -> None:
 
 
 @inlined_kernel
-def write_agent_input(episode: Episode, observation: Floats, mask: Int8s) -> None:
-    """Fill in all that an agent receives."""
-    write_observation(episode.state, observation)
-    write_episode_mask(episode, mask)
+def write_row(episode: Episode, row: int, states: Records, masks: Int8s) -> None:
+    """Fill in what an agent's input is made from."""
+    states[row] = episode.state
+    write_episode_mask(episode, masks[row])
 
 
 @kernel
-def _write_agent_input(episode: Episode, observation: Floats, mask: Int8s) -> None:
+def _write_row(episode: Episode, row: int, states: Records, masks: Int8s) -> None:
     """One shared copy for all but the innermost loop, to save compiling."""
-    write_agent_input(episode, observation, mask)
+    write_row(episode, row, states, masks)
 
 
 @kernel

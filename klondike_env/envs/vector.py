@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from klondike_env.checks import check_choice
-from klondike_env.compiler.records import Bools, Floats, Int8s, Records
+from klondike_env.compiler.records import Bools, Int8s, Records
 from klondike_env.engine.episode import END_REASONS
 from klondike_env.envs.batch import Batch, Start, action_space, check_seed, observation_space
 from klondike_env.envs.options import STEP_LIMIT, Options
@@ -26,7 +26,7 @@ _MODES = {
 _END_REASONS = np.array(END_REASONS, object)
 
 
-class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
+class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     """What `gymnasium.make_vec` makes: `num_envs` games that one kernel call steps.
 
     It gives the same results as a `SyncVectorEnv` of `KlondikeEnv`, and takes the same keywords.
@@ -53,6 +53,7 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         deals: str | Iterable[SupportsIndex] | None = None,
         illegal: str = "ignore",
         render_mode: str | None = None,
+        observation: str = "features",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = STEP_LIMIT,
         threads: int = 1,
@@ -61,19 +62,21 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in _MODES])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         rules = Rules(draw, passes, worry_back, split_runs)
-        options = Options(rules, planning, repeats, patience, reward, deals, illegal, render_mode)
+        options = Options(
+            rules, planning, repeats, patience, reward, deals, illegal, render_mode, observation
+        )
         mode = _MODES[self.autoreset_mode]
         self._batch = Batch(num_envs, options, mode, max_episode_steps, threads)
         self.num_envs, self.render_mode = self._batch.size, options.render_mode
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = observation_space()
+        self.single_observation_space = observation_space(options)
         self.single_action_space = action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Start games as `KlondikeEnv.reset` does.
 
         One seed means `seed + i` for game i; a sequence has a seed or None for each game.
@@ -92,11 +95,11 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
             self.render()
         if chosen is None:
             chosen = self._batch.every_slot.copy()
-        return observations, {"action_mask": masks, "_action_mask": chosen}
+        return _as_in_space(observations), {"action_mask": masks, "_action_mask": chosen}
 
     def step(
         self, actions: ArrayLike
-    ) -> tuple[Floats, NDArray[np.float64], Bools, Bools, dict[str, Any]]:
+    ) -> tuple[Any, NDArray[np.float64], Bools, Bools, dict[str, Any]]:
         """Step every game. After an error none has changed."""
         observations, masks = self._batch.step(actions)
         outcomes = self._batch.outcomes
@@ -108,7 +111,7 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
             _add_outcomes(info, outcomes, outcomes["illegal"], terminated)
         if self.render_mode == "human":
             self.render()
-        return observations, outcomes["reward"].copy(), terminated, truncated, info
+        return _as_in_space(observations), outcomes["reward"].copy(), terminated, truncated, info
 
     def render(self) -> tuple[Any, ...]:
         return tuple(map(self._batch.render, range(self.num_envs)))
@@ -127,11 +130,11 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
         (rows,) = ended.nonzero()
         if not len(rows):
             return
-        last_observations, last_masks = self._batch.final_inputs
+        last_observations, last_masks = self._batch.final_inputs(rows)
         observations = np.empty(self.num_envs, object)
-        observations[rows] = np.fromiter(last_observations[rows], object, len(rows))
-        masks: Int8s = np.zeros_like(last_masks)
-        masks[rows] = last_masks[rows]
+        observations[rows] = np.fromiter(last_observations, object, len(rows))
+        masks: Int8s = np.zeros_like(info["action_mask"])
+        masks[rows] = last_masks
         final = {"action_mask": masks, "_action_mask": ended.copy()}
         _add_outcomes(final, outcomes, outcomes["illegal"] & ended, outcomes["terminated"])
         info.update(final_obs=observations, _final_obs=ended.copy())
@@ -167,6 +170,11 @@ class KlondikeVectorEnv(VectorEnv[Floats, ArrayLike, NDArray[Any]]):
                 f"not {mask.dtype} in shape {mask.shape}"
             )
         return mask
+
+
+def _as_in_space(observations: NDArray[Any]) -> Any:
+    """Gymnasium batches texts as a tuple."""
+    return tuple(observations) if observations.dtype.hasobject else observations
 
 
 def _is_sequence(value: Any) -> bool:

@@ -28,6 +28,12 @@ for env_id in ENV_IDS:
     for _ in range(100):
         observations, rewards, *_, info = envs.step(sample_actions(info["action_mask"], rng))
         seen.update(observations.tobytes() + rewards.tobytes())
+for kind in ("cards", "visible", "pixels"):
+    envs = gymnasium.make_vec(ENV_IDS[1], observation=kind, passes=200)
+    _, info = envs.reset(seed=0)
+    for _ in range(30):
+        observations, *_, info = envs.step(sample_actions(info["action_mask"], rng))
+        seen.update(observations.tobytes())
 print(seen.hexdigest())
 """
 

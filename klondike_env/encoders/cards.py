@@ -1,0 +1,147 @@
+"""`"cards"`: the pile and the place of each card that has been seen, as small integers."""
+
+import contextlib
+from types import MappingProxyType
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike
+
+from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
+from klondike_env.compiler.jit import inlined_kernel, kernel
+from klondike_env.compiler.records import Bytes, Int8s, Records
+from klondike_env.encoders.encoder import Encoder
+from klondike_env.engine.actions import ACTIONS
+from klondike_env.engine.cards import CARDS, NO_CARD, SUITS, Card, has
+from klondike_env.engine.state import COLUMNS, DEALT_TO_STOCK, UNLIMITED, State, talon_card
+from klondike_env.piles import Piles, check_piles, write_piles
+from klondike_env.rules import Rules, write_rules
+
+UNKNOWN = 0  # the piles from 1 to 7 are the columns
+FOUNDATION, WASTE, STOCK = range(COLUMNS + 1, COLUMNS + 4)
+LARGEST_COUNT = 255  # which stands for any larger one too
+
+_PILE, _PLACE, _FACE_DOWN = 0, CARDS, 2 * CARDS
+_HIGHEST_GLOBALS = {
+    "waste_size": DEALT_TO_STOCK,
+    "stock_size": DEALT_TO_STOCK,
+    "never_drawn": DEALT_TO_STOCK,
+    "passes_left": LARGEST_COUNT,  # this one included; 0 if unlimited
+    "recycles": LARGEST_COUNT,
+    "draw": 3,
+    "worry_back": 1,
+    "split_runs": 1,
+}
+SIZE = _FACE_DOWN + COLUMNS + len(_HIGHEST_GLOBALS)
+(
+    _WASTE_SIZE,
+    _STOCK_SIZE,
+    _NEVER_DRAWN,
+    _PASSES_LEFT,
+    _RECYCLES,
+    _DRAW,
+    _WORRY_BACK,
+    _SPLIT_RUNS,
+) = range(_FACE_DOWN + COLUMNS, SIZE)
+
+CARD_SLICES = MappingProxyType(
+    {
+        "pile": slice(_PILE, _PLACE),
+        "place": slice(_PLACE, _FACE_DOWN),
+        "globals": slice(_FACE_DOWN, SIZE),
+        "face_down": slice(_FACE_DOWN, _WASTE_SIZE),
+        **{name: slice(i, i + 1) for i, name in enumerate(_HIGHEST_GLOBALS, _WASTE_SIZE)},
+    }
+)
+
+
+def space(last_pile: int = STOCK) -> spaces.Box:
+    highest = np.repeat([last_pile, DEALT_TO_STOCK, COLUMNS - 1], [CARDS, CARDS, COLUMNS])
+    return spaces.Box(0, np.array([*highest, *_HIGHEST_GLOBALS.values()]), dtype=np.uint8)
+
+
+@kernel
+def _write(states: Records, masks: Int8s, out: Bytes) -> None:
+    for row in range(len(states)):
+        state, observation = states[row], out[row]
+        write_table(state, observation)
+        write_talon(state, 0, state.talon_size - state.never_drawn, observation)
+        observation[_NEVER_DRAWN] = state.never_drawn
+        observation[_RECYCLES] = min(state.recycles, LARGEST_COUNT)
+
+
+ENCODER = Encoder(space, _write, (SIZE,), np.uint8)
+
+
+@inlined_kernel
+def write_table(state: State, out: Bytes) -> None:
+    """Fill `out` as if no card of the talon were known, and nothing were remembered."""
+    for card in range(CARDS):
+        out[_PILE + card] = FOUNDATION if has(state.foundations, card) else UNKNOWN
+        out[_PLACE + card] = 0
+    cards = state.face_up
+    while cards:
+        card = lowest_bit(cards)
+        cards = without_lowest_bit(cards)
+        out[_PILE + card], out[_PLACE + card] = state.column_of[card] + 1, state.row_of[card] + 1
+    for column in range(COLUMNS):
+        out[_FACE_DOWN + column] = state.face_down[column]
+    out[_WASTE_SIZE], out[_STOCK_SIZE] = state.waste_size, state.talon_size - state.waste_size
+    out[_NEVER_DRAWN] = out[_RECYCLES] = 0
+    out[_PASSES_LEFT], out[_DRAW] = passes_left(state), state.draw
+    out[_WORRY_BACK], out[_SPLIT_RUNS] = state.worry_back, state.split_runs
+
+
+@inlined_kernel
+def write_talon(state: State, start: int, stop: int, out: Bytes) -> None:
+    """Add the cards at these indices of the talon."""
+    for index in range(start, stop):
+        card, in_waste = talon_card(state, index), index < state.waste_size
+        out[_PILE + card] = WASTE if in_waste else STOCK
+        out[_PLACE + card] = index + 1 - (0 if in_waste else state.waste_size)
+
+
+@kernel
+def passes_left(state: State) -> int:
+    """This one included, up to `LARGEST_COUNT`; 0 if they are unlimited."""
+    return 0 if state.passes == UNLIMITED else min(state.passes - state.recycles, LARGEST_COUNT)
+
+
+def decode(observation: ArrayLike) -> tuple[Piles, Rules]:
+    """The view that an observation holds. Anything that `ENCODER` would not give is refused."""
+    given, states = np.asarray(observation, float), State.array(1)
+    with contextlib.suppress(ValueError):
+        piles, rules = _read(list(map(int, given.clip(0, LARGEST_COUNT))))
+        check_piles(piles, rules)
+        write_rules(rules, states[0])
+        write_piles(piles, states[0])
+        if np.array_equal(ENCODER.encode(states, np.zeros((1, ACTIONS)))[0], given):
+            return piles, rules
+    raise ValueError(
+        'this observation shows no possible position: pass "cards" as the environment gave it. '
+        '"visible" hides too much to be read back'
+    )
+
+
+def _read(values: list[int]) -> tuple[Piles, Rules]:
+    piles, face_down = values[CARD_SLICES["pile"]], values[CARD_SLICES["face_down"]]
+    up = [card for card in range(CARDS) if piles[card] == FOUNDATION]
+    view = Piles(
+        columns=tuple(
+            _read_pile(values, pile, hidden + piles.count(pile))
+            for pile, hidden in enumerate(face_down, start=1)
+        ),
+        face_down=tuple(face_down),
+        foundations=tuple(sum(card % SUITS == suit for card in up) for suit in range(SUITS)),
+        waste=_read_pile(values, WASTE, values[_WASTE_SIZE]),
+        stock=_read_pile(values, STOCK, values[_STOCK_SIZE]),
+        never_drawn=values[_NEVER_DRAWN],
+        recycles=values[_RECYCLES],
+    )
+    passes = values[_PASSES_LEFT] + view.recycles if values[_PASSES_LEFT] else None
+    return view, Rules(values[_DRAW], passes, bool(values[_WORRY_BACK]), bool(values[_SPLIT_RUNS]))
+
+
+def _read_pile(values: list[int], pile: int, size: int) -> tuple[Card, ...]:
+    at = {values[_PLACE + card]: card for card in range(CARDS) if values[_PILE + card] == pile}
+    return tuple(at.get(place, NO_CARD) for place in range(1, size + 1))

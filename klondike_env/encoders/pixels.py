@@ -1,0 +1,100 @@
+"""`"pixels"`: `"visible"` as a small grey picture.
+
+From the top: the sizes of stock and waste, and the passes left if they are limited; the waste's
+fan and the foundations' top cards; the columns.
+"""
+
+import numpy as np
+from gymnasium import spaces
+
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bytes, Int8s, Records
+from klondike_env.encoders.cards import passes_left
+from klondike_env.encoders.encoder import Encoder
+from klondike_env.encoders.glyphs import CARD_BACK, DIGITS, FACES, TABLE, TILE_WIDTH, WHITE
+from klondike_env.encoders.visible import buried_in_waste
+from klondike_env.engine.cards import SUITS, foundation_height
+from klondike_env.engine.state import COLUMNS, State, card_at, talon_card
+
+# The tallest column fits, and the strides of the Nature CNN leave no pixel out.
+HEIGHT, WIDTH = 124, COLUMNS * TILE_WIDTH
+SHAPE = (HEIGHT, WIDTH, 1)
+
+_COUNTS_TOP, _PILES_TOP, _COLUMNS_TOP = 1, 8, 19
+_COUNT_WIDTH, _DIGIT_WIDTH = 2 * TILE_WIDTH, 4
+_FIRST_FOUNDATION = COLUMNS - SUITS
+
+
+@kernel
+def _write(states: Records, masks: Int8s, out: Bytes) -> None:
+    for row in range(len(states)):
+        state, picture = states[row], out[row]
+        _clear(picture)
+        _draw_counts(state, picture)
+        _draw_piles(state, picture)
+        for column in range(COLUMNS):
+            _draw_column(state, column, picture)
+
+
+ENCODER = Encoder(
+    lambda: spaces.Box(TABLE, WHITE, SHAPE, np.uint8),
+    _write,
+    SHAPE,
+    np.uint8,
+    remembers_stock=False,
+)
+
+
+@kernel
+def _clear(out: Bytes) -> None:
+    pixels = out.flat
+    for index in range(HEIGHT * WIDTH):
+        pixels[index] = TABLE
+
+
+@kernel
+def _draw_counts(state: State, out: Bytes) -> None:
+    _draw_number(state.talon_size - state.waste_size, 0, out)
+    _draw_number(state.waste_size, 1, out)
+    if passes_left(state):
+        _draw_number(passes_left(state), 2, out)
+
+
+@kernel
+def _draw_number(number: int, place: int, out: Bytes) -> None:
+    """With its last digit always in the same spot."""
+    left = place * _COUNT_WIDTH + 2 * _DIGIT_WIDTH
+    while True:
+        _stamp(DIGITS[number % 10], _COUNTS_TOP, left, out)
+        number, left = number // 10, left - _DIGIT_WIDTH
+        if number == 0:
+            return
+
+
+@kernel
+def _draw_piles(state: State, out: Bytes) -> None:
+    """The waste's top card is always in the last spot before the foundations."""
+    for index in range(buried_in_waste(state), state.waste_size):
+        spot = _FIRST_FOUNDATION - (state.waste_size - index)
+        _stamp(FACES[talon_card(state, index)], _PILES_TOP, spot * TILE_WIDTH, out)
+    for suit in range(SUITS):
+        height = foundation_height(state.foundations, suit)
+        if height:
+            left = (_FIRST_FOUNDATION + suit) * TILE_WIDTH
+            _stamp(FACES[SUITS * (height - 1) + suit], _PILES_TOP, left, out)
+
+
+@kernel
+def _draw_column(state: State, column: int, out: Bytes) -> None:
+    top = _COLUMNS_TOP
+    for row in range(int(state.heights[column])):
+        tile = CARD_BACK if row < state.face_down[column] else FACES[card_at(state, column, row)]
+        _stamp(tile, top, column * TILE_WIDTH, out)
+        top += len(tile)
+
+
+@kernel
+def _stamp(tile: Bytes, top: int, left: int, out: Bytes) -> None:
+    for y in range(tile.shape[0]):
+        for x in range(tile.shape[1]):
+            out[top + y, left + x, 0] = tile[y, x]

@@ -1,0 +1,44 @@
+"""`"text"`: a prompt with the position as the player knows it, and the moves on offer."""
+
+import string
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from klondike_env.compiler.records import Int8s, Records
+from klondike_env.encoders.encoder import Encoder
+from klondike_env.engine.state import State
+from klondike_env.notation import MOVE_TEXTS
+from klondike_env.piles import read_piles
+from klondike_env.position_text import format_position
+from klondike_env.rules import read_rules
+
+LONGEST = 2048
+_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
+_PROMPT = """\
+You are playing Klondike solitaire. Columns build down in alternating colours, and only a king \
+fills a gap. Foundations build up by suit, and the game is won when they hold every card.
+A card is its rank and its suit: TD is the ten of diamonds. <??> is a card that you have not seen, \
+and <??>*3 is three of them. Foundations show their top cards. The waste and the columns 1 to 7 \
+run from bottom to top, and the stock is in drawing order.
+A move names a card and where it goes: onto another card, up to its foundation, or into a gap. \
+Answer with one of the moves on offer.
+
+{position}
+
+Moves: {moves}"""
+
+
+def _write(states: Records, masks: Int8s, out: NDArray[np.object_]) -> None:
+    out[:] = list(map(_prompt, states, masks))
+
+
+def _prompt(state: State, mask: Int8s) -> str:
+    return _PROMPT.format(
+        position=format_position(read_piles(state), read_rules(state), reveal=False),
+        moves=", ".join(MOVE_TEXTS[action] for action in np.flatnonzero(mask)),
+    )
+
+
+ENCODER = Encoder(lambda: spaces.Text(LONGEST, charset=_CHARACTERS), _write, (), object)
