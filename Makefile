@@ -33,7 +33,7 @@ dev: .venv/installed-train,dev
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing klondike-env[$*] into .venv, which takes a few minutes the first time"
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
 	@touch $@
 
 $(BIN)/pip:
