@@ -1,4 +1,4 @@
-"""Deals in files: our own notation, and that of Solvitaire, PySolFC and Klondike-Solver."""
+"""Deals in files: lists, tables, our own notation, and that of other programs."""
 
 from klondike_env.deal_files.reading import deals_from_text, read_deals
 from klondike_env.deal_files.writing import deals_to_text, write_deals

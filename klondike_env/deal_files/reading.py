@@ -1,14 +1,24 @@
 """Reading a file or a text, whose format is recognised by its content."""
 
+import io
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from klondike_env.deal_files import positions, pysol, sequences, solvitaire
+from klondike_env.deal_files import (
+    diagrams,
+    digits,
+    json_values,
+    positions,
+    pysol,
+    sequences,
+    tables,
+)
+from klondike_env.deal_files.transcripts import without_commentary
 from klondike_env.deal_files.written import (
     Deck,
     SourceLine,
@@ -22,9 +32,17 @@ from klondike_env.piles import Piles
 from klondike_env.rules import Rules
 
 StrPath: TypeAlias = str | os.PathLike[str]
+_Found: TypeAlias = int | Deck | WrittenPosition
+_Reader: TypeAlias = Callable[[Sequence[SourceLine]], Iterator[_Found]]
 
 LARGEST_FILE = 20_000_000  # bytes
 
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods start, and .xls
+_SOLVER_FORMATS: list[tuple[re.Pattern[str], _Reader]] = [
+    (pysol.FIRST_LINE, pysol.read),
+    (diagrams.FIRST_LINE, diagrams.read),
+    (digits.SURELY, digits.read),
+]
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|(?:#|//).*')
 
 
@@ -65,6 +83,8 @@ def text_of(path: StrPath) -> Iterator[str]:
     with Path(path).open("rb") as file:
         content = file.read(LARGEST_FILE + 1)
     try:
+        if content.startswith(_WORKBOOKS):
+            raise ValueError("this is a workbook or an archive, not text; save it as CSV")
         if len(content) > LARGEST_FILE:
             raise ValueError(f"a file of deals may have at most {LARGEST_FILE // 10**6} MB")
         # What cannot be decoded is harmless in a comment, and anywhere else it is not a card.
@@ -73,28 +93,47 @@ def text_of(path: StrPath) -> Iterator[str]:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _read(text: str) -> list[int | Deck | WrittenPosition]:
-    lines = _content_lines(text)
-    found = list(_read_any_format(lines)) if lines else []
+def _read(text: str) -> list[_Found]:
+    # Byte-order marks can be anywhere in files that were joined.
+    found = list(_read_any_format(text.replace("\ufeff", "")))
     if not found:
         raise ValueError("there is no deal or position in it")
     return found
 
 
-def _read_any_format(lines: list[SourceLine]) -> Iterator[int | Deck | WrittenPosition]:
-    if lines[0].text.startswith(("{", "[")):
-        return solvitaire.read(lines)
-    if any(pysol.TALON.match(line.text) for line in lines):
-        return pysol.read(lines)
+def _read_any_format(text: str) -> Iterable[_Found]:
+    lines = _content_lines(text)
+    if lines and lines[0].text.startswith(("{", "[")):
+        return json_values.read(lines)
+    whole_lines = io.StringIO(text, newline="").readlines()
+    if header := tables.find_header(whole_lines):
+        return tables.read(whole_lines, header)
+    lines = without_commentary([line for line in lines if line.text.strip(', ;"')])
+    if reader := next(filter(None, map(_solver_format, lines)), None):
+        return _read_mixed(lines, reader)
     if any(":" in line.text for line in lines):
         return positions.read(lines)
-    return sequences.read(lines)
+    return sequences.read(lines) if lines else []
+
+
+def _solver_format(line: SourceLine) -> _Reader | None:
+    """The reader for a line that can only be in one of Klondike-Solver's formats."""
+    return next((read for sign, read in _SOLVER_FORMATS if sign.match(line.text)), None)
+
+
+def _read_mixed(lines: list[SourceLine], reader: _Reader) -> Iterator[_Found]:
+    """Klondike-Solver's files may change format from one deal to the next."""
+    start = 0
+    for index, line in enumerate(lines):
+        if (other := _solver_format(line)) and other is not reader:
+            yield from reader(lines[start:index])
+            start, reader = index, other
+    yield from reader(lines[start:])
 
 
 def _content_lines(text: str) -> list[SourceLine]:
-    """Byte-order marks can be anywhere in files that were joined."""
     lines = []
-    for number, line in enumerate(text.replace("\ufeff", "").splitlines(), start=1):
+    for number, line in enumerate(text.splitlines(), start=1):
         if content := " ".join(_STRING_OR_COMMENT.sub(r"\1", line).split()):
             lines.append(SourceLine(number, content))
     return lines

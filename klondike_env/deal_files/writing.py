@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from klondike_env.checks import at_most, check_choice, quoted
-from klondike_env.deal_files import positions, pysol, sequences, solvitaire
+from klondike_env.deal_files import digits, positions, pysol, sequences, solvitaire
 from klondike_env.deal_files.reading import StrPath
 from klondike_env.deal_files.written import Deck
 from klondike_env.deals import MOST_DEALS, check_deck, deck_of
 
 _WRITERS: dict[str, Callable[[Deck], str]] = {
-    "deck": sequences.write_cards,
+    "deck": sequences.write,
     "position": positions.write,
     "solvitaire": solvitaire.write,
     "pysol": pysol.write,
-    "klondike-solver": sequences.write_digits,
+    "klondike-solver": digits.write,
 }
 
 

@@ -1,13 +1,14 @@
 """Cards as a file has them, with their lines, and the checks that point to a line."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
-from klondike_env.deals import check_all_cards
-from klondike_env.engine.cards import NO_CARD, Card
+from klondike_env.deals import check_all_cards, few_cards
+from klondike_env.engine.cards import CARDS, NO_CARD, SUITS, Card
 from klondike_env.engine.state import COLUMNS, DEALT_TO_COLUMNS, DEALT_TO_STOCK
 from klondike_env.notation import CARD_TEXTS, parse_card
 from klondike_env.piles import Piles, check_piles
@@ -15,6 +16,7 @@ from klondike_env.rules import Rules
 
 Deck: TypeAlias = list[Card]
 
+_WORD = re.compile(r'"([^"]*)"|[^\s,;]+')
 _DEALT_SIZES = (*range(1, COLUMNS + 1), DEALT_TO_STOCK)
 _PILE_NAMES = (*(f"column {number}" for number in range(1, COLUMNS + 1)), "the stock")
 
@@ -25,14 +27,20 @@ class SourceLine(NamedTuple):
     number: int
     text: str
 
-    def words(self) -> list["SourceLine"]:
-        return [SourceLine(self.number, word) for word in re.findall(r"[^\s,;]+", self.text)]
+    def words(self) -> Iterator["SourceLine"]:
+        """What stands between quotes is one word."""
+        for found in _WORD.finditer(self.text):
+            if word := (found[0] if found[1] is None else found[1]).strip():
+                yield SourceLine(self.number, word)
 
 
 class WrittenCard(NamedTuple):
     card: Card
     line: int
     face_down: bool = False
+
+
+Pile: TypeAlias = list[WrittenCard]
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,61 @@ def read_card(word: SourceLine, face_down: bool = False) -> WrittenCard:
         raise ValueError(f"line {word.number}: {error}") from None
 
 
+def few_written(cards: Iterable[WrittenCard], line: int) -> list[WrittenCard]:
+    """As `few_cards`, for cards whose own errors have their lines already."""
+    some = list(islice(cards, 2 * CARDS))
+    with at_line(line):
+        return list(few_cards(some))
+
+
+def lines_by_deal(
+    lines: Iterable[SourceLine], length: Callable[[str], int], whole: int
+) -> Iterator[list[SourceLine]]:
+    """A deal may be wrapped over lines. One that lacks a card does not borrow from the next."""
+    deal: list[SourceLine] = []
+    so_far = 0
+    for line in lines:
+        more = length(line.text)
+        if deal and so_far + more > whole:
+            yield deal
+            deal, so_far = [], 0
+        deal.append(line)
+        so_far += more
+    if deal:
+        yield deal
+
+
+def checked_deck(cards: Iterable[WrittenCard], line: int) -> Deck:
+    written = few_written(cards, line)
+    check_cards("a deal", plain(written), written, line)
+    return list(plain(written))
+
+
+def position_of(
+    columns: Sequence[Pile],
+    face_down: tuple[int, ...],
+    stock: Pile,
+    waste: Pile,
+    up: Pile,
+    line: int,
+    pile_lines: Sequence[int],
+) -> WrittenPosition:
+    """From piles that run from the bottom up. No card of the stock counts as seen."""
+    piles = Piles(
+        columns=tuple(map(plain, columns)),
+        face_down=face_down,
+        foundations=tuple(
+            max((card // SUITS + 1 for card in plain(up) if card % SUITS == suit), default=0)
+            for suit in range(SUITS)
+        ),
+        waste=plain(waste),
+        stock=plain(stock)[::-1],
+        never_drawn=len(stock),
+    )
+    cards = [each for pile in (*columns, stock, waste, up) for each in pile if each.card != NO_CARD]
+    return WrittenPosition(piles, line, sorted(cards, key=lambda each: each.line), pile_lines)
+
+
 def plain(cards: Sequence[WrittenCard]) -> tuple[Card, ...]:
     return tuple(written.card for written in cards)
 
@@ -82,8 +145,9 @@ def count_face_down(columns: Sequence[Sequence[WrittenCard]]) -> tuple[int, ...]
     for name, column, count in zip(_PILE_NAMES, columns, counts, strict=False):
         for card, line, face_down in column[min(count, len(column) - 1) :]:
             if face_down:
+                text = "an unknown card" if card == NO_CARD else CARD_TEXTS[card]
                 raise ValueError(
-                    f"line {line}: {CARD_TEXTS[card]} cannot be face down: in {name} "
+                    f"line {line}: {text} cannot be face down: in {name} "
                     "the face-down cards come first, and the last card is face up"
                 )
     return counts

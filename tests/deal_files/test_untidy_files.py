@@ -54,6 +54,7 @@ def test_deals_may_be_wrapped_or_spread_out():
     for text in [
         re.sub(r"(\d{3})", r"\1 ", digits),
         re.sub(r"(\d{78})", "\\1\n", digits),
+        "\n".join(textwrap.fill(line, 80) for line in digits.splitlines()),
         cards.replace(" ", "\n"),
         cards.replace(" ", ", "),
         "\n".join(textwrap.fill(line, 30) for line in cards.splitlines()),
@@ -98,7 +99,7 @@ def spoilt(format, old, new):
         ("solvitaire", '"10h", ', "", r"line 4: .*it lacks TH \(deal 2 of the file\)"),
         ("solvitaire", '"10h"', '"Qc"', "line 4: .*QC is there 2 times.*deal 2 of the file"),
         ("solvitaire", '"QC"],\n["10h", ', '"10h", "QC"],\n[', "line 4: column 1 holds TH QC"),
-        ("solvitaire", '"10h"', '"11h"', "line 4: '11h' is not a card.*deal 2 .*'tableau piles'"),
+        ("solvitaire", '"10h"', '"14h"', "line 4: '14h' is not a card.*deal 2 .*'tableau piles'"),
         ("solvitaire", '"10h"', "10", "line 4: a column must be a list of cards"),
         ("solvitaire", '"9S"', '"9X"', "line 4: '9X' is not a card.*deal 2 .*key 'stock'"),
         ("solvitaire", '"stock"', '"Stock": [], "stock"', "line 4: the key 'stock' was used"),
@@ -117,9 +118,14 @@ def test_a_mistake_gets_its_file_its_line_and_its_card(tmp_path, format, old, ne
     [
         ("# nothing\n\n", "no deal"),
         ("[]", "no deal"),
-        ("deal\n3\n7", "line 1: 'deal' starts no deal: expected deal numbers"),
+        ("seed\n3\n7", "line 1: 'seed' starts no deal: .*names its `deal` column"),
         (f"3\n{2**64}", "line 2: a deal number must be"),
         ("1,000,000,007", "line 1: group 1"),
+        *[
+            pytest.param(start + " AH" * 1000 + end, "line 1: there are far more cards", id=start)
+            for start, end in [("AH", ""), ("0:", ""), ("Talon:", "\nAH" * 7)]
+        ],
+        pytest.param("011" * 1000, "line 1: there are far more cards", id="digits"),
         pytest.param("[" * 100_000, "line 1: the JSON is nested too deep", id="deep"),
     ],
 )
