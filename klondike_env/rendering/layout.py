@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from klondike_env.checks import quoted
 from klondike_env.engine.cards import NO_CARD, SUITS, Card
 from klondike_env.engine.state import COLUMNS
 from klondike_env.piles import Piles
@@ -39,7 +40,9 @@ def picture(
 ) -> Image.Image:
     """An RGB image whose size, which is even, depends on `scale` alone."""
     if not (isinstance(scale, Real) and SMALLEST_SCALE <= float(scale) <= LARGEST_SCALE):
-        raise ValueError(f"scale must be from {SMALLEST_SCALE} to {LARGEST_SCALE}, not {scale!r}")
+        raise ValueError(
+            f"scale must be from {SMALLEST_SCALE} to {LARGEST_SCALE}, not {quoted(scale)}"
+        )
     look = _Look(reveal, highlight, float(scale))
     size = 2 * round(WIDTH * look.scale / 2), 2 * round(HEIGHT * look.scale / 2)
     image = Image.new("RGB", size, _FELT)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from klondike_agents.solver.solving import Limits, Solution, Verdict, solve_game
+from klondike_env.checks import quoted
 from klondike_env.game import Game
 
 
@@ -70,7 +71,7 @@ def hindsight(
     The limits are those of `solve`, for each position.
     """
     if not isinstance(game, Game):
-        raise ValueError(f"hindsight needs a Game with its moves played, not {game!r:.60}")
+        raise ValueError(f"hindsight needs a Game with its moves played, not {quoted(game)}")
     limits, moves = Limits(seconds, nodes, memory_mb), tuple(game.moves)
     solutions: dict[int, Solution] = {}
     while (played := _next_position(solutions, len(moves))) is not None:

@@ -10,7 +10,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from klondike_agents.solver.attempt import Attempt
 from klondike_agents.solver.descent import REFUTED, SOLVED, STOPPED
-from klondike_env.checks import check_integer
+from klondike_env.checks import check_integer, quoted
 from klondike_env.engine.state import DEALT_TO_STOCK, State
 from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
@@ -60,7 +60,7 @@ class Limits:
     def __post_init__(self) -> None:
         if self.seconds is not None:
             if not (isinstance(self.seconds, Real) and 0 < self.seconds < math.inf):
-                raise ValueError(f"seconds must be a number above 0, not {self.seconds!r}")
+                raise ValueError(f"seconds must be a number above 0, not {quoted(self.seconds)}")
             object.__setattr__(self, "seconds", float(self.seconds))
         if self.nodes is not None:
             object.__setattr__(self, "nodes", check_integer("nodes", self.nodes, 1, _MOST))
