@@ -29,7 +29,12 @@ notebooks: .venv/installed-train,notebooks
 pictures: dev
 	$(BIN)/python docs/refresh.py $(RUN)
 
-dev: .venv/installed-train,dev
+dev: .venv/tianshou
+
+# Without its dependencies, which the dev extra has: it would hold pandas below 3.
+.venv/tianshou: .venv/installed-train,dev
+	$(BIN)/pip install --no-deps --constraint constraints.txt tianshou
+	@touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing klondike-env[$*] into .venv, which takes a few minutes the first time"

@@ -6,6 +6,7 @@ from klondike_env.encoders.cards import CARD_SLICES
 from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW
 from klondike_env.engine.cards import CARDS
+from klondike_env.engine.episode import END_REASONS
 from klondike_env.engine.state import COLUMNS
 from klondike_env.envs import ENV_IDS, KlondikeEnv, KlondikeVectorEnv, env_id
 from klondike_env.game import Game
@@ -25,6 +26,7 @@ __all__ = [
     "COLUMNS",
     "CONCEDE",
     "DRAW",
+    "END_REASONS",
     "ENV_IDS",
     "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",

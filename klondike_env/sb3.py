@@ -10,17 +10,12 @@ from numpy.typing import NDArray
 from klondike_env.checks import check_choice
 from klondike_env.compiler.records import Bools, Floats, Int8s
 from klondike_env.engine.episode import PLAYING
-from klondike_env.envs.batch import (
-    Batch,
-    Start,
-    action_space,
-    check_seed,
-    observation_space,
-    step_info,
-)
+from klondike_env.envs.batch import Batch, Start, mixed_seeds
+from klondike_env.envs.info import Info, game_info
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.registration import ID_KEYWORDS
 from klondike_env.envs.single import METADATA
+from klondike_env.envs.spaces import action_space, observation_space, with_mask
 from klondike_env.envs.stepping import SAME_STEP
 from klondike_env.extras import needs_extra
 from klondike_env.keywords import checks_keywords
@@ -59,6 +54,8 @@ class KlondikeVecEnv(VecEnv):
         illegal: str = "ignore",
         render_mode: str | None = None,
         observation: str = "features",
+        mask_key: str | None = None,
+        info: str = "sparse",
         seed: int | None = None,
         max_episode_steps: int | None = STEP_LIMIT,
         threads: int = 1,
@@ -70,7 +67,17 @@ class KlondikeVecEnv(VecEnv):
         planning = bool(of_id["planning"]) if planning is None else planning
         rules = Rules(draw, passes, worry_back, split_runs)
         options = Options(
-            rules, planning, repeats, patience, reward, deals, illegal, render_mode, observation
+            rules,
+            planning,
+            repeats,
+            patience,
+            reward,
+            deals,
+            illegal,
+            render_mode,
+            observation,
+            mask_key,
+            info,
         )
         self._batch = Batch(num_envs, options, SAME_STEP, max_episode_steps, threads)
         self._actions: Any = None
@@ -82,13 +89,8 @@ class KlondikeVecEnv(VecEnv):
             self.seed(seed)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Seed the next reset, and return each game's own seed.
-
-        These are mixed from `seed`: with `seed + i`, neighbouring runs would share their deals.
-        They are 2**63 or more, so as deal numbers they are in no named set.
-        """
-        mixed = np.random.SeedSequence(check_seed(seed)).generate_state(self.num_envs, np.uint64)
-        self._seeds = [number | 1 << 63 for number in mixed.tolist()]
+        """Seed the next reset, and return each game's own seed, which is mixed from `seed`."""
+        self._seeds = list(mixed_seeds(seed, self.num_envs))
         return self._seeds
 
     def reset(self) -> Any:
@@ -104,10 +106,10 @@ class KlondikeVecEnv(VecEnv):
         self._masks = masks != 0
         self._reset_seeds()
         self._reset_options()
-        self.reset_infos = [{"action_mask": mask} for mask in masks]
+        self.reset_infos = [game_info(self._batch.options.info, mask) for mask in masks]
         if self.render_mode == "human":
             self.render()
-        return observations
+        return with_mask(self._batch.options, observations, masks)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self._actions = actions
@@ -116,13 +118,12 @@ class KlondikeVecEnv(VecEnv):
         observations, masks = self._batch.step(self._actions)
         self._masks, outcomes = masks != 0, self._batch.outcomes
         dones = outcomes["terminated"] | outcomes["truncated"]
-        infos = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
-        for index in (outcomes["illegal"] & ~dones).nonzero()[0].tolist():
-            infos[index]["illegal"] = True
+        infos = self._infos(masks, outcomes["illegal"] & ~dones)
         self._report_endings(dones, masks, infos)
         if self.render_mode == "human":
             self.render()
-        return observations, outcomes["reward"].astype(np.float32), dones, infos
+        observed = with_mask(self._batch.options, observations, masks)
+        return observed, outcomes["reward"].astype(np.float32), dones, infos
 
     def action_masks(self) -> Bools:
         """Every game's mask, as bools."""
@@ -164,21 +165,29 @@ class KlondikeVecEnv(VecEnv):
         """True for `Monitor` alone, whose `episode` info the games give."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
+    def _infos(self, masks: Int8s, illegal: Bools) -> list[Info]:
+        """As if every game went on."""
+        usual = {**game_info(self._batch.options.info, masks[0]), "TimeLimit.truncated": False}
+        infos = [{**usual, "action_mask": mask} for mask in masks]
+        for index in illegal.nonzero()[0].tolist():
+            infos[index]["illegal"] = True
+        return infos
+
     def _report_endings(self, dones: Bools, masks: Int8s, infos: list[dict[str, Any]]) -> None:
         (rows,) = dones.nonzero()
         if not len(rows):
             return
         last_observations, last_masks = self._batch.final_inputs(rows)
-        seconds = round(time.monotonic() - self._created, 6)
+        options, seconds = self._batch.options, round(time.monotonic() - self._created, 6)
         outcomes = self._batch.outcomes[rows][["ending", "illegal", "total_reward", "steps"]]
         for index, observation, last_mask, (ending, illegal, total_reward, steps) in zip(
             rows.tolist(), last_observations, last_masks, outcomes.tolist(), strict=True
         ):
             infos[index] = {
                 "is_success": False,  # also when truncated, or SB3's success rate would skip it
-                **step_info(last_mask, ending, illegal),
+                **game_info(options.info, last_mask, illegal, ending),
                 "TimeLimit.truncated": ending == PLAYING,
-                "terminal_observation": observation,
+                "terminal_observation": with_mask(options, observation, last_mask),
                 "episode": {"r": round(total_reward, 6), "l": steps, "t": seconds},
             }
-            self.reset_infos[index] = {"action_mask": masks[index]}
+            self.reset_infos[index] = game_info(options.info, masks[index])

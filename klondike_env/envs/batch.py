@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,8 +13,9 @@ from klondike_env.compiler.records import Bools, Int8s, Int64s, Records
 from klondike_env.deals import LAST_DEAL, check_deal, check_deck, deal_pool
 from klondike_env.encoders.registry import ENCODERS
 from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
-from klondike_env.engine.episode import END_REASONS, NO_LIMIT, WON, is_legal
+from klondike_env.engine.episode import NO_LIMIT, is_legal
 from klondike_env.engine.state import State
+from klondike_env.envs.mask_watch import MaskWatch
 from klondike_env.envs.memory import Recycler
 from klondike_env.envs.options import Options
 from klondike_env.envs.stepping import (
@@ -28,6 +28,7 @@ from klondike_env.envs.stepping import (
     REFUSED,
     Outcome,
     Slot,
+    Tally,
     first_refused,
     start_games,
     step_game,
@@ -48,26 +49,17 @@ _START_OPTIONS = ("deal", "deck", "position")
 _SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
 
 
-def observation_space(options: Options) -> spaces.Space[Any]:
-    return ENCODERS[options.observation].space()
-
-
-def action_space() -> spaces.Space[Any]:
-    return spaces.Discrete(ACTIONS)
-
-
 def check_seed(seed: object) -> int | None:
     return None if seed is None else check_integer("a seed", seed, 0, LAST_DEAL)
 
 
-def step_info(mask: Int8s, ending: int, illegal: bool) -> dict[str, Any]:
-    """The info of one game after a step."""
-    info: dict[str, Any] = {"action_mask": mask}
-    if illegal:
-        info["illegal"] = True
-    if ending:
-        info["is_success"], info["end_reason"] = ending == WON, END_REASONS[ending]
-    return info
+def mixed_seeds(seed: object, count: int) -> list[int]:
+    """A seed for each game of a run. With `seed + i`, neighbouring runs would share their deals.
+
+    They are 2**63 or more, so as deal numbers they are in no named set.
+    """
+    mixed = np.random.SeedSequence(check_seed(seed)).generate_state(count, np.uint64)
+    return [number | 1 << 63 for number in mixed.tolist()]
 
 
 class Start(NamedTuple):
@@ -133,6 +125,7 @@ class Batch:
         self._observations = Recycler((self.size, *encoder.shape), encoder.dtype)
         self._states = State.array(self.size)
         self._finals = State.array(self.size), self._new_masks()
+        self._watch = MaskWatch()
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
 
@@ -168,16 +161,13 @@ class Batch:
         """Step every slot, or raise and step none. Returns the observations and masks."""
         self.check_started()
         checked, masks = self._checked_actions(actions), self._new_masks()
-        if self.threads.count == 1:
-            out = self._states, masks
-            refused = step_games(self.slots, self.pool, checked, self.outcomes, out, self._finals)
-            if refused == NONE_REFUSED:
-                return self._observe(masks), masks
-        elif (refused := first_refused(self.slots, checked)) == NONE_REFUSED:
-            inputs = self._observations.empty(), masks
-            self.threads.run(lambda part: self._step_part(part, checked, inputs))
-            return inputs
-        self._refuse(refused, np.asarray(actions)[refused].item())
+        inputs = self._observations.empty(), masks
+        step = self._step_all if self.threads.count == 1 else self._step_in_parts
+        refused, taken, illegal = step(checked, inputs)
+        if refused != NONE_REFUSED:
+            self._refuse(refused, np.asarray(actions)[refused].item())
+        self._watch.count_step(taken, illegal)
+        return inputs
 
     def step_alone(self, action: Action) -> tuple[Any, Int8s, float, int, bool]:
         """`step` for a batch of one that never restarts by itself, with less work in Python.
@@ -189,7 +179,9 @@ class Batch:
         legality, reward, ending = step_game(self.slots, action, self._states, masks)
         if legality == REFUSED:
             self._refuse(0, action)
-        return self._observe(masks)[0], masks[0], reward, ending, legality == ILLEGAL
+        illegal = legality == ILLEGAL
+        self._watch.count_step(1, illegal)
+        return self._observe(masks)[0], masks[0], reward, ending, illegal
 
     def final_inputs(self, rows: Int64s) -> Inputs:
         """The last observations and masks of games that the latest step ended and replaced."""
@@ -243,13 +235,28 @@ class Batch:
     def _place(self, slots: Bools | list[int], states: Records) -> None:
         self.slots["episode"]["state"][slots], self.slots["next_deck"][slots] = states, PLACED
 
-    def _step_part(self, part: slice, actions: Int64s, inputs: Inputs) -> None:
+    def _step_all(self, actions: Int64s, inputs: Inputs) -> Tally:
+        observations, masks = inputs
+        out = self._states, masks
+        tally = step_games(self.slots, self.pool, actions, self.outcomes, out, self._finals)
+        ENCODERS[self.options.observation].write(self._states, masks, observations)
+        return tally
+
+    def _step_in_parts(self, actions: Int64s, inputs: Inputs) -> Tally:
+        if (refused := first_refused(self.slots, actions)) != NONE_REFUSED:
+            return refused, 0, 0
+        tallies = self.threads.run(lambda part: self._step_part(part, actions, inputs))
+        _, taken, illegal = map(sum, zip(*tallies, strict=True))
+        return NONE_REFUSED, taken, illegal
+
+    def _step_part(self, part: slice, actions: Int64s, inputs: Inputs) -> Tally:
         observations, masks, states = inputs[0][part], inputs[1][part], self._states[part]
         finals = self._finals[0][part], self._finals[1][part]
-        step_games(
+        tally = step_games(
             self.slots[part], self.pool, actions[part], self.outcomes[part], (states, masks), finals
         )
         ENCODERS[self.options.observation].write(states, masks, observations)
+        return tally
 
     def _observe(self, masks: Int8s) -> NDArray[Any]:
         observations = self._observations.empty()

@@ -9,8 +9,10 @@ import numpy as np
 from klondike_env.compiler.records import Bools
 from klondike_env.engine.actions import CONCEDE, Action
 from klondike_env.engine.episode import PLAYING
-from klondike_env.envs.batch import Batch, Start, action_space, observation_space, step_info
+from klondike_env.envs.batch import Batch, Start
+from klondike_env.envs.info import game_info
 from klondike_env.envs.options import RENDER_MODES, Options
+from klondike_env.envs.spaces import action_space, observation_space, with_mask
 from klondike_env.expansion import table_moves
 from klondike_env.game import Game
 from klondike_env.keywords import checks_keywords
@@ -49,6 +51,10 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         observation: `"features"`; `"cards"`, the same view as small integers, named by
             `CARD_SLICES`; `"visible"`, those of them that lie in sight; `"pixels"`, a picture of
             that; or `"text"`, a prompt. The planning game takes neither `"visible"` nor `"pixels"`.
+        mask_key: With a name, the observation is a dict of `obs` and, under that name, the mask
+            as bools.
+        info: `"sparse"`, as above, or `"numeric"`: always `action_mask`, `illegal`, `is_success`
+            and `end_code`, which is an index into `END_REASONS`.
     """
 
     metadata = METADATA
@@ -69,10 +75,22 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         illegal: str = "ignore",
         render_mode: str | None = None,
         observation: str = "features",
+        mask_key: str | None = None,
+        info: str = "sparse",
     ) -> None:
         rules = Rules(draw, passes, worry_back, split_runs)
         options = Options(
-            rules, planning, repeats, patience, reward, deals, illegal, render_mode, observation
+            rules,
+            planning,
+            repeats,
+            patience,
+            reward,
+            deals,
+            illegal,
+            render_mode,
+            observation,
+            mask_key,
+            info,
         )
         self._batch = Batch(1, options)
         self._actions: list[Action] = []
@@ -95,7 +113,8 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         self._actions, self._start = [], start
         if self.render_mode == "human":
             self.render()
-        return observations[0], {"action_mask": masks[0]}
+        own = self._batch.options
+        return with_mask(own, observations[0], masks[0]), game_info(own.info, masks[0])
 
     def step(self, action: SupportsIndex) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take an action. After an error nothing has changed."""
@@ -105,8 +124,15 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
             self._actions.append(action)
         if self.render_mode == "human":
             self.render()
-        info = step_info(mask, ending, illegal)
-        return observation, float(reward), bool(ending != PLAYING), False, info
+        options = self._batch.options
+        info = game_info(options.info, mask, illegal, ending)
+        return (
+            with_mask(options, observation, mask),
+            float(reward),
+            bool(ending != PLAYING),
+            False,
+            info,
+        )
 
     def render(self) -> Any:
         return self._batch.render(0)

@@ -3,7 +3,7 @@
 They leave each game's mask, and a copy of its state for an encoder to make the observation from.
 """
 
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from klondike_env.compiler.bits import unsigned_shift
 from klondike_env.compiler.jit import inlined_kernel, kernel
@@ -13,7 +13,6 @@ from klondike_env.engine.actions import Action
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.episode import (
     PLAYING,
-    WON,
     Episode,
     apply_step,
     begin_episode,
@@ -23,6 +22,8 @@ from klondike_env.engine.episode import (
     write_episode_mask,
 )
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
+
+Tally: TypeAlias = tuple[int, int, int]  # `first_refused`, the actions taken, and the illegal ones
 
 SAMPLED, NUMBERED, GIVEN, PLACED = range(4)  # a slot's next deck; PLACED is a position instead
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
@@ -55,7 +56,6 @@ class Outcome(Record):
     terminated: bool
     truncated: bool
     illegal: bool
-    won: bool
 
 
 @kernel
@@ -99,15 +99,16 @@ def step_games(
     outcomes: Records,
     out: tuple[Records, Int8s],
     final_out: tuple[Records, Int8s],
-) -> int:
-    """Step every slot, or else none and return `first_refused`.
+) -> Tally:
+    """Step every slot, or else none.
 
     `out` takes the states and masks. A game that is replaced in the step that ends it leaves
     its last ones in `final_out`.
     """
     refused = first_refused(slots, actions)
     if refused != NONE_REFUSED:
-        return refused
+        return refused, 0, 0
+    taken = illegal = 0
     for index in range(len(slots)):
         prefetch(slots, index + 1, _BUSY_BYTES)
         slot, outcome = slots[index], outcomes[index]
@@ -117,12 +118,13 @@ def step_games(
         else:
             outcome.illegal = not is_legal(slot.episode, actions[index])
             outcome.reward = apply_step(slot.episode, actions[index])
+            taken, illegal = taken + 1, illegal + outcome.illegal
         _settle(slot, outcome)
         if slot.is_over and slot.autoreset == SAME_STEP:
             _write_row(slot.episode, index, final_out[0], final_out[1])
             _start_game(slot, pool)
         write_row(slot.episode, index, out[0], out[1])
-    return NONE_REFUSED
+    return NONE_REFUSED, taken, illegal
 
 
 @kernel
@@ -150,7 +152,7 @@ def _settle(slot: Slot, outcome: Outcome) -> None:
     slot.total_reward += outcome.reward
     outcome.total_reward = slot.total_reward
     outcome.steps, outcome.ending = slot.episode.steps, slot.episode.ending
-    outcome.terminated, outcome.won = outcome.ending != PLAYING, outcome.ending == WON
+    outcome.terminated = outcome.ending != PLAYING
     outcome.truncated = outcome.steps >= slot.step_limit
     slot.is_over = outcome.terminated or outcome.truncated
 

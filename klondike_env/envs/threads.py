@@ -4,9 +4,11 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from klondike_env.checks import check_integer
+
+Result = TypeVar("Result")
 
 MOST_THREADS = 1024
 
@@ -21,13 +23,11 @@ class Threads:
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
-    def run(self, job: Callable[[slice], None]) -> None:
+    def run(self, job: Callable[[slice], Result]) -> list[Result]:
         if self._pool is None or self._process != os.getpid():  # threads do not survive a fork
             self._pool, self._process = ThreadPoolExecutor(self.count - 1), os.getpid()
         others = [self._pool.submit(job, part) for part in self._parts[1:]]
-        job(self._parts[0])
-        for other in others:
-            other.result()
+        return [job(self._parts[0]), *(other.result() for other in others)]
 
     def close(self) -> None:
         self._pool = None  # its threads end once it is collected

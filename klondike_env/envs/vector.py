@@ -1,6 +1,7 @@
 """Many games as one Gymnasium `VectorEnv`."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -9,11 +10,13 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from klondike_env.checks import check_choice
-from klondike_env.compiler.records import Bools, Int8s, Records
-from klondike_env.engine.episode import END_REASONS
-from klondike_env.envs.batch import Batch, Start, action_space, check_seed, observation_space
+from klondike_env.compiler.records import Bools, Int8s, Int64s
+from klondike_env.engine.episode import PLAYING
+from klondike_env.envs.batch import Batch, Start, check_seed, mixed_seeds
+from klondike_env.envs.info import Info, vector_info
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.single import METADATA
+from klondike_env.envs.spaces import action_space, observation_space, with_mask
 from klondike_env.envs.stepping import DISABLED, NEXT_STEP, SAME_STEP
 from klondike_env.keywords import checks_keywords
 from klondike_env.rules import Rules
@@ -23,7 +26,6 @@ _MODES = {
     AutoresetMode.SAME_STEP: SAME_STEP,
     AutoresetMode.DISABLED: DISABLED,
 }
-_END_REASONS = np.array(END_REASONS, object)
 
 
 class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
@@ -35,6 +37,8 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         autoreset_mode: An `AutoresetMode`, or its value.
         max_episode_steps: The step at which a game is truncated; None for no limit.
         threads: How many threads share each step. More than one pays from a few thousand games.
+        independent_seeds: Mix the seed of `reset` before use, so that runs seeded 1 and 2 share no
+            deals. Gymnasium's own rule gives them the same games, one place apart.
     """
 
     @checks_keywords("keyword")
@@ -54,19 +58,36 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         illegal: str = "ignore",
         render_mode: str | None = None,
         observation: str = "features",
+        mask_key: str | None = None,
+        info: str = "sparse",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = STEP_LIMIT,
         threads: int = 1,
+        independent_seeds: bool = False,
     ) -> None:
+        check_choice("independent_seeds", independent_seeds, (False, True))
+        self._independent_seeds = independent_seeds
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in _MODES])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         rules = Rules(draw, passes, worry_back, split_runs)
         options = Options(
-            rules, planning, repeats, patience, reward, deals, illegal, render_mode, observation
+            rules,
+            planning,
+            repeats,
+            patience,
+            reward,
+            deals,
+            illegal,
+            render_mode,
+            observation,
+            mask_key,
+            info,
         )
         mode = _MODES[self.autoreset_mode]
         self._batch = Batch(num_envs, options, mode, max_episode_steps, threads)
+        self._info = partial(vector_info, options.info)
+        self._playing = np.full(self._batch.size, PLAYING)
         self.num_envs, self.render_mode = self._batch.size, options.render_mode
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space(options)
@@ -79,7 +100,8 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     ) -> tuple[Any, dict[str, Any]]:
         """Start games as `KlondikeEnv.reset` does.
 
-        One seed means `seed + i` for game i; a sequence has a seed or None for each game.
+        One seed means `seed + i` for game i, unless `independent_seeds` is set. A sequence has a
+        seed or None for each game, and is taken as it is.
         `options["deal"]` and `options["position"]` are one for all or one for each, and
         `options["reset_mask"]` picks the games to start.
         """
@@ -93,9 +115,11 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         super().reset(seed=starts[0].seed if starts else None)
         if self.render_mode == "human":
             self.render()
-        if chosen is None:
-            chosen = self._batch.every_slot.copy()
-        return _as_in_space(observations), {"action_mask": masks, "_action_mask": chosen}
+        games = self._batch.every_slot if chosen is None else chosen
+        info = self._info(games, masks, ~self._batch.every_slot, self._playing)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            info |= self._final_info(~self._batch.every_slot)
+        return self._observed(observations, masks), info
 
     def step(
         self, actions: ArrayLike
@@ -104,14 +128,15 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         observations, masks = self._batch.step(actions)
         outcomes = self._batch.outcomes
         terminated, truncated = outcomes["terminated"].copy(), outcomes["truncated"].copy()
-        info = {"action_mask": masks, "_action_mask": self._batch.every_slot.copy()}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            self._add_same_step_info(info, terminated | truncated)
-        else:
-            _add_outcomes(info, outcomes, outcomes["illegal"], terminated)
+        illegal, endings, final = outcomes["illegal"], outcomes["ending"], {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:  # a game that ended has been replaced
+            ended = terminated | truncated
+            illegal, endings, final = illegal & ~ended, self._playing, self._final_info(ended)
+        info = self._info(self._batch.every_slot, masks, illegal, endings) | final
         if self.render_mode == "human":
             self.render()
-        return _as_in_space(observations), outcomes["reward"].copy(), terminated, truncated, info
+        observed = self._observed(observations, masks)
+        return observed, outcomes["reward"].copy(), terminated, truncated, info
 
     def render(self) -> tuple[Any, ...]:
         return tuple(map(self._batch.render, range(self.num_envs)))
@@ -124,21 +149,36 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         if hasattr(self, "_batch"):  # Gymnasium 1.1 also closes what failed to be made
             self._batch.threads.close()
 
-    def _add_same_step_info(self, info: dict[str, Any], ended: Bools) -> None:
-        outcomes = self._batch.outcomes
-        _add_flag(info, "illegal", outcomes["illegal"] & ~ended)
-        (rows,) = ended.nonzero()
-        if not len(rows):
-            return
-        last_observations, last_masks = self._batch.final_inputs(rows)
-        observations = np.empty(self.num_envs, object)
-        observations[rows] = np.fromiter(last_observations, object, len(rows))
-        masks: Int8s = np.zeros_like(info["action_mask"])
-        masks[rows] = last_masks
-        final = {"action_mask": masks, "_action_mask": ended.copy()}
-        _add_outcomes(final, outcomes, outcomes["illegal"] & ended, outcomes["terminated"])
-        info.update(final_obs=observations, _final_obs=ended.copy())
-        info.update(final_info=final, _final_info=ended)
+    def _observed(self, observations: NDArray[Any], masks: Int8s) -> Any:
+        batch = tuple(observations) if observations.dtype.hasobject else observations  # for texts
+        return with_mask(self._batch.options, batch, masks)
+
+    def _final_info(self, ended: Bools) -> Info:
+        """What `SameStep` adds to `info` about the games that it has replaced."""
+        options, outcomes, (rows,) = self._batch.options, self._batch.outcomes, ended.nonzero()
+        if not len(rows) and options.info != "numeric":
+            return {}
+        observations, masks = self._batch.final_inputs(rows)
+        all_masks = self._spread(masks, rows)
+        if options.info == "numeric":
+            final = with_mask(options, self._spread(observations, rows), all_masks)
+        else:
+            each = map(partial(with_mask, options), observations, masks)
+            final = self._spread(np.fromiter(each, object, len(rows)), rows)
+        info = self._info(ended, all_masks, outcomes["illegal"] & ended, outcomes["ending"] * ended)
+        return {
+            "final_obs": final,
+            "_final_obs": ended.copy(),
+            "final_info": info,
+            "_final_info": ended,
+        }
+
+    def _spread(self, values: NDArray[Any], rows: Int64s) -> NDArray[Any]:
+        """With a row for every game. The others are zeros, or None among objects."""
+        new = np.empty if values.dtype.hasobject else np.zeros
+        spread = new((self.num_envs, *values.shape[1:]), values.dtype)
+        spread[rows] = values
+        return spread
 
     def _starts(self, seed: Any, options: Any) -> list[Start]:
         if seed is None and options is None:
@@ -149,6 +189,8 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     def _seeds(self, seed: Any) -> list[Any]:
         if _is_sequence(seed):
             return self._one_each("seeds", seed)
+        if self._independent_seeds and seed is not None:
+            return mixed_seeds(seed, self.num_envs)
         first = check_seed(seed)
         return [None if first is None else first + index for index in range(self.num_envs)]
 
@@ -172,30 +214,6 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         return mask
 
 
-def _as_in_space(observations: NDArray[Any]) -> Any:
-    """Gymnasium batches texts as a tuple."""
-    return tuple(observations) if observations.dtype.hasobject else observations
-
-
 def _is_sequence(value: Any) -> bool:
     sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
     return sized and not isinstance(value, str)
-
-
-def _add_outcomes(
-    info: dict[str, Any], outcomes: Records, illegal: Bools, terminated: Bools
-) -> None:
-    _add_flag(info, "illegal", illegal)
-    if _any(terminated):
-        endings = outcomes["ending"]
-        info["is_success"], info["_is_success"] = outcomes["won"].copy(), terminated.copy()
-        info["end_reason"], info["_end_reason"] = _END_REASONS.take(endings), terminated.copy()
-
-
-def _add_flag(info: dict[str, Any], key: str, flags: Bools) -> None:
-    if _any(flags):
-        info[key], info[f"_{key}"] = flags.copy(), flags.copy()
-
-
-def _any(flags: Bools) -> bool:
-    return bool(flags[flags.argmax()])  # several times faster than `flags.any()`

@@ -30,13 +30,16 @@ def comparable(infos):
     return infos
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
-def test_it_gives_what_monitored_single_environments_give(env_id):
-    keywords = {"max_episode_steps": 45, "patience": 25}
+@pytest.mark.parametrize(
+    ("env_id", "keywords"),
+    [*((env_id, {}) for env_id in ENV_IDS), (TABLE, {"mask_key": "mask", "info": "numeric"})],
+)
+def test_it_gives_what_monitored_single_environments_give(env_id, keywords):
+    keywords = {**keywords, "max_episode_steps": 45, "patience": 25}
     ours = KlondikeVecEnv(env_id, 6, **keywords)
     oracle = make_vec_env(lambda: gym.make(env_id, **keywords), 6)
     oracle._seeds = list(ours.seed(0))
-    assert np.array_equal(ours.reset(), oracle.reset())
+    np.testing.assert_equal(ours.reset(), oracle.reset())
     rng, record, expected = np.random.default_rng(0), [], []
     for _ in range(100):
         masks = ours.env_method("action_masks")

@@ -40,7 +40,11 @@ def arrays_in(value):
 @pytest.mark.parametrize("env_id", ENV_IDS)
 @pytest.mark.parametrize(
     ("keywords", "threads"),
-    [({}, 1), ({"deals": [1, 2, 46], "illegal": "terminate", "patience": 9, "reward": "win"}, 2)],
+    [
+        ({}, 1),
+        ({"deals": [1, 2, 46], "illegal": "terminate", "patience": 9, "reward": "win"}, 2),
+        ({"mask_key": "mask", "observation": "cards"}, 1),
+    ],
 )
 def test_it_gives_what_a_sync_vector_env_gives(env_id, mode, keywords, threads):
     keywords = {**keywords, "max_episode_steps": 40}
