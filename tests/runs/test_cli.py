@@ -42,7 +42,7 @@ def test_an_error_of_the_system_is_one_line(tmp_path, capsys):
     [
         (MemoryError(), "error: out of memory; try smaller settings"),
         (
-            MemoryError("Unable to allocate 9 TiB"),
+            MemoryError("Unable to allocate 9 TiB and data type int8"),
             "error: out of memory (Unable to allocate 9 TiB)",
         ),
         (ValueError("cause " + "x" * 100_000), "error: cause xxx"),

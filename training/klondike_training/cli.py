@@ -90,7 +90,8 @@ def _one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):
-        cause = f" ({text})" if text else ""
+        size = text.partition(" and data type")[0]  # NumPy goes on to list a record's fields
+        cause = f" ({size})" if size else ""
         text = f"out of memory{cause}; try smaller settings, or fewer --jobs"
     text = " ".join(text.split())
     if len(text) > _LONGEST_ERROR:  # libraries and users' agents quote without limit
