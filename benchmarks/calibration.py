@@ -17,7 +17,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from klondike_agents import load
-from klondike_agents.search.expectimax import Searcher
 from klondike_env import Game
 from klondike_env.engine.planning import is_as_good_as_won
 from klondike_training import Results, load_results
@@ -41,13 +40,12 @@ def decisions(game: Game, moves: str) -> Iterator[np.ndarray]:
 
 
 def estimates(results: Results, agent: str, deals: int) -> pd.DataFrame:
-    planner = load(agent, results.rules.draw).inner
-    searcher = Searcher(planner.weights.arrays, planner.effort)
+    searcher = load(agent, results.rules.draw).inner.searcher(1)
     rows = []
     for game in results.games.query("agent == @agent").head(deals).itertuples():
         seen = list(decisions(Game.deal(game.deal, results.rules), game.moves))
         for observation in seen[game.deal % STRIDE :: STRIDE]:
-            rows.append((game.deal, searcher.best_plan(observation).win_chance, game.won))
+            rows.append((game.deal, searcher.best_plans(observation[None])[0].estimate, game.won))
     return pd.DataFrame(rows, columns=["deal", "estimate", "won"])
 
 

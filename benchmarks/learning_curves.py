@@ -17,7 +17,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from klondike_env import env_id
 from klondike_training import ValidationCallback, train_ppo
 from klondike_training.train.devices import one_torch_thread
-from klondike_training.train.ppo import build_model
+from klondike_training.train.ppo_sb3 import build_model
 from klondike_training.train.settings import PPOSettings
 
 SEEDS = range(3)

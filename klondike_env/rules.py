@@ -5,7 +5,6 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from klondike_env.checks import check_choice, check_integer
-from klondike_env.compiler.jit import kernel
 from klondike_env.engine.state import UNLIMITED, State
 from klondike_env.keywords import UNSET, Unset, checks_keywords
 
@@ -83,12 +82,6 @@ def rule_against_planning(rules: Rules) -> str | None:
 
 def allows_planning(rules: Rules) -> bool:
     return rule_against_planning(rules) is None
-
-
-@kernel
-def can_plan(state: State) -> bool:
-    """`allows_planning`, for kernels."""
-    return state.passes == UNLIMITED and state.split_runs
 
 
 def rules_in_words(rules: Rules) -> str:

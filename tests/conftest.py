@@ -20,3 +20,12 @@ def solved_deals():
     """Rows of `deal`, `draw`, `verdict` and, where winnable, `moves`."""
     lines = (Path(__file__).parent / "data" / "solved-deals.jsonl").read_text().splitlines()
     return [json.loads(line) for line in lines]
+
+
+@pytest.fixture
+def one_torch_thread():
+    """More only spin, while other tests run."""
+    from klondike_training.train import devices
+
+    with devices.one_torch_thread():
+        yield

@@ -38,9 +38,15 @@ from klondike_env.engine.planning import (
     planning_moves,
 )
 from klondike_env.engine.rules import apply_move, is_won
-from klondike_env.engine.state import State
+from klondike_env.engine.state import UNLIMITED, State
 from klondike_env.notation import move_text
-from klondike_env.rules import PLANNING_RULES, Rules, can_plan, read_rules, rule_against_planning
+from klondike_env.rules import (
+    PLANNING_RULES,
+    Rules,
+    allows_planning,
+    read_rules,
+    rule_against_planning,
+)
 
 _ASK = -1  # in place of a table move: the agent must choose
 _WRONG_RULES = -2
@@ -75,7 +81,8 @@ class PlanningAdapter(BatchedAgent):
         return self.inner.runs_user_code
 
     def check_rules(self, rules: Rules) -> None:
-        if rule := rule_against_planning(rules):
+        own = self.inner._planning_rules
+        if allows_planning(own) and (rule := rule_against_planning(rules)):
             raise ValueError(
                 f"{self.name} cannot play with {rule}={getattr(rules, rule)}: "
                 f"it thinks in planning moves, which need {rule}={PLANNING_RULES[rule]}"
@@ -109,8 +116,9 @@ class PlanningAdapter(BatchedAgent):
     ) -> Int64s:
         """Each game's next table move, or `_ASK` with its planning mask written to `out`."""
         actions = np.empty_like(games)
-        draw = self.draw or 0
-        if not _do_chores(errands, games, observations, draw, out.view(np.int8), actions):
+        own = self.inner._planning_rules
+        rules = self.draw or 0, own.passes or UNLIMITED, own.split_runs
+        if not _do_chores(errands, games, observations, rules, out.view(np.int8), actions):
             self.check_rules(read_rules(errands[games[actions.argmin()]].state))
         return actions
 
@@ -167,15 +175,21 @@ def _with_chores(errands: Records, ranked: RankedMove) -> RankedMove:
 
 @kernel
 def _do_chores(
-    errands: Records, games: Int64s, observations: Floats, draw: int, masks: Int8s, out: Int64s
+    errands: Records,
+    games: Int64s,
+    observations: Floats,
+    rules: tuple[int, int, bool],
+    masks: Int8s,
+    out: Int64s,
 ) -> bool:
-    """Returns whether every game has rules that the agent can play."""
+    """Returns whether every game has rules that the agent can play. A draw of 0 is either."""
+    draw, passes, split_runs = rules
     playable = True
     for row in range(len(games)):
         errand = errands[games[row]]
         view = errand.state
         read_observation(observations[row], view)
-        if can_plan(view) and draw in (0, view.draw):
+        if view.passes == passes and view.split_runs == split_runs and draw in (0, view.draw):
             out[row] = _next_chore(errand, masks[row])
         else:
             out[row], playable = _WRONG_RULES, False
@@ -187,7 +201,7 @@ def _next_chore(errand: Errand, mask: Int8s) -> Action:
     view = errand.state
     if errand.history.length == 0:
         restart_history(errand.history)
-    if view.never_drawn:
+    if view.never_drawn and view.passes == UNLIMITED:
         return DRAW
     moves = planning_moves(view)
     if is_among(moves, errand.move):
@@ -195,7 +209,7 @@ def _next_chore(errand: Errand, mask: Int8s) -> Action:
     if is_as_good_as_won(view):
         return CONCEDE if is_won(view) else next_finishing_move(view)
     if movable_cards(moves) == 0:
-        return CONCEDE
+        return DRAW if moves.draw else CONCEDE
     write_mask(without_repeats(errand.history, view, moves), mask)
     return _ASK
 

@@ -32,6 +32,7 @@ class RankedMove:
     win_chance: float | None = None  # estimated, after the move
     line: tuple[str, ...] = ()  # the moves that the agent has in mind after this one
     chores: tuple[str, ...] = ()  # the table moves that come before a planning move
+    dollars: float | None = None  # that the whole game is expected to make at Vegas, after the move
 
 
 class Agent(Protocol):
@@ -54,6 +55,7 @@ class BatchedAgent(ABC):
     thread_safe: bool = True  # whether the policies of several batches may run at once
 
     _own_game: Policy | None = None
+    _planning_rules = Rules()  # the `passes` and `split_runs` that its planning moves are for
 
     @abstractmethod
     def start(self, seeds: Int64s) -> Policy:

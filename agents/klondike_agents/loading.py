@@ -1,13 +1,11 @@
 """From the text that names an agent to the agent."""
 
 import functools
-import importlib
-import importlib.util
 import inspect
 import json
 import os
+import pkgutil
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +15,7 @@ from klondike_agents import adapter
 from klondike_agents.interface import BatchedAgent
 from klondike_agents.registry import AGENTS
 from klondike_agents.sb3 import is_model, load_model
+from klondike_agents.user_code import find_user_object
 from klondike_agents.wrappers import as_batched
 from klondike_env.keywords import UnknownKeywordError
 from klondike_env.rules import RULE_NAMES, Rules
@@ -108,7 +107,7 @@ def _read_value(text: str) -> Any:
 
 def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
     if source in AGENTS:
-        return as_batched(_call(source, _find(AGENTS[source]), rules, options))
+        return as_batched(_call(source, pkgutil.resolve_name(AGENTS[source]), rules, options))
     if file := weights_file(source):
         return _from_file(source, file, rules, options)
     if _OBJECT.fullmatch(source) and source.split(":")[0] not in AGENTS:
@@ -123,13 +122,13 @@ def _from_file(source: str, file: Path, rules: Rules, options: dict[str, Any]) -
     if not file.is_file():
         hint = "; expected the folder of a `klondike train` run" if Path(source).is_dir() else ""
         raise ValueError(f"there is no file {file}{hint}")
-    loader = load_model if file.suffix == ".zip" else _find(_WEIGHTS_LOADER)
+    loader = load_model if file.suffix == ".zip" else pkgutil.resolve_name(_WEIGHTS_LOADER)
     return as_batched(_call(source, functools.partial(loader, file), rules, options))
 
 
 def _from_user_module(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
+    found = find_user_object(source)
     try:
-        found = _find(_make_importable(source))
         if isinstance(found, type):
             return as_batched(_call(source, found, rules, options))
     except (Exception, SystemExit) as error:
@@ -140,27 +139,6 @@ def _from_user_module(source: str, rules: Rules, options: dict[str, Any]) -> Bat
         raise ValueError(f"{source} takes no options; only classes and functions do")
     _check_options(source, found, options)
     return as_batched(functools.update_wrapper(functools.partial(found, **options), found))
-
-
-def _make_importable(source: str) -> str:
-    """Put the module's folder on the path: an installed command lacks even the current one."""
-    module, name = source.rsplit(":", 1)
-    file = Path(module).resolve(strict=True) if module.endswith(".py") else None
-    folder = str(file.parent if file else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
-    importlib.invalidate_caches()
-    if file:
-        module = file.stem
-        found = importlib.util.find_spec(module)
-        if found and Path(found.origin or "").resolve() != file:
-            raise ImportError(f"{module} is already the name of {found.origin}; rename the file")
-    return f"{module}:{name}"
-
-
-def _find(reference: str) -> Any:
-    module, name = reference.split(":")
-    return functools.reduce(getattr, name.split("."), importlib.import_module(module))
 
 
 def _call(source: str, factory: Callable[..., Any], rules: Rules, options: dict[str, Any]) -> Any:

@@ -5,6 +5,7 @@ slower. Each operation is written in NumPy, for runs with the JIT off, and then 
 instructions, which compile on any processor. A *lane* is one of a vector's floats.
 """
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,9 +35,18 @@ Vector: TypeAlias = Floats
 def aligned(kind: type[Record]) -> Records:
     """An array of one zeroed record, placed so that its leading rows straddle no cache line."""
     dtype = kind.array(0).dtype
-    memory = np.zeros(dtype.itemsize + CACHE_LINE, np.uint8)
+    return _aligned_bytes(dtype.itemsize).view(dtype)
+
+
+def aligned_floats(*shape: int) -> Floats:
+    """Zeros, placed likewise."""
+    return _aligned_bytes(4 * math.prod(shape)).view(np.float32).reshape(shape)
+
+
+def _aligned_bytes(count: int) -> Records:
+    memory = np.zeros(count + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + dtype.itemsize].view(dtype)
+    return memory[start : start + count]
 
 
 def load(rows: Floats, row: int) -> Vector:

@@ -1,4 +1,8 @@
-"""Planning moves: the same game with the chores removed, and the table moves behind each."""
+"""Planning moves: the same game with the chores removed, and the table moves behind each.
+
+The planning ids have unlimited passes and `split_runs`. The learned players also plan under the
+other rules, where drawing unseen cards is a move and the choice between twin hosts matters.
+"""
 
 from klondike_env.compiler.bits import bits_below, lowest_bit
 from klondike_env.compiler.jit import inlined_kernel, kernel
@@ -31,6 +35,7 @@ from klondike_env.engine.rules import (
     legal_moves,
 )
 from klondike_env.engine.state import (
+    UNLIMITED,
     State,
     card_on,
     covering_cards,
@@ -72,6 +77,8 @@ def uncoverable_cards(state: State) -> CardSet:
 def planning_moves(state: State) -> Moves:
     """The legal planning moves. They need unlimited passes and `split_runs`."""
     from_talon = reachable_cards(state)
+    if state.never_drawn:  # the way to the next pass leads through unseen cards
+        from_talon &= talon_cards(state, _indices_this_pass(state) & seen_indices(state))
     movable = from_talon | state.heads
     if state.worry_back:
         movable |= foundation_tops(state.foundations) & ~safe_cards(state.foundations)
@@ -79,15 +86,16 @@ def planning_moves(state: State) -> Moves:
     return Moves(
         (from_talon | uncoverable_cards(state)) & next_up(state.foundations),
         to_first_host,
-        movable & fits_second_host(state) & ~to_first_host,
-        False,
+        movable & fits_second_host(state) & ~(to_first_host if state.split_runs else 0),
+        state.never_drawn > 0,
     )
 
 
 @kernel
 def is_as_good_as_won(state: State) -> bool:
     """Whether only chores remain: nothing is face down, and no card is out of reach."""
-    return covering_cards(state) == 0 and (state.draw == 1 or state.talon_size == 0)
+    all_in_reach = state.talon_size == 0 or (state.draw == 1 and state.passes == UNLIMITED)
+    return covering_cards(state) == 0 and all_in_reach
 
 
 @kernel
@@ -113,7 +121,7 @@ def unloading_move(state: State, card: Card) -> Action:
 def next_table_move(state: State, action: Action) -> Action:
     """The next table move on the way to a planning move: a chore, or at last `action` itself."""
     card = card_of(action)
-    if is_in_talon(state, card) and waste_top(state) != card:
+    if action == DRAW or (is_in_talon(state, card) and waste_top(state) != card):
         return DRAW
     return unloading_move(state, card) if is_split(state, action) else action
 
@@ -129,7 +137,7 @@ def next_finishing_move(state: State) -> Action:
 def apply_planning_move(state: State, action: Action) -> None:
     """Play a legal planning move, to the same effect as its table moves."""
     card = card_of(action)
-    if is_in_talon(state, card):
+    if action != DRAW and is_in_talon(state, card):
         _draw_to(state, talon_index(state, card) + 1)
     elif is_split(state, action):
         apply_move(state, unloading_move(state, card))
@@ -137,8 +145,12 @@ def apply_planning_move(state: State, action: Action) -> None:
 
 
 @kernel
+def _indices_this_pass(state: State) -> int:
+    return reachable_indices(state.talon_size, state.waste_size, state.draw, False)
+
+
+@kernel
 def _draw_to(state: State, waste_size: int) -> None:
-    this_pass = reachable_indices(state.talon_size, state.waste_size, state.draw, False)
-    if not has(this_pass, waste_size - 1):
+    if not has(_indices_this_pass(state), waste_size - 1):
         state.recycles += 1
     state.waste_size = waste_size

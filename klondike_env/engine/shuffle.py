@@ -42,6 +42,13 @@ def next_below(state: int, limit: int) -> tuple[int, int]:
 
 
 @kernel
+def next_uniform(state: int) -> tuple[int, float]:
+    """The generator's next state, and a number strictly between 0 and 1."""
+    state, number = next_below(state, 1 << 30)
+    return state, (number + 0.5) / (1 << 30)
+
+
+@kernel
 def write_deck(deal: int, out: Int8s) -> None:
     """Fill `out` with the 52 cards of a numbered deal."""
     for card in range(CARDS):

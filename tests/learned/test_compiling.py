@@ -11,8 +11,13 @@ NUMBERS = """
 import json, torch
 from klondike_agents import load
 from klondike_agents.network.features import features_of
+from klondike_agents.network.pytorch.inputs import pack
+from klondike_agents.network.pytorch.running import arrays_of
+from klondike_agents.network.pytorch.small import SmallNetwork
+from klondike_agents.network.pytorch.wide import WideNetwork
+from klondike_agents.network.wide import CompiledWide
 from klondike_env import Game
-from klondike_training.train.card_network import CardNetwork
+from klondike_training.train.accelerator import differentiable
 
 game = Game.deal(3)
 for _ in range(9):
@@ -21,8 +26,9 @@ observation, mask = game.observation(), game.action_mask()
 numbers = [move.probability for move in load("ppo").ranked_moves(observation, mask)]
 numbers += [move.win_chance for move in load("value").ranked_moves(observation, mask)[:1]]
 torch.manual_seed(0)
-network = CardNetwork(2, policy=True)
-values, logits = network(features_of(observation[None]))
+features, network = features_of(observation[None]), SmallNetwork(True, layers=2)
+numbers += [float(x.sum()) for x in CompiledWide(arrays_of(WideNetwork(True, 1, 128)))(features)]
+values, logits = differentiable(network, pack(features))
 (values.sum() + logits.square().sum()).backward()
 numbers += [weights.grad.abs().sum().item() for weights in network.parameters()]
 print(json.dumps(numbers))

@@ -9,26 +9,14 @@ from klondike_agents.learned.players import SHIPPED
 from klondike_agents.network.weights import Weights
 from klondike_training import evaluate, train_ppo, train_value
 from klondike_training.runs.folder import read_run
-from klondike_training.train.settings import PPOSettings, ValueSettings
 from processes import ending_of, run_klondike, started_klondike, wait_until
+from release.stored import STORED
+from small_runs import SMALL, last_weights, small_command, small_run
 
-SMALL = {
-    train_ppo: {"games": 16, "rollout_steps": 8, "batch_size": 64, "validation_deals": 8},
-    train_value: {"tasks": 2, "task_steps": 64, "batch_size": 64, "validation_deals": 2},
-}
-both_trainers = pytest.mark.parametrize("train", [train_ppo, train_value])
+every_algorithm = pytest.mark.parametrize("train", SMALL)
 
 
-def small_run(train, out, **keywords):
-    return train(out, **{"steps": 300, **SMALL[train], **keywords})
-
-
-def last_weights(folder):
-    arrays = Weights.read(folder / "last.safetensors").arrays
-    return {name: array.tobytes() for name, array in arrays.items()}
-
-
-@both_trainers
+@every_algorithm
 def test_a_run_keeps_its_best_weights_and_logs_its_curve(tmp_path, train):
     small_run(train, tmp_path, draw=1)
     curve = pd.read_csv(tmp_path / "progress.csv")
@@ -40,7 +28,7 @@ def test_a_run_keeps_its_best_weights_and_logs_its_curve(tmp_path, train):
     assert [each.step for each in events.Scalars("validation/win_rate")] == list(curve["steps"])
 
 
-@both_trainers
+@every_algorithm
 def test_the_recorded_command_repeats_a_run_and_another_seed_does_not(tmp_path, capsys, train):
     first = small_run(train, tmp_path / "first", jobs=2)
     command = shlex.split(Weights.read(first / "last.safetensors").origin["command"])
@@ -49,7 +37,7 @@ def test_the_recorded_command_repeats_a_run_and_another_seed_does_not(tmp_path, 
     assert last_weights(small_run(train, tmp_path / "other", seed=1)) != last_weights(first)
 
 
-@both_trainers
+@every_algorithm
 def test_a_run_that_is_out_of_time_resumes_from_its_checkpoint(tmp_path, train):
     small_run(train, tmp_path, minutes=1e-9)
     before, stopped = pd.read_csv(tmp_path / "progress.csv"), last_weights(tmp_path)
@@ -66,8 +54,11 @@ def test_a_run_that_is_out_of_time_resumes_from_its_checkpoint(tmp_path, train):
     assert last_weights(tmp_path) != stopped
 
 
-@pytest.mark.parametrize("teacher", [None, SHIPPED / "value-draw1.safetensors"])
-def test_the_policy_learns_to_beat_random_planning_moves(tmp_path, teacher):
+@pytest.mark.parametrize(
+    ("algorithm", "teacher"),
+    [("sb3", None), ("threaded", None), ("sb3", SHIPPED / "value-draw1.safetensors")],
+)
+def test_the_policy_learns_to_beat_random_planning_moves(tmp_path, algorithm, teacher):
     train_ppo(
         tmp_path,
         draw=1,
@@ -75,6 +66,7 @@ def test_the_policy_learns_to_beat_random_planning_moves(tmp_path, teacher):
         games=64,
         rollout_steps=16,
         batch_size=128,
+        algorithm=algorithm,
         teacher=teacher,
         validation_deals=1,
     )
@@ -85,39 +77,64 @@ def test_the_policy_learns_to_beat_random_planning_moves(tmp_path, teacher):
 
 
 def test_self_play_lowers_the_loss(tmp_path):
-    small_run(train_value, tmp_path, steps=6000, task_steps=128)
+    small_run("search", tmp_path, steps=6000, task_steps=128)
     loss = pd.read_csv(tmp_path / "progress.csv")["loss"]
     assert loss.iloc[-1] < loss.iloc[0]
 
 
+def test_a_value_learns_from_afterstates_to_beat_a_heuristic(tmp_path):
+    train_value(tmp_path, draw=1, steps=30_000, games=64, batch_size=128, validation_deals=1)
+    agents = [f"{tmp_path}/last.safetensors", "greedy"]
+    trained, greedy = evaluate(agents, draw=1, deals="0:100").summary()["win_rate"]
+    assert trained > greedy + 0.1
+    assert pd.read_csv(tmp_path / "progress.csv")["self_play_win_rate"].iloc[-1] > 0.4
+
+
+def assert_best_by_dollars(folder, deals):
+    games = evaluate(str(folder), passes=3, deals=f"validation:{deals}").games
+    most = pd.read_csv(folder / "progress.csv")["dollars"].max()
+    assert games["vegas_score"].mean() == pytest.approx(most)
+
+
+def test_with_limited_passes_a_value_trains_for_dollars_unless_asked_for_wins(tmp_path):
+    assert_best_by_dollars(small_run("afterstates", tmp_path / "dollars", passes=3), 2)
+    wins = small_run("afterstates", tmp_path / "wins", passes=3, split_runs=False, reward="win")
+    assert "dollars" not in pd.read_csv(wins / "progress.csv")
+    assert Weights.read(wins / "best.safetensors").objective == "win"
+
+
 def test_ppo_trains_at_the_table_for_vegas(tmp_path):
-    small_run(train_ppo, tmp_path, table=True, passes=3, reward="vegas")
+    small_run("sb3", tmp_path, table=True, passes=3, reward="vegas")
     assert read_run(tmp_path)["env_id"] == "Klondike-Draw3-v0"
     assert len(evaluate(str(tmp_path), passes=3, deals="0:4").games) == 4
+    assert_best_by_dollars(tmp_path, SMALL["sb3"]["validation_deals"])
     with pytest.raises(ValueError, match="trained for passes=3, not passes=None"):
         evaluate(str(tmp_path), deals="0:4")
 
 
-def test_self_play_can_start_from_the_other_draws_weights(tmp_path):
-    start = SHIPPED / "value-draw3.safetensors"
-    small_run(train_value, tmp_path, draw=1, start_from=start, learning_rate=0)
-    arrays = Weights.read(start).arrays
-    assert last_weights(tmp_path) == {name: array.tobytes() for name, array in arrays.items()}
+@pytest.mark.parametrize("train", ["afterstates", "search"])
+@pytest.mark.parametrize("folder", [SHIPPED, STORED], ids=["shipped", "released"])
+def test_self_play_can_start_from_the_other_draws_weights(tmp_path, train, folder):
+    start = folder / "value-draw3.safetensors"
+    small_run(train, tmp_path, draw=1, start_from=start, learning_rate=0)
+    trained = last_weights(tmp_path)
+    for name, array in Weights.read(start).arrays.items():
+        assert trained[name].rstrip(b"\0") == array.tobytes().rstrip(b"\0")  # new rows are zeros
 
 
-def test_self_play_on_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path, dask_cluster):
-    local, spread = small_run(train_value, tmp_path / "local", steps=1500), tmp_path / "spread"
+@pytest.mark.parametrize("train", ["afterstates", "search"])
+def test_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path, dask_cluster, train):
+    local, spread = small_run(train, tmp_path / "local", steps=1500), tmp_path / "spread"
     with dask_cluster.killing_a_worker(when=(spread / "progress.csv").exists):
-        small_run(train_value, spread, steps=1500, cluster=dask_cluster.address)
+        small_run(train, spread, steps=1500, cluster=dask_cluster.address)
     assert last_weights(spread) == last_weights(local)
 
 
 @pytest.mark.parametrize(
-    ("train", "settings", "stop"),
-    [(train_ppo, PPOSettings, signal.SIGKILL), (train_value, ValueSettings, signal.SIGINT)],
+    ("train", "stop"), [("sb3", signal.SIGKILL), ("afterstates", signal.SIGINT)]
 )
-def test_a_stopped_run_is_intact_and_resumes(tmp_path, capsys, train, settings, stop):
-    _, *command = shlex.split(settings(steps=2000, **SMALL[train]).command())
+def test_a_stopped_run_is_intact_and_resumes(tmp_path, capsys, train, stop):
+    command = small_command(train, steps=3000)
     with started_klondike(*command, "--out", tmp_path) as process:
         wait_until((tmp_path / "checkpoint.safetensors").exists)
         process.send_signal(stop)
@@ -130,21 +147,21 @@ def test_a_stopped_run_is_intact_and_resumes(tmp_path, capsys, train, settings, 
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(tmp_path):
-    small_run(train_ppo, tmp_path)
+    small_run("sb3", tmp_path)
     kept = {path: path.read_bytes() for path in tmp_path.glob("*.safetensors")}
-    _, *command = shlex.split(PPOSettings(steps=600, **SMALL[train_ppo]).command())
+    command = small_command("sb3", steps=600)
     with started_klondike(*command, "--out", tmp_path, "--resume", largest_file=50_000) as process:
         assert "File too large" in ending_of(process).error
     assert kept == {path: path.read_bytes() for path in tmp_path.glob("*.safetensors")}
-    small_run(train_ppo, tmp_path, resume=True, steps=600)
+    small_run("sb3", tmp_path, resume=True, steps=600)
     assert read_run(tmp_path)["finished"]
 
 
 def test_a_damaged_checkpoint_is_refused(tmp_path):
-    checkpoint = small_run(train_ppo, tmp_path) / "checkpoint.safetensors"
+    checkpoint = small_run("sb3", tmp_path) / "checkpoint.safetensors"
     checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
     with pytest.raises(ValueError, match=r"checkpoint\.safetensors is truncated"):
-        small_run(train_ppo, tmp_path, resume=True)
+        small_run("sb3", tmp_path, resume=True)
 
 
 @pytest.mark.parametrize(
@@ -155,7 +172,17 @@ def test_a_damaged_checkpoint_is_refused(tmp_path):
         ("ppo --reward fame", "'progress', 'win'"),
         ("ppo --steps 0", "steps must be an integer from 1"),
         ("ppo --set speed=1", "unknown setting 'speed'; choose from"),
-        ("ppo --set epochs", "--set takes NAME=NUMBER"),
+        ("ppo --set epochs", "--set takes NAME=VALUE"),
+        ("ppo --set epochs=two", "epochs must be an integer"),
+        ("ppo --set start_from=3", "start_from must be a path"),
+        ("ppo --set reward=3", "reward must be one of"),
+        ("ppo --set algorithm=3", "algorithm must be one of sb3, threaded"),
+        ("ppo --set width=128", "the small network has no width"),
+        ("ppo --network wide --set width=100", "width must be a multiple of 64"),
+        ("ppo --network tall", "unknown network 'tall'"),
+        ("ppo --set network=3", "a network is an nn.Module"),
+        ("value --set layers=9", "1 to 8 layers"),
+        ("value --set tasks=2 --passes 3", "algorithm=search is for"),
         ("ppo --device abacus", "no device 'abacus'"),
         ("ppo --jobs 0", "jobs must be"),
         ("value --minutes -1", "minutes must be above 0"),

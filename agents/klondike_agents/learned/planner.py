@@ -1,13 +1,15 @@
 """`value` and `lookahead`: choose a line up to the next card to be turned, and follow it."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
+from klondike_agents.network.architectures import compiled_class
+from klondike_agents.network.inference import build_network
 from klondike_agents.network.weights import Weights
 from klondike_agents.search.best_first import Budget
-from klondike_agents.search.expectimax import Effort, Plan, Searcher
+from klondike_agents.search.searcher import Effort, Plan, Searcher
 from klondike_env.checks import check_integer
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.engine.actions import CONCEDE
@@ -18,33 +20,43 @@ DEFAULT_EFFORT = 4
 MOST_EFFORT = 64
 
 
-def effort_at(level: int) -> Effort:
+def effort_at(level: int, network_version: int) -> Effort:
     """The work of `value` at level 0, and of `lookahead` from 1 on."""
+    negligible = 0.0 if network_version == 1 else 0.001
     if level == 0:
-        return Effort(Budget(expansions=20, margin=0.4))
+        return Effort(Budget(expansions=20, margin=0.4, negligible=negligible))
     return Effort(
-        search=Budget(expansions=16 + 8 * level, margin=0.7),
+        search=Budget(expansions=16 + 8 * level, margin=0.7, negligible=negligible),
         candidates=1 + level,
         spread=0.02 * level**0.5,
-        search_after_turn=Budget(expansions=level, margin=0.3, nodes=256),
+        search_after_turn=Budget(expansions=level, margin=0.3, nodes=256, negligible=negligible),
     )
 
 
 class Planner(BatchedAgent):
-    """Searches with a value network. It concedes once it finds no way to turn a card."""
+    """Searches with a value network. It concedes once it finds nothing more to gain."""
 
     plays = "planning"
 
-    def __init__(self, weights: Weights, effort: int) -> None:
-        self.weights, self.draw = weights, weights.rules.draw
-        self.effort = effort_at(check_integer("effort", effort, 0, MOST_EFFORT))
+    def __init__(self, weights: Weights, effort: int, definition: Any = None) -> None:
+        self.weights, self.draw, self._definition = weights, weights.rules.draw, definition
+        self._planning_rules = weights.rules
+        level = check_integer("effort", effort, 0, MOST_EFFORT)
+        self.effort = effort_at(level, weights.network_version)
         self.name, self.batch_size = ("lookahead", 1) if effort else ("value", 16)
+        if not (effort or compiled_class(weights.architecture)):
+            self.batch_size = 128  # torch pays only for larger batches
+        build_network(weights, definition)  # so that a missing definition shows now
 
     def check_rules(self, rules: Rules) -> None:
         self.weights.check_rules(rules, self.name)
 
     def start(self, seeds: Int64s) -> Policy:
-        return _Games(Searcher(self.weights.arrays, self.effort), len(seeds))
+        return _Games(self.searcher(min(len(seeds), self.batch_size)), len(seeds))
+
+    def searcher(self, capacity: int) -> Searcher:
+        network = build_network(self.weights, self._definition)
+        return Searcher(network, self.effort, self.weights.objective == "vegas", max(capacity, 1))
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The move that it plays, then the others, each with the best line that it starts.
@@ -52,42 +64,43 @@ class Planner(BatchedAgent):
         A line shows nothing new before its end, so no move is rated above the one played, though
         a fresh search from it may end on a luckier estimate.
         """
-        (observation,), (mask,) = batch_of_one(observation, mask)
+        observations, (mask,) = batch_of_one(observation, mask)
         games = cast(_Games, self._own_game or self.start(np.zeros(1, np.int64)))
-        played = games.plan_from(0, observation)
-        others = [
-            games.searcher.best_plan(observation, action)
-            for action in np.flatnonzero(mask[:CONCEDE]).tolist()
-            if [action] != played.actions[:1]
-        ]
-        others.sort(key=lambda line: -line.win_chance)
-        return [_ranked(line, played.win_chance) for line in (played, *others)]
+        (played,) = games.plans_from([0], observations)
+        first = np.setdiff1d(np.flatnonzero(mask[:CONCEDE]), played.actions[:1]).astype(np.int64)
+        others = games.searcher.best_plans(observations.repeat(len(first), 0), first)
+        others.sort(key=lambda plan: -plan.estimate)
+        return [self._ranked(plan, played.estimate) for plan in (played, *others)]
+
+    def _ranked(self, plan: Plan, ceiling: float) -> RankedMove:
+        action, *rest = plan.actions or [CONCEDE]
+        unit = "dollars" if self.weights.objective == "vegas" else "win_chance"
+        estimate: dict[str, Any] = {unit: min(plan.estimate, ceiling)}
+        return RankedMove(action, move_text(action), line=tuple(map(move_text, rest)), **estimate)
 
 
 class _Games:
-    """The policy of a batch, which keeps what is left of each game's line."""
+    """The policy of a batch, which keeps what is left of each game's plan."""
 
     def __init__(self, searcher: Searcher, count: int) -> None:
         self.searcher = searcher
-        self._lines: list[Plan | None] = [None] * count
+        self._plans: list[Plan | None] = [None] * count
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-        return np.array(list(map(self._act, games.tolist(), observations)))
+        plans = self.plans_from(games.tolist(), observations)
+        for game, (actions, foreseen, estimate) in zip(games.tolist(), plans, strict=True):
+            self._plans[game] = Plan(actions[1:], foreseen[1:], estimate)
+        return np.array([plan.actions[0] if plan.actions else CONCEDE for plan in plans])
 
-    def plan_from(self, game: int, observation: Floats) -> Plan:
-        """The line under way, if it foresaw this observation, or else a new one."""
-        line = self._lines[game]
-        if line and line.actions and line.observations[0].tobytes() == observation.tobytes():
-            return line
-        return self.searcher.best_plan(observation)
+    def plans_from(self, games: list[int], observations: Floats) -> list[Plan]:
+        """Each game's plan under way, if it foresaw this observation, or else a new one."""
+        plans = list(map(self._plan_under_way, games, observations))
+        rows = [row for row, plan in enumerate(plans) if plan is None]
+        new = iter(self.searcher.best_plans(observations[rows]) if rows else ())
+        return [plan or next(new) for plan in plans]
 
-    def _act(self, game: int, observation: Floats) -> int:
-        actions, observations, win_chance = self.plan_from(game, observation)
-        self._lines[game] = Plan(actions[1:], observations[1:], win_chance)
-        return actions[0] if actions else CONCEDE
-
-
-def _ranked(line: Plan, ceiling: float) -> RankedMove:
-    action, *rest = line.actions or [CONCEDE]
-    win_chance = min(line.win_chance, ceiling)
-    return RankedMove(action, move_text(action), None, win_chance, tuple(map(move_text, rest)))
+    def _plan_under_way(self, game: int, observation: Floats) -> Plan | None:
+        plan = self._plans[game]
+        if plan and plan.actions and plan.observations[0].tobytes() == observation.tobytes():
+            return plan
+        return None

@@ -1,6 +1,7 @@
 """The players that weights make: the shipped ones, and those of a training run."""
 
 from pathlib import Path
+from typing import Any
 
 from klondike_agents.interface import BatchedAgent
 from klondike_agents.learned.planner import DEFAULT_EFFORT, MOST_EFFORT, Planner
@@ -24,13 +25,18 @@ def lookahead(draw: int, effort: int = DEFAULT_EFFORT) -> BatchedAgent:
     return load_weights(SHIPPED / f"value-draw{draw}.safetensors", effort)
 
 
-def load_weights(path: Path, effort: int = 0) -> BatchedAgent:
-    """A policy plays as `ppo` does. A value plays as `value`, or with `effort` as `lookahead`."""
+def load_weights(path: Path, effort: int = 0, network: Any = None) -> BatchedAgent:
+    """A policy plays as `ppo` does. A value plays as `value`, or with `effort` as `lookahead`.
+
+    `network` is the class, an instance or the `file.py:Class` of a user's own network.
+    """
     weights = Weights.read(path)
     if effort and weights.kind == "policy":
         raise ValueError(f"{path} holds a policy, which does not search, so it has no effort")
-    return player_of(weights, effort)
+    return player_of(weights, effort, network)
 
 
-def player_of(weights: Weights, effort: int = 0) -> BatchedAgent:
-    return PolicyPlayer(weights) if weights.kind == "policy" else Planner(weights, effort)
+def player_of(weights: Weights, effort: int = 0, network: Any = None) -> BatchedAgent:
+    if weights.kind == "policy":
+        return PolicyPlayer(weights, network)
+    return Planner(weights, effort, network)

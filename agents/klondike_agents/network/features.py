@@ -10,9 +10,13 @@ from klondike_agents.network.relaxed_planning import (
     rising_cards,
 )
 from klondike_agents.search.position import (
+    ENDLESS,
     Layout,
     Position,
+    as_if_default_rules,
     count_gaps,
+    count_talon,
+    is_talon_free,
     read_state,
     unseen_cards,
 )
@@ -31,10 +35,11 @@ from klondike_env.engine.cards import (
     safe_cards,
 )
 from klondike_env.engine.rules import is_stock_empty
-from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State, talon_card, waste_top
+from klondike_env.engine.state import DEALT_TO_STOCK, State, talon_card, waste_top
 
-# Weights record this, and are refused by a release whose features or network differ.
-NETWORK_VERSION = 1
+# Weights record this. Version 1 is told of every game as if it had unlimited passes and split
+# runs, and has fewer sets and facts. Under those rules, once the stock is seen, the two agree.
+NETWORK_VERSION = 2
 
 # Sets of cards. A name that skips numbers heads a group: one set for each value.
 UNSEEN = 0
@@ -58,9 +63,12 @@ _WASTE_PHASE = 39  # cards past the waste's top, mod 3, where that differs
 _FROM_TALON_END = 42  # 0 or 1
 _IN_FIRST_DRAWS = 44  # of the first three, or the next three
 _PLAYABLE_BEFORE = 46  # 1, or more
-_WASTE_TOP = 48  # these two only at the table
+_WASTE_TOP = 48  # these two only at the table, or with limited passes
 _IN_WASTE = 49
-CARD_SETS = 50
+_UNDER_WASTE_TOP = 50  # by 1 to 3; these only with limited passes
+_REACHED_THIS_PASS = 53  # now, or after other moves
+_MOVES_THIS_PASS = 55
+CARD_SETS = 56
 
 # Facts of the whole position, grouped likewise.
 _TURNING = 0  # 0 to 6
@@ -71,10 +79,16 @@ _TALON_SIZE = 24  # 0 to 24, in fours, rounded up
 _TURNS_NOW = 31  # 0, 1, or more columns
 _TURNS_EVER = 34  # 0, 1, 2, or more
 _TALON_CLEARS = 38
-_STOCK_UNSEEN = 39  # these only at the table
+_STOCK_UNSEEN = 39  # these only at the table, or with limited passes
 _STOCK_EMPTY = 40
 _PASSES_LEFT = 41  # 1, 2, or more, if limited
-FACTS = 44
+_DRAWING = 44  # these only with limited passes
+_STOCK_SIZE = 45  # 1 to 24, in pairs
+_STOCK_ODD = 57
+_TURNS_THIS_PASS = 58  # 1, or more columns
+FACTS = 60
+
+SETS_AND_FACTS = {1: (50, 44), 2: (CARD_SETS, FACTS)}  # by network version
 
 
 class Features(Record):
@@ -91,48 +105,52 @@ def write_features(position: Position, layout: Layout, out: Features) -> None:
     _describe_places(position, layout, out)
     _describe_suits(position, out)
     _describe_relaxation(position, layout, out)
-    if layout.draw == 3:
+    if not is_talon_free(position, layout):
         _describe_order(position, layout, out)
-    talon_size = count_bits(position.talon)
-    _note(out, _TURNING + position.turning)
+    if position.recycles_left != ENDLESS:
+        _describe_waste(position, out)
+        _describe_stock(position, out)
+        _describe_this_pass(position, layout, out)
+    talon_size = count_talon(position)
+    _note(out, _DRAWING if position.turning < 0 else _TURNING + position.turning)
     _note(out, _GAPS + min(count_gaps(position), 2))
     _note(out, _TALON_PHASE + talon_size % 3)
     _note(out, _TALON_SIZE + (talon_size + 3) // 4)
 
 
-def features_of(observations: Floats) -> Records:
-    """An array of `Features` for a batch of observations."""
+def features_of(observations: Floats, version: int = NETWORK_VERSION) -> Records:
+    """An array of `Features` for a batch of observations, as a policy gets them."""
     out = Features.array(len(observations))
-    if not _write_features_of(observations, State.array(1), Layout.array(1), out):
-        raise ValueError("this is not an observation of a game; has a wrapper changed it?")
+    write_features_of(observations, version, out)
     return out
+
+
+def write_features_of(observations: Floats, version: int, out: Records) -> None:
+    if not _write_features_of(observations, version, State.array(1), Layout.array(1), out):
+        raise ValueError("this is not an observation of a game; has a wrapper changed it?")
 
 
 @kernel
 def _write_features_of(
-    observations: Floats, states: Records, layouts: Records, out: Records
+    observations: Floats, version: int, states: Records, layouts: Records, out: Records
 ) -> bool:
     for row in range(len(out)):
         if not read_observation(observations[row], states[0]):
             return False
-        _describe_view(states[0], layouts[0], out[row])
+        _describe_view(states[0], layouts[0], version, out[row])
     return True
 
 
 @kernel
-def _describe_view(state: State, layout: Layout, out: Features) -> None:
+def _describe_view(state: State, layout: Layout, version: int, out: Features) -> None:
     """Describe a player's view, with what only matters when drawing is a move."""
-    write_features(read_state(state, layout), layout, out)
+    position = read_state(state, layout)
+    write_features(as_if_default_rules(position, layout) if version == 1 else position, layout, out)
     for index in range(state.waste_size):
         out.card_sets[_IN_WASTE] |= only(talon_card(state, index))
     if state.waste_size:
         out.card_sets[_WASTE_TOP] = only(waste_top(state))
-    if state.never_drawn:
-        _note(out, _STOCK_UNSEEN)
-    if is_stock_empty(state):
-        _note(out, _STOCK_EMPTY)
-    if state.passes != UNLIMITED:
-        _note(out, _PASSES_LEFT + min(state.passes - state.recycles, 3) - 1)
+    _describe_passes(position, is_stock_empty(state), out)
 
 
 @kernel
@@ -148,7 +166,7 @@ def _describe_places(position: Position, layout: Layout, out: Features) -> None:
     sets[_FACE_UP] = position.face_up
     sets[_ON_FLOOR] = position.floor
     sets[_IN_TALON] = position.talon
-    face_down, covering = position.turning, position.covering
+    face_down, covering = max(position.turning, 0), position.covering
     while covering:
         card = lowest_bit(covering)
         covering = without_lowest_bit(covering)
@@ -185,7 +203,8 @@ def _higher_in_suit(cards: CardSet) -> CardSet:
 def _describe_relaxation(position: Position, layout: Layout, out: Features) -> None:
     """Note the round in which things become possible: 0, 1, 2, 3 or 4, or later."""
     sets = out.card_sets
-    relaxed = first_round(position, layout)
+    recycle = position.recycles_left != 0
+    relaxed = first_round(position, layout, recycle)
     sets[_UNCOVERABLE] = relaxed.uncoverable
     sets[_MOVES_NOW] = moving_cards(position, relaxed)
     before, risen, rounds = Relaxation(0, 0, 0, 0), position.foundations, 0
@@ -195,7 +214,7 @@ def _describe_relaxation(position: Position, layout: Layout, out: Features) -> N
         sets[_REACHED_IN_ROUND + group] |= relaxed.reachable & ~before.reachable
         sets[_RISES_IN_ROUND + group] |= rising_cards(relaxed) & ~risen
         before, risen, rounds = relaxed, rising_cards(relaxed), rounds + 1
-        relaxed = next_round(position, layout, relaxed)
+        relaxed = next_round(position, layout, relaxed, recycle)
     moving = moving_cards(position, relaxed)
     sets[_NEVER_MOVES] = (position.talon | position.covering) & ~moving
     _note(out, _TURNS_NOW + min(count_bits(sets[_MOVES_NOW] & position.covering), 2))
@@ -214,9 +233,10 @@ def _describe_order(position: Position, layout: Layout, out: Features) -> None:
         if not has(position.talon, card):
             continue
         out.order[index] = card
-        sets[_PHASE + index % 3] |= only(card)
-        if 0 < position.waste_size <= index + 1:
-            sets[_WASTE_PHASE + (index + 1 - position.waste_size) % 3] |= only(card)
+        if layout.draw == 3:
+            sets[_PHASE + index % 3] |= only(card)
+            if 0 < position.waste_size <= index + 1:
+                sets[_WASTE_PHASE + (index + 1 - position.waste_size) % 3] |= only(card)
         if index >= size - 2:
             sets[_FROM_TALON_END + size - 1 - index] |= only(card)
         if index < 6:
@@ -226,3 +246,47 @@ def _describe_order(position: Position, layout: Layout, out: Features) -> None:
         playable += int(has(sets[_MOVES_NOW], card))
         index += 1
     out.ordered = size
+
+
+@kernel
+def _describe_waste(position: Position, out: Features) -> None:
+    for index in range(min(position.waste_size, out.ordered)):
+        card, depth = only(out.order[index]), position.waste_size - 1 - index
+        out.card_sets[_IN_WASTE] |= card
+        if depth <= 3:
+            out.card_sets[_UNDER_WASTE_TOP + depth - 1 if depth else _WASTE_TOP] = card
+
+
+@kernel
+def _describe_stock(position: Position, out: Features) -> None:
+    size = count_talon(position) - position.waste_size
+    _describe_passes(position, size == 0, out)
+    if size:
+        _note(out, _STOCK_SIZE + (size - 1) // 2)
+    if size % 2:
+        _note(out, _STOCK_ODD)
+
+
+@kernel
+def _describe_passes(position: Position, stock_is_empty: bool, out: Features) -> None:
+    if position.never_drawn:
+        _note(out, _STOCK_UNSEEN)
+    if stock_is_empty:
+        _note(out, _STOCK_EMPTY)
+    if position.recycles_left != ENDLESS:
+        _note(out, _PASSES_LEFT + min(position.recycles_left, 2))
+
+
+@kernel
+def _describe_this_pass(position: Position, layout: Layout, out: Features) -> None:
+    first = first_round(position, layout, False)
+    before, relaxed = Relaxation(0, 0, 0, 0), first
+    while relaxed != before:
+        before, relaxed = relaxed, next_round(position, layout, relaxed, False)
+    moving = moving_cards(position, relaxed)
+    out.card_sets[_REACHED_THIS_PASS] = first.reachable
+    out.card_sets[_REACHED_THIS_PASS + 1] = relaxed.reachable & ~first.reachable
+    out.card_sets[_MOVES_THIS_PASS] = moving
+    turns = count_bits(moving & position.covering)
+    if turns:
+        _note(out, _TURNS_THIS_PASS + min(turns, 2) - 1)

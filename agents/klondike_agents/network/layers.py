@@ -1,9 +1,11 @@
-"""The few matrix operations that the card network needs, on rows of 64 floats."""
+"""The few matrix operations that the compiled networks need, on rows of 64 floats."""
 
+from klondike_agents.network.features import CARD_SETS, Features
 from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats
 from klondike_env.compiler.vectors import (
+    WIDTH,
     Vector,
     add,
     load,
@@ -14,6 +16,7 @@ from klondike_env.compiler.vectors import (
     total,
     where_positive,
 )
+from klondike_env.engine.cards import CARDS, rank
 
 
 @kernel
@@ -48,6 +51,19 @@ def add_product(rows: Floats, row: int, matrix: Floats, vector: Vector) -> Vecto
 
 
 @kernel
+def add_products(rows: Floats, matrix: Floats, out: Floats) -> None:
+    """`out += rows @ matrix`, for an even number of dense rows. Two share each load."""
+    for row in range(0, len(rows), 2):
+        first, second = load(out, row), load(out, row + 1)
+        for lane in range(WIDTH):
+            weights = load(matrix, lane)
+            first = multiply_add(spread(rows[row, lane]), weights, first)
+            second = multiply_add(spread(rows[row + 1, lane]), weights, second)
+        store(out, row, first)
+        store(out, row + 1, second)
+
+
+@kernel
 def add_outer(rows: Floats, row: int, vector: Vector, out: Floats) -> None:
     """`out += outer(rows[row], vector)`."""
     chosen = nonzero(load(rows, row))
@@ -55,6 +71,24 @@ def add_outer(rows: Floats, row: int, vector: Vector, out: Floats) -> None:
         lane = lowest_bit(chosen)
         store(out, lane, multiply_add(spread(rows[row, lane]), vector, load(out, lane)))
         chosen = without_lowest_bit(chosen)
+
+
+@kernel
+def add_to_rows(rows: Floats, chosen: int, vector: Vector) -> None:
+    """Add `vector` to the rows whose bits are set in `chosen`."""
+    while chosen:
+        store(rows, lowest_bit(chosen), add(load(rows, lowest_bit(chosen)), vector))
+        chosen = without_lowest_bit(chosen)
+
+
+@kernel
+def embed_cards(
+    features: Features, ranks: Floats, sets: Floats, facts: Vector, out: Floats
+) -> None:
+    for card in range(CARDS):
+        store(out, card, add(facts, load(ranks, rank(card))))
+    for index in range(CARD_SETS):
+        add_to_rows(out, features.card_sets[index], load(sets, index))
 
 
 @kernel

@@ -7,8 +7,10 @@ it. No card is turned. This shows the network in a glance what a search would ta
 from typing import NamedTuple
 
 from klondike_agents.search.position import (
+    EITHER_TWIN,
     Layout,
     Position,
+    cards_under,
     fitting_cards,
     heads,
     reachable_cards,
@@ -20,7 +22,6 @@ from klondike_env.engine.cards import (
     CardSet,
     foundation_tops,
     guests,
-    hosts,
     next_up,
     with_twins,
 )
@@ -36,9 +37,10 @@ class Relaxation(NamedTuple):
 
 
 @kernel
-def first_round(position: Position, layout: Layout) -> Relaxation:
+def first_round(position: Position, layout: Layout, recycle: bool) -> Relaxation:
+    """Without `recycle`, here and below, the relaxed game keeps to this pass."""
     return Relaxation(
-        reachable_cards(position, layout),
+        reachable_cards(position, layout, recycle),
         uncoverable_cards(position),
         fitting_cards(position),
         position.foundations,
@@ -60,32 +62,37 @@ def moving_cards(position: Position, relaxed: Relaxation) -> CardSet:
 
 
 @kernel
-def next_round(position: Position, layout: Layout, relaxed: Relaxation) -> Relaxation:
+def next_round(
+    position: Position, layout: Layout, relaxed: Relaxation, recycle: bool
+) -> Relaxation:
     foundations = rising_cards(relaxed)
     moving = moving_cards(position, relaxed)
     worried = foundation_tops(position.foundations) if layout.worry_back else 0
     placed = (relaxed.reachable | worried) & relaxed.fitting
-    unloaded = hosts(foundations & position.face_up & ~heads(position))
-    uncoverable = relaxed.uncoverable | placed | (unloaded | with_twins(placed)) & position.face_up
+    uncoverable = relaxed.uncoverable | placed | cards_under(position, foundations)
+    if position.on_second_host == EITHER_TWIN:
+        uncoverable |= with_twins(placed) & position.face_up
     fitting = relaxed.fitting | guests(uncoverable)
     if moving & position.floor:
         fitting |= KINGS & ~position.floor
     reachable = relaxed.reachable
     if reachable != position.talon:
-        reachable |= _reachable_after(position, layout, moving & position.talon)
+        reachable |= _reachable_after(position, layout, moving & position.talon, recycle)
     return Relaxation(reachable, uncoverable, fitting, foundations)
 
 
 @kernel
-def _reachable_after(position: Position, layout: Layout, playable: CardSet) -> CardSet:
-    """The draw-3 talon cards that playing some of `playable` can bring to the top."""
+def _reachable_after(
+    position: Position, layout: Layout, playable: CardSet, recycle: bool
+) -> CardSet:
+    """The talon cards that playing some of `playable` can bring to the top."""
     cards = previous = 0
     # Bit k is set if the top of the waste can be k cards on, or that plus a multiple of three.
     ahead = 0b100
     for slot in range(layout.talon_size):
         card = 1 << int(layout.talon[slot])
         if position.talon & card:
-            if ahead & 1:
+            if ahead & 1 and recycle:
                 cards |= card
             stepped = ahead >> 1 | (ahead & 1) << 2
             if playable & card:

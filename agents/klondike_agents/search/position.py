@@ -1,50 +1,48 @@
-"""A compact position for search, with the moves of the planning environment.
+"""A compact position for search, with the planning moves of every rule set.
 
-A run can hop from a card to its twin and back, so it does not matter which of the two it lies
-on, nor which column is which. What is left fits a few sets of cards. A move is a card and
-whether it goes up; `planning_action` names it for the environment.
+It does not matter which column is which. Nor, where runs can be split, which of two twins a run
+lies on, since it can hop to the other and back. What is left fits a few sets of cards.
 
-A position never holds a face-down card's identity. A move that uncovers one leaves the
+A position never holds an unseen card's identity. A move that uncovers or draws one leaves the
 position *turning*, and `turn` goes on with a given card: the true one for a solver, and each
 unseen card in turn for a player.
 """
 
 from typing import Annotated, NamedTuple
 
-from klondike_env.compiler.bits import count_bits
+from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit, wrapping_multiply
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Int64s, Record
-from klondike_env.engine.actions import FIRST_HOST, SECOND_HOST, UP, Action, action_of
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
     FIRST_TWINS,
-    KING,
     KINGS,
     SUITS,
     Card,
     CardSet,
-    foundation_tops,
     guests,
-    has,
-    next_up,
+    hosts,
     only,
-    rank,
-    safe_cards,
     swap_colours,
     twins,
     with_twins,
 )
 from klondike_env.engine.planning import reachable_indices
-from klondike_env.engine.rules import fits_first_host
+from klondike_env.engine.shuffle import scramble
 from klondike_env.engine.state import (
     COLUMNS,
     DEALT_TO_STOCK,
+    UNLIMITED,
     State,
     card_at,
+    card_on,
     covering_cards,
     talon_card,
 )
+
+ENDLESS = -1  # for `Position.recycles_left`
+EITHER_TWIN = -1  # for `Position.on_second_host`, where runs can be split
 
 
 class Position(NamedTuple):
@@ -52,9 +50,15 @@ class Position(NamedTuple):
     covering: CardSet  # the face-up cards that lie directly on a face-down card
     floor: CardSet  # the face-up cards with nothing under them
     foundations: CardSet
-    talon: CardSet  # the waste and the stock
-    waste_size: int  # 0 wherever that reaches the same cards, as always in draw-1
-    turning: int  # face-down cards in the column that is about to turn one, or 0
+    talon: CardSet  # the seen cards of the waste and the stock
+    waste_size: int  # with endless passes, 0 wherever that reaches the same cards
+    turning: int  # face-down cards in the column that turns one; below 0, cards being drawn
+    never_drawn: int
+    recycles_left: int
+    on_second_host: CardSet  # the face-up cards that lie on a diamond or a spade
+
+
+POSITION_FIELDS = len(Position._fields)
 
 
 class Layout(Record):
@@ -62,37 +66,92 @@ class Layout(Record):
 
     draw: int
     worry_back: bool
-    talon_size: int
+    talon_size: int  # of the seen cards
     talon: Annotated[Int8s, DEALT_TO_STOCK]  # at the root, in drawing order
     drawn_before: Annotated[Int64s, CARDS]  # the cards ahead of each talon card
     depth: Annotated[Int8s, CARDS]  # the face-down cards under each covering card
 
 
 @kernel
+def load_position(row: Int64s) -> Position:
+    return Position(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9])
+
+
+@kernel
+def store_position(position: Position, out: Int64s) -> None:
+    for index in range(POSITION_FIELDS):
+        out[index] = position[index]
+
+
+@kernel
+def copy_layout(layout: Layout, out: Layout) -> None:
+    out.draw, out.worry_back, out.talon_size = layout.draw, layout.worry_back, layout.talon_size
+    for index in range(DEALT_TO_STOCK):
+        out.talon[index] = layout.talon[index]
+    for card in range(CARDS):
+        out.drawn_before[card], out.depth[card] = layout.drawn_before[card], layout.depth[card]
+
+
+@kernel
 def read_state(state: State, layout: Layout) -> Position:
     """The position on `state`, with `layout` filled to go with it. Reads only seen cards."""
     layout.draw, layout.worry_back = state.draw, state.worry_back
-    layout.talon_size = state.talon_size - state.never_drawn
-    talon = 0
-    for index in range(layout.talon_size):
-        card = talon_card(state, index)
-        layout.talon[index] = card
-        layout.drawn_before[card] = talon
-        talon |= only(card)
+    talon = layout.talon_size = 0
+    for index in range(state.talon_size - state.never_drawn):
+        talon = add_to_talon(talon, talon_card(state, index), layout)
     for column in range(COLUMNS):
         depth = int(state.face_down[column]) + 0
         if depth:
             layout.depth[card_at(state, column, depth)] = depth
-    waste_size = _plain_waste_size(layout, talon, state.waste_size)
+    recycles_left = ENDLESS if state.passes == UNLIMITED else state.passes - state.recycles - 1
+    is_plain = recycles_left == ENDLESS and state.never_drawn == 0
     return Position(
-        state.face_up, covering_cards(state), state.floor, state.foundations, talon, waste_size, 0
+        state.face_up,
+        covering_cards(state),
+        state.floor,
+        state.foundations,
+        talon,
+        plain_waste_size(layout, talon, state.waste_size) if is_plain else state.waste_size,
+        0,
+        state.never_drawn,
+        recycles_left,
+        EITHER_TWIN if state.split_runs else _on_second_host(state),
     )
 
 
 @kernel
-def _plain_waste_size(layout: Layout, talon: CardSet, waste_size: int) -> int:
+def add_to_talon(talon: CardSet, card: Card, layout: Layout) -> CardSet:
+    """The seen cards of the talon, with `card` noted in `layout` as the last of them."""
+    layout.talon[layout.talon_size] = card
+    layout.talon_size += 1
+    layout.drawn_before[card] = talon
+    return talon | only(card)
+
+
+@kernel
+def _on_second_host(state: State) -> CardSet:
+    cards, covered = 0, state.face_up & ~state.tops & ~FIRST_TWINS
+    while covered:
+        cards |= only(card_on(state, lowest_bit(covered)))
+        covered = without_lowest_bit(covered)
+    return cards
+
+
+@kernel
+def plain_waste_size(layout: Layout, talon: CardSet, waste_size: int) -> int:
+    """With endless passes: 0, if an empty waste reaches the same cards."""
     in_step = layout.draw == 1 or waste_size % 3 == 0 or waste_size == count_bits(talon)
     return 0 if in_step else waste_size
+
+
+@kernel
+def as_if_default_rules(position: Position, layout: Layout) -> Position:
+    """The same cards with endless passes, runs that split, and no unseen card in the stock."""
+    face_up, covering, floor, foundations, talon, waste, turning = position[:7]
+    waste = plain_waste_size(layout, talon, waste)
+    return Position(
+        face_up, covering, floor, foundations, talon, waste, turning, 0, ENDLESS, EITHER_TWIN
+    )
 
 
 @kernel
@@ -112,13 +171,30 @@ def count_gaps(position: Position) -> int:
 
 
 @kernel
+def count_talon(position: Position) -> int:
+    return count_bits(position.talon) + position.never_drawn
+
+
+@kernel
+def cards_under(position: Position, cards: CardSet) -> CardSet:
+    """The face-up cards that some of `cards` lie on, or can hop to."""
+    loads = cards & position.face_up & ~heads(position)
+    if position.on_second_host == EITHER_TWIN:
+        return hosts(loads) & position.face_up
+    on_second = position.on_second_host
+    return hosts(loads & ~on_second) & FIRST_TWINS | hosts(loads & on_second) & ~FIRST_TWINS
+
+
+@kernel
 def uncoverable_cards(position: Position) -> CardSet:
-    """The face-up cards that can be brought to the top of a column.
+    """The face-up cards that are, or can be brought, on top of a column.
 
     A pair of twins has as many on top as it has face up, less the cards that lie on them. If
-    that is one or more, either twin can be freed.
+    that is one or more, a hop frees either twin.
     """
     face_up = position.face_up
+    if position.on_second_host != EITHER_TWIN:
+        return face_up & ~cards_under(position, face_up)
     loads = swap_colours(face_up & ~heads(position)) << SUITS
     # There are never more loads than twins, so each pair's two bits subtract without a borrow.
     on_top = _count_pairs(face_up) - _count_pairs(loads)
@@ -144,11 +220,11 @@ def talon_index(position: Position, layout: Layout, card: Card) -> int:
 
 
 @kernel
-def reachable_cards(position: Position, layout: Layout) -> CardSet:
-    """The talon cards that drawing can bring to the top."""
-    if layout.draw == 1:
+def reachable_cards(position: Position, layout: Layout, recycle: bool) -> CardSet:
+    """The seen cards that drawing brings to the top: in this pass, or with `recycle` the next."""
+    if layout.draw == 1 and recycle:
         return position.talon
-    indices = reachable_indices(count_bits(position.talon), position.waste_size, layout.draw, True)
+    indices = reachable_indices(count_talon(position), position.waste_size, layout.draw, recycle)
     cards = 0
     for slot in range(layout.talon_size):
         card = int(layout.talon[slot])
@@ -159,71 +235,22 @@ def reachable_cards(position: Position, layout: Layout) -> CardSet:
 
 
 @kernel
-def list_moves(position: Position, layout: Layout) -> tuple[CardSet, CardSet]:
-    """The cards that can go up, and those that can go to a column, unless a card is turning."""
-    from_talon = reachable_cards(position, layout)
-    movable = from_talon | heads(position)
-    if layout.worry_back:
-        movable |= foundation_tops(position.foundations) & ~safe_cards(position.foundations)
-    up = (from_talon | uncoverable_cards(position)) & next_up(position.foundations)
-    return up, movable & fitting_cards(position)
-
-
-@kernel
-def play(position: Position, layout: Layout, card: Card, up: bool) -> Position:
-    """The position after a legal move of `card`: up, or else to a column."""
-    moved = only(card)
-    face_up, covering, floor, foundations, talon, waste_size, turning = position
-    if talon & moved:
-        talon ^= moved
-        waste_size = _plain_waste_size(layout, talon, talon_index(position, layout, card))
-    elif covering & moved:
-        covering ^= moved
-        turning = int(layout.depth[card])
-    floor &= ~moved
-    if up:
-        face_up &= ~moved
-        foundations |= moved
-    else:
-        face_up |= moved
-        foundations &= ~moved
-        if rank(card) == KING:
-            floor |= moved
-    return Position(face_up, covering, floor, foundations, talon, waste_size, turning)
-
-
-@kernel
-def turn(position: Position, layout: Layout, card: Card) -> Position:
-    """The position after the turning card proves to be `card`. Notes its depth in `layout`."""
-    face_up, covering, floor, foundations, talon, waste_size, turning = position
-    layout.depth[card] = turning - 1
-    if turning > 1:
-        covering |= only(card)
-    else:
-        floor |= only(card)
-    return Position(face_up | only(card), covering, floor, foundations, talon, waste_size, 0)
+def is_talon_free(position: Position, layout: Layout) -> bool:
+    """Whether any talon card can be played at any time, at no cost."""
+    return layout.draw == 1 and position.recycles_left == ENDLESS
 
 
 @kernel
 def is_won(position: Position, layout: Layout) -> bool:
-    """Whether the planning environment ends here with a win, once any turning card has turned."""
+    """Whether only chores remain, once any turning card has turned."""
     all_face_up = position.covering == 0 and position.turning <= 1
-    return all_face_up and (layout.draw == 1 or position.talon == 0)
+    return all_face_up and (is_talon_free(position, layout) or count_talon(position) == 0)
 
 
 @kernel
-def forced_cards(position: Position, layout: Layout, up: CardSet) -> CardSet:
-    """The cards among `up` that lose no win by going up at once (Blake & Gent).
-
-    Out of the talon that holds only in draw-1, where the order of the others does not matter.
-    """
-    cards = up & safe_cards(position.foundations)
-    return cards if layout.draw == 1 else cards & ~position.talon
-
-
-@kernel
-def planning_action(state: State, card: Card, up: bool) -> Action:
-    """The planning environment's action for a move of the position on `state`."""
-    if up:
-        return action_of(card, UP)
-    return action_of(card, FIRST_HOST if has(fits_first_host(state), card) else SECOND_HOST)
+def position_key(position: Position) -> int:
+    key = 0
+    for field in position:
+        key = wrapping_multiply(key ^ field, 0x2545F4914F6CDD1D)
+        key ^= key >> 32
+    return scramble(key)

@@ -2,11 +2,15 @@
 
 from typing import Annotated, TypeAlias
 
-from klondike_agents.search.position import Position
-from klondike_env.compiler.bits import wrapping_multiply
+from klondike_agents.search.position import (
+    POSITION_FIELDS,
+    Position,
+    load_position,
+    position_key,
+    store_position,
+)
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int32s, Int64s, Record
-from klondike_env.engine.shuffle import scramble
 
 Node: TypeAlias = int
 
@@ -14,12 +18,11 @@ CAPACITY = 4096
 ROOT = 0
 NO_NODE = -1
 _SLOTS = 2 * CAPACITY
-_FIELDS = len(Position._fields)
 
 
 class Tree(Record):
     node_count: int
-    positions: Annotated[Int64s, CAPACITY, _FIELDS]
+    positions: Annotated[Int64s, CAPACITY, POSITION_FIELDS]
     parents: Annotated[Int32s, CAPACITY]
     moves: Annotated[Int32s, CAPACITY]
     values: Annotated[Floats, CAPACITY]
@@ -43,8 +46,7 @@ def clear(tree: Tree) -> None:
 
 @kernel
 def position_at(tree: Tree, node: Node) -> Position:
-    row = tree.positions[node]
-    return Position(row[0], row[1], row[2], row[3], row[4], row[5], row[6])
+    return load_position(tree.positions[node])
 
 
 @kernel
@@ -52,11 +54,7 @@ def add_node(tree: Tree, position: Position, parent: Node, move: int) -> Node:
     """The new node, or `NO_NODE` if the position was met before or the tree is full."""
     if tree.node_count == CAPACITY:
         return NO_NODE
-    key = 0
-    for field in position:
-        key = wrapping_multiply(key ^ field, 0x2545F4914F6CDD1D)
-        key ^= key >> 32
-    slot = scramble(key) & _SLOTS - 1
+    slot = position_key(position) & _SLOTS - 1
     while tree.slots[slot]:
         if position_at(tree, int(tree.slots[slot]) - 1) == position:
             return NO_NODE
@@ -65,8 +63,7 @@ def add_node(tree: Tree, position: Position, parent: Node, move: int) -> Node:
     tree.node_count += 1
     tree.slots[slot], tree.slot_of[node] = node + 1, slot
     tree.parents[node], tree.moves[node] = parent, move
-    for index in range(_FIELDS):
-        tree.positions[node, index] = position[index]
+    store_position(position, tree.positions[node])
     return node
 
 

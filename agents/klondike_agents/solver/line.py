@@ -1,12 +1,12 @@
 """From a solved node to the moves that win at the table."""
 
-from klondike_agents.search.position import planning_action
+from klondike_agents.search.moves import planning_action
 from klondike_agents.solver.moves import skipped_cards
 from klondike_agents.solver.state import NO_NODE, ROOT
 from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int64s, Records
-from klondike_env.engine.actions import DRAW, Action
+from klondike_env.engine.actions import DRAW, FIRST_HOST, UP, Action, action_of
 from klondike_env.engine.cards import CARDS, only
 from klondike_env.engine.planning import next_finishing_move, next_table_move
 from klondike_env.engine.rules import apply_move, is_won
@@ -24,7 +24,8 @@ def write_solution(descents: Records, stack: Records, state: State, out: Int64s)
         node = stack[index]
         cards = only(node.card) | (skipped_cards(state.foundations, node.card) if node.up else 0)
         while cards:
-            length = _play(state, planning_action(state, lowest_bit(cards), node.up), out, length)
+            move = action_of(lowest_bit(cards), UP if node.up else FIRST_HOST)
+            length = _play(state, planning_action(state, move), out, length)
             cards = without_lowest_bit(cards)
         index = node.parent
     while not is_won(state):

@@ -5,18 +5,20 @@ docs/solver.md proves each pruning, under the name that it has here.
 
 from typing import Annotated
 
+from klondike_agents.search.moves import move_card, turn
 from klondike_agents.search.position import (
+    EITHER_TWIN,
+    ENDLESS,
     Layout,
     Position,
     fitting_cards,
-    play,
     read_state,
-    turn,
     uncoverable_cards,
 )
 from klondike_env.compiler.bits import count_bits
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Record
+from klondike_env.engine.actions import FIRST_HOST, UP
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
@@ -117,11 +119,13 @@ def skipped_cards(foundations: CardSet, card: Card) -> CardSet:
 @kernel
 def advance(position: Position, puzzle: Puzzle, card: Card, up: bool) -> Position:
     """The position after a move, with the reserve cards that it skips and the card it turns."""
-    face_up, covering, floor, foundations, talon, waste_size, turning = position
+    face_up, covering, floor, foundations, talon, waste = position[:6]
     skipped = skipped_cards(foundations, card) if up else 0
     foundations, talon = foundations | skipped, talon & ~skipped
-    before = Position(face_up, covering, floor, foundations, talon, waste_size, turning)
-    after = play(before, puzzle.layout, card, up)
+    before = Position(
+        face_up, covering, floor, foundations, talon, waste, 0, 0, ENDLESS, EITHER_TWIN
+    )
+    after = move_card(before, puzzle.layout, card, UP if up else FIRST_HOST)
     return turn(after, puzzle.layout, int(puzzle.under[card]) + 0) if after.turning else after
 
 

@@ -1,6 +1,6 @@
 """What a search holds: a few counters, and a stack of nodes."""
 
-from klondike_agents.search.position import Position
+from klondike_agents.search.position import EITHER_TWIN, ENDLESS, Position
 from klondike_agents.solver.moves import Puzzle
 from klondike_agents.solver.transpositions import add_marks, find_slot, is_free, new_marks
 from klondike_env.compiler.jit import kernel
@@ -49,7 +49,16 @@ class Frame(Record):
 @kernel
 def position_of(node: Frame) -> Position:
     return Position(
-        node.face_up, node.covering, node.floor, node.foundations, node.talon, node.waste_size, 0
+        node.face_up,
+        node.covering,
+        node.floor,
+        node.foundations,
+        node.talon,
+        node.waste_size,
+        0,
+        0,
+        ENDLESS,
+        EITHER_TWIN,
     )
 
 

@@ -8,7 +8,7 @@ from typer import Option, Typer
 import klondike_training
 from klondike_training.commands import options
 from klondike_training.commands.output import output_folder
-from klondike_training.train.settings import PPOSettings, Settings, ValueSettings
+from klondike_training.train.settings import Settings, settings_for
 
 app = Typer(help="Train a player.", no_args_is_help=True)
 
@@ -20,11 +20,19 @@ StartFrom = Annotated[
     str | None,
     Option(metavar="FILE", help="Weights to begin with.", show_default="random weights"),
 ]
+Network = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="small, wide, or your own nn.Module as file.py:Class.",
+        show_default="small",
+    ),
+]
 Overrides = Annotated[
     list[str] | None,
     Option(
         "--set",
-        metavar="NAME=NUMBER",
+        metavar="NAME=VALUE",
         help="Change another setting, such as learning_rate=0.001.",
         show_default=False,
     ),
@@ -41,7 +49,9 @@ Minutes = Annotated[
 Device = Annotated[
     str,
     Option(
-        metavar="NAME", help="cpu, cuda, or auto: a GPU if there is one.", rich_help_panel="Run"
+        metavar="NAME",
+        help="cpu, cuda, or auto: a GPU if one works.",
+        rich_help_panel="Run",
     ),
 ]
 
@@ -60,8 +70,8 @@ def ppo(
         str, Option(metavar="NAME", help="progress, win, standard or vegas.")
     ] = "progress",
     seed: options.Seed = 0,
-    steps: Steps = PPOSettings.steps,
-    validation_deals: ValidationDeals = PPOSettings.validation_deals,
+    steps: Steps = Settings.steps,
+    validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
     teacher: Annotated[
         str | None,
@@ -69,6 +79,7 @@ def ppo(
             metavar="FILE", help="Value weights whose moves it learns first.", show_default="none"
         ),
     ] = None,
+    network: Network = None,
     overrides: Overrides = None,
     out: options.Out = None,
     resume: options.Resume = False,
@@ -76,31 +87,39 @@ def ppo(
     jobs: options.Jobs = None,
     device: Device = "auto",
 ) -> None:
-    """MaskablePPO with the card policy: a player that does not search."""
-    flags = PPOSettings(
-        draw=draw,
-        passes=passes,
-        worry_back=worry_back,
-        split_runs=split_runs,
-        table=table,
-        reward=reward,
-        seed=seed,
-        steps=steps,
-        validation_deals=validation_deals,
-        start_from=start_from,
-        teacher=teacher,
-    )
-    _train(flags, overrides, out, resume, minutes=minutes, jobs=jobs, device=device)
+    """PPO with the card policy: a player that does not search."""
+    flags = {
+        "draw": draw,
+        "passes": passes,
+        "worry_back": worry_back,
+        "split_runs": split_runs,
+        "table": table,
+        "reward": reward,
+        "seed": seed,
+        "steps": steps,
+        "validation_deals": validation_deals,
+        "start_from": start_from,
+        "network": network,
+        "teacher": teacher,
+    }
+    _train("ppo", flags, overrides, out, resume, minutes=minutes, jobs=jobs, device=device)
 
 
 @app.command()
 def value(
     draw: options.Draw = 3,
+    passes: options.Passes = None,
     worry_back: options.WorryBack = True,
+    split_runs: options.SplitRuns = True,
+    reward: Annotated[
+        str | None,
+        Option(metavar="NAME", help="win or vegas.", show_default="vegas if passes are limited"),
+    ] = None,
     seed: options.Seed = 0,
-    steps: Steps = ValueSettings.steps,
-    validation_deals: ValidationDeals = ValueSettings.validation_deals,
+    steps: Steps = Settings.steps,
+    validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
+    network: Network = None,
     overrides: Overrides = None,
     out: options.Out = None,
     resume: options.Resume = False,
@@ -109,38 +128,58 @@ def value(
     cluster: options.Cluster = None,
     device: Device = "auto",
 ) -> None:
-    """Self-play with search: the network of `value` and `lookahead`."""
-    flags = ValueSettings(
-        draw=draw,
-        worry_back=worry_back,
-        seed=seed,
-        steps=steps,
-        validation_deals=validation_deals,
-        start_from=start_from,
-    )
+    """TD learning on afterstates: the network of `value` and `lookahead`."""
+    flags = {
+        "draw": draw,
+        "passes": passes,
+        "worry_back": worry_back,
+        "split_runs": split_runs,
+        "reward": reward,
+        "seed": seed,
+        "steps": steps,
+        "validation_deals": validation_deals,
+        "start_from": start_from,
+        "network": network,
+    }
     _train(
-        flags, overrides, out, resume, minutes=minutes, jobs=jobs, cluster=cluster, device=device
+        "value",
+        flags,
+        overrides,
+        out,
+        resume,
+        minutes=minutes,
+        jobs=jobs,
+        cluster=cluster,
+        device=device,
     )
 
 
 def _read(overrides: list[str] | None) -> dict[str, Any]:
-    numbers = {}
+    values: dict[str, Any] = {}
     for override in overrides or ():
         name, _, text = override.partition("=")
+        if not text:
+            raise ValueError(f"--set takes NAME=VALUE, not {override!r}")
         try:
-            numbers[name] = int(text) if text.replace("_", "").isdecimal() else float(text)
+            values[name] = int(text) if text.replace("_", "").isdecimal() else float(text)
         except ValueError:
-            raise ValueError(f"--set takes NAME=NUMBER, not {override!r}") from None
-    return numbers
+            values[name] = {"true": True, "false": False}.get(text.lower(), text)
+    return values
 
 
 def _train(
-    flags: Settings, overrides: list[str] | None, out: Path | None, resume: bool, **run: Any
+    method: str,
+    flags: dict[str, Any],
+    overrides: list[str] | None,
+    out: Path | None,
+    resume: bool,
+    **run: Any,
 ) -> None:
-    settings = flags.checked(vars(flags) | _read(overrides))
-    train = getattr(klondike_training, f"train_{settings.method}")
-    with output_folder(out, f"{settings.method}-draw{settings.draw}", resume) as folder:
-        train(folder, resume=resume, **run, **vars(settings))
+    given = flags | _read(overrides)
+    settings = settings_for(method, given, out if resume else None)
+    train = getattr(klondike_training, f"train_{method}")
+    with output_folder(out, f"{method}-draw{settings.draw}", resume) as folder:
+        train(folder, resume=resume, **run, **given)
     _print_outcome(settings, folder)
 
 
@@ -148,10 +187,12 @@ def _print_outcome(settings: Settings, folder: Path) -> None:
     from klondike_agents.loading import BEST_FILE
     from klondike_agents.network.weights import Weights
     from klondike_training.runs.folder import read_run
+    from klondike_training.train.validation import METRICS, in_words
 
     best = Weights.read(folder / BEST_FILE).origin
+    scores = {name.removeprefix("validation_"): number for name, number in best.items()}
     print(
-        f"The best weights won {best['validation_win_rate']:.1%} of "
+        f"With its best weights it {in_words(scores, METRICS[settings.objective])} on "
         f"validation:{settings.validation_deals}, after {best['steps']:,} steps. "
         f"They are in {folder / BEST_FILE}"
     )

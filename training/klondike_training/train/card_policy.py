@@ -1,27 +1,38 @@
-"""The card network as a Stable-Baselines3 policy."""
+"""A card network as a Stable-Baselines3 policy."""
 
 from typing import Any
 
 import numpy as np
+import torch
 from gymnasium import spaces
-from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from klondike_agents.network.features import features_of
-from klondike_agents.network.small import MOST_LAYERS
+from klondike_agents.network.architectures import ARCHITECTURES, architecture_of, find_definition
+from klondike_agents.network.features import NETWORK_VERSION, features_of
+from klondike_agents.network.pytorch.inputs import WORDS, pack
+from klondike_agents.network.pytorch.running import build_module
 from klondike_env.checks import check_integer
 from klondike_env.encoders.features import OBSERVATION_SIZE
 from klondike_env.engine.actions import ACTIONS
-from klondike_training.train.card_network import CardNetwork
+from klondike_training.train.accelerator import differentiable
+from klondike_training.train.masked_distribution import MaskedDistribution
+from klondike_training.train.threads import Threads
 
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """One small network shared by all 52 cards, for `MaskablePPO(CardPolicy, env)`.
+    """A network over the card features, for `MaskablePPO(CardPolicy, env)`.
 
-    It works out its own features from the observation, which must reach it unchanged. `layers`
-    counts its layers of message passing; `rounds` is an alias.
+    It works out the features from the observation, which must reach it unchanged.
+
+    Args:
+        rounds: An alias of `layers`, for the default network.
+        network: `"small"`, `"wide"`, or your own `nn.Module` as a class, an instance or
+            `"file.py:Class"`. The default is the small network in its first version.
+        layers: Of message passing.
+        width: The wide network's units for each card.
+        keywords: Those of any SB3 policy.
     """
 
     def __init__(
@@ -31,27 +42,35 @@ class CardPolicy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         rounds: int = 1,
         *,
+        network: Any = None,
         layers: int | None = None,
+        width: int | None = None,
         **keywords: Any,
     ) -> None:
-        if (observation_space.shape, getattr(action_space, "n", 0)) != (
-            (OBSERVATION_SIZE,),
-            ACTIONS,
-        ):
+        is_ours = observation_space.shape in ((OBSERVATION_SIZE,), (WORDS,))  # or packed features
+        if not is_ours or getattr(action_space, "n", 0) != ACTIONS:
             raise ValueError("CardPolicy needs the unchanged spaces of a Klondike environment")
-        self.layers = self.rounds = check_integer(
-            "layers", rounds if layers is None else layers, 1, MOST_LAYERS
-        )
+        layers = rounds if layers is None and network is None else layers
+        self.rounds = layers
+        self._asked = {"network": network, "layers": layers, "width": width}
+        self._version = 1 if network is None else NETWORK_VERSION
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = CardNetwork(self.layers, policy=True)
+        definition = find_definition(self._asked["network"] or "small")
+        named = ARCHITECTURES.get(architecture_of(definition))
+        sizes = dict(named.sizes) if named and isinstance(definition, type) else {}
+        for name in ("layers", "width"):
+            if self._asked[name] is not None:
+                sizes[name] = check_integer(name, self._asked[name], 1, 4096)
+        self.network = build_module(definition, True, self._version, sizes)
         self.action_net = nn.Identity()  # the network gives logits
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
+        self._threads: Threads | None = None
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"layers": self.layers}
+        return super()._get_constructor_parameters() | self._asked
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -66,16 +85,17 @@ class CardPolicy(MaskableActorCriticPolicy):
         values, distribution = self._judge(obs, action_masks)
         return values, distribution.log_prob(actions), distribution.entropy()
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskedDistribution:
         return self._judge(obs, action_masks)[1]
 
     def predict_values(self, obs: Any) -> Tensor:
         return self._judge(obs, None)[0]
 
-    def _judge(self, observations: Tensor, masks: Any) -> tuple[Tensor, MaskableDistribution]:
-        rows = np.ascontiguousarray(observations.numpy(force=True), np.float32)
-        values, logits = self.network(features_of(rows.reshape(-1, OBSERVATION_SIZE)))
-        distribution = self._get_action_dist_from_latent(logits)
-        if masks is not None:
-            distribution.apply_masking(masks)
-        return values[:, None], distribution
+    def _judge(self, observations: Tensor, masks: Any) -> tuple[Tensor, MaskedDistribution]:
+        if self.observation_space.shape == (WORDS,):
+            packed = observations.to(torch.int64)
+        else:
+            rows = np.ascontiguousarray(observations.numpy(force=True), np.float32)
+            packed = pack(features_of(rows.reshape(-1, OBSERVATION_SIZE), self._version))
+        values, logits = differentiable(self.network, packed, self._threads)
+        return values[:, None], MaskedDistribution(logits, masks)

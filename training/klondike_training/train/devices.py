@@ -1,5 +1,6 @@
 """Where PyTorch works."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,15 +8,31 @@ import torch
 
 
 def pick_device(name: str) -> torch.device:
-    """`auto` is a CUDA GPU where there is one, and else the CPU."""
+    """`auto` is a CUDA GPU if a trial runs on it, and else the CPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        if not torch.cuda.is_available():
+            return torch.device("cpu")
+        try:
+            return pick_device("cuda")
+        except ValueError as error:
+            print(f"Training on the CPU: {error}", file=sys.stderr)
+            return torch.device("cpu")
     try:
-        return torch.ones(1, device=name).cpu().to(name).device
-    except (RuntimeError, AssertionError, ImportError):
+        return _after_trial(name)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).strip().partition("\n")[0]
         raise ValueError(
-            f"PyTorch has no device {name!r} here; expected auto, cpu, or a GPU such as cuda:0"
+            f"PyTorch has no device {name!r} that works here ({reason}); "
+            "expected auto, cpu, or a GPU such as cuda:0"
         ) from None
+
+
+def _after_trial(name: str) -> torch.device:
+    """PyTorch counts cards for which its build has no code, and fails only at the first kernel."""
+    weights = torch.ones(8, 8, device=name, requires_grad=True)
+    (gradient,) = torch.autograd.grad((weights @ weights).relu().sum(), weights)
+    gradient.cpu()
+    return weights.device
 
 
 @contextmanager

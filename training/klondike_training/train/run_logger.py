@@ -1,16 +1,16 @@
 """What both trainers do around their learning: validate, log, keep the best, and checkpoint."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from statistics import fmean
-from typing import Any
 
 import torch
 
-from klondike_agents.learned.players import player_of
+from klondike_agents.interface import BatchedAgent
 from klondike_agents.loading import BEST_FILE
 from klondike_agents.network.weights import Weights
 from klondike_training.runs.folder import Run, StrPath, open_run, write_atomically
@@ -18,12 +18,11 @@ from klondike_training.runs.progress import progress_bar
 from klondike_training.runs.workers import count_jobs
 from klondike_training.train.checkpoint import load_checkpoint, save_checkpoint
 from klondike_training.train.logs import EventLog, write_curve
-from klondike_training.train.settings import Settings, without_aliases
-from klondike_training.train.validation import validate
+from klondike_training.train.settings import Settings, upgraded
+from klondike_training.train.validation import METRICS, in_words, validate
 
 LAST_FILE = "last.safetensors"
 
-_VALIDATIONS = 10  # in a run, evenly spaced
 _SECONDS_BETWEEN_CHECKPOINTS = 20
 
 
@@ -35,6 +34,7 @@ class Learner:
     model: torch.nn.Module
     optimizer: torch.optim.Optimizer
     weights: Callable[[], Weights]  # as they would play now
+    player: Callable[[Weights], BatchedAgent]
 
 
 class _OutOfTimeError(Exception):
@@ -53,7 +53,9 @@ class RunLogger:
         self._cpu_clock = time.process_time()
         self._deadline = self._clock + 60 * minutes if minutes else float("inf")
         best = run.path / BEST_FILE  # which may be newer than the checkpoint
-        self._best = Weights.read(best).origin["validation_win_rate"] if best.exists() else -1.0
+        self._metric = METRICS[learner.settings.objective]
+        origin = Weights.read(best).origin if best.exists() else {}
+        self._best = origin.get(f"validation_{self._metric}", -math.inf)
         self.show: Callable[[int, str], None] = lambda steps, note: None
 
     @property
@@ -77,12 +79,13 @@ class RunLogger:
             learner, self._saved = self._learner, self._clock
             save_checkpoint(self._run.path, learner.model, learner.optimizer, self._progress)
         curve = self._progress.curve
-        self.show(steps, f"wins {curve[-1]['win_rate']:.1%}" if curve else "")
+        self.show(steps, in_words(curve[-1], self._metric) if curve else "")
         if out_of_time:
             raise _OutOfTimeError
 
     def _stage(self) -> int:
-        return min(_VALIDATIONS * self.steps // self._learner.settings.steps, _VALIDATIONS)
+        settings = self._learner.settings
+        return min(settings.validations * self.steps // settings.steps, settings.validations)
 
     def _count(self, steps: int, statistics: Mapping[str, float]) -> None:
         clock, cpu_clock = time.monotonic(), time.process_time()
@@ -98,7 +101,11 @@ class RunLogger:
         settings, progress, folder = self._learner.settings, self._progress, self._run.path
         weights = self._learner.weights()
         rates = validate(
-            player_of(weights), weights.rules, settings.validation_deals, jobs=self._jobs
+            self._learner.player(weights),
+            weights.rules,
+            settings.validation_deals,
+            self._metric,
+            jobs=self._jobs,
         )
         spent = {
             "steps": progress.steps,
@@ -106,21 +113,19 @@ class RunLogger:
             "cpu_seconds": round(progress.cpu_seconds, 1),
         }
         origin = {"command": settings.command(), "seed": settings.seed, **spent}
-        origin["validation_win_rate"] = rates["win_rate"]
+        origin |= {f"validation_{name}": rates[name] for name in ("win_rate", self._metric)}
         content = replace(weights, origin=origin).to_bytes()
         write_atomically(folder / LAST_FILE, content)
-        if rates["win_rate"] >= self._best:
+        if rates[self._metric] >= self._best:
             write_atomically(folder / BEST_FILE, content)
-            self._best = rates["win_rate"]
+            self._best = rates[self._metric]
         means = {name: round(fmean(numbers), 6) for name, numbers in self._statistics.items()}
         self._statistics.clear()
         progress.curve.append({**spent, **rates, **means})
         write_curve(folder, progress.curve)
-        self.events.add(self.steps, {"validation/win_rate": rates["win_rate"]})
-
-
-def _upgrade(info: dict[str, Any]) -> dict[str, Any]:
-    return info | {"settings": without_aliases(info.get("settings", {}))}
+        self.events.add(
+            self.steps, {f"validation/{name}": rates[name] for name in ("win_rate", self._metric)}
+        )
 
 
 @contextmanager
@@ -138,12 +143,14 @@ def open_logger(
         raise ValueError(f"minutes must be above 0, not {minutes}")
     jobs = count_jobs(jobs)
     settings, weights = learner.settings, learner.weights()
-    fixed = asdict(settings)
-    del fixed["steps"]  # a run can be resumed with more
-    described = {"method": settings.method, "rules": asdict(weights.rules), "settings": fixed}
+    described = {
+        "method": settings.method,
+        "rules": asdict(weights.rules),
+        "settings": settings.stored(),
+    }
     with (
         suppress(_OutOfTimeError),
-        open_run(out, "train", described, resume=resume, upgrade=_upgrade) as run,
+        open_run(out, "train", described, resume=resume, upgrade=upgraded) as run,
     ):
         run.update(env_id=weights.env_id, steps=settings.steps)
         logger = RunLogger(run, learner, jobs, minutes)

@@ -4,23 +4,25 @@ import math
 from typing import Annotated, NamedTuple
 
 from klondike_agents.network.features import Features, write_features
-from klondike_agents.network.small import Network, build_network
+from klondike_agents.network.small import Activations, CompiledSmall, Parameters
 from klondike_agents.network.weights import Weights
-from klondike_agents.search.best_first import Budget, Search, chance, explore
-from klondike_agents.search.position import is_won, planning_action, read_state
+from klondike_agents.search.best_first import Budget, Search, begin, best_value
+from klondike_agents.search.exploring import explore_with_small
+from klondike_agents.search.moves import planning_action
+from klondike_agents.search.position import is_won, read_state
 from klondike_agents.search.tree import CAPACITY, ROOT, Node, Tree, position_at, write_line
+from klondike_agents.search.worth import Stake, sigmoid
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int8s, Int32s, Record, Records
-from klondike_env.engine.actions import UP, card_of, target_of
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.planning import apply_opening_look, apply_planning_move
-from klondike_env.engine.shuffle import next_below, next_random, write_deck
+from klondike_env.engine.shuffle import next_random, next_uniform, write_deck
 from klondike_env.engine.state import DEALT_FACE_DOWN, State, lay_out
 from klondike_env.rules import write_rules
+from klondike_training.train.afterstate_games import FRESH_DEALS
 
 _MOST_DECISIONS = DEALT_FACE_DOWN + 1
 MOST_SAMPLES_A_GAME = 2 * _MOST_DECISIONS
-_FRESH_DEALS = 1 << 32  # a deal number with this bit set is in no named set
 _SETTLED = 0.004  # a game this close to won or lost has little left to teach
 
 
@@ -40,6 +42,7 @@ class Sample(Record):
 class Player(Record):
     state: State
     search: Search
+    features: Features
     random: int
     deck: Annotated[Int8s, CARDS]
     line: Annotated[Int32s, CAPACITY]
@@ -58,29 +61,37 @@ def self_play(weights: Weights, settings: SelfPlaySettings, seed: int, steps: in
     players, out = Player.array(1), Sample.array(steps + MOST_SAMPLES_A_GAME // 2)
     players["random"] = seed
     write_rules(weights.rules, players[0].state)
-    samples, games, wins = _play_games(players, build_network(weights.arrays), settings, out)
+    small = CompiledSmall(weights.arrays)
+    samples, games, wins = _play_games(
+        players, (small.parameters, small.activations), settings, out
+    )
     return Rollouts(out[:samples], games, wins)
 
 
 @kernel
 def _play_games(
-    players: Records, networks: Records, settings: SelfPlaySettings, out: Records
+    players: Records, network: tuple[Records, Records], settings: SelfPlaySettings, out: Records
 ) -> tuple[int, int, float]:
     """Play while a game is sure to fit in `out`. Returns the samples, games and expected wins."""
     player, samples, games, wins = players[0], 0, 0, 0.0
     while samples + MOST_SAMPLES_A_GAME <= len(out):
         player.random, deal = next_random(player.random)
-        write_deck(deal | _FRESH_DEALS, player.deck)
+        write_deck(deal | FRESH_DEALS, player.deck)
         lay_out(player.state, player.deck)
         apply_opening_look(player.state)
-        written, result = _play_game(player, networks[0], settings, out[samples:])
+        written, result = _play_game(
+            player, (network[0][0], network[1][0]), settings, out[samples:]
+        )
         samples, games, wins = samples + written, games + 1, wins + result
     return samples, games, wins
 
 
 @kernel
 def _play_game(
-    player: Player, network: Network, settings: SelfPlaySettings, out: Records
+    player: Player,
+    network: tuple[Parameters, Activations],
+    settings: SelfPlaySettings,
+    out: Records,
 ) -> tuple[int, float]:
     search, tree = player.search, player.search.tree
     plays_out = _uniform(player) < 0.2  # so that settled games are still checked
@@ -88,7 +99,9 @@ def _play_game(
     while True:
         root = read_state(player.state, search.layout)
         won = is_won(root, search.layout)
-        best = 1.0 if won else chance(explore(search, network, root, settings.budget))
+        begin(search, root, Stake(False, 0))
+        explore_with_small(search, network[0], network[1], settings.budget, player.features)
+        best = sigmoid(best_value(search))
         player.best[decision] = best
         if won:
             break
@@ -102,7 +115,7 @@ def _play_game(
         if not is_won(position_at(tree, leaf), search.layout):
             _record(search, leaf, decision, out[samples])
             samples += 1
-        player.chosen[decision] = chance(tree.values[leaf])
+        player.chosen[decision] = sigmoid(tree.values[leaf])
         _play_line(player, leaf)
         decision += 1
     write_targets(player, decision, settings.td_lambda, out[:samples])
@@ -111,8 +124,8 @@ def _play_game(
 
 @kernel
 def _uniform(player: Player) -> float:
-    player.random, number = next_below(player.random, 1 << 30)
-    return (number + 0.5) / (1 << 30)
+    player.random, number = next_uniform(player.random)
+    return number
 
 
 @kernel
@@ -148,9 +161,7 @@ def _record(search: Search, node: Node, decision: int, out: Sample) -> None:
 @kernel
 def _play_line(player: Player, leaf: Node) -> None:
     for step in range(write_line(player.search.tree, leaf, player.line)):
-        move = int(player.line[step])
-        action = planning_action(player.state, card_of(move), target_of(move) == UP)
-        apply_planning_move(player.state, action)
+        apply_planning_move(player.state, planning_action(player.state, int(player.line[step]) + 0))
 
 
 @kernel

@@ -4,11 +4,15 @@ import inspect
 import os
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
-_FLAGS = ("draw", "passes", "reward", "seed", "steps", "validation_deals", "start_from", "teacher")
+from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
+
+if TYPE_CHECKING:
+    from klondike_env import Rules
 
 # Other names that settings go by, in commands and in stored runs.
 ALIASES = {
@@ -17,63 +21,108 @@ ALIASES = {
     "reuse": "replay_ratio",
     "lesson_share": "distillation_share",
 }
+_FLAGS = (
+    "draw",
+    "passes",
+    "reward",
+    "seed",
+    "steps",
+    "validation_deals",
+    "start_from",
+    "network",
+    "teacher",
+)
 
 Trainer = TypeVar("Trainer", bound=Callable[..., Any])
 
 
-def _number(default: Any, lowest: float, highest: float = 10**15) -> Any:
-    return field(default=default, metadata={"range": (lowest, highest)})
+def _integer(default: int | None, lowest: int, highest: int = 10**15) -> Any:
+    return field(default=default, metadata={"number": (Integral, lowest, highest)})
+
+
+def _real(default: float, lowest: float, highest: float) -> Any:
+    return field(default=default, metadata={"number": (Real, lowest, highest)})
+
+
+def _choice(default: Any, *others: Any) -> Any:
+    return field(default=default, metadata={"choices": (default, *others)})
+
+
+def _file() -> Any:
+    return field(default=None, metadata={"file": True})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """What both trainers take."""
+    """What every trainer takes."""
 
     method: ClassVar[str]
+    usual_sizes: ClassVar[dict[str, dict[str, int]]] = {}  # where they are not the network's own
 
     draw: int = 3
+    passes: int | None = None
     worry_back: bool = True
-    seed: int = _number(0, 0, 2**32 - 1)
-    steps: int = _number(1_000_000, 1)
-    validation_deals: int = _number(1000, 1, 100_000)
-    start_from: str | None = None  # a weights file of either kind, for any rules
-    layers: int = _number(2, 1, 4)  # of message passing, in the network
-    learning_rate: float = _number(4e-3, 0, 1)
-    batch_size: int = _number(512, 2, 2**20)
+    split_runs: bool = True
+    reward: str | None = None
+    algorithm: str = ""
+    seed: int = _integer(0, 0, 2**32 - 1)
+    steps: int = _integer(1_000_000, 1)
+    validation_deals: int = _integer(1000, 1, 100_000)
+    validations: int = _integer(10, 1, 10_000)  # in a run, evenly spaced
+    start_from: str | None = _file()  # weights of either kind, for any rules
+    network: Any = None  # a name, `file.py:Class`, a class or an instance
+    layers: int | None = _integer(None, 1, 64)
+    width: int | None = _integer(None, 1, 4096)
+    network_version: int = _integer(2, 1, 2)
+    learning_rate: float = _real(4e-3, 0, 1)
+    batch_size: int = _integer(512, 2, 2**20)
+    shards: int = _integer(4, 1, 1024)  # into how many tasks the games, and each batch, are cut
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
-        """Settings from a user's keywords. The rules are checked where they are used."""
         known = {each.name: each for each in fields(cls)}
-        plain = without_aliases(given)
-        for name, value in plain.items():
-            if name not in known:
-                raise ValueError(f"unknown setting {name!r}; choose from {', '.join(known)}")
-            if "range" in known[name].metadata:
-                whole = isinstance(known[name].default, int)
-                plain[name] = _in_range(name, value, whole, *known[name].metadata["range"])
-            elif isinstance(value, os.PathLike):
-                plain[name] = os.fspath(value)
-            elif hasattr(value, "item"):  # NumPy's scalars would not survive JSON
-                plain[name] = value.item()
-        return cls(**plain)
+        named = without_aliases(given)
+        if unknown := named.keys() - known:
+            from klondike_env.keywords import UnknownKeywordError
 
-    @classmethod
-    def as_keywords(cls, train: Trainer) -> Trainer:
-        """Decorate a function of `**settings`, so that its signature lists them one by one."""
-        signature, keyword = inspect.signature(train), inspect.Parameter.KEYWORD_ONLY
-        *own, _ = signature.parameters.values()
-        listed = [each.replace(kind=keyword) for each in inspect.signature(cls).parameters.values()]
-        train.__signature__ = signature.replace(parameters=own + listed)  # type: ignore[attr-defined]
-        return train
+            names = ", ".join(known)
+            raise UnknownKeywordError(f"unknown setting {min(unknown)!r}; choose from {names}")
+        settings = cls(**{name: _checked(known[name], value) for name, value in named.items()})
+        settings.rules()
+        return settings
+
+    def rules(self) -> "Rules":
+        from klondike_env import Rules
+
+        return Rules(self.draw, self.passes, self.worry_back, self.split_runs)
+
+    @property
+    def objective(self) -> Literal["win", "standard", "vegas"]:
+        """What is trained for, and so what validation ranks by."""
+        if self.reward is None:
+            return "vegas" if self.passes else "win"
+        return self.reward if self.reward in ("standard", "vegas") else "win"  # type: ignore[return-value]
+
+    def stored(self) -> dict[str, Any]:
+        """As `run.json` has them. `steps` is left out, since a run can be resumed with more."""
+        stored = {
+            each.name: getattr(self, each.name) for each in fields(self) if each.name != "steps"
+        }
+        if not isinstance(self.network, str | None):
+            from klondike_agents.network.architectures import architecture_of
+
+            stored["network"] = architecture_of(self.network)
+        return stored
 
     def command(self) -> str:
         """The command line that gives these settings."""
-        words = ["klondike", "train", self.method]
+        words, values = ["klondike", "train", self.method], self.stored() | {"steps": self.steps}
+        is_usual = type(self) is SETTINGS[self.method][0]
         for each in fields(self):
-            name, value = each.name, getattr(self, each.name)
+            name, value = each.name, values[each.name]
             flag = name.replace("_", "-")
-            if value == each.default and name not in ("draw", "seed", "steps"):
+            always = name in ("draw", "seed", "steps") or (name == "algorithm" and not is_usual)
+            if value == each.default and not always:
                 continue
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
@@ -86,40 +135,111 @@ class Settings:
 
 @dataclass(frozen=True)
 class PPOSettings(Settings):
-    """MaskablePPO with the card policy. A step is one move."""
+    """PPO with the card policy. A step is one move."""
 
     method = "ppo"
+    usual_sizes: ClassVar = {"small": {"layers": 1}}
 
-    passes: int | None = None
-    split_runs: bool = True
-    table: bool = False  # learn table moves, not planning moves
-    reward: str = "progress"
-    patience: int = _number(60, 1, 1000)  # at the table: steps without progress that lose a game
-    teacher: str | None = None  # a weights file whose moves it learns before PPO begins
-    distillation_share: float = _number(0.8, 0, 1)  # of the steps, if there is a teacher
+    reward: str = _choice("progress", "win", "standard", "vegas")
+    algorithm: str = _choice("sb3", "threaded")  # MaskablePPO, or our own loop
+    table: bool = _choice(False, True)  # learn table moves, not planning moves
+    patience: int = _integer(60, 1, 1000)  # at the table: steps without progress that lose a game
+    teacher: str | None = _file()  # weights whose moves it learns before PPO begins
+    distillation_share: float = _real(0.8, 0, 1)  # of the steps, if there is a teacher
 
-    layers: int = _number(1, 1, 4)
-    games: int = _number(256, 1, 2**16)  # played at once
-    rollout_steps: int = _number(32, 2, 2**12)
-    epochs: int = _number(2, 1, 100)
-    gae_lambda: float = _number(0.9, 0, 1)
-    entropy_weight: float = _number(0.003, 0, 1)
+    games: int = _integer(256, 1, 2**16)  # played at once
+    rollout_steps: int = _integer(32, 2, 2**12)
+    epochs: int = _integer(2, 1, 100)
+    gamma: float = _real(1.0, 0, 1)
+    gae_lambda: float = _real(0.9, 0, 1)
+    clip_range: float = _real(0.2, 0, 100)
+    value_weight: float = _real(0.5, 0, 100)
+    entropy_weight: float = _real(0.003, 0, 1)
 
 
 @dataclass(frozen=True)
-class ValueSettings(Settings):
-    """Self-play of `value`. A step is one position added to the replay buffer."""
+class AfterstateSettings(Settings):
+    """TD(λ) on afterstates. A step is one move, whose afterstate is learned from once."""
 
     method = "value"
 
-    expansions: int = _number(8, 1, 4096)  # of each search, once it knows a leaf
-    margin: float = _number(0.7, 0, 100)  # in logits below the best leaf: not expanded
-    temperature: float = _number(0.1, 0, 100)  # in logits, of the choice among leaves
-    td_lambda: float = _number(0.5, 0, 1)  # λ: what happened later, against the next estimate
-    tasks: int = _number(16, 1, 2**16)  # of self-play with the same weights: the most at once
-    task_steps: int = _number(512, 64, 2**14)
-    buffer_size: int = _number(400_000, 1, 10**8)
-    replay_ratio: float = _number(2.0, 0, 100)  # how often a position is learned from, on average
+    reward: str | None = _choice(None, "win", "vegas")  # None is vegas where passes are limited
+    algorithm: str = _choice("afterstates")
+    games: int = _integer(256, 1, 2**16)  # played at once
+    rollout_steps: int = _integer(16, 1, 2**12)  # of each game, between updates
+    temperature: float = _real(0.08, 0, 100)  # in logits, of the choice among afterstates
+    td_lambda: float = _real(0.7, 0, 1)  # λ: what happened later, against the next estimate
+    decay_share: float = _real(0.8, 1e-9, 1)  # of the steps, in which the learning rate falls to 0
+    weight_decay: float = _real(0.01, 0, 1)
+
+
+@dataclass(frozen=True)
+class SearchSettings(Settings):
+    """Self-play of `value` with its search. A step is one position added to the replay buffer."""
+
+    method = "value"
+
+    reward: str | None = _choice(None, "win")
+    algorithm: str = _choice("search")
+    expansions: int = _integer(8, 1, 4096)  # of each search, once it knows a leaf
+    margin: float = _real(0.7, 0, 100)  # in logits below the best leaf: not expanded
+    temperature: float = _real(0.1, 0, 100)  # in logits, of the choice among leaves
+    td_lambda: float = _real(0.5, 0, 1)
+    tasks: int = _integer(16, 1, 2**16)  # of self-play with the same weights: the most at once
+    task_steps: int = _integer(512, 64, 2**14)
+    buffer_size: int = _integer(400_000, 1, 10**8)
+    replay_ratio: float = _real(2.0, 0, 100)  # how often a position is learned from, on average
+
+
+# By method. The first is the usual one.
+SETTINGS: dict[str, tuple[type[Settings], ...]] = {
+    "ppo": (PPOSettings,),
+    "value": (AfterstateSettings, SearchSettings),
+}
+
+
+def settings_for(method: str, given: Mapping[str, Any], resumed: StrPath | None = None) -> Any:
+    """The settings from a user's keywords. What they leave open is as in the run `resumed`.
+
+    A setting that only another algorithm has chooses that algorithm.
+    """
+    named = without_aliases(given)
+    if resumed is not None and Path(resumed, RUN_FILE).exists():
+        info = read_run(resumed, "train")
+        if info.get("method") == method:
+            named = _stored_settings(info) | {"steps": info.get("steps", Settings.steps)} | named
+    kinds = SETTINGS[method]
+    by_algorithm = {name: kind for kind in kinds for name in _algorithms(kind)}
+    if "algorithm" in named:
+        if named["algorithm"] not in list(by_algorithm):
+            names = ", ".join(by_algorithm)
+            raise ValueError(f"algorithm must be one of {names}, not {named['algorithm']!r}")
+        return by_algorithm[named["algorithm"]].checked(named)
+    fitting = (kind for kind in kinds if named.keys() <= {each.name for each in fields(kind)})
+    return next(fitting, kinds[0]).checked(named)
+
+
+def upgraded(info: dict[str, Any]) -> dict[str, Any]:
+    """A training run's `run.json`, with every one of today's settings."""
+    if info.get("method") not in SETTINGS:
+        return info
+    return info | {"settings": settings_for(info["method"], _stored_settings(info)).stored()}
+
+
+def with_keywords(*kinds: type[Settings]) -> Callable[[Trainer], Trainer]:
+    """Decorate a function of `**settings`, so that its signature lists them one by one."""
+
+    def decorate(train: Trainer) -> Trainer:
+        signature = inspect.signature(train)
+        listed: dict[str, inspect.Parameter] = {}
+        for kind in kinds:
+            for name, parameter in inspect.signature(kind).parameters.items():
+                listed.setdefault(name, parameter.replace(kind=parameter.KEYWORD_ONLY))
+        *own, _ = signature.parameters.values()
+        train.__signature__ = signature.replace(parameters=[*own, *listed.values()])  # type: ignore[attr-defined]
+        return train
+
+    return decorate
 
 
 def without_aliases(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -127,9 +247,39 @@ def without_aliases(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {ALIASES.get(name, name): value for name, value in settings.items()}
 
 
-def _in_range(name: str, value: Any, whole: bool, lowest: float, highest: float) -> float:
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and lowest <= value <= highest):
-        kind = "an integer" if whole else "a number"
-        raise ValueError(f"{name} must be {kind} from {lowest} to {highest}, not {value!r}")
-    return int(value) if whole else float(value)
+def _stored_settings(info: dict[str, Any]) -> dict[str, Any]:
+    settings = without_aliases(info.get("settings", {}))
+    if "network_version" not in settings:  # from release 0.1.0, which had no choice of either
+        algorithm = "search" if info["method"] == "value" else "sb3"
+        settings |= {"network_version": 1, "algorithm": algorithm}
+    return settings
+
+
+def _algorithms(kind: type[Settings]) -> tuple[str, ...]:
+    choices: tuple[str, ...] = kind.__dataclass_fields__["algorithm"].metadata["choices"]
+    return choices
+
+
+def _checked(setting: Field[Any], value: Any) -> Any:
+    """The value in a form that survives JSON. `Rules` checks the rules."""
+    name, metadata = setting.name, setting.metadata
+    if value is None and setting.default is None:
+        return None
+    if "number" in metadata:
+        return _in_range(name, value, *metadata["number"])
+    if "file" in metadata:
+        if not isinstance(value, str | os.PathLike):
+            raise ValueError(f"{name} must be a path, not {value!r}")
+        return os.fspath(value)
+    value = value.item() if hasattr(value, "item") else value
+    if "choices" in metadata and value not in metadata["choices"]:
+        choices = ", ".join(repr(each) for each in metadata["choices"] if each is not None)
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+    return value
+
+
+def _in_range(name: str, value: Any, kind: Any, lowest: float, highest: float) -> float:
+    if isinstance(value, bool) or not (isinstance(value, kind) and lowest <= value <= highest):
+        wanted = "an integer" if kind is Integral else "a number"
+        raise ValueError(f"{name} must be {wanted} from {lowest} to {highest}, not {value!r}")
+    return int(value) if kind is Integral else float(value)

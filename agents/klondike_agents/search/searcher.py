@@ -1,0 +1,125 @@
+"""From an observation to the line of moves worth playing, up to the next card to be turned."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from klondike_agents.network.inference import Network
+from klondike_agents.search.best_first import Budget, Search, begin
+from klondike_agents.search.expectimax import Expectimax
+from klondike_agents.search.exploring import explore
+from klondike_agents.search.moves import planning_action, play
+from klondike_agents.search.position import read_state
+from klondike_agents.search.tree import CAPACITY, ROOT, Node, write_line
+from klondike_agents.search.worth import Stake, expected_cards, sigmoid, stake_at
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Int32s, Int64s, Records
+from klondike_env.encoders.features import OBSERVATION_SIZE, read_observation, write_observation
+from klondike_env.engine.actions import CONCEDE, Action
+from klondike_env.engine.planning import apply_planning_move
+from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.engine.state import State
+
+ANY_MOVE = CONCEDE
+
+
+class Effort(NamedTuple):
+    """How much work one decision gets."""
+
+    search: Budget
+    candidates: int = 1  # the most leaves to look past; with one there is nothing to compare
+    spread: float = 0.0  # a candidate's worth is at most this far below the best leaf's
+    search_after_turn: Budget = Budget(1, 0.0)
+
+
+class Plan(NamedTuple):
+    actions: list[Action]  # planning moves; none if the game is over
+    observations: Floats  # before each
+    estimate: float  # the chance of winning, or the dollars that the whole game will make
+
+
+class Searcher:
+    """A network and room for `capacity` searches, for one thread."""
+
+    def __init__(self, network: Network, effort: Effort, for_dollars: bool, capacity: int) -> None:
+        self._network, self._effort, self._for_dollars = network, effort, for_dollars
+        self._states, self._searches = State.array(capacity), Search.array(capacity)
+        self._moves = np.empty(CAPACITY, np.int32)
+        self._expectimax = Expectimax(network)
+        trees = self._searches["tree"]
+        self._leaves, self._leaf_counts = trees["leaves"], trees["leaf_count"]
+        self._values, self._banked = trees["values"], self._searches["banked"]
+
+    def best_plans(self, observations: Floats, first: Int64s | None = None) -> list[Plan]:
+        """For each observation the best plan, or the best that starts with its `first` move."""
+        first = np.full(len(observations), ANY_MOVE) if first is None else first
+        plans: list[Plan] = []
+        capacity = len(self._searches)
+        for start in range(0, len(observations), capacity):
+            seen, moves = observations[start : start + capacity], first[start : start + capacity]
+            searches = self._searches[: len(seen)]
+            if not _begin(seen, moves, self._for_dollars, self._states, searches):
+                raise ValueError("this is not an observation of a game; has a wrapper changed it?")
+            explore(searches, self._network, self._effort.search)
+            plans += map(self._plan, range(len(seen)), moves.tolist())
+        return plans
+
+    def _plan(self, index: int, first: Action) -> Plan:
+        leaf, worth = self._choose(index) if self._leaf_counts[index] else (ROOT, 0.0)
+        moves = self._moves[: _write_moves(self._searches, index, leaf, first, self._moves)]
+        observations = np.empty((len(moves), OBSERVATION_SIZE), np.float32)
+        _foresee(self._states, index, moves, observations)
+        estimate = _dollars(worth, int(self._banked[index])) if self._for_dollars else worth
+        return Plan(moves.tolist(), observations, estimate)
+
+    def _choose(self, index: int) -> tuple[Node, float]:
+        effort = self._effort
+        best = self._leaves[index, : min(self._leaf_counts[index], effort.candidates)].tolist()
+        worths = {leaf: sigmoid(float(self._values[index, leaf])) for leaf in best}
+        close = [leaf for leaf in best if worths[leaf] >= worths[best[0]] - effort.spread]
+        if len(close) == 1:
+            return best[0], worths[best[0]]
+        search = self._searches[index : index + 1]
+        means = [self._expectimax.worth(search, leaf, effort.search_after_turn) for leaf in close]
+        return close[int(np.argmax(means))], max(means)
+
+
+@kernel
+def _begin(
+    observations: Floats, first: Int64s, for_dollars: bool, states: Records, searches: Records
+) -> bool:
+    """Returns whether all are observations."""
+    for index in range(len(searches)):
+        search: Search = searches[index]
+        if not read_observation(observations[index], states[index]):
+            return False
+        now = root = read_state(states[index], search.layout)
+        if first[index] != ANY_MOVE:
+            root = play(now, search.layout, first[index])
+        worried_back = root.foundations < now.foundations
+        begin(search, root, stake_at(root if worried_back else now, for_dollars))
+    return True
+
+
+@kernel
+def _dollars(worth: float, banked: int) -> float:
+    return VEGAS_PER_CARD * expected_cards(worth, Stake(True, banked)) - VEGAS_STAKE
+
+
+@kernel
+def _write_moves(searches: Records, index: int, leaf: Node, first: Action, out: Int32s) -> int:
+    """Write the line to `leaf`, and return its length."""
+    out[0] = first
+    start = int(first != ANY_MOVE)
+    return start + write_line(searches[index].tree, leaf, out[start:])
+
+
+@kernel
+def _foresee(states: Records, index: int, moves: Int32s, out: Floats) -> None:
+    """Play the line on the view, to name each move's target and foresee each observation."""
+    view: State = states[index]
+    for step in range(len(moves)):
+        if step:  # the last move is left unplayed, since it may turn a card
+            apply_planning_move(view, int(moves[step - 1]) + 0)
+        write_observation(view, out[step])
+        moves[step] = planning_action(view, int(moves[step]) + 0)

@@ -1,0 +1,31 @@
+"""Training runs of a moment, by algorithm."""
+
+import shlex
+
+import klondike_training
+from klondike_agents.network.weights import Weights
+from klondike_training.train.settings import settings_for
+
+GAMES = {"games": 16, "rollout_steps": 8, "batch_size": 64}
+SMALL = {
+    "sb3": GAMES | {"validation_deals": 8},
+    "threaded": GAMES | {"validation_deals": 8, "algorithm": "threaded"},
+    "afterstates": GAMES | {"validation_deals": 2},
+    "search": {"tasks": 2, "task_steps": 64, "batch_size": 64, "validation_deals": 2},
+}
+METHODS = {"sb3": "ppo", "threaded": "ppo", "afterstates": "value", "search": "value"}
+
+
+def small_run(algorithm, out, **keywords):
+    train = getattr(klondike_training, f"train_{METHODS[algorithm]}")
+    return train(out, **{"steps": 300, **SMALL[algorithm], **keywords})
+
+
+def small_command(algorithm, **keywords):
+    """The arguments of `klondike`."""
+    return shlex.split(settings_for(METHODS[algorithm], SMALL[algorithm] | keywords).command())[1:]
+
+
+def last_weights(folder):
+    arrays = Weights.read(folder / "last.safetensors").arrays
+    return {name: array.tobytes() for name, array in arrays.items()}
