@@ -1,10 +1,15 @@
+import shutil
+from pathlib import Path
+
 import pytest
 from PIL import Image
 
 from klondike_env import Game
 from klondike_training import evaluate, load_results, replay
-from klondike_training.replay.playthrough import from_row
+from klondike_training.replay.rows import from_row
 from processes import run_klondike
+
+FIXED_POLICY = Path(__file__).parents[1] / "data" / "release-0.1.0" / "ppo-draw3.safetensors"
 
 
 @pytest.fixture(scope="module")
@@ -37,15 +42,35 @@ def test_a_row_that_its_agent_no_longer_plays_has_no_rankings(row):
     playthrough = from_row(row | {"moves": "draw AH-up"})
     assert playthrough.game.moves == ["draw", "AH-up"]
     assert not playthrough.decisions
+    assert "ppo no longer plays" in playthrough.why_unranked
 
 
-@pytest.mark.parametrize("spec", ["mine:act", "mine.py:act", "model.zip", "gone.safetensors"])
+@pytest.mark.parametrize("out", ["runs/games", "../elsewhere/games"])
+def test_a_run_has_rankings_from_any_folder(out, tmp_path, monkeypatch):
+    project = tmp_path / "project"
+    (project / "mine").mkdir(parents=True)
+    shutil.copy(FIXED_POLICY, project / "mine" / "best.safetensors")
+    monkeypatch.chdir(project)
+    evaluate("mine", deals=[7], out=out)
+    monkeypatch.chdir(tmp_path)
+    results = load_results(project / out)
+    for row in (results.row("mine", 7), results.games.iloc[0]):
+        assert '"measure":"probability"' in replay(row, hindsight=False).to_html()
+    shutil.rmtree(project / "mine")
+    assert "the weights mine are not where" in from_row(results.row("mine", 7)).why_unranked
+
+
+@pytest.mark.parametrize(
+    "spec", ["mine:act", "mine.py:act", "model.zip", f"{FIXED_POLICY}:definition=mine.py:Net"]
+)
 def test_a_row_never_loads_code(row, spec, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("klondike_agents.loading.load_model", pytest.fail)
     (tmp_path / "mine.py").write_text("open('imported', 'w').close()")
     (tmp_path / "model.zip").touch()
-    assert from_row(row | {"spec": spec}).game.moves == row["moves"].split()
+    playthrough = from_row(row | {"spec": spec})
+    assert playthrough.game.moves == row["moves"].split()
+    assert "never runs your code" in playthrough.why_unranked
     assert not (tmp_path / "imported").exists()
 
 

@@ -59,12 +59,12 @@ class Results:
         return self._frame([name for name in COLUMNS if name != "moves"])
 
     def row(self, agent: str, deal: Deal) -> Row:
-        """One game, with its moves."""
+        """One game, with its moves, and under `run` the folder that holds it, if any."""
         check_choice("agent", agent, self.agents)
         deal = as_deal(deal)
         for row in self._rows():
             if row["deal"] == deal and row["agent"] == agent:
-                return dict(row)
+                return row | self._origin
         raise ValueError(f"{agent} has no game on deal {deal}; the deals are {self.info['deals']}")
 
     def win_rate(self, agent: str | None = None) -> float:
@@ -154,6 +154,11 @@ class Results:
         (rows,) = np.nonzero(self.outcomes["agent"] == agent)
         return self.outcomes.iloc[rows[0] : rows[-1] + 1] if len(rows) else self.outcomes.iloc[:0]
 
+    @property
+    def _origin(self) -> Row:
+        """It lets a replay find an agent's weights from any working folder."""
+        return {"run": str(self.folder.absolute())} if self.folder else {}
+
     def _rows(self) -> Iterator[Row]:
         if isinstance(self._source, Path):
             return read_games(self._source, self.info)
@@ -166,6 +171,7 @@ class Results:
         places, deals = pd.factorize(frame["deal"])
         verdicts = np.array([shipped_verdict(deal, self.rules) for deal in deals], object)
         frame["verdict"] = pd.Series(verdicts[places], dtype=object)
+        frame.attrs.update(self._origin)
         return frame
 
 

@@ -50,12 +50,13 @@ def still(playthroughs: Sequence[Playthrough]) -> bytes:
 
 
 def _scenes(playthrough: Playthrough) -> list[_Scene]:
-    chances, scenes = playthrough.win_chances(), []
+    measure, estimates = playthrough.estimates()
+    scenes = []
     for index, game in enumerate(playthrough.positions()):
         if index == len(playthrough.game.moves):
             scenes.append(_Scene(playthrough.label, game, playthrough.outcome()))
         elif game.moves[-1:] != ["draw"]:
-            note = f"chance of winning {chances[index]:.0%}" if index in chances else ""
+            note = f"{measure.name} {measure.text(estimates[index])}" if index in estimates else ""
             scenes.append(_Scene(playthrough.label, game, note))
     return scenes
 

@@ -1,16 +1,17 @@
-"""Games as the JSON that `pages/templates/replay.js` plays. It knows none of the rules."""
+"""Games as the JSON that the scripts in `pages/templates/` play. They know none of the rules."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from string import ascii_letters
 from typing import Any
 
 from klondike_agents import solver
 from klondike_agents.interface import RankedMove
 from klondike_env.engine.cards import SUITS, Card
-from klondike_env.game import Game
 from klondike_env.piles import Piles
 from klondike_env.rules import allows_planning
 from klondike_training.replay.playthrough import Decision, Playthrough
+from klondike_training.replay.rankings import Measure, measure_of
 
 _MOST_RANKED = 5
 _HINDSIGHT_NODES = 300_000  # for each position; work rather than time, so that pages repeat
@@ -26,7 +27,6 @@ def page_data(playthroughs: Sequence[Playthrough], hindsight: bool) -> dict[str,
 def _game(playthrough: Playthrough, hindsight: bool) -> dict[str, Any]:
     positions = list(playthrough.positions())
     is_vegas = playthrough.game.rules.passes is not None
-    is_lost = playthrough.end_reason is not None and not playthrough.game.won
     return {
         "label": playthrough.label,
         "won": playthrough.game.won,
@@ -36,8 +36,9 @@ def _game(playthrough: Playthrough, hindsight: bool) -> dict[str, Any]:
         "scoreName": "Vegas" if is_vegas else "score",
         "scores": [game.vegas_score if is_vegas else game.score for game in positions],
         "decisions": {index: _decision(each) for index, each in playthrough.decisions.items()},
-        "chances": [[index, round(x, 3)] for index, x in playthrough.win_chances().items()],
-        "hindsight": _hindsight(playthrough.game) if hindsight and is_lost else None,
+        "whyUnranked": "" if playthrough.decisions else playthrough.why_unranked,
+        "estimates": _estimates(playthrough),
+        "hindsight": None if playthrough.game.won else _hindsight(playthrough, hindsight),
     }
 
 
@@ -65,31 +66,42 @@ def _decision(decision: Decision) -> dict[str, Any]:
     shown = list(ranking[:_MOST_RANKED])
     if chosen and chosen not in shown:
         shown[-1] = chosen
+    measure = measure_of(shown)
     return {
-        "measure": _measure(ranking),
-        "moves": [[str(ranked.move), _rating(ranked)] for ranked in shown],
+        "measure": measure.name if measure else "",
+        "moves": [_ranked(ranked, measure) for ranked in shown],
         "more": len(ranking) - len(shown),
         "chosen": shown.index(chosen) if chosen else None,
-        "chores": len(chosen.chores) if chosen else 0,
         "line": list(map(str, chosen.line)) if chosen else [],
     }
 
 
-def _measure(ranking: Sequence[RankedMove]) -> str:
-    if any(ranked.win_chance is not None for ranked in ranking):
-        return "chance of winning"
-    return "probability" if any(ranked.probability is not None for ranked in ranking) else ""
+def _ranked(ranked: RankedMove, measure: Measure | None) -> list[Any]:
+    """The move, its chores as pairs of a move and a count, and any rating with its bar."""
+    chores = [[str(chore), len(list(repeats))] for chore, repeats in groupby(ranked.chores)]
+    if measure is None or (rating := measure.of(ranked)) is None:
+        return [str(ranked.move), chores]
+    bar = round(measure.share(rating), 3)
+    return [str(ranked.move), chores, measure.text(rating, exact=True), bar]
 
 
-def _rating(ranked: RankedMove) -> float | None:
-    rating = ranked.probability if ranked.win_chance is None else ranked.win_chance
-    # Users' agents may rate a move NaN, which JSON cannot hold.
-    return round(float(rating), 3) if rating is not None and 0 <= rating <= 1 else None
+def _estimates(playthrough: Playthrough) -> dict[str, Any] | None:
+    measure, estimates = playthrough.estimates()
+    points = [[index, round(measure.share(rating), 3)] for index, rating in estimates.items()]
+    return {"points": points} if points else None
 
 
-def _hindsight(game: Game) -> dict[str, Any] | None:
-    """Hindsight on a lost game as a replay shows it, if the solver takes its rules."""
-    if not allows_planning(game.rules):
-        return None
-    found = solver.hindsight(game, seconds=None, nodes=_HINDSIGHT_NODES)
-    return {"text": str(found), "frame": found.last_winnable}
+def _hindsight(playthrough: Playthrough, is_wanted: bool) -> dict[str, Any]:
+    """`frame` is the last one that could be won, and `loses` whether the next move is to blame."""
+    if why := _why_no_hindsight(playthrough, is_wanted):
+        return {"text": f"No hindsight: {why}.", "frame": None, "loses": False}
+    found = solver.hindsight(playthrough.game, seconds=None, nodes=_HINDSIGHT_NODES)
+    return {"text": str(found), "frame": found.last_winnable, "loses": bool(found.losing_move)}
+
+
+def _why_no_hindsight(playthrough: Playthrough, is_wanted: bool) -> str | None:
+    if playthrough.end_reason is None:
+        return "the game has not ended"
+    if not allows_planning(playthrough.game.rules):
+        return "the solver needs unlimited passes, and runs that may be split"
+    return None if is_wanted else "it was turned off for this replay"

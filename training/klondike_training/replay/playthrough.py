@@ -1,21 +1,18 @@
 """One player's game on one deal, with what the player thought along the way."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove
-from klondike_agents.loading import load, split_options, weights_file
-from klondike_agents.registry import AGENTS
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.game import Game
-from klondike_env.rules import RULE_NAMES, Rules
+from klondike_env.rules import Rules
 from klondike_training.evaluation.rollout import Rollout
-from klondike_training.runs.specs import Deal, as_deal, start_game
-
-_ROW_FIELDS = ("deal", "draw", "moves")
+from klondike_training.replay.rankings import WIN_CHANCE, Measure, chosen_from, measure_of
+from klondike_training.runs.specs import Deal, start_game
 
 
 class Decision(NamedTuple):
@@ -34,6 +31,7 @@ class Playthrough:
     deal: Deal | None = None
     end_reason: str | None = None
     decisions: Mapping[int, Decision] = field(default_factory=dict)
+    why_unranked: str = "this agent does not rank its moves"  # if there are no decisions
 
     def positions(self) -> Iterator[Game]:
         """The game before the first move and after each."""
@@ -57,61 +55,29 @@ class Playthrough:
             return f"{moves} played"
         return f"lost after {moves} ({self.end_reason.replace('_', ' ')})"
 
-    def win_chances(self) -> dict[int, float]:
-        """The agent's own estimate at each decision that has one."""
-        return {
-            index: chosen.win_chance
+    def estimates(self) -> tuple[Measure, dict[int, float]]:
+        """How the agent thought that the game would end, at each decision where it said so."""
+        rated = {
+            index: rating
             for index, (_, chosen) in self.decisions.items()
-            if chosen and chosen.win_chance is not None
+            if chosen and (rating := WIN_CHANCE.of(chosen)) is not None
         }
+        return WIN_CHANCE, rated
 
 
 def from_agent(label: str, agent: BatchedAgent, deal: Deal, rules: Rules, seed: int) -> Playthrough:
     """The game that an evaluation would record, given the game's own seed."""
     recorder = _RankingRecorder(agent, seed)
     (row,) = Rollout(label, recorder, rules, seed=0).play([deal])
-    game = _played(deal, rules, row["moves"])
+    game = played_game(deal, rules, row["moves"])
     return Playthrough(label, game, deal, row["end_reason"], _decisions(recorder.rankings, game))
 
 
-def from_row(row: Mapping[str, Any]) -> Playthrough:
-    """A recorded game. It has decisions if its agent is safe to load and still plays it so."""
-    if missing := [name for name in _ROW_FIELDS if name not in row]:
-        raise ValueError(f"the row has no {missing[0]!r}; take it from results.row(agent, deal)")
-    rules = Rules(**{name: row[name] for name in RULE_NAMES if name in row})
-    label, deal = str(row.get("agent", "game")), as_deal(row["deal"])
-    try:
-        game = _played(deal, rules, row["moves"])
-    except ValueError as error:
-        raise ValueError(f"the moves of {label} do not fit deal {deal}: {error}") from None
-    recorded = Playthrough(label, game, deal, row.get("end_reason"))
-    agent = _load_harmless(row.get("spec"), rules)
-    if agent is None or "seed" not in row:
-        return recorded
-    repeated = from_agent(label, agent, deal, rules, row["seed"])
-    is_same = repeated.game.moves == game.moves
-    return replace(recorded, decisions=repeated.decisions) if is_same else recorded
-
-
-def _played(deal: Deal, rules: Rules, moves: str) -> Game:
+def played_game(deal: Deal, rules: Rules, moves: str) -> Game:
     game = start_game(deal, **asdict(rules))
     for move in moves.split():
         game.play(move)
     return game
-
-
-def _load_harmless(spec: object, rules: Rules) -> BatchedAgent | None:
-    """Results get passed around, so a row may load our agents and plain weights, never code."""
-    if not isinstance(spec, str):
-        return None
-    source = split_options(spec)[0]
-    try:
-        file = weights_file(source)
-        if source in AGENTS or (file and file.suffix == ".safetensors"):
-            return load(spec, **asdict(rules))
-    except (ValueError, OSError):
-        pass  # the weights have moved, and the game can be shown without them
-    return None
 
 
 class _RankingRecorder(BatchedAgent):
@@ -133,7 +99,7 @@ class _RankingRecorder(BatchedAgent):
 def _decisions(rankings: list[list[RankedMove]], game: Game) -> dict[int, Decision]:
     moves = [*game.moves, "concede"]
     return {
-        index: Decision(ranking, _chosen(ranking, moves[index:]))
+        index: Decision(ranking, chosen_from(ranking, moves[index:]))
         for index, ranking in enumerate(rankings)
         if not _is_chore(ranking)
     }
@@ -141,13 +107,4 @@ def _decisions(rankings: list[list[RankedMove]], game: Game) -> dict[int, Decisi
 
 def _is_chore(ranking: Sequence[RankedMove]) -> bool:
     """Whether a ranking tells no more than the next move."""
-    rated = any(move.probability is not None or move.win_chance is not None for move in ranking)
-    return len(ranking) < 2 and not rated
-
-
-def _chosen(ranking: list[RankedMove], played: list[str]) -> RankedMove | None:
-    for ranked in ranking:
-        steps = [*ranked.chores, ranked.move]
-        if played[: len(steps)] == steps:
-            return ranked
-    return None
+    return len(ranking) < 2 and measure_of(ranking) is None

@@ -18,7 +18,8 @@ from klondike_training.pages.files import check_output, write_output
 from klondike_training.pages.templating import data_url, render
 from klondike_training.replay.animation import as_gif, still
 from klondike_training.replay.page_data import page_data
-from klondike_training.replay.playthrough import Playthrough, from_agent, from_row
+from klondike_training.replay.playthrough import Playthrough, from_agent
+from klondike_training.replay.rows import from_row
 from klondike_training.runs.folder import StrPath
 from klondike_training.runs.specs import Deal, as_deal, start_game
 
@@ -121,9 +122,9 @@ def _recorded(player: Any) -> Playthrough | None:
     if isinstance(player, Game):
         if player.has_unknown_cards:
             raise ValueError("the game has unknown cards: call resample_hidden first")
-        return Playthrough("game", player.copy())
+        return Playthrough("game", player.copy(), why_unranked="the moves came without an agent")
     if isinstance(player, pd.Series):
-        return from_row(player.to_dict())
+        return from_row(player.attrs | player.to_dict())
     return from_row(player) if isinstance(player, Mapping) else None
 
 

@@ -5,9 +5,9 @@ from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
 from klondike_training.replay.page_data import page_data
-from klondike_training.replay.playthrough import from_row
+from klondike_training.replay.playthrough import Playthrough
+from klondike_training.replay.rows import as_recorded, from_row
 from klondike_training.report.comparison import Comparison
-from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deal
 
 _MOST_REPLAYS = 4
@@ -34,13 +34,14 @@ def highlights(comparisons: Sequence[Comparison]) -> list[Highlight]:
     in_turn = chain.from_iterable(zip_longest(*map(_picks, comparisons)))
     shown, seconds_left = [], _SECONDS_OF_RANKED_PLAY
     for pick in islice(filter(None, in_turn), _MOST_REPLAYS):
-        rows = [pick.comparison.row(agent, pick.deal) for agent in pick.agents]
-        for row in rows:
+        games = []
+        for row in (pick.comparison.row(agent, pick.deal) for agent in pick.agents):
             if row["seconds"] <= seconds_left:
                 seconds_left -= row["seconds"]
+                games.append(from_row(row))
             else:
-                row["spec"] = None
-        shown.append(_highlight(pick, rows))
+                games.append(as_recorded(row, "they take long, so use klondike replay to see them"))
+        shown.append(_highlight(pick, games))
     return shown
 
 
@@ -65,7 +66,7 @@ def _picks(comparison: Comparison) -> Iterator[_Pick]:
         yield _Pick(heading, comparison, deal, [best])
 
 
-def _highlight(pick: _Pick, rows: list[Row]) -> Highlight:
-    data = page_data([from_row(row) for row in rows], hindsight=True)
+def _highlight(pick: _Pick, games: list[Playthrough]) -> Highlight:
+    data = page_data(games, hindsight=True)
     deal = "" if isinstance(pick.deal, str) else f", deal {pick.deal}"
     return Highlight(pick.heading, pick.comparison.title + deal, data)

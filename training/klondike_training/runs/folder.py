@@ -4,7 +4,7 @@ import json
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from itertools import count
@@ -145,7 +145,7 @@ def _take_over(
     path: Path, command: str, settings: dict[str, Any], resume: bool, upgrade: Upgrade
 ) -> Run:
     if not (path / RUN_FILE).exists():
-        info = {"format": FORMAT_VERSION, "command": command, **settings, **_provenance()}
+        info = {"format": FORMAT_VERSION, "command": command, **settings, **_provenance(path)}
         return Run(path, info, resumed=False)
     info = upgrade(read_run(path, command))
     if not resume:
@@ -170,9 +170,12 @@ def _difference(name: str, before: Any, now: Any) -> str | None:
     return f"{name} = {json.dumps(before)}, not {json.dumps(now)}"
 
 
-def _provenance() -> dict[str, Any]:
+def _provenance(path: Path) -> dict[str, Any]:
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         for installed in metadata.distributions(name=package):
             versions.setdefault(package, installed.version)
-    return {"started": datetime.now(UTC).isoformat(timespec="seconds"), "versions": versions}
+    found = {"started": datetime.now(UTC).isoformat(timespec="seconds"), "versions": versions}
+    with suppress(ValueError):  # no relative path leads to another drive
+        found["started_in"] = Path(os.path.relpath(Path.cwd(), path.resolve())).as_posix()
+    return found
