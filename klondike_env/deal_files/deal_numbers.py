@@ -9,6 +9,7 @@ from klondike_env.deals import check_deal
 from klondike_env.engine.cards import CARDS
 
 TABLE_ADVICE = "a table needs a header that names its `deal` column"
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a failed formula, and no comment
 
 _LARGEST_EXACT_FLOAT = 2**53 - 1
 _FAR_APART = 100  # times: the ratio between two columns that cannot both hold deals

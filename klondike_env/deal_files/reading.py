@@ -18,6 +18,7 @@ from klondike_env.deal_files import (
     sequences,
     tables,
 )
+from klondike_env.deal_files.deal_numbers import SPREADSHEET_ERROR
 from klondike_env.deal_files.transcripts import without_commentary
 from klondike_env.deal_files.written import (
     Deck,
@@ -43,7 +44,9 @@ _SOLVER_FORMATS: list[tuple[re.Pattern[str], _Reader]] = [
     (diagrams.FIRST_LINE, diagrams.read),
     (digits.SURELY, digits.read),
 ]
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|(?:#|//).*')
+_STRING_OR_COMMENT = re.compile(
+    rf'("(?:\\.|[^"\\])*+"?)|(?!{SPREADSHEET_ERROR.pattern}\s*([,;]|$))(?:#|//).*'
+)
 
 
 def read_deals(path: StrPath) -> list[int | Deck]:

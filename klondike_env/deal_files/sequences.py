@@ -39,8 +39,9 @@ def read(lines: Sequence[SourceLine]) -> list[int | Deck]:
         )
     deals: list[int | Deck] = []
     rows: list[list[int]] = []
-    for holds_cells, stretch in groupby(lines, _holds_cells):
-        if not holds_cells:
+    for holds_cells, group in groupby(lines, _holds_cells):
+        stretch = list(group)
+        if not holds_cells and not _is_stray_word(stretch[0]):
             deals += map(_read_deck, lines_by_deal(stretch, _count_words, CARDS))
             continue
         for row in map(_read_row, stretch):
@@ -72,6 +73,11 @@ def write(deck: Deck) -> str:
 def _holds_cells(line: SourceLine) -> bool:
     """Whether it starts with a number, or with more in quotes than one card."""
     return bool(_CELL_FIRST.match(line.text))
+
+
+def _is_stray_word(line: SourceLine) -> bool:
+    """Such as `NaN` among numbers, which should not be blamed for being no card."""
+    return _count_words(line.text) == 1 and not _CARD_FIRST.match(line.text)
 
 
 def _read_row(line: SourceLine) -> list[int | Deck]:

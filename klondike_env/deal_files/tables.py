@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from klondike_env.checks import quoted
+from klondike_env.deal_files.deal_numbers import SPREADSHEET_ERROR
 from klondike_env.deal_files.sequences import read_cell
 from klondike_env.deal_files.written import Deck, SourceLine
 
@@ -14,7 +15,6 @@ _ROWS_TO_TRY = 20
 _COMMENT = re.compile(r"#|//")
 _DEAL = re.compile(r"\bdeal\b", re.IGNORECASE)
 _CLOSING_COMMENT = re.compile(r"(?<=\S) +(#|//) ?\w.*")
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -35,7 +35,7 @@ class _Row(NamedTuple):
     @property
     def is_comment(self) -> bool:
         first = self.cells[0] if self.cells else ""
-        return bool(_COMMENT.match(first)) and not _SPREADSHEET_ERROR.fullmatch(first)
+        return bool(_COMMENT.match(first)) and not SPREADSHEET_ERROR.fullmatch(first)
 
     @property
     def deal_columns(self) -> list[int]:
