@@ -3,6 +3,7 @@ import re
 import shutil
 from collections import Counter
 
+import pandas as pd
 import pytest
 
 import klondike_training as kt
@@ -10,9 +11,13 @@ from klondike_agents.solver import shipped_verdict
 from klondike_env import deal_set
 from klondike_training.report.highlights import highlights
 from klondike_training.report.short_names import short_names
-from klondike_training.report.sources import comparisons_in
+from klondike_training.report.sources import Sources
 from processes import run_klondike
 from sample_runs import made_up_results
+
+
+def comparisons_in(runs):
+    return Sources(runs).comparisons()
 
 
 def labels(comparison):
@@ -114,6 +119,56 @@ def test_learning_curves_share_a_panel_by_rules(tmp_path, write_training_run):
     assert draw_1.lines[0].get_xydata().tolist() == [[2, 0.5], [4, 0.6]]
     assert [text.get_text().strip() for text in draw_3.get_legend().texts] == ["_a", "b"]
     assert kt.plot_learning_curves(tmp_path / "c").axes[0].get_xlabel() == "training steps"
+
+
+def test_a_methods_mean_is_drawn_over_its_seeds(tmp_path, write_training_run):
+    write_training_run(tmp_path / "ppo" / "0", [0.1, 0.2, 0.5])
+    write_training_run(tmp_path / "ppo" / "1", [0.3, 0.6])
+    (axes,) = kt.plot_learning_curves(tmp_path).axes
+    *seeds, mean = axes.lines
+    assert [line.get_linewidth() < mean.get_linewidth() for line in seeds] == [True, True]
+    assert mean.get_xydata().tolist() == [[1000, 0.2], [2000, 0.4]]
+    assert [text.get_text().strip() for text in axes.get_legend().texts] == ["ppo, 2 seeds"]
+
+
+def test_a_dataframe_plots_beside_runs(runs):
+    frame = pd.DataFrame({"steps": [0, 40, 10, 30], "win_rate": [0, 0.8, 0.4, 0.4]})
+    with_seeds = frame.assign(method="mine", seed=[0, 0, 1, 1])
+    (axes,) = kt.plot_learning_curves(with_seeds, runs / "_training").axes
+    assert list(axes.lines[2].get_ydata()) == pytest.approx([0.3, 0.5])
+    assert len(axes.get_legend().texts) == 2
+    (axes,) = kt.plot_learning_curves(frame.assign(dollars=[-40, 5, -20, -1])).axes
+    assert "dollars" in axes.get_ylabel()
+    assert list(axes.lines[0].get_ydata()) == [-40, -20, -1, 5]
+
+
+@pytest.mark.parametrize(
+    ("columns", "complaint"),
+    [
+        ({"step": [1], "win_rate": [0.5]}, "needs the columns steps.* has step, win_rate"),
+        ({"steps": [1], "win_rate": [50]}, "not a percentage"),
+        ({"steps": [1], "win_rate": ["50%"]}, "win_rate must hold numbers"),
+        ({"steps": [1, 2, 1, 2], "win_rate": [0.5] * 4}, "repeats its steps"),
+    ],
+)
+def test_an_unclear_dataframe_is_refused(columns, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        kt.plot_learning_curves(pd.DataFrame(columns))
+
+
+def test_the_report_says_what_it_skipped(tmp_path, caplog, write_training_run):
+    write_training_run(tmp_path / "good", [0.1])
+    write_training_run(tmp_path / "early", [])
+    (tmp_path / "mine" / "logs").mkdir(parents=True)
+    kt.solve_deals([0], out=tmp_path / "solved", nodes=1, progress=False)
+    page = kt.write_report(tmp_path).read_text()
+    reasons = [
+        "early: it has not been validated",
+        "mine: no run.json",
+        "solved: it is from `klondike solve`",
+    ]
+    assert len(caplog.messages) == 3
+    assert [reason for reason in reasons if reason in page and reason in caplog.text] == reasons
 
 
 def test_the_replays_show_what_their_headings_say(runs):

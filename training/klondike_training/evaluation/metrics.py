@@ -1,6 +1,7 @@
 """What agents are measured by, and how each figure is written."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
@@ -23,14 +24,30 @@ NO_INTERVAL = "none"
 class Metric:
     """The mean of a column of the games."""
 
-    name: str  # as users choose it, and as summaries and curves call it
+    name: str  # as users choose it, and as summaries call it
     column: str
+    curve_name: str
     title: str
+    verb: str
     unit: str  # of a lead
     estimate: Callable[[ArrayLike], Estimate]
     difference: Callable[[ArrayLike, ArrayLike], PairedDifference]
     text: Callable[[float], str]
     lead_text: Callable[[float], str]
+
+    @property
+    def curve_columns(self) -> tuple[str, str, str]:
+        """Those of its value and its interval in a learning curve."""
+        prefix = "" if self is WIN_RATE else f"{self.curve_name}_"
+        return self.curve_name, f"{prefix}low", f"{prefix}high"
+
+    def in_words(self, point: Mapping[str, float]) -> str:
+        """Its figure at a point of a learning curve, or the win rate if that is all there is."""
+        if self.curve_name not in point:
+            return WIN_RATE.in_words(point)
+        estimate = Estimate(*(point.get(name, math.nan) for name in self.curve_columns))
+        interval = f" ({self.interval_text(estimate)})" if estimate.has_interval else ""
+        return f"{self.verb} {self.text(estimate.value)}{interval}"
 
     def interval_text(self, estimate: Estimate) -> str:
         if not estimate.has_interval:
@@ -51,7 +68,9 @@ def format_dollars(dollars: float) -> str:
 WIN_RATE = Metric(
     name="win_rate",
     column="won",
+    curve_name="win_rate",
     title="win rate",
+    verb="wins",
     unit="points",
     estimate=estimate_rate,
     difference=paired_difference,
@@ -61,7 +80,9 @@ WIN_RATE = Metric(
 SCORE = Metric(
     name="score",
     column="score",
+    curve_name="score",
     title="standard score",
+    verb="scores",
     unit="points",
     estimate=estimate_mean,
     difference=paired_mean_difference,
@@ -71,7 +92,9 @@ SCORE = Metric(
 DOLLARS = Metric(
     name="vegas_score",
     column="vegas_score",
+    curve_name="dollars",
     title="dollars a game",
+    verb="makes",
     unit="dollars",
     estimate=estimate_mean,
     difference=paired_mean_difference,
@@ -79,6 +102,7 @@ DOLLARS = Metric(
     lead_text=format_dollars,
 )
 METRICS = {metric.name: metric for metric in (WIN_RATE, SCORE, DOLLARS)}
+BY_OBJECTIVE = {"win": WIN_RATE, "standard": SCORE, "vegas": DOLLARS}  # of a training run
 
 
 def choose_metric(name: str | None, rules: Rules) -> Metric:

@@ -1,58 +1,129 @@
-"""The learning curves of training runs, read without torch."""
+"""Learning curves, from training runs or from DataFrames, and the methods that they form."""
 
-import csv
-import math
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from klondike_env.rules import Rules
-from klondike_training.runs.folder import CURVE_FILE, RUN_FILE, read_run
+from klondike_training.evaluation.methods import group_labels
+from klondike_training.evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
+from klondike_training.runs.curve_file import CLOCKS, read_curve
+from klondike_training.runs.folder import RUN_FILE, read_run
 
-CLOCKS = {"steps": "training steps", "seconds": "seconds", "cpu_seconds": "CPU seconds"}
-
-_COLUMNS = (*CLOCKS, "win_rate", "low", "high")
+CLOCK_TITLES = dict(zip(CLOCKS, ("training steps", "seconds", "CPU seconds"), strict=True))
 
 
 @dataclass(frozen=True)
 class Curve:
-    """`points` has a row for each validation so far: the clocks, `win_rate`, `low` and `high`."""
+    """`points` has a row for each validation: the clocks, `value`, `low` and `high`.
+
+    The curve of a DataFrame has no rules and no `info`, and may lack clocks and intervals.
+    """
 
     name: str
-    method: str
-    rules: Rules
-    seed: int
-    validation_deals: int
-    finished: bool
+    metric: Metric
     points: pd.DataFrame
+    rules: Rules | None = None
+    info: dict[str, Any] = field(default_factory=dict)  # its `run.json`
+
+    def has_clock(self, clock: str) -> bool:
+        return bool(self.points[clock].notna().all())
 
 
-def read_curve(folder: Path, name: str) -> Curve:
+def curve_of_run(folder: Path, name: str) -> Curve:
     info = read_run(folder, "train")
     try:
-        method, rules, settings = str(info["method"]), Rules(**info["rules"]), info["settings"]
-        seed, deals = int(settings["seed"]), int(settings["validation_deals"])
+        rules = Rules(**info["rules"])
+        if not (isinstance(info["method"], str) and info["settings"]["validation_deals"] > 0):
+            raise ValueError
     except (KeyError, TypeError, ValueError):
         raise ValueError(f"{folder / RUN_FILE} lacks the settings of a training run") from None
-    points = pd.DataFrame(_read_points(folder / CURVE_FILE), columns=_COLUMNS, dtype=float)
-    return Curve(name, method, rules, seed, deals, bool(info.get("finished")), points)
+    frame = pd.DataFrame(read_curve(folder))
+    metric = _metric_of(frame) or WIN_RATE
+    return Curve(name, metric, _points(frame, metric), rules, info)
 
 
-def _read_points(file: Path) -> list[list[float]]:
-    if not file.exists():  # before the first validation
-        return []
-    with file.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
-        rows = csv.DictReader(lines)
-        try:
-            return [[_number(row[name]) for name in _COLUMNS] for row in rows]
-        except (KeyError, TypeError, ValueError, csv.Error):
-            raise ValueError(
-                f"{file}, line {rows.line_num}: expected numbers for {', '.join(_COLUMNS)}"
-            ) from None
+def curves_of_frame(frame: pd.DataFrame) -> Iterator[Curve]:
+    """One for each `method` and `seed`, if there are such columns."""
+    frame = frame.reset_index(drop=not set(frame.index.names) <= {*CLOCKS, "method", "seed"})
+    if DOLLARS.curve_name not in frame:
+        frame = frame.rename(columns={DOLLARS.name: DOLLARS.curve_name})
+    if not (metric := _metric_of(frame)) or not frame.columns.isin(CLOCKS).any():
+        raise ValueError(
+            "a DataFrame of curves needs the columns steps, and win_rate, dollars or score; "
+            f"this one has {', '.join(map(str, frame.columns)):.200}"
+        )
+    names = frame["method"].astype(str) if "method" in frame else pd.Series("run", frame.index)
+    if "seed" in frame:
+        names += ["" if np.isnan(seed) else f"/{seed:.0f}" for seed in _numbers(frame, "seed")]
+    for name, rows in frame.groupby(names, sort=False, dropna=False):
+        points = _points(rows, metric)
+        _check_points(points, metric, str(name))
+        yield Curve(str(name), metric, points)
 
 
-def _number(text: str) -> float:
-    if not 0 <= (number := float(text)) < math.inf:
-        raise ValueError(text)
-    return number
+def by_game(curves: Sequence[Curve]) -> list[list[Curve]]:
+    """Those with the same rules and metric. A DataFrame's join the runs' if they have one game."""
+    games = {curve.rules for curve in curves} - {None}
+    only = games.pop() if len(games) == 1 else None
+    groups = defaultdict(list)
+    for curve in sorted(curves, key=lambda curve: curve.rules.draw if curve.rules else 0):
+        groups[curve.rules or only, curve.metric].append(replace(curve, rules=curve.rules or only))
+    return list(groups.values())
+
+
+def by_method(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
+    named = {curve.name: curve for curve in curves}
+    if len(named) < len(curves):
+        raise ValueError("two curves have the same name; give each DataFrame its own `method`")
+    return {name: [named[each] for each in names] for name, names in group_labels(named).items()}
+
+
+def fairest_clock(curves: Sequence[Curve]) -> str:
+    """Steps, unless trainers that count them differently share a panel."""
+    is_mixed = any(len({each.info.get("method") for each in game}) > 1 for game in by_game(curves))
+    clocks = ("cpu_seconds", *CLOCKS) if is_mixed else CLOCKS
+    return next((clock for clock in clocks if all(c.has_clock(clock) for c in curves)), "steps")
+
+
+def mean_curve(seeds: Sequence[Curve], clock: str) -> pd.Series:
+    """The seeds' mean by `clock`, interpolated, over the stretch that all of them cover."""
+    lines = [curve.points.groupby(clock)["value"].mean() for curve in seeds]
+    together = pd.concat(lines, axis=1, ignore_index=True).sort_index()
+    return together.interpolate("index", limit_area="inside").dropna().mean(axis=1)
+
+
+def _metric_of(frame: pd.DataFrame) -> Metric | None:
+    """A score with an interval is what the run was validated for."""
+    chosen = [metric for metric in (DOLLARS, SCORE) if metric.curve_columns[1] in frame]
+    return next(
+        (each for each in (*chosen, DOLLARS, WIN_RATE, SCORE) if each.curve_name in frame), None
+    )
+
+
+def _points(frame: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+    """Without the rows that lack the metric, as most do in a log of everything."""
+    columns = zip((*CLOCKS, "value", "low", "high"), (*CLOCKS, *metric.curve_columns), strict=True)
+    points = pd.DataFrame({name: _numbers(frame, column) for name, column in columns})
+    return points.dropna(subset="value").sort_values(list(CLOCKS), kind="stable")
+
+
+def _numbers(frame: pd.DataFrame, column: str) -> pd.Series:
+    try:
+        return frame[column].astype(float) if column in frame else pd.Series(np.nan, frame.index)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the column {column} must hold numbers: {error!s:.100}") from None
+
+
+def _check_points(points: pd.DataFrame, metric: Metric, name: str) -> None:
+    if metric is WIN_RATE and not points["value"].between(0, 1).all():
+        raise ValueError(f"the win_rate of {name} must be a share from 0 to 1, not a percentage")
+    if points["steps"].dropna().value_counts().gt(1).sum() > 1:  # a closing validation may repeat
+        raise ValueError(
+            f"{name} repeats its steps; tell runs apart by `method` and `seed` columns"
+        )

@@ -1,5 +1,6 @@
 """`write_report`: runs as one page that stands alone."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -17,9 +18,10 @@ from klondike_training.pages.files import check_output, write_output
 from klondike_training.pages.templating import data_url, render
 from klondike_training.report import plot_panels
 from klondike_training.report.agent_kinds import KINDS
+from klondike_training.report.curves import by_game, fairest_clock
 from klondike_training.report.highlights import highlights
 from klondike_training.report.plot_style import as_svg, with_minus_signs
-from klondike_training.report.sources import RunsLike, comparisons_in, curves_in
+from klondike_training.report.sources import RunsLike, Sources
 from klondike_training.runs.folder import StrPath
 
 _FILE = "report.html"
@@ -28,13 +30,20 @@ _FILE = "report.html"
 def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
     """Write a report on evaluations and training runs, and return its path.
 
+    Folders that give nothing are listed on the page and logged, each with the reason.
+
     Args:
         runs: `Results`, run folders, or folders with runs inside. Evaluations with the same
             rules and deals are compared with each other; others never are.
         out: An `.html` file. By default it is `report.html`, in the folder if only one is named.
     """
     file = check_output(_default_file(runs) if out is None else out, [".html"])
-    comparisons, curves = comparisons_in(runs), curves_in(runs)
+    sources = Sources(runs)
+    if sources.frames:
+        raise ValueError("a report takes runs; only plot_learning_curves takes a DataFrame")
+    comparisons, curves = sources.comparisons(), sources.curves()
+    for folder, reason in sources.skipped.items():
+        logging.getLogger(__name__).warning("Skipped %s: %s.", folder, reason)
     if not (comparisons or curves):
         raise ValueError("there is nothing to report: no evaluated game and no learning curve")
     page = render(
@@ -43,7 +52,9 @@ def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
         title="Klondike report",
         version=version("klondike-env"),
         comparisons=comparisons,
-        curves=curves,
+        curves=by_game(curves),
+        fairest_clock=fairest_clock,
+        skipped=sources.skipped,
         replays=highlights(comparisons),
         plots=plot_panels,
         embed=_embed,

@@ -1,13 +1,14 @@
 """What each plot draws, from comparisons and curves that are already loaded."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from klondike_env.engine.state import DEALT_FACE_DOWN
@@ -16,7 +17,7 @@ from klondike_training.evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metri
 from klondike_training.evaluation.statistics import Estimate
 from klondike_training.report import plot_style
 from klondike_training.report.comparison import Comparison
-from klondike_training.report.curves import CLOCKS, Curve
+from klondike_training.report.curves import CLOCK_TITLES, Curve, by_game, by_method, mean_curve
 from klondike_training.report.plot_style import FAINT, GREEN, INK, PALE_GREEN, SMALL, as_labels
 from klondike_training.report.reference_rates import people
 
@@ -55,22 +56,9 @@ def scores(comparisons: Sequence[Comparison], metric: Metric | None = None) -> F
 
 
 def learning_curves(curves: Sequence[Curve], clock: str) -> Figure:
-    groups = by_rules(curves)
-    height = 3.2 + 0.1 * max(map(len, groups))  # with room for the legend
-    return plot_style.panels(functools.partial(_draw_curves, clock=clock), groups, height)
-
-
-def by_rules(curves: Sequence[Curve]) -> list[list[Curve]]:
-    groups = defaultdict(list)
-    for curve in sorted(curves, key=lambda curve: curve.rules.draw):
-        groups[curve.rules].append(curve)
-    return list(groups.values())
-
-
-def fairest_clock(curves: Sequence[Curve]) -> str:
-    """Steps, unless methods that count them differently share a panel."""
-    is_mixed = any(len({curve.method for curve in group}) > 1 for group in by_rules(curves))
-    return "cpu_seconds" if is_mixed else "steps"
+    games = by_game(curves)
+    height = 3.2 + 0.1 * max(len(by_method(game)) for game in games)  # with room for the legend
+    return plot_style.panels(functools.partial(_draw_curves, clock=clock), games, height)
 
 
 def _by_agent(
@@ -218,19 +206,44 @@ def _draw_scores(axes: Axes, comparison: Comparison, metric: Metric | None) -> N
 
 
 def _draw_curves(axes: Axes, curves: Sequence[Curve], clock: str) -> None:
-    plot_style.set_title(axes, rules_in_words(curves[0].rules).capitalize())
-    lines = []
-    for curve, (dashes, colour) in zip(curves, cycle(product(("-", "--", ":"), _CURVE_COLOURS))):
-        x, rate, low, high = (curve.points[name] for name in (clock, "win_rate", "low", "high"))
-        axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
-        lines += axes.plot(x, rate, color=colour, linestyle=dashes, marker="o", markersize=3)
-    if usual := people(curves[0].rules):
-        axes.axhspan(*usual, color=_PEOPLE_BAND, linewidth=0, alpha=0.7, zorder=0.6)
-        _remark(axes, "people", axes.get_xlim()[1], sum(usual) / 2, "right")
-    axes.set(xlim=(0, None), ylim=(0, None), xlabel=CLOCKS[clock], ylabel="validation deals won")
+    rules, metric, methods = curves[0].rules, curves[0].metric, by_method(curves)
+    plot_style.set_title(axes, rules_in_words(rules).capitalize() if rules else "")
+    styles = cycle(product(("-", "--", ":"), _CURVE_COLOURS))
+    lines = [
+        _draw_method(axes, seeds, clock, color=colour, linestyle=dashes)
+        for seeds, (dashes, colour) in zip(methods.values(), styles, strict=False)
+    ]
+    if metric is WIN_RATE:
+        axes.set(ylim=(0, None), ylabel="validation deals won")
+        axes.yaxis.set_major_formatter(_percent())
+        if usual := rules and people(rules):
+            axes.axhspan(*usual, color=_PEOPLE_BAND, linewidth=0, alpha=0.7, zorder=0.6)
+            axes.set_ylim(0, max(axes.get_ylim()[1], usual[1]))
+            _remark(axes, "people", axes.get_xlim()[1], sum(usual) / 2, "right")
+    else:
+        axes.set_ylabel(f"{metric.title} in validation")
+    if metric is DOLLARS:
+        axes.axhline(0, color=FAINT, linewidth=1)
+        axes.yaxis.set_major_formatter(_dollars())
+    axes.set(xlim=(0, None), xlabel=CLOCK_TITLES[clock])
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(_percent())
     axes.grid(axis="y", color=plot_style.GRID)
     # matplotlib leaves out a label that starts with an underscore.
-    names = [f" {label}" for label in as_labels([curve.name for curve in curves])]
+    names = [
+        f" {label}" + f", {len(seeds)} seeds" * (len(seeds) > 1)
+        for label, seeds in zip(as_labels(list(methods)), methods.values(), strict=True)
+    ]
     plot_style.legend_below(axes, lines, names, columns=2)
+
+
+def _draw_method(axes: Axes, seeds: Sequence[Curve], clock: str, **style: Any) -> Line2D:
+    """One run in the band of its interval, or the mean of several over a thin line for each."""
+    if len(seeds) == 1:
+        x, value, low, high = (seeds[0].points[name] for name in (clock, "value", "low", "high"))
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+        return axes.plot(x, value, marker="o", markersize=3, **style)[0]
+    for seed in seeds:
+        x, value = seed.points[clock], seed.points["value"]
+        axes.plot(x, value, linewidth=0.7, alpha=0.45, marker=".", markersize=2, **style)
+    mean = mean_curve(seeds, clock)
+    return axes.plot(mean.index, mean, linewidth=2.2, marker="o" * (len(mean) == 1), **style)[0]

@@ -12,8 +12,8 @@ from klondike_env.checks import check_choice
 from klondike_training.evaluation.metrics import DOLLARS, SCORE
 from klondike_training.report import plot_panels
 from klondike_training.report.comparison import Comparison
-from klondike_training.report.curves import CLOCKS
-from klondike_training.report.sources import RunsLike, comparisons_in, curves_in
+from klondike_training.report.curves import CLOCK_TITLES, fairest_clock
+from klondike_training.report.sources import RunsLike, Sources
 
 _SCORES = {None: None, "standard": SCORE, "vegas": DOLLARS}
 
@@ -51,17 +51,25 @@ def plot_scores(*runs: RunsLike, score: str | None = None) -> Figure:
 
 
 def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
-    """Validation win rates with 95% bands, over `"steps"`, `"seconds"` or `"cpu_seconds"`.
+    """Validation results with 95% bands, over `"steps"`, `"seconds"` or `"cpu_seconds"`.
 
-    The default is steps, or CPU seconds where different methods share a panel.
+    The default is steps, or CPU seconds where different trainers share a panel. Runs in folders
+    `NAME/SEED` are one method, whose mean is drawn over a thin line for each seed.
+
+    A run may also be a DataFrame with the columns of `progress.csv`, of which `steps` and one of
+    `win_rate`, `dollars` and `score` are enough. Columns `method` and `seed` tell its runs apart.
     """
-    check_choice("x", x, [None, *CLOCKS])
-    if not (curves := curves_in(runs)):
+    check_choice("x", x, [None, *CLOCK_TITLES])
+    if not (curves := Sources(runs).curves()):
         raise ValueError("learning curves need a training run that has been validated")
-    return plot_panels.learning_curves(curves, x or plot_panels.fairest_clock(curves))
+    clock = x or fairest_clock(curves)
+    for curve in curves:
+        if not curve.has_clock(clock):
+            raise ValueError(f"the curve of {curve.name} lacks {clock}; choose another x")
+    return plot_panels.learning_curves(curves, clock)
 
 
 def _comparisons(runs: Iterable[RunsLike], metric: str | None = None) -> list[Comparison]:
-    if not (comparisons := comparisons_in(runs, metric)):
+    if not (comparisons := Sources(runs).comparisons(metric)):
         raise ValueError("this plot needs an evaluation with at least one game")
     return comparisons

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import pandas as pd
+
 from klondike_training.evaluation.results import Results, load_results
 from klondike_training.report.comparison import Comparison, compare
-from klondike_training.report.curves import Curve, read_curve
+from klondike_training.report.curves import Curve, curve_of_run, curves_of_frame
 from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
 
 # Results, a run's folder, a folder with runs inside, or a list of these.
@@ -17,60 +19,84 @@ RunsLike: TypeAlias = Results | StrPath | Iterable[Any]
 _DEEPEST = 3  # how many folders down a run is looked for
 
 
-def comparisons_in(runs: Iterable[RunsLike], metric: str | None = None) -> list[Comparison]:
-    found = _find(runs, "evaluate")
-    loaded = (run if isinstance(run, Results) else load_results(run) for run in found)
-    return compare(loaded, metric)
+class Sources:
+    """The runs in what was named. One that is named twice counts once.
 
+    Attributes:
+        skipped: By folder, why it gives nothing. Empty runs are added as they are read.
+    """
 
-def curves_in(runs: Iterable[RunsLike]) -> list[Curve]:
-    """Each is named after its folder, or by its whole path if that is not enough."""
-    folders = [run for run in _find(runs, "train") if isinstance(run, Path)]
-    names = [folder.resolve().name for folder in folders]
-    uses = Counter(names)
-    curves = [
-        read_curve(folder, name if uses[name] == 1 else str(folder))
-        for folder, name in zip(folders, names, strict=True)
-    ]
-    return [curve for curve in curves if len(curve.points)]
+    def __init__(self, runs: Iterable[RunsLike]) -> None:
+        self.skipped: dict[Path, str] = {}
+        self.frames: list[pd.DataFrame] = []
+        self._evaluations: dict[object, Results | Path] = {}
+        self._trainings: dict[Path, Path] = {}
+        self._add(list(runs))
 
+    def comparisons(self, metric: str | None = None) -> list[Comparison]:
+        found = self._evaluations.values()
+        loaded = [run if isinstance(run, Results) else load_results(run) for run in found]
+        for results in loaded:
+            if results.folder and results.outcomes.empty:
+                self.skipped[results.folder] = "it has no games yet"
+        return compare(loaded, metric)
 
-def _find(runs: Iterable[RunsLike], command: str) -> list[Results | Path]:
-    """A run that is named twice counts once."""
-    found: dict[object, Results | Path] = {}
-    for run in _flatten(runs):
-        if isinstance(run, Path):
-            if read_run(run)["command"] == command:
-                found.setdefault(run.resolve(), run)
-        elif command == "evaluate":
-            found.setdefault(run.folder.resolve() if run.folder else run, run)
-    return list(found.values())
+    def curves(self) -> list[Curve]:
+        """Each run is named after its folder, or by its whole path if that is not enough."""
+        curves = [curve for frame in self.frames for curve in curves_of_frame(frame)]
+        uses = Counter(map(_name, self._trainings))
+        for whole_path, folder in self._trainings.items():
+            name = _name(whole_path)
+            curves.append(curve_of_run(folder, name if uses[name] == 1 else str(folder)))
+            if curves[-1].points.empty:
+                self.skipped[folder] = "it has not been validated yet"
+        return [curve for curve in curves if len(curve.points)]
 
-
-def _flatten(runs: Iterable[RunsLike]) -> Iterator[Results | Path]:
-    for run in runs:
+    def _add(self, run: RunsLike) -> None:
         if isinstance(run, Results):
-            yield run
+            self._evaluations.setdefault(run.folder.resolve() if run.folder else run, run)
+        elif isinstance(run, pd.DataFrame):
+            self.frames.append(run)
         elif isinstance(run, str | os.PathLike):
-            yield from _run_folders(Path(run))
+            self._add_folder(Path(run))
         elif isinstance(run, list | tuple):
-            yield from _flatten(run)
+            for each in run:
+                self._add(each)
         else:
             raise ValueError(f"expected a run's folder or Results, not {type(run).__name__}")
 
+    def _add_folder(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise ValueError(
+                f"{folder} is not a folder; name a run's folder, or one with runs inside"
+            )
+        found = dict(_walk(folder, _DEEPEST))
+        if not any(found.values()):
+            raise ValueError(f"there are no runs in {folder}: no {RUN_FILE} is in it or below it")
+        for inner, command in found.items():
+            if command == "evaluate":
+                self._evaluations.setdefault(inner.resolve(), inner)
+            elif command == "train":
+                self._trainings.setdefault(inner.resolve(), inner)
+            elif command:
+                self.skipped[inner] = f"it is from `klondike {command}`, which has no report"
+            else:
+                self.skipped[inner] = (
+                    f"no {RUN_FILE} was found in it, {_DEEPEST} levels down at most"
+                )
 
-def _run_folders(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder; name a run's folder, or one with runs inside")
-    if not (folders := list(_walk(folder, _DEEPEST))):
-        raise ValueError(f"there are no runs in {folder}: no {RUN_FILE} is in it or below it")
-    return folders
+
+def _name(folder: Path) -> str:
+    """The folder of a seed is `NAME/SEED`."""
+    return f"{folder.parent.name}/{folder.name}" if folder.name.isdecimal() else folder.name
 
 
-def _walk(folder: Path, depth: int) -> Iterator[Path]:
-    if (folder / RUN_FILE).is_file() and read_run(folder)["command"] != "demo":
-        yield folder
-    elif depth:
-        for inner in sorted(folder.iterdir()):
-            if inner.is_dir() and not inner.name.startswith("."):
-                yield from _walk(inner, depth - 1)
+def _walk(folder: Path, depth: int) -> Iterator[tuple[Path, str | None]]:
+    """Each run with its command, and with None the outermost folders that hold no run."""
+    if (folder / RUN_FILE).is_file() and (command := read_run(folder)["command"]) != "demo":
+        yield folder, command
+        return
+    inside = sorted(folder.iterdir()) if depth else []
+    folders = (inner for inner in inside if inner.is_dir() and not inner.name.startswith("."))
+    found = [each for inner in folders for each in _walk(inner, depth - 1)]
+    yield from found if any(command for _, command in found) else [(folder, None)]
