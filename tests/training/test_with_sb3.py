@@ -1,10 +1,13 @@
 """The pieces that users put in their own Stable-Baselines3 scripts."""
 
 import gymnasium as gym
+import pandas as pd
 import pytest
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import configure
 
 from klondike_training import CardPolicy, ValidationCallback, evaluate
+from klondike_training.runs.folder import read_run
 
 ENV_ID = "KlondikePlanning-Draw1-v0"
 
@@ -19,6 +22,22 @@ def test_the_callback_saves_the_model_that_won_most(tmp_path, policy):
     assert saved.win_rate() == pytest.approx(max(row["win_rate"] for row in callback.curve), 1e-4)
     with pytest.raises(ValueError, match="exists already"):
         ValidationCallback(ENV_ID, save_to=best)
+
+
+@pytest.mark.parametrize(("starts_again", "folder"), [(True, None), (True, "run"), (False, "run")])
+def test_a_second_learn_continues_the_curve(tmp_path, starts_again, folder):
+    folder = folder and tmp_path / folder
+    callback = ValidationCallback(ENV_ID, every=50, deals=2, folder=folder)
+    model = MaskablePPO("MlpPolicy", gym.make(ENV_ID), n_steps=64, n_epochs=1, seed=0)
+    model.set_logger(configure(str(tmp_path), ["csv"]))
+    model.learn(64, callback).learn(64, callback, reset_num_timesteps=starts_again)
+    assert [row["steps"] for row in callback.curve] == [50, 64, 100, 128]
+    logged = pd.read_csv(tmp_path / "progress.csv")["validation/win_rate"]
+    assert list(logged) == [row["win_rate"] for row in callback.curve]
+    if folder:
+        assert read_run(folder)["finished"]
+        assert pd.read_csv(folder / "progress.csv")["value_loss"].iloc[-1] > 0
+        assert MaskablePPO.load(folder / "best.zip").n_steps == 64
 
 
 def test_the_card_policy_predicts_within_the_mask_and_survives_saving(tmp_path):

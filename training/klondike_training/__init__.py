@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from klondike_training.train.callbacks import ValidationCallback
     from klondike_training.train.card_policy import CardPolicy
     from klondike_training.train.ppo import train_ppo
+    from klondike_training.train.run import Run
     from klondike_training.train.value import train_value
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "CardPolicy",
     "Replay",
     "Results",
+    "Run",
     "ValidationCallback",
     "evaluate",
     "hint",
@@ -57,6 +59,7 @@ _MODULES = {
     "evaluate": "evaluation.run",
     "load_results": "evaluation.results",
     "solve_deals": "solving.run",
+    "Run": "train.run",
     "CardPolicy": "train.card_policy",
     "ValidationCallback": "train.callbacks",
     "train_ppo": "train.ppo",

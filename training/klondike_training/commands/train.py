@@ -186,13 +186,13 @@ def _train(
 def _print_outcome(settings: Settings, folder: Path) -> None:
     from klondike_agents.loading import BEST_FILE
     from klondike_agents.network.weights import Weights
+    from klondike_training.evaluation.metrics import BY_OBJECTIVE
     from klondike_training.runs.folder import read_run
-    from klondike_training.train.validation import METRICS, in_words
+    from klondike_training.train.resuming import point_of
 
-    best = Weights.read(folder / BEST_FILE).origin
-    scores = {name.removeprefix("validation_"): number for name, number in best.items()}
+    best = point_of(Weights.read(folder / BEST_FILE))
     print(
-        f"With its best weights it {in_words(scores, METRICS[settings.objective])} on "
+        f"With its best weights it {BY_OBJECTIVE[settings.objective].in_words(best)} on "
         f"validation:{settings.validation_deals}, after {best['steps']:,} steps. "
         f"They are in {folder / BEST_FILE}"
     )

@@ -17,7 +17,7 @@ from klondike_training.evaluation.game_rows import GAMES_FILE, read_games
 from klondike_training.evaluation.results import Results
 from klondike_training.evaluation.rollout import game_seed
 from klondike_training.evaluation.tasks import Match, play_match
-from klondike_training.runs.folder import Run, StrPath
+from klondike_training.runs.folder import HeldFolder, StrPath
 from klondike_training.runs.row_runs import RowRun, open_row_run
 from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deals, DealsLike, parse_deals
@@ -112,7 +112,7 @@ def _upgraded(settings: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any
     return stored
 
 
-def _strike_off_played(deals: Deals, missing: dict[str, Bools], run: Run) -> None:
+def _strike_off_played(deals: Deals, missing: dict[str, Bools], run: HeldFolder) -> None:
     """`missing` is by agent and deal."""
     for number, row in enumerate(read_games(run.path, run.info), start=1):
         deal = deals.items[row["deal_index"]]

@@ -15,7 +15,6 @@ from filelock import FileLock, Timeout
 
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
-CURVE_FILE = "progress.csv"  # of a training run
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Upgrade: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
@@ -25,7 +24,7 @@ _DRAFT_SUFFIX = ".draft"
 _PACKAGES = ("klondike-env", "gymnasium", "numba", "numpy", "sb3-contrib", "torch")
 
 
-class Run:
+class HeldFolder:
     """A folder that this process holds, and the contents of its `run.json`."""
 
     def __init__(self, path: Path, info: dict[str, Any], resumed: bool) -> None:
@@ -47,8 +46,10 @@ def open_run(
     *,
     resume: bool = False,
     upgrade: Upgrade = dict,
-) -> Iterator[Run]:
+) -> Iterator[HeldFolder]:
     """Hold the folder `out` for a run, which is marked finished if the block ends normally.
+
+    A resumed run stays as it was marked, until its holder has accepted what the folder contains.
 
     `settings` are the JSON values that decide the results; they become fields of `run.json`.
     A folder that is in use or not empty is refused, unless `resume` is set and it holds a run
@@ -63,7 +64,8 @@ def open_run(
         _check_empty(path)
     with _locked(path):
         run = _take_over(path, command, json.loads(json.dumps(dict(settings))), resume, upgrade)
-        run.update(finished=False)
+        if not run.resumed:
+            run.update(finished=False)
         yield run
         run.update(finished=True)
 
@@ -143,10 +145,10 @@ def _check_empty(path: Path) -> None:
 
 def _take_over(
     path: Path, command: str, settings: dict[str, Any], resume: bool, upgrade: Upgrade
-) -> Run:
+) -> HeldFolder:
     if not (path / RUN_FILE).exists():
         info = {"format": FORMAT_VERSION, "command": command, **settings, **_provenance(path)}
-        return Run(path, info, resumed=False)
+        return HeldFolder(path, info, resumed=False)
     info = upgrade(read_run(path, command))
     if not resume:
         raise ValueError(
@@ -155,7 +157,7 @@ def _take_over(
     for name, value in settings.items():
         if difference := _difference(name, info.get(name), value):
             raise ValueError(f"cannot resume {path}: it was started with {difference}")
-    return Run(path, info, resumed=True)
+    return HeldFolder(path, info, resumed=True)
 
 
 def _difference(name: str, before: Any, now: Any) -> str | None:

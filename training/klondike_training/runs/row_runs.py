@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from klondike_training.runs.folder import Run, StrPath, Upgrade, open_run
+from klondike_training.runs.folder import HeldFolder, StrPath, Upgrade, open_run
 from klondike_training.runs.progress import progress_bar
 from klondike_training.runs.rows import Row, RowWriter
 
@@ -47,7 +47,7 @@ def open_row_run(
     settings: Mapping[str, Any],
     *,
     file: str,
-    read_earlier: Callable[[Run], None],
+    read_earlier: Callable[[HeldFolder], None],
     resume: bool,
     progress: bool | None,
     upgrade: Upgrade = dict,
@@ -64,5 +64,6 @@ def open_row_run(
         return
     with open_run(out, command, settings, resume=resume, upgrade=upgrade) as run:
         read_earlier(run)
+        run.update(finished=False)
         with RowWriter(run.path / file) as writer:
             yield RowRun(run.info, run.path.absolute(), writer, progress is None or progress)

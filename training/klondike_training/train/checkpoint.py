@@ -23,22 +23,25 @@ class Progress:
 
 
 def save_checkpoint(
-    folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, progress: Progress
+    folder: Path,
+    model: torch.nn.Module,
+    optimizer: torch.optim.Optimizer,
+    progress: Progress,
+    run_id: str | None,
 ) -> None:
     tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
     metadata = {"format": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))}
+    metadata |= {"run": run_id} if run_id else {}
     write_atomically(folder / CHECKPOINT_FILE, safetensors.torch.save(tensors, metadata))
 
 
 def load_checkpoint(
     folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer
-) -> Progress:
-    """Restore `model` and `optimizer`. Without a checkpoint they stay as they are."""
+) -> tuple[Progress, str | None]:
+    """Restore `model` and `optimizer`. Returns the progress, and its run's id if it has one."""
     path = folder / CHECKPOINT_FILE
-    if not path.exists():
-        return Progress()
     arrays, metadata = read_tensors(path)
     if metadata.get("format") != str(FORMAT_VERSION) or "progress" not in metadata:
         raise ValueError(f"{path} is not a checkpoint of format {FORMAT_VERSION}")
@@ -51,6 +54,6 @@ def load_checkpoint(
             target[name] = torch.tensor(array)
         model.load_state_dict(weights)
         optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
-        return Progress(**json.loads(metadata["progress"]))
+        return Progress(**json.loads(metadata["progress"])), metadata.get("run")
     except (RuntimeError, ValueError, TypeError, IndexError):
         raise ValueError(f"{path} is not a checkpoint of this run's network") from None

@@ -1,27 +1,24 @@
-"""What both trainers do around their learning: validate, log, keep the best, and checkpoint."""
+"""The `Run` of our trainers, which validates on a schedule and keeps weights and checkpoints."""
 
-import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
-from statistics import fmean
+from typing import Any
 
 import torch
 
 from klondike_agents.interface import BatchedAgent
 from klondike_agents.loading import BEST_FILE
 from klondike_agents.network.weights import Weights
-from klondike_training.runs.folder import Run, StrPath, open_run, write_atomically
+from klondike_training.evaluation.metrics import BY_OBJECTIVE
+from klondike_training.runs.curve_file import CLOCKS, Point
+from klondike_training.runs.folder import HeldFolder, StrPath, open_run, write_atomically
 from klondike_training.runs.progress import progress_bar
-from klondike_training.runs.workers import count_jobs
-from klondike_training.train.checkpoint import load_checkpoint, save_checkpoint
-from klondike_training.train.logs import EventLog, write_curve
+from klondike_training.train.checkpoint import Progress, save_checkpoint
+from klondike_training.train.resuming import LAST_FILE, point_of, resume_from
+from klondike_training.train.run import Run, summary_of
 from klondike_training.train.settings import Settings, upgraded
-from klondike_training.train.validation import METRICS, in_words, validate
-
-LAST_FILE = "last.safetensors"
 
 _SECONDS_BETWEEN_CHECKPOINTS = 20
 
@@ -41,26 +38,26 @@ class _OutOfTimeError(Exception):
     pass
 
 
-class RunLogger:
+class RunLogger(Run):
     """A training run in progress. `steps` starts where its checkpoint left off."""
 
-    def __init__(self, run: Run, learner: Learner, jobs: int | None, minutes: float | None) -> None:
-        self._run, self._learner, self._jobs = run, learner, jobs
-        self._progress = load_checkpoint(run.path, learner.model, learner.optimizer)
-        self.events = EventLog(run.path, self.steps)
-        self._statistics: dict[str, list[float]] = defaultdict(list)
-        self._clock = self._saved = time.monotonic()
-        self._cpu_clock = time.process_time()
-        self._deadline = self._clock + 60 * minutes if minutes else float("inf")
-        best = run.path / BEST_FILE  # which may be newer than the checkpoint
-        self._metric = METRICS[learner.settings.objective]
-        origin = Weights.read(best).origin if best.exists() else {}
-        self._best = origin.get(f"validation_{self._metric}", -math.inf)
-        self.show: Callable[[int, str], None] = lambda steps, note: None
+    _held: HeldFolder
 
-    @property
-    def steps(self) -> int:
-        return self._progress.steps
+    def __init__(
+        self, out: StrPath, learner: Learner, resume: bool, jobs: int | None, minutes: float | None
+    ) -> None:
+        self._learner, settings = learner, learner.settings
+        super().__init__(
+            out,
+            **asdict(settings.rules()),
+            deals=settings.validation_deals,
+            metric=BY_OBJECTIVE[settings.objective].name,
+            resume=resume,
+            jobs=jobs,
+        )
+        self._saved = time.monotonic()
+        self._deadline = self._saved + 60 * minutes if minutes else float("inf")
+        self.show: Callable[[int, str], None] = lambda steps, note: None
 
     @property
     def remaining(self) -> float:
@@ -69,17 +66,16 @@ class RunLogger:
 
     def advance(self, steps: int, statistics: Mapping[str, float]) -> None:
         """Count steps that have been learned from. Ends the training block if time is up."""
-        stage = self._stage()
-        self._count(steps, statistics)
-        out_of_time = self._clock > self._deadline and self.remaining > 0
+        stage, learner, clock = self._stage(), self._learner, time.monotonic()
+        self.log(self.steps + steps, **statistics)
+        out_of_time = clock > self._deadline and self.remaining > 0
         is_due = self._stage() > stage or out_of_time
-        if is_due:
-            self._validate()
-        if is_due or self._clock - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
-            learner, self._saved = self._learner, self._clock
-            save_checkpoint(self._run.path, learner.model, learner.optimizer, self._progress)
-        curve = self._progress.curve
-        self.show(steps, in_words(curve[-1], self._metric) if curve else "")
+        if is_due or clock - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
+            self._check_finite()
+            if is_due:
+                self.validate(learner.player(learner.weights()), self.steps)
+            self._checkpoint()
+        self.show(steps, self._metric.in_words(self.curve[-1]) if self.curve else "")
         if out_of_time:
             raise _OutOfTimeError
 
@@ -87,45 +83,51 @@ class RunLogger:
         settings = self._learner.settings
         return min(settings.validations * self.steps // settings.steps, settings.validations)
 
-    def _count(self, steps: int, statistics: Mapping[str, float]) -> None:
-        clock, cpu_clock = time.monotonic(), time.process_time()
-        self._progress.steps += steps
-        self._progress.seconds += clock - self._clock
-        self._progress.cpu_seconds += cpu_clock - self._cpu_clock
-        self._clock, self._cpu_clock = clock, cpu_clock
-        self.events.add(self.steps, {f"train/{name}": x for name, x in statistics.items()})
-        for name, number in statistics.items():
-            self._statistics[name].append(number)
+    def _check_finite(self) -> None:
+        if not all(each.isfinite().all() for each in self._learner.model.parameters()):
+            raise ValueError(
+                f"training diverged by step {self.steps:,}: some weights are not finite numbers. "
+                f"{self._held.path} keeps what was saved before; try a lower learning_rate"
+            )
 
-    def _validate(self) -> None:
-        settings, progress, folder = self._learner.settings, self._progress, self._run.path
-        weights = self._learner.weights()
-        rates = validate(
-            self._learner.player(weights),
-            weights.rules,
-            settings.validation_deals,
-            self._metric,
-            jobs=self._jobs,
-        )
-        spent = {
-            "steps": progress.steps,
-            "seconds": round(progress.seconds, 1),
-            "cpu_seconds": round(progress.cpu_seconds, 1),
+    def _checkpoint(self) -> None:
+        learner, held = self._learner, self._held
+        progress = Progress(self.steps, **self._spent(), curve=self.curve)
+        save_checkpoint(held.path, learner.model, learner.optimizer, progress, held.info.get("id"))
+        held.update(finished=False, checkpointed=True, steps=learner.settings.steps)
+        self._saved = time.monotonic()
+
+    def _open(
+        self, folder: StrPath, described: dict[str, Any], resume: bool
+    ) -> AbstractContextManager[HeldFolder]:
+        settings = self._learner.settings
+        ours = {
+            "method": settings.method,
+            "rules": described["rules"],
+            "settings": settings.stored(),
         }
-        origin = {"command": settings.command(), "seed": settings.seed, **spent}
-        origin |= {f"validation_{name}": rates[name] for name in ("win_rate", self._metric)}
-        content = replace(weights, origin=origin).to_bytes()
-        write_atomically(folder / LAST_FILE, content)
-        if rates[self._metric] >= self._best:
-            write_atomically(folder / BEST_FILE, content)
-            self._best = rates[self._metric]
-        means = {name: round(fmean(numbers), 6) for name, numbers in self._statistics.items()}
-        self._statistics.clear()
-        progress.curve.append({**spent, **rates, **means})
-        write_curve(folder, progress.curve)
-        self.events.add(
-            self.steps, {f"validation/{name}": rates[name] for name in ("win_rate", self._metric)}
-        )
+        return open_run(folder, "train", ours, resume=resume, upgrade=upgraded)
+
+    def _begin(self, held: HeldFolder, **fields: Any) -> None:
+        env_id, steps = self._learner.weights().env_id, self._learner.settings.steps
+        super()._begin(held, env_id=env_id, steps=steps, checkpointed=False)
+
+    def _restore(self, held: HeldFolder) -> None:
+        learner = self._learner
+        progress, best = resume_from(held, learner.settings, learner.model, learner.optimizer)
+        self.steps, self.curve = progress.steps, progress.curve
+        self._start_clocks(progress.seconds, progress.cpu_seconds)
+        # Release 0.1.0 chose by wins alone, so its best may have no score to beat.
+        self.best = point_of(best) if best and self._metric.curve_name in point_of(best) else None
+
+    def _keep(self, point: Point, is_best: bool) -> None:
+        settings, held = self._learner.settings, self._held
+        origin = {"command": settings.command(), "seed": settings.seed, "run": held.info.get("id")}
+        for name, number in summary_of(point).items():
+            origin[name if name in CLOCKS else f"validation_{name}"] = number
+        content = replace(self._learner.weights(), origin=origin).to_bytes()
+        for name in (LAST_FILE, BEST_FILE) if is_best else (LAST_FILE,):
+            write_atomically(held.path / name, content)
 
 
 @contextmanager
@@ -141,22 +143,11 @@ def open_logger(
     """Hold the run's folder. After `minutes` the block ends early, and the run stays unfinished."""
     if minutes is not None and not minutes > 0:
         raise ValueError(f"minutes must be above 0, not {minutes}")
-    jobs = count_jobs(jobs)
-    settings, weights = learner.settings, learner.weights()
-    described = {
-        "method": settings.method,
-        "rules": asdict(weights.rules),
-        "settings": settings.stored(),
-    }
+    settings = learner.settings
+    label = f"train {settings.method}, draw-{settings.draw}"
     with (
         suppress(_OutOfTimeError),
-        open_run(out, "train", described, resume=resume, upgrade=upgraded) as run,
+        RunLogger(out, learner, resume, jobs, minutes) as logger,
+        progress_bar(label, settings.steps, done=logger.steps, show=progress) as logger.show,
     ):
-        run.update(env_id=weights.env_id, steps=settings.steps)
-        logger = RunLogger(run, learner, jobs, minutes)
-        label = f"train {settings.method}, draw-{settings.draw}"
-        with (
-            closing(logger.events),
-            progress_bar(label, settings.steps, done=logger.steps, show=progress) as logger.show,
-        ):
-            yield logger
+        yield logger

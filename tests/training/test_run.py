@@ -1,0 +1,145 @@
+"""`Run`, as a user's own training loop meets it."""
+
+import errno
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from klondike_training import Run, evaluate, plot_learning_curves, write_report
+from klondike_training.runs.folder import read_run
+
+GAME = {"draw": 1, "deals": 20, "jobs": 1}
+
+
+def steps_in(folder):
+    return list(pd.read_csv(folder / "progress.csv")["steps"])
+
+
+def test_a_loop_gets_a_curve_a_log_its_best_agent_and_a_report(tmp_path):
+    def save(path):
+        path.with_suffix(".txt").write_text(agent)
+
+    with Run(tmp_path, save=save, settings={"rate": np.float32(0.5)}, **GAME) as run:
+        for steps, agent in [(10, "random"), (20, "expert"), (30, "random")]:
+            run.log(steps - 5, loss=steps, win_rate=1)
+            run.log(steps, loss=np.array([steps + 2.0]))
+            run.validate(agent, steps)
+        assert not read_run(tmp_path)["finished"]
+    curve, rate = (
+        pd.read_csv(tmp_path / "progress.csv"),
+        evaluate("expert", draw=1, deals="validation:20").win_rate(),
+    )
+    assert curve.to_dict("records") == run.curve
+    assert (list(curve["loss"]), list(curve["train_win_rate"])) == ([11, 21, 31], [1, 1, 1])
+    assert run.best["win_rate"] == curve["win_rate"][1] == rate
+    assert (tmp_path / "best.txt").read_text() == "expert"
+    assert read_run(tmp_path)["finished"]
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [each.step for each in events.Scalars("train/loss")] == [5, 10, 15, 20, 25, 30]
+    assert f"{rate:.1%}" in write_report(tmp_path).read_text()
+
+
+def test_with_limited_passes_a_run_is_judged_and_plotted_in_dollars(tmp_path):
+    run = Run(tmp_path, passes=1, **GAME | {"deals": 3})
+    good, bad = run.validate("expert", 1), run.validate("random", 2)
+    assert good["win_rate"] == bad["win_rate"]
+    assert run.best is good
+    assert good["dollars_low"] < good["dollars"] < good["dollars_high"]
+    (axes,) = plot_learning_curves(tmp_path).axes
+    assert list(axes.lines[0].get_ydata()) == [good["dollars"], bad["dollars"]]
+    assert "dollars" in axes.get_ylabel()
+
+
+def test_a_resumed_run_keeps_its_curve_and_its_best(tmp_path):
+    saved = []
+    with pytest.raises(KeyboardInterrupt), Run(tmp_path, seed=1, **GAME) as run:
+        run.validate("expert", 10)
+        run.validate("random", 20)
+        raise KeyboardInterrupt
+    assert not read_run(tmp_path)["finished"]
+    with pytest.raises(ValueError, match="already holds a run"):
+        Run(tmp_path, seed=1, **GAME)
+    with pytest.raises(ValueError, match="seed = 1, not 2"):
+        Run(tmp_path, seed=2, resume=True, **GAME)
+    with Run(tmp_path, seed=1, resume=True, save=saved.append, **GAME) as run:
+        assert run.steps == 20
+        with pytest.raises(ValueError, match=r"rewind\(15\)"):
+            run.validate("random", 15)
+        run.rewind(12)
+        run.validate("random", 15)
+    assert (steps_in(tmp_path), saved) == ([10, 15], [])
+    with pytest.raises(ValueError, match="closed"):
+        run.log(16, loss=0)
+
+
+def test_a_save_that_fails_leaves_the_previous_best(tmp_path):
+    def save(path):
+        path.mkdir()
+        (path / "net").write_text(str(len(run.curve)))
+        if len(run.curve) == 3:
+            raise OSError("cut short")
+
+    with pytest.raises(OSError, match="cut short"), Run(tmp_path, save=save, **GAME) as run:
+        for steps in (1, 2, 3):
+            run.validate("expert", steps)
+    assert (tmp_path / "best" / "net").read_text() == "2"
+    assert read_run(tmp_path)["best"]["steps"] == 2
+
+
+def test_a_curve_that_is_open_in_a_spreadsheet_stops_nothing(tmp_path, monkeypatch, caplog):
+    def replace(draft, target, usual=Path.replace):
+        if target.name == "progress.csv":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return usual(draft, target)
+
+    with Run(tmp_path, **GAME) as run, monkeypatch.context() as patch:
+        run.validate("expert", 1)
+        patch.setattr(Path, "replace", replace)
+        run.validate("expert", 2)
+        run.validate("expert", 3)
+    assert [message.count("progress.new.csv") for message in caplog.messages] == [1]
+    with Run(tmp_path, resume=True, **GAME) as run:
+        run.validate("expert", 4)
+    assert steps_in(tmp_path) == [1, 2, 3, 4]
+    assert not (tmp_path / "progress.new.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "complaint"),
+    [
+        ({"metric": "loss"}, "metric must be one of"),
+        ({"deals": 0}, "deals must be an integer"),
+        ({"save": "best.pt"}, "save must be a function"),
+        ({"settings": {"net": object()}}, "settings must be a dict that JSON can hold"),
+    ],
+)
+def test_bad_arguments_are_refused_before_anything_is_written(tmp_path, keywords, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        Run(tmp_path / "run", **keywords)
+    assert not (tmp_path / "run").exists()
+
+
+def test_only_single_numbers_are_logged():
+    with pytest.raises(ValueError, match="loss must be a single number"):
+        Run(None).log(1, loss=np.zeros(2))
+
+
+def test_a_run_needs_neither_torch_nor_tensorboard(tmp_path):
+    code = """if True:
+        import sys
+        sys.modules["tensorboard"] = None
+        from klondike_training import Run
+        Run(".", deals=1).validate("expert", 7)
+        assert "torch" not in sys.modules
+    """
+    ending = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert ending.returncode == 0, ending.stderr
+    assert "no TensorBoard log" in ending.stderr
+    assert steps_in(tmp_path) == [7]

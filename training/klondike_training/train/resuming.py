@@ -1,0 +1,82 @@
+"""What `--resume` checks before it changes anything, so that no run is lost or mixed with another.
+
+A run's `id` is in its `run.json`, its checkpoint and its weights. Runs from before there were ids
+have none in any of them, and are recognised by what the files hold.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+from klondike_agents.loading import BEST_FILE
+from klondike_agents.network.weights import Weights
+from klondike_training.runs.curve_file import CLOCKS, CURVE_FILE, Point, read_curve
+from klondike_training.runs.folder import HeldFolder
+from klondike_training.train.checkpoint import CHECKPOINT_FILE, Progress, load_checkpoint
+from klondike_training.train.settings import Settings
+
+LAST_FILE = "last.safetensors"
+
+_REMEDY = "put its own back, or begin a new run with --start-from and the weights that you have"
+
+
+def resume_from(
+    run: HeldFolder, settings: Settings, model: torch.nn.Module, optimizer: torch.optim.Optimizer
+) -> tuple[Progress, Weights | None]:
+    """Restore `model` and `optimizer`. The best weights may be newer than the checkpoint."""
+    if settings.steps < (planned := run.info.get("steps", 0)):
+        raise ValueError(
+            f"cannot resume {run.path} with steps = {settings.steps:,}: it has {planned:,}, "
+            "which may be raised but not lowered"
+        )
+    best, _ = (_own_weights(run, name, settings) for name in (BEST_FILE, LAST_FILE))
+    if not (run.path / CHECKPOINT_FILE).exists():
+        if run.info.get("checkpointed", _has_results(run.path)):
+            raise _lacks(run, CHECKPOINT_FILE)
+        return Progress(), best
+    progress, owner = load_checkpoint(run.path, model, optimizer)
+    if owner != run.info.get("id") or (owner is None and _is_other_curve(progress, run.path)):
+        raise _foreign(run, CHECKPOINT_FILE)
+    if progress.curve and best is None:
+        raise _lacks(run, BEST_FILE)
+    return progress, best
+
+
+def point_of(weights: Weights) -> Point:
+    """The validation that some weights were saved at, under the names of the curve."""
+    return {
+        name.removeprefix("validation_"): number
+        for name, number in weights.origin.items()
+        if name in CLOCKS or name.startswith("validation_")
+    }
+
+
+def _own_weights(run: HeldFolder, name: str, settings: Settings) -> Weights | None:
+    if not (run.path / name).exists():
+        return None
+    weights = Weights.read(run.path / name)
+    found = weights.origin.get("run"), weights.origin.get("seed"), weights.rules, weights.kind
+    kind = "policy" if settings.method == "ppo" else "value"
+    if found != (run.info.get("id"), settings.seed, settings.rules(), kind):
+        raise _foreign(run, name)
+    return weights
+
+
+def _has_results(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (CURVE_FILE, BEST_FILE, LAST_FILE))
+
+
+def _is_other_curve(progress: Progress, folder: Path) -> bool:
+    with suppress(ValueError):  # a damaged curve is written again from the checkpoint
+        pairs = zip(progress.curve, read_curve(folder), strict=False)
+        return any(ours[name] != its[name] for ours, its in pairs for name in CLOCKS)
+    return False
+
+
+def _lacks(run: HeldFolder, name: str) -> ValueError:
+    return ValueError(f"cannot resume {run.path}: its {name} is missing; {_REMEDY}")
+
+
+def _foreign(run: HeldFolder, name: str) -> ValueError:
+    return ValueError(f"cannot resume {run.path}: its {name} is from another run; {_REMEDY}")
