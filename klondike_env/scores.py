@@ -17,3 +17,9 @@ def standard_score_after(score: int, state: State, action: Action) -> int:
 def vegas_score(state: State) -> int:
     """What the cards on the foundations pay, less the stake."""
     return VEGAS_PER_CARD * count_bits(state.foundations) - VEGAS_STAKE
+
+
+def format_dollars(dollars: float, decimals: int = 2) -> str:
+    """Such as `+$12.50` or `-$2.00`."""
+    signed = f"{dollars:+z.{decimals}f}"
+    return f"{signed[0]}${signed[1:]}"

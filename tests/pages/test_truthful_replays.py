@@ -159,3 +159,23 @@ def test_an_odd_ranking_does_not_hide_the_move_played(open_page, tmp_path):
     page = open_page(replay(Confused(), deal=7, hindsight=False).save(tmp_path / "odd.html"))
     bold = [moves_in(words) for ((_, rows),) in page.evaluate(WALK) for words in rows]
     assert bold == [["AH-up"], ["9S-TH"]]
+
+
+class Gambler(Confused):
+    def ranked_moves(self, observation, mask):
+        dollars = {self.moves[0]: 13 * len(self.moves), "draw": -2.5}
+        return [RankedMove(parse_move(move), move, dollars=x) for move, x in dollars.items()]
+
+
+def test_limited_passes_are_shown_in_dollars(open_page, tmp_path):
+    shown = replay(Gambler(), deal=7, passes=3)
+    assert repr(shown).endswith("Gambler ended after 2 moves (conceded), -$47")
+    page = open_page(shown.save(tmp_path / "vegas.html"))
+    assert statuses(page) == ["The deal · Vegas -$52"]
+    assert page.locator(".measure").inner_text() == "expected dollars"
+    assert page.locator("li > :last-child").all_inner_texts() == ["+$39.00", "-$2.50"]
+    assert page.locator(".even-text").inner_text() == "dotted: $0"
+    assert page.locator(".even").get_attribute("d") == "M0 80H100"
+    assert page.locator(".curve").get_attribute("d").startswith("M0 65H")
+    page.keyboard.press("End")
+    assert statuses(page)[0].endswith("Vegas -$47")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from klondike_env.checks import check_choice
 from klondike_env.rules import Rules
+from klondike_env.scores import format_dollars
 from klondike_training.evaluation.statistics import (
     Estimate,
     PairedDifference,
@@ -58,11 +59,6 @@ class Metric:
         if not lead.has_interval:
             return NO_INTERVAL
         return f"{self.lead_text(lead.low)} to {self.lead_text(lead.high)}"
-
-
-def format_dollars(dollars: float) -> str:
-    signed = f"{dollars:+z.2f}"
-    return f"{signed[0]}${signed[1:]}"
 
 
 WIN_RATE = Metric(

@@ -56,7 +56,8 @@ def _scenes(playthrough: Playthrough) -> list[_Scene]:
         if index == len(playthrough.game.moves):
             scenes.append(_Scene(playthrough.label, game, playthrough.outcome()))
         elif game.moves[-1:] != ["draw"]:
-            note = f"{measure.name} {measure.text(estimates[index])}" if index in estimates else ""
+            estimate = estimates.get(index)
+            note = "" if estimate is None else f"{measure.name} {measure.text(estimate, 0)}"
             scenes.append(_Scene(playthrough.label, game, note))
     return scenes
 

@@ -8,10 +8,12 @@ from typing import Any
 from klondike_agents import solver
 from klondike_agents.interface import RankedMove
 from klondike_env.engine.cards import SUITS, Card
+from klondike_env.game import Game
 from klondike_env.piles import Piles
 from klondike_env.rules import allows_planning
+from klondike_env.scores import format_dollars
+from klondike_training.evaluation.rankings import Measure, measure_of
 from klondike_training.replay.playthrough import Decision, Playthrough
-from klondike_training.replay.rankings import Measure, measure_of
 
 _MOST_RANKED = 5
 _HINDSIGHT_NODES = 300_000  # for each position; work rather than time, so that pages repeat
@@ -26,20 +28,24 @@ def page_data(playthroughs: Sequence[Playthrough], hindsight: bool) -> dict[str,
 
 def _game(playthrough: Playthrough, hindsight: bool) -> dict[str, Any]:
     positions = list(playthrough.positions())
-    is_vegas = playthrough.game.rules.passes is not None
     return {
         "label": playthrough.label,
         "won": playthrough.game.won,
         "outcome": playthrough.outcome(),
         "moves": playthrough.game.moves,
         "frames": [_frame(game.piles) for game in positions],
-        "scoreName": "Vegas" if is_vegas else "score",
-        "scores": [game.vegas_score if is_vegas else game.score for game in positions],
+        "scores": list(map(_score, positions)),
         "decisions": {index: _decision(each) for index, each in playthrough.decisions.items()},
         "whyUnranked": "" if playthrough.decisions else playthrough.why_unranked,
         "estimates": _estimates(playthrough),
         "hindsight": None if playthrough.game.won else _hindsight(playthrough, hindsight),
     }
+
+
+def _score(game: Game) -> str:
+    if game.rules.passes:
+        return f"Vegas {format_dollars(game.vegas_score, 0)}"
+    return f"score {game.score}"
 
 
 def _frame(piles: Piles) -> str:
@@ -82,13 +88,16 @@ def _ranked(ranked: RankedMove, measure: Measure | None) -> list[Any]:
     if measure is None or (rating := measure.of(ranked)) is None:
         return [str(ranked.move), chores]
     bar = round(measure.share(rating), 3)
-    return [str(ranked.move), chores, measure.text(rating, exact=True), bar]
+    return [str(ranked.move), chores, measure.text(rating, measure.decimals), bar]
 
 
 def _estimates(playthrough: Playthrough) -> dict[str, Any] | None:
     measure, estimates = playthrough.estimates()
     points = [[index, round(measure.share(rating), 3)] for index, rating in estimates.items()]
-    return {"points": points} if points else None
+    if not points:
+        return None
+    even = measure.text(measure.even, 0).removeprefix("+")
+    return {"points": points, "even": round(measure.share(measure.even), 3), "evenText": even}
 
 
 def _hindsight(playthrough: Playthrough, is_wanted: bool) -> dict[str, Any]:

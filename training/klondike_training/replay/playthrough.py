@@ -10,8 +10,15 @@ from klondike_agents.interface import BatchedAgent, Policy, RankedMove
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.game import Game
 from klondike_env.rules import Rules
+from klondike_env.scores import format_dollars
+from klondike_training.evaluation.rankings import (
+    EXPECTED_DOLLARS,
+    WIN_CHANCE,
+    Measure,
+    chosen_from,
+    measure_of,
+)
 from klondike_training.evaluation.rollout import Rollout
-from klondike_training.replay.rankings import WIN_CHANCE, Measure, chosen_from, measure_of
 from klondike_training.runs.specs import Deal, start_game
 
 
@@ -49,20 +56,21 @@ class Playthrough:
 
     def outcome(self) -> str:
         moves = f"{len(self.game.moves):,} move{'s' * (len(self.game.moves) != 1)}"
+        money = f", {format_dollars(self.game.vegas_score, 0)}" if self.game.rules.passes else ""
         if self.game.won:
-            return f"won in {moves}"
+            return f"won in {moves}{money}"
         if self.end_reason is None:
-            return f"{moves} played"
-        return f"lost after {moves} ({self.end_reason.replace('_', ' ')})"
+            return f"{moves} played{money}"
+        ended = "ended" if money else "lost"  # a game that is not won may still have paid
+        return f"{ended} after {moves} ({self.end_reason.replace('_', ' ')}){money}"
 
     def estimates(self) -> tuple[Measure, dict[int, float]]:
         """How the agent thought that the game would end, at each decision where it said so."""
-        rated = {
-            index: rating
-            for index, (_, chosen) in self.decisions.items()
-            if chosen and (rating := WIN_CHANCE.of(chosen)) is not None
-        }
-        return WIN_CHANCE, rated
+        choices = {index: chosen for index, (_, chosen) in self.decisions.items() if chosen}
+        is_money = measure_of(list(choices.values())) is EXPECTED_DOLLARS
+        measure = EXPECTED_DOLLARS if is_money else WIN_CHANCE
+        ratings = {index: measure.of(chosen) for index, chosen in choices.items()}
+        return measure, {index: rating for index, rating in ratings.items() if rating is not None}
 
 
 def from_agent(label: str, agent: BatchedAgent, deal: Deal, rules: Rules, seed: int) -> Playthrough:

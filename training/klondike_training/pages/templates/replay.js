@@ -25,10 +25,12 @@ class Seat {
   }
 
   setUpEstimates(goToFrame) {
-    const { estimates: { points }, moves } = this.game;
+    const { estimates: { points, even, evenText }, moves } = this.game;
     const turns = points.map(([frame, share]) => `H${this.across(frame)}V${100 - 100 * share}`);
     const curve = `M0 ${100 - 100 * points[0][1]}${turns.join("")}H100`;
     this.find(".estimates").hidden = false;
+    this.find(".even").setAttribute("d", `M0 ${100 - 100 * even}H100`);
+    this.find(".even-text").textContent = `dotted: ${evenText}`;
     this.find(".curve").setAttribute("d", curve);
     this.find(".area").setAttribute("d", `${curve}V100H0Z`);
     const plot = this.find(".estimates svg");
@@ -48,7 +50,7 @@ class Seat {
   }
 
   show(frame, nextFrame, reveal) {
-    const { frames, moves, scores, scoreName, hindsight } = this.game;
+    const { frames, moves, scores, hindsight } = this.game;
     const last = moves[frame - 1], lost = hindsight?.loses && hindsight.frame === frame - 1;
     this.board.show(frames[frame], last, reveal);
     showRanking(this.find(".ranking"), this.game, frame, nextFrame);
@@ -56,7 +58,7 @@ class Seat {
     status.replaceChildren(
       ...(last ? [`Move ${frame}: `, moveInWords(last)] : ["The deal"]),
       ...(lost ? [" ", losingMark()] : []),
-      ` · ${scoreName} ${scores[frame]}`,
+      ` · ${scores[frame]}`,
     );
     this.find(".board").ariaLabel = status.textContent;
     this.find(".now").setAttribute("d", `M${this.across(frame)} 0V100`);

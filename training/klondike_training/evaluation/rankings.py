@@ -1,9 +1,12 @@
 """An agent's ranked moves: which of them it played, and what it rates them by."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from klondike_agents.interface import RankedMove
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.scores import format_dollars
 
 
 class Measure(NamedTuple):
@@ -11,6 +14,11 @@ class Measure(NamedTuple):
 
     field: str
     name: str
+    text: Callable[[float, int], str] = "{:.{}%}".format  # of a rating, with so many decimals
+    decimals: int = 1  # that tell close moves apart
+    worst: float = 0
+    even: float = 0.5
+    best: float = 1
 
     def of(self, ranked: RankedMove) -> float | None:
         """None also for a rating that cannot be, such as the NaN of a network that diverged."""
@@ -19,19 +27,25 @@ class Measure(NamedTuple):
 
     def share(self, rating: float) -> float:
         """Where a rating lies between the worst, 0, and the best, 1."""
-        return rating
-
-    def text(self, rating: float, *, exact: bool = False) -> str:
-        return f"{rating:.{int(exact)}%}"
+        return (rating - self.worst) / (self.best - self.worst)
 
 
+EXPECTED_DOLLARS = Measure(
+    "dollars",
+    "expected dollars",
+    format_dollars,
+    decimals=2,
+    worst=-VEGAS_STAKE,
+    even=0,
+    best=VEGAS_PER_CARD * CARDS - VEGAS_STAKE,
+)
 WIN_CHANCE = Measure("win_chance", "chance of winning")
 PROBABILITY = Measure("probability", "probability")
 
 
 def measure_of(ranking: Sequence[RankedMove]) -> Measure | None:
     """The most telling measure that rates any of the moves."""
-    for measure in (WIN_CHANCE, PROBABILITY):
+    for measure in (EXPECTED_DOLLARS, WIN_CHANCE, PROBABILITY):
         if any(measure.of(ranked) is not None for ranked in ranking):
             return measure
     return None
