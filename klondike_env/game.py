@@ -275,7 +275,12 @@ class Game:
         return self
 
     def to_text(self, *, reveal: bool = True) -> str:
-        """The position for `from_text`. Without `reveal`, cards not yet seen are `<??>`."""
+        """The position for `from_text`.
+
+        Warning: unlike `picture`, it names the face-down cards and the unseen stock by default,
+        and so does `str(game)`. For a prompt, or anything else that a player reads, pass
+        `reveal=False`, which writes them as `<??>`, or use `observation("text")`.
+        """
         return format_position(self.piles, self.rules, reveal=reveal)
 
     def to_ansi(self, *, reveal: bool = False, highlight: str | SupportsIndex | None = None) -> str:

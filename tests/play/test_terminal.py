@@ -1,7 +1,5 @@
 """`klondike play` and `klondike hint`."""
 
-import io
-
 import pytest
 
 import twin
@@ -23,15 +21,6 @@ CHOICES = """
     4: 2 KC QD
     5: 1 JD
 """
-
-
-@pytest.fixture
-def typing(monkeypatch):
-    def type_lines(*lines):
-        text = "".join(f"{line}\n" for line in lines)
-        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-
-    return type_lines
 
 
 @pytest.mark.parametrize(

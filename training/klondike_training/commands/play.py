@@ -1,5 +1,7 @@
 """`klondike play`."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -25,6 +27,14 @@ def play(
             show_default="a random one",
         ),
     ] = None,
+    resume: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Go on with a saved game, or from a position, under its rules.",
+            show_default=False,
+        ),
+    ] = None,
     agent: Adviser = None,
     draw: options.Draw = 3,
     passes: options.Passes = None,
@@ -32,14 +42,11 @@ def play(
     split_runs: options.SplitRuns = True,
 ) -> None:
     """Play a game in the terminal, with undo and hints."""
+    from klondike_env.rules import Rules
     from klondike_training.play import terminal_game
     from klondike_training.runs.specs import only_deal
 
-    terminal_game.play(
-        None if deal is None else only_deal(deal),
-        agent=agent,
-        draw=draw,
-        passes=passes,
-        worry_back=worry_back,
-        split_runs=split_runs,
-    )
+    rules = asdict(Rules(draw, passes, worry_back, split_runs))
+    chosen = {name: value for name, value in rules.items() if value != getattr(Rules(), name)}
+    dealt = None if deal is None else only_deal(deal)
+    terminal_game.play(dealt, agent=agent, resume=resume, **chosen)

@@ -33,13 +33,17 @@ _QUESTIONS = {
 def accompany(game: Game | None, agent: Any, **rules: Any) -> None:
     """Advise from a position, or from one that is asked for, until the player leaves."""
     with suppress(EOFError):
-        left = _RealGame(game or _ask_for_position(rules), "Your table", agent).run()
+        left = _RealGame(game or _ask_for_position(rules), agent).run()
         if not left.won:
             print(f"To go on later, save this for klondike hint:\n\n{left.to_text(reveal=False)}")
 
 
 class _RealGame(TerminalGame):
     enter_key = "f", "follows the hint"
+    resume_command = "klondike hint --follow"
+
+    def title(self) -> str:
+        return "Your table"
 
     def status(self) -> str:
         return f"cards face down: {sum(self.game.piles.face_down)}"

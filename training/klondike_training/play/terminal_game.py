@@ -1,11 +1,14 @@
 """`play`: a game in the terminal."""
 
+import os
 import secrets
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rich.console import Console
@@ -15,6 +18,7 @@ from klondike_agents.interface import BatchedAgent
 from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.rules import Rules, given_rules, rules_in_words, takes_rules
+from klondike_env.scores import format_dollars
 from klondike_training.play.advice import (
     Advice,
     advice_from,
@@ -22,8 +26,10 @@ from klondike_training.play.advice import (
     finishing_moves,
     moves_in_words,
 )
+from klondike_training.play.saved_games import read_saved, saved_text
 from klondike_training.play.typed_moves import read_move
-from klondike_training.runs.specs import as_deal, start_game
+from klondike_training.runs.folder import StrPath, write_atomically
+from klondike_training.runs.specs import Deal, as_deal, start_game
 
 _RANDOM_DEALS = 1_000_000  # few enough digits to pass a deal on
 
@@ -33,7 +39,8 @@ _HELP = """\
 2 4      from column 2 to column 4             m   list the legal moves
 w 4      from the waste to column 4            h   hint
 2 up     from column 2 to its foundation       f   follow the hint
-kd gap   a king to an empty column             q   quit"""
+kd gap   a king to an empty column             r   restart
+s FILE   save the game                         q   quit"""
 
 
 class _Turn(NamedTuple):
@@ -47,21 +54,27 @@ class _Turn(NamedTuple):
 class TerminalGame:
     """Shows the position, reads a command, and repeats until the game is won or left.
 
-    A subclass may change `enter_key`, `status`, `note_for`, `followed` and `after`.
+    A subclass may change `enter_key`, `resume_command`, `title`, `status`, `note_for`, `followed`
+    and `after`.
     """
 
     enter_key = "d", "draws"  # the command that an empty line stands for
+    resume_command = "klondike play --resume"
 
-    def __init__(self, game: Game, title: str, agent: Any = None) -> None:
+    def __init__(
+        self, game: Game, agent: Any = None, deal: Deal | None = None, file: Path | None = None
+    ) -> None:
+        """`file` is the one that the game was read from, which saving may replace."""
         self.console = Console(highlight=False, markup=False, emoji=False)
-        self._title, self._agent = title, agent
-        self._turns = [_Turn(game)]
+        self._agent, self._deal, self._file = agent, deal, file
+        self._turns = _turns_to(game)
         self._commands: dict[str, Callable[[], str]] = {
             "draw": lambda: self._play(["draw"]),
             "undo": self._undo,
             "moves": lambda: f"Legal moves: {', '.join(self.game.legal_moves()) or 'none'}",
             "hint": lambda: str(self.advice()),
             "follow": self._follow,
+            "restart": self._restart,
             "help": lambda: _HELP,
         }
         self._short_names = {name[0]: name for name in self._commands} | {"h": "hint", "?": "help"}
@@ -92,12 +105,11 @@ class TerminalGame:
         self._turns[-1] = turn._replace(plan=plan)
         return plan
 
+    def title(self) -> str:
+        return f"Deal {self._deal}" if isinstance(self._deal, int) else "Klondike"
+
     def status(self) -> str:
-        game = self.game
-        score = f"score {game.score}"
-        if game.rules.passes:
-            score += f" · Vegas {game.vegas_score} · pass {game.piles.recycles + 1}"
-        return f"move {len(game.moves)} · {score}"
+        return f"move {len(self.game.moves)} · score {self.game.score}"
 
     def note_for(self, reply: str) -> str:
         """What stands under the position, given the reply to the last command."""
@@ -121,7 +133,10 @@ class TerminalGame:
     def _obey(self, line: str) -> str:
         """Returns what to tell the player."""
         command = self._commands.get(self._short_names.get(line.lower(), line.lower()))
+        word, _, rest = line.partition(" ")
         try:
+            if word.lower() in ("s", "save"):
+                return self._save(rest.strip().strip("\"'"))
             return command() if command else self._play([read_move(line, self.game)])
         except ValueError as error:
             return str(error)
@@ -131,7 +146,7 @@ class TerminalGame:
         if not (game.piles.stock or game.piles.waste):
             game = self.after(game, finishing_moves(game))
         self._turns.append(_Turn(game, moves[-1], _rest_of(self._turns[-1].plan, moves)))
-        return "" if game.won or game.legal_moves() else "No move is left: undo, or quit."
+        return "" if game.won or game.legal_moves() else "No move is left: undo, restart or quit."
 
     def _follow(self) -> str:
         advice = self.advice()
@@ -145,12 +160,29 @@ class TerminalGame:
         self._turns.pop()
         return ""
 
+    def _restart(self) -> str:
+        self._turns.append(self._turns[0])
+        return "Back at the start. Undo takes you to where you were."
+
+    def _save(self, name: str) -> str:
+        """Only the game's own file is ever replaced."""
+        usual = f"deal-{self._deal}.txt" if isinstance(self._deal, int) else "klondike.txt"
+        file = Path(os.path.expanduser(name or self._file or usual))  # noqa: PTH111 (it never raises)
+        try:
+            if file.exists() and not (self._file and file.resolve() == self._file.resolve()):
+                return f"Not saved: {file} exists. Name another file, as in 's mine.txt'."
+            write_atomically(file, saved_text(self.game, self._deal).encode())
+        except OSError as error:
+            return f"Not saved: {file}: {error.strerror}."
+        self._file = file
+        return f"Saved. To go on later: {self.resume_command} {shlex.quote(str(file))}"
+
     def _show(self, note: str) -> None:
         game, last_move, _ = self._turns[-1]
         card = last_move.partition("-")[0] if "-" in last_move else None
         self.console.clear()
-        self.console.print(f"{self._title}, {rules_in_words(game.rules)}", style="bold")
-        self.console.print(self.status(), end="\n\n")
+        self.console.print(f"{self.title()}, {rules_in_words(game.rules)}", style="bold")
+        self.console.print(self.status() + _stakes(game), end="\n\n")
         self.console.print(Text.from_ansi(game.to_ansi(highlight=card)), end="\n\n")
         if note:
             self.console.print(note, end="\n\n")
@@ -161,6 +193,7 @@ def play(
     deal: Any = None,
     *,
     agent: Any = None,
+    resume: StrPath | None = None,
     rules: Rules | None = None,
     draw: int | Unset = UNSET,
     passes: int | Unset | None = UNSET,
@@ -172,12 +205,20 @@ def play(
     Args:
         deal: A deal number or a deck; by default a random deal.
         agent: Who gives hints, as for `hint`.
+        resume: In place of a deal, the file of a saved game or of any position, with its rules.
         rules, draw, passes, worry_back, split_runs: As for `Game.deal`.
     """
-    deal = secrets.randbelow(_RANDOM_DEALS) if deal is None else as_deal(deal)
-    title = "Klondike" if isinstance(deal, str) else f"Deal {deal}"
-    game = start_game(deal, rules=rules, **given_rules(draw, passes, worry_back, split_runs))
-    return TerminalGame(game, title, agent).run()
+    given = given_rules(draw, passes, worry_back, split_runs)
+    if resume is None:
+        deal = secrets.randbelow(_RANDOM_DEALS) if deal is None else as_deal(deal)
+        return TerminalGame(start_game(deal, rules=rules, **given), agent, deal).run()
+    if deal is not None:
+        raise ValueError("give a deal or a game to resume, not both")
+    game, deal = read_saved(resume)
+    if (asked := (rules or game.rules).replace(**given)) != game.rules:
+        raise ValueError(f"{resume} was played with {game.rules}, not {asked}")
+    # A position that the player wrote is not ours to replace.
+    return TerminalGame(game, agent, deal, None if deal is None else Path(resume)).run()
 
 
 def ask(prompt: str) -> str:
@@ -190,6 +231,23 @@ def ask(prompt: str) -> str:
     except EOFError:
         print()
         raise
+
+
+def _turns_to(game: Game) -> list[_Turn]:
+    """A turn for the start, and one for each move that was played."""
+    turns = [_Turn(game)]
+    while game.moves:
+        turns[-1] = _Turn(game, game.moves[-1])
+        game = game.copy()
+        game.undo()
+        turns.append(_Turn(game))
+    return turns[::-1]
+
+
+def _stakes(game: Game) -> str:
+    if not game.rules.passes:
+        return ""
+    return f" · Vegas {format_dollars(game.vegas_score, 0)} · pass {game.piles.recycles + 1}"
 
 
 def _rest_of(plan: Advice | None, played: Sequence[str]) -> Advice | None:
