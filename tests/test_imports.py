@@ -20,7 +20,7 @@ LAYERS = (
     "klondike_agents",
     "klondike_training",
 )
-NEED_TORCH = ("klondike_env.sb3",)  # it extends a class of SB3, which imports torch
+NEED_TORCH = ("klondike_env.sb3", "klondike_agents.network.pytorch")
 
 
 def module_name(path, package):
@@ -86,8 +86,9 @@ def test_the_documented_kernel_api_exists():
 
 
 def test_environments_and_agents_load_neither_torch_nor_pandas():
-    modules = [name for name in TREES if layer_of(name) < LAYERS.index("klondike_training")]
-    code = f"import sys, {', '.join(sorted(set(modules) - set(NEED_TORCH)))}; print(*sys.modules)"
+    below = [name for name in TREES if layer_of(name) < LAYERS.index("klondike_training")]
+    modules = [name for name in below if not name.startswith(NEED_TORCH)]
+    code = f"import sys, {', '.join(sorted(modules))}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert loaded.returncode == 0, loaded.stderr
     assert {"torch", "pandas"} & set(loaded.stdout.split()) == set()
