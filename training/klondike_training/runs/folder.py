@@ -1,5 +1,6 @@
 """A run folder: `run.json` and the results beside it, written by one command at a time."""
 
+import hashlib
 import json
 import os
 import platform
@@ -61,7 +62,7 @@ def open_run(
         raise ValueError(f"{path} is a file; --out needs a folder")
     path.mkdir(parents=True, exist_ok=True)
     if not (path / RUN_FILE).exists():
-        _check_empty(path)
+        check_empty(path)
     with _locked(path):
         run = _take_over(path, command, json.loads(json.dumps(dict(settings))), resume, upgrade)
         if not run.resumed:
@@ -121,6 +122,11 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def file_digest(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()[:16]
+
+
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
     """The operating system drops the lock when its holder dies, so it cannot go stale."""
@@ -137,7 +143,7 @@ def _locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def _check_empty(path: Path) -> None:
+def check_empty(path: Path) -> None:
     """Hidden files do not count: ours may be left from a start that was cut short."""
     if any(not file.name.startswith(".") for file in path.iterdir()):
         raise ValueError(f"{path} holds other files; choose a new or empty folder for --out")
@@ -155,15 +161,15 @@ def _take_over(
             f"{path} already holds a run; continue it with --resume, or choose another --out"
         )
     for name, value in settings.items():
-        if difference := _difference(name, info.get(name), value):
+        if difference := first_difference(name, info.get(name), value):
             raise ValueError(f"cannot resume {path}: it was started with {difference}")
     return HeldFolder(path, info, resumed=True)
 
 
-def _difference(name: str, before: Any, now: Any) -> str | None:
+def first_difference(name: str, before: Any, now: Any) -> str | None:
     """The first place where two settings differ, in words."""
     if isinstance(before, dict) and isinstance(now, dict) and before.keys() == now.keys():
-        found = (_difference(f"{name}.{key}", before[key], now[key]) for key in now)
+        found = (first_difference(f"{name}.{key}", before[key], now[key]) for key in now)
         return next(filter(None, found), None)
     if before == now:
         return None

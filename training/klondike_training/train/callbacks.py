@@ -63,7 +63,7 @@ class ValidationCallback(BaseCallback):
             passes=passes,
             worry_back=worry_back,
             split_runs=split_runs,
-            planning=ID_KEYWORDS[env_id]["planning"],
+            planning=bool(ID_KEYWORDS[env_id]["planning"]),
             deals=deals,
             metric=metric,
             save=None if folder is None else lambda path: self.model.save(path),

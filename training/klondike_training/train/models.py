@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -19,6 +18,7 @@ from klondike_agents.network.inference import Network, build_network
 from klondike_agents.network.pytorch.running import arrays_of, build_module
 from klondike_agents.network.weights import Weights
 from klondike_training.train.device_network import DeviceNetwork, device_of
+from klondike_training.train.resuming import weights_in
 from klondike_training.train.settings import Settings
 
 _SIZES = ("layers", "width")
@@ -29,7 +29,7 @@ class Blueprint:
 
     def __init__(self, settings: Settings, kind: Literal["policy", "value"], env_id: str) -> None:
         self._settings, self._kind, self._env_id = settings, kind, env_id
-        self._start = Weights.read(Path(settings.start_from)) if settings.start_from else None
+        self._start = Weights.read(weights_in(settings.start_from)) if settings.start_from else None
         inherited = self._start.architecture if self._start else "small"
         if settings.network is None and inherited not in ARCHITECTURES:
             raise ValueError(f"{settings.start_from} is for {inherited}; name it with --network")

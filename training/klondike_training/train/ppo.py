@@ -19,6 +19,7 @@ from klondike_training.train.devices import one_torch_thread, pick_device
 from klondike_training.train.models import Blueprint
 from klondike_training.train.ppo_rollouts import REWARD_SCALES
 from klondike_training.train.ppo_threaded import ThreadedPPO
+from klondike_training.train.resuming import weights_in
 from klondike_training.train.run_logger import Learner, open_logger
 from klondike_training.train.settings import PPOSettings, settings_for, with_keywords
 from klondike_training.train.threads import open_threads
@@ -84,7 +85,7 @@ def _check_moves(settings: PPOSettings) -> None:
 def _teacher(settings: PPOSettings) -> BatchedAgent | None:
     if settings.teacher is None:
         return None
-    weights = Weights.read(Path(settings.teacher))
+    weights = Weights.read(weights_in(settings.teacher))
     weights.check_rules(settings.rules(), settings.teacher)
     if settings.table or weights.moves == "table":
         raise ValueError("a teacher teaches planning moves, not table moves")

@@ -44,7 +44,7 @@ def build_model(
         environments,
         learning_rate=settings.learning_rate,
         n_steps=settings.rollout_steps,
-        batch_size=min(settings.batch_size, settings.games * settings.rollout_steps),
+        batch_size=_batch_size(settings),
         n_epochs=settings.epochs,
         gamma=settings.gamma,
         gae_lambda=settings.gae_lambda,
@@ -70,6 +70,12 @@ def improve(model: MaskablePPO, learning_rate: float) -> dict[str, float]:
         statistics["episode_length"] = safe_mean([game["l"] for game in model.ep_info_buffer])
         statistics["training_win_rate"] = safe_mean(list(model.ep_success_buffer))
     return statistics
+
+
+def _batch_size(settings: PPOSettings) -> int:
+    """The least that leaves no last minibatch of one, whose normalised advantage would be NaN."""
+    rows = settings.games * settings.rollout_steps
+    return next((size for size in range(settings.batch_size, rows) if rows % size != 1), rows)
 
 
 class _ScaledRewards(VecEnvWrapper):

@@ -12,9 +12,10 @@ import torch
 from klondike_agents.loading import BEST_FILE
 from klondike_agents.network.weights import Weights
 from klondike_training.runs.curve_file import CLOCKS, CURVE_FILE, Point, read_curve
-from klondike_training.runs.folder import HeldFolder
+from klondike_training.runs.folder import HeldFolder, file_digest
+from klondike_training.runs.groups import seed_folders
 from klondike_training.train.checkpoint import CHECKPOINT_FILE, Progress, load_checkpoint
-from klondike_training.train.settings import Settings
+from klondike_training.train.settings import PPOSettings, Settings
 
 LAST_FILE = "last.safetensors"
 
@@ -40,7 +41,28 @@ def resume_from(
         raise _foreign(run, CHECKPOINT_FILE)
     if progress.curve and best is None:
         raise _lacks(run, BEST_FILE)
+    teacher = teacher_digest(settings, progress.steps)
+    if teacher and run.info.get("teacher_digest") not in (None, teacher):
+        raise ValueError(f"cannot resume {run.path}: its teacher has other weights than at first")
     return progress, best
+
+
+def weights_in(source: str) -> Path:
+    """The file for `--start-from` or `--teacher`, which may name a run for its best weights."""
+    path = Path(source)
+    if path.is_dir() and not (path / BEST_FILE).is_file():
+        seeds = seed_folders(path)
+        hint = f"; name one of its seeds, such as {seeds[0]}" if seeds else ""
+        raise ValueError(f"there is no {BEST_FILE} in {path}{hint}")
+    return path / BEST_FILE if path.is_dir() else path
+
+
+def teacher_digest(settings: Settings, steps: int = 0) -> str | None:
+    """That of the teacher's weights, if they still have a part to play after `steps`."""
+    if not (isinstance(settings, PPOSettings) and settings.teacher):
+        return None
+    is_teaching = steps < settings.distillation_share * settings.steps
+    return file_digest(weights_in(settings.teacher)) if is_teaching else None
 
 
 def point_of(weights: Weights) -> Point:

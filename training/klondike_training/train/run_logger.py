@@ -16,7 +16,7 @@ from klondike_training.runs.curve_file import CLOCKS, Point
 from klondike_training.runs.folder import HeldFolder, StrPath, open_run, write_atomically
 from klondike_training.runs.progress import progress_bar
 from klondike_training.train.checkpoint import Progress, save_checkpoint
-from klondike_training.train.resuming import LAST_FILE, point_of, resume_from
+from klondike_training.train.resuming import LAST_FILE, point_of, resume_from, teacher_digest
 from klondike_training.train.run import Run, summary_of
 from klondike_training.train.settings import Settings, upgraded
 
@@ -109,8 +109,10 @@ class RunLogger(Run):
         return open_run(folder, "train", ours, resume=resume, upgrade=upgraded)
 
     def _begin(self, held: HeldFolder, **fields: Any) -> None:
-        env_id, steps = self._learner.weights().env_id, self._learner.settings.steps
-        super()._begin(held, env_id=env_id, steps=steps, checkpointed=False)
+        settings, env_id = self._learner.settings, self._learner.weights().env_id
+        if digest := teacher_digest(settings):
+            fields["teacher_digest"] = digest
+        super()._begin(held, env_id=env_id, steps=settings.steps, checkpointed=False, **fields)
 
     def _restore(self, held: HeldFolder) -> None:
         learner = self._learner
