@@ -21,6 +21,7 @@ from klondike_env.keywords import UnknownKeywordError
 from klondike_env.rules import RULE_NAMES, Rules
 
 BEST_FILE = "best.safetensors"  # in a training run's folder
+_BEST_MODEL = "best.zip"  # in that of a `ValidationCallback`
 _WEIGHTS_LOADER = "klondike_agents.learned.players:load_weights"
 _WITH_OPTIONS = re.compile(r"(.+?):(\w+=[^,]*(?:,\w+=[^,]*)*)")
 _OBJECT = re.compile(r"(.+\.py|\w[\w.]*):(\w[\w.]*)")
@@ -94,7 +95,8 @@ def weights_file(source: str) -> Path | None:
     if source in AGENTS or not source:
         return None
     if path.is_dir():
-        return path / BEST_FILE
+        files = path / BEST_FILE, path / _BEST_MODEL
+        return next((file for file in files if file.is_file()), files[0])
     return path if path.suffix in (".safetensors", ".zip") else None
 
 

@@ -37,7 +37,8 @@ def test_a_second_learn_continues_the_curve(tmp_path, starts_again, folder):
     if folder:
         assert read_run(folder)["finished"]
         assert pd.read_csv(folder / "progress.csv")["value_loss"].iloc[-1] > 0
-        assert MaskablePPO.load(folder / "best.zip").n_steps == 64
+        played = evaluate(folder, draw=1, deals="validation:2", planning=True)
+        assert played.win_rate() == read_run(folder)["best"]["win_rate"] == max(logged)
 
 
 def test_the_card_policy_predicts_within_the_mask_and_survives_saving(tmp_path):

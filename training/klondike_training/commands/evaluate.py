@@ -13,9 +13,10 @@ def evaluate(
         list[str],
         Argument(
             metavar="AGENT",
-            help="random, greedy, tactics, expert, ppo, value or lookahead; a training run's "
-            "folder; a .safetensors or SB3 .zip file; or module:object. Options follow a colon, "
-            "as in lookahead:effort=4, and NAME=AGENT gives a label.",
+            help="random, greedy, tactics, expert, ppo, value or lookahead; the folder of a "
+            "training run, or of a group of seeds; a .safetensors or SB3 .zip file; or "
+            "module:object. Options follow a colon, as in lookahead:effort=4, and "
+            "NAME=AGENT gives a label.",
             show_default=False,
         ),
     ],

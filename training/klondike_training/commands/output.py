@@ -10,6 +10,7 @@ from pathlib import Path
 def output_folder(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
     """`out`, or else a new `runs/NAME-n`. After Ctrl-C, it says how to continue."""
     from klondike_training.runs.folder import RUN_FILE, fresh_folder
+    from klondike_training.runs.groups import seed_folders
 
     if resume and out is None:
         raise ValueError("--resume needs --out, the folder of the run to continue")
@@ -17,7 +18,7 @@ def output_folder(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
     try:
         yield folder
     except KeyboardInterrupt:
-        if (folder / RUN_FILE).exists():
+        if (folder / RUN_FILE).exists() or seed_folders(folder):
             print(
                 f"Stopped. To continue, repeat the command with --out {folder} --resume",
                 file=sys.stderr,

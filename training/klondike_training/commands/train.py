@@ -1,5 +1,6 @@
 """`klondike train ppo` and `klondike train value`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,9 @@ from typer import Option, Typer
 import klondike_training
 from klondike_training.commands import options
 from klondike_training.commands.output import output_folder
+from klondike_training.runs.folder import read_run
+from klondike_training.runs.groups import parse_seeds
+from klondike_training.train.seeds import check_group, started_seeds
 from klondike_training.train.settings import Settings, settings_for
 
 app = Typer(help="Train a player.", no_args_is_help=True)
@@ -16,9 +20,17 @@ Steps = Annotated[int, Option(metavar="N", help="How long to train. --resume may
 ValidationDeals = Annotated[
     int, Option(metavar="N", help="The deals on which the best weights are chosen.")
 ]
+Seeds = Annotated[
+    str | None,
+    Option(
+        metavar="LIST",
+        help="Train a group: a run for each seed, such as 0,1,2, in --out/SEED.",
+        show_default=False,
+    ),
+]
 StartFrom = Annotated[
     str | None,
-    Option(metavar="FILE", help="Weights to begin with.", show_default="random weights"),
+    Option(metavar="PATH", help="A run or weights to begin with.", show_default="random weights"),
 ]
 Network = Annotated[
     str | None,
@@ -70,13 +82,16 @@ def ppo(
         str, Option(metavar="NAME", help="progress, win, standard or vegas.")
     ] = "progress",
     seed: options.Seed = 0,
+    seeds: Seeds = None,
     steps: Steps = Settings.steps,
     validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
     teacher: Annotated[
         str | None,
         Option(
-            metavar="FILE", help="Value weights whose moves it learns first.", show_default="none"
+            metavar="PATH",
+            help="A value run or weights whose moves it learns first.",
+            show_default="none",
         ),
     ] = None,
     network: Network = None,
@@ -102,7 +117,7 @@ def ppo(
         "network": network,
         "teacher": teacher,
     }
-    _train("ppo", flags, overrides, out, resume, minutes=minutes, jobs=jobs, device=device)
+    _train("ppo", flags, overrides, seeds, out, resume, minutes=minutes, jobs=jobs, device=device)
 
 
 @app.command()
@@ -116,6 +131,7 @@ def value(
         Option(metavar="NAME", help="win or vegas.", show_default="vegas if passes are limited"),
     ] = None,
     seed: options.Seed = 0,
+    seeds: Seeds = None,
     steps: Steps = Settings.steps,
     validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
@@ -145,6 +161,7 @@ def value(
         "value",
         flags,
         overrides,
+        seeds,
         out,
         resume,
         minutes=minutes,
@@ -171,30 +188,46 @@ def _train(
     method: str,
     flags: dict[str, Any],
     overrides: list[str] | None,
+    seeds: str | None,
     out: Path | None,
     resume: bool,
     **run: Any,
 ) -> None:
     given = flags | _read(overrides)
-    settings = settings_for(method, given, out if resume else None)
+    listed = None if seeds is None else _listed_seeds(method, given, seeds)
+    resumed = next(iter(started_seeds(out)), None) if listed and out else out
+    settings = settings_for(method, given, resumed if resume else None)
     train = getattr(klondike_training, f"train_{method}")
     with output_folder(out, f"{method}-draw{settings.draw}", resume) as folder:
-        train(folder, resume=resume, **run, **given)
-    _print_outcome(settings, folder)
+        runs = {folder: given}
+        if listed:
+            check_group(folder, listed, settings, resume)
+            runs = {folder / str(seed): asdict(settings) | {"seed": seed} for seed in listed}
+        for each, keywords in runs.items():
+            train(each, resume=resume, **run, **keywords)
+            _print_outcome(settings, each)
+    if not all(read_run(each)["finished"] for each in runs):
+        print(f"Time is up. To continue, repeat the command with --out {folder} --resume")
+
+
+def _listed_seeds(method: str, given: dict[str, Any], text: str) -> list[int]:
+    if given["seed"]:
+        raise ValueError("give --seed or --seeds, not both")
+    seeds = parse_seeds(text)
+    settings_for(method, {"seed": max(seeds)})
+    return seeds
 
 
 def _print_outcome(settings: Settings, folder: Path) -> None:
     from klondike_agents.loading import BEST_FILE
     from klondike_agents.network.weights import Weights
     from klondike_training.evaluation.metrics import BY_OBJECTIVE
-    from klondike_training.runs.folder import read_run
     from klondike_training.train.resuming import point_of
 
     best = point_of(Weights.read(folder / BEST_FILE))
     print(
         f"With its best weights it {BY_OBJECTIVE[settings.objective].in_words(best)} on "
         f"validation:{settings.validation_deals}, after {best['steps']:,} steps. "
-        f"They are in {folder / BEST_FILE}"
+        f"They are in {folder / BEST_FILE}",
+        flush=True,
     )
-    if not read_run(folder)["finished"]:
-        print(f"Time is up. To continue, repeat the command with --out {folder} --resume")

@@ -1,12 +1,12 @@
 """The agents of an evaluation: their labels, and how each gets to another process."""
 
 import functools
-import hashlib
 import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ from klondike_agents.loading import (
 )
 from klondike_agents.wrappers import as_batched
 from klondike_env.rules import Rules
+from klondike_training.runs.folder import file_digest
+from klondike_training.runs.groups import seed_folders
 
 _LABELLED = re.compile(r"([^:=]+)=(.+)")  # an option's = comes after a colon
 
@@ -75,7 +77,7 @@ class _Remote:
 def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]:
     """Specs with different labels, from one agent, a list of them, or a dict by label.
 
-    Outside a dict, the text `NAME=SPEC` gives a label too.
+    Outside a dict, the text `NAME=SPEC` gives a label too. A group's folder gives all its seeds.
     """
     if isinstance(agents, Mapping):
         labelled = list(agents.items())
@@ -85,7 +87,7 @@ def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]
     if not labelled:
         raise ValueError("there are no agents to evaluate")
     specs: dict[str, AgentSpec] = {}
-    for label, given in labelled:
+    for label, given in chain.from_iterable(starmap(_seeds_of, labelled)):
         spec = _resolve(label, given, rules, planning)
         if not (isinstance(spec.label, str) and spec.label and spec.label.isprintable()):
             raise ValueError(f"an agent's label must be printable text, not {spec.label!r}")
@@ -107,6 +109,17 @@ def _split_label(given: Any) -> tuple[Any, Any]:
     return None, given
 
 
+def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
+    """For a group, its seeds as `NAME/SEED`, each with the options. Anything else is itself."""
+    text = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
+    source = split_options(text)[0]
+    file, options = weights_file(source), text.removeprefix(source)
+    if not (seeds := seed_folders(Path(source)) if file and not file.is_file() else []):
+        return [(label, given)]
+    name = f"{Path(source)}{options}" if label is None else label
+    return [(f"{name}/{seed.name}", f"{seed}{options}") for seed in seeds]
+
+
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
     weights, files = (_weights_digest(text), _option_digests(text)) if text else (None, ())
@@ -122,7 +135,7 @@ def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> Age
 
 def _weights_digest(text: str) -> str | None:
     file = weights_file(split_options(text)[0])
-    return _digest(file) if file and file.is_file() else None
+    return file_digest(file) if file and file.is_file() else None
 
 
 def _option_digests(text: str) -> Digests:
@@ -130,13 +143,8 @@ def _option_digests(text: str) -> Digests:
     for name, value in split_options(text)[1].items():
         with suppress(OSError, RuntimeError, ValueError):  # most options are not paths
             if isinstance(value, str) and (file := Path(value).expanduser()).is_file():
-                digests.append((name, _digest(file)))
+                digests.append((name, file_digest(file)))
     return tuple(digests)
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()[:16]
 
 
 @functools.lru_cache(maxsize=8)

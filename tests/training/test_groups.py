@@ -1,0 +1,73 @@
+"""`klondike train --seeds`, and its folder as one method."""
+
+import shutil
+
+import pytest
+
+from klondike_training import evaluate, plot_learning_curves
+from klondike_training.cli import main
+from klondike_training.runs.folder import read_run
+from processes import run_klondike
+from small_runs import last_weights, small_run
+
+GAMES = {"games": 16, "rollout_steps": 8, "batch_size": 64}
+TRAIN = ["train", "ppo", "--steps", "128", "--validation-deals", "1", "--jobs", "1"]
+TRAIN += [word for name, size in GAMES.items() for word in ("--set", f"{name}={size}")]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "mine"
+    with pytest.raises(SystemExit, match="0"):
+        main([*TRAIN, "--seeds", "0, 1,10", "--out", str(folder)])
+    return folder
+
+
+@pytest.fixture
+def group(tmp_path, trained):
+    return shutil.copytree(trained, tmp_path / "mine")
+
+
+def test_each_seed_is_the_run_that_it_would_be_alone(tmp_path, trained):
+    alone = small_run("sb3", tmp_path, seed=10, steps=128, validation_deals=1)
+    assert last_weights(trained / "10") == last_weights(alone) != last_weights(trained / "1")
+
+
+def test_the_folder_is_one_method_in_evaluations_and_reports(trained, monkeypatch):
+    monkeypatch.chdir(trained.parent)
+    results = evaluate(["mine/", "named=mine:planning=true", "greedy"], deals="0:3", jobs=1)
+    assert results.agents[:4] == ["mine/0", "mine/1", "mine/10", "named/0"]
+    assert results.info["agents"]["named/10"]["spec"] == "mine/10:planning=true"
+    assert results.by_method()["seeds"].to_dict() == {"mine": 3, "named": 3, "greedy": 0}
+    (axes,) = plot_learning_curves("mine").axes
+    assert [text.get_text().strip() for text in axes.get_legend().texts] == ["mine, 3 seeds"]
+
+
+def test_a_group_resumes_and_takes_more_seeds(group, capsys):
+    more = [*TRAIN, "--steps", 384, "--seeds", "0,1,10,2", "--out", group, "--resume"]
+    assert f"--out {group} --resume" in run_klondike(capsys, *more, "--minutes", 1e-9).out
+    assert "Time is up" not in run_klondike(capsys, *more).out
+    runs = [read_run(folder) for folder in group.iterdir()]
+    assert [(run["steps"], run["finished"]) for run in runs] == [(384, True)] * 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("--seeds 2,1", "1 already holds a run"),
+        ("--seeds 2 --set epochs=1", "share their settings, but"),
+        ("--seeds 2 --steps 256 --resume", "steps = 128, not 256"),
+        ("--seeds 2,3,2", "lists 2 more than once"),
+        ("--seeds 2-4", "as in 0,1,2"),
+        ("--seeds 2,99999999999", "seed must be an integer"),
+        ("--seeds 2 --seed 3", "not both"),
+        ("--seeds 2 --out mine/0", "holds a single run"),
+        ("--seeds 2 --out .", "holds other files"),
+        ("--start-from mine --out other", "name one of its seeds"),
+    ],
+)
+def test_a_group_is_never_mixed(group, capsys, monkeypatch, arguments, complaint):
+    monkeypatch.chdir(group.parent)
+    before = set(group.parent.rglob("*"))
+    assert complaint in run_klondike(capsys, *TRAIN, "--out", group, *arguments.split()).error
+    assert set(group.parent.rglob("*")) == before
