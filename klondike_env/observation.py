@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Records
-from klondike_env.encoders import cards
+from klondike_env.encoders import cards, text
 from klondike_env.encoders.features import (
     CARD_FEATURES,
     GLOBAL_FEATURES,
@@ -43,13 +43,15 @@ def check_observation(observation: ArrayLike) -> Floats:
 
 
 def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
-    """The player's view in `"features"` or `"cards"`. Cards not yet seen are unknown."""
+    """The player's view in `"features"`, `"cards"` or `"text"`. Cards not yet seen are unknown."""
+    if isinstance(observation, str):
+        return text.decode(observation)
     if np.shape(observation) == (cards.SIZE,):
         return cards.decode(observation)
     if np.shape(observation) != (OBSERVATION_SIZE,):
         raise ValueError(
             f'an observation has shape ({OBSERVATION_SIZE},) as "features" or ({cards.SIZE},) as '
-            f'"cards", not {np.shape(observation)}; no other kind can be read back'
+            f'"cards", not {np.shape(observation)}; "text" too can be read back'
         )
     state = _read_view(np.array(observation, np.float32))
     return read_piles(state), read_rules(state)

@@ -83,7 +83,7 @@ class KlondikeVecEnv(VecEnv):
         self._actions: Any = None
         self._created = time.monotonic()
         self.rules, self.render_mode = options.rules, options.render_mode
-        super().__init__(self._batch.size, observation_space(options), action_space())
+        super().__init__(self._batch.size, observation_space(options), action_space(options))
         self.metadata["render_fps"] = METADATA["render_fps"]
         if seed is not None:
             self.seed(seed)

@@ -6,38 +6,30 @@ environment would give.
 """
 
 from dataclasses import replace
-from typing import cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from klondike_agents.interface import (
-    BatchedAgent,
-    IllegalActionError,
-    Policy,
-    RankedMove,
-    batch_of_one,
-    checked_actions,
-)
+from klondike_agents.answers import IllegalActionError, illegal_choice, read_answers, read_name_in
+from klondike_agents.inputs import InputCheck
+from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, observation_of
 from klondike_agents.wrappers import AgentLike, as_batched
 from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Record, Records
+from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Records
 from klondike_env.encoders.features import read_observation
-from klondike_env.engine.actions import (
-    CONCEDE,
-    DRAW,
-    Action,
-    is_among,
-    movable_cards,
-    write_mask,
+from klondike_env.encoders.registry import encoder_for
+from klondike_env.engine.actions import ACTIONS, is_among
+from klondike_env.engine.chores import (
+    ASK,
+    Errand,
+    begin_move,
+    can_begin_move,
+    next_chore,
+    restart_errand,
+    write_planning_mask,
 )
-from klondike_env.engine.history import History, record_move, restart_history, without_repeats
-from klondike_env.engine.planning import (
-    is_as_good_as_won,
-    next_finishing_move,
-    next_table_move,
-    planning_moves,
-)
-from klondike_env.engine.rules import apply_move, is_won
+from klondike_env.engine.planning import next_table_move, planning_moves
+from klondike_env.engine.rules import apply_move
 from klondike_env.engine.state import UNLIMITED, State
 from klondike_env.notation import move_text
 from klondike_env.rules import (
@@ -48,9 +40,7 @@ from klondike_env.rules import (
     rule_against_planning,
 )
 
-_ASK = -1  # in place of a table move: the agent must choose
-_WRONG_RULES = -2
-_ALL_LEGAL = -1
+_ALL_FINE = -1
 
 
 def planning(agent: AgentLike) -> BatchedAgent:
@@ -66,13 +56,28 @@ def planning(agent: AgentLike) -> BatchedAgent:
     return PlanningAdapter(inner)
 
 
+def decider_of(agent: BatchedAgent) -> BatchedAgent:
+    """The agent that makes the choices: an adapter's inner one, or else `agent` itself."""
+    return agent.inner if isinstance(agent, PlanningAdapter) else agent
+
+
+class _Chores(NamedTuple):
+    """A row for each game that is to move."""
+
+    actions: Int64s  # the next table move, or `ASK`
+    views: Records
+    masks: Bools  # of planning moves, where the agent is to be asked
+
+
 class PlanningAdapter(BatchedAgent):
-    """Plays the table. `inner` is the agent that plays the planning ids."""
+    """Plays the table from `"features"`, and shows `inner` the observation that it takes."""
 
     plays = "table"
+    observation = "features"
 
     def __init__(self, inner: BatchedAgent) -> None:
-        self.inner = inner
+        self.inner, self._shown = inner, observation_of(inner) or "features"
+        encoder_for(self._shown, planning=True)
         self.name, self.draw = inner.name, inner.draw
         self.batch_size, self.thread_safe = inner.batch_size, inner.thread_safe
 
@@ -99,70 +104,61 @@ class PlanningAdapter(BatchedAgent):
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The inner agent's ranking. During a chore there is one move, with no estimate."""
-        observations, masks = batch_of_one(observation, mask)
-        errands = cast(_Batch, self._own_game).errands.copy() if self._own_game else _new_errands(1)
-        goal = int(errands["move"][0])
-        (action,) = self.do_chores(errands, np.zeros(1, np.int64), observations, masks).tolist()
-        if action == _ASK:
-            ranking = self.inner.ranked_moves(observations[0], masks[0])
-        elif is_among(planning_moves(errands[0].state), goal):
+        games, observations, _ = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
+        errands = cast(_Batch, self._own_game).errands.copy() if self._own_game else Errand.array(1)
+        goal = int(errands["move"][0]) if errands["history"]["length"][0] else ACTIONS
+        chores = self._do_chores(errands, games, observations)
+        (action,) = chores.actions.tolist()
+        if action == ASK:
+            shown = self._show(observations, chores, games)
+            with self._one_thread():
+                ranking = self.inner.ranked_moves(shown[0], chores.masks[0])
+        elif is_among(planning_moves(chores.views[0]), goal):
             ranking = [RankedMove(goal, move_text(goal))]
         else:
             return [RankedMove(action, move_text(action))]
-        return [_with_chores(errands, ranked) for ranked in ranking]
+        return [_with_chores(chores.views.copy()[0], ranked) for ranked in ranking]
 
-    def do_chores(
-        self, errands: Records, games: Int64s, observations: Floats, out: Bools
-    ) -> Int64s:
-        """Each game's next table move, or `_ASK` with its planning mask written to `out`."""
-        actions = np.empty_like(games)
-        own = self.inner._planning_rules
+    def _do_chores(self, errands: Records, games: Int64s, observations: Floats) -> _Chores:
+        actions, views = np.empty_like(games), State.array(len(games))
+        masks, own = np.empty((len(games), ACTIONS), np.int8), self.inner._planning_rules
         rules = self.draw or 0, own.passes or UNLIMITED, own.split_runs
-        if not _do_chores(errands, games, observations, rules, out.view(np.int8), actions):
-            self.check_rules(read_rules(errands[games[actions.argmin()]].state))
-        return actions
+        if (row := _read_views(observations, rules, views)) != _ALL_FINE:
+            batch_of_one(observations[row], masks[row])
+            self.check_rules(read_rules(views[row]))
+        _write_chores(errands, games, views, masks, actions)
+        return _Chores(actions, views, masks.view(np.bool_))
 
-
-class Errand(Record):
-    """What the adapter keeps during one game."""
-
-    state: State  # as the player sees it
-    history: History  # of planning positions, which is not that of the table
-    move: Action  # the planning move under way, or CONCEDE for none
+    def _show(self, observations: Floats, chores: _Chores, rows: Int64s) -> Any:
+        if self._shown == "features":
+            return observations[rows]
+        return encoder_for(self._shown).encode(chores.views[rows], chores.masks[rows])
 
 
 class _Batch:
     def __init__(self, adapter: PlanningAdapter, choose: Policy, games: int) -> None:
-        self.adapter, self.choose = adapter, choose
-        self.errands = _new_errands(games)
+        self._adapter, self._choose, self._check = adapter, choose, InputCheck(adapter, games)
+        self.errands = Errand.array(games)
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-        planning_masks = np.empty(masks.shape, np.bool_)
-        actions = self.adapter.do_chores(self.errands, games, observations, planning_masks)
-        (rows,) = (actions == _ASK).nonzero()
-        if len(rows):
-            asked = games[rows]
-            chosen = self.choose(asked, observations[rows], planning_masks[rows])
-            moves = checked_actions(chosen, len(rows))
-            illegal = _begin_moves(self.errands, asked, moves, rows, actions)
-            if illegal != _ALL_LEGAL:
-                offered = map(move_text, np.flatnonzero(planning_masks[rows[illegal]]).tolist())
-                raise IllegalActionError(
-                    f"chose {move_text(int(moves[illegal]))}, which is not a legal planning move; "
-                    f"the mask has {', '.join(offered)}"
-                )
+        games, observations, _ = self._check(games, observations, masks)
+        actions, views, masks = chores = self._adapter._do_chores(self.errands, games, observations)
+        (rows,) = (actions == ASK).nonzero()
+        if not len(rows):
+            return actions
+        shown = self._adapter._show(observations, chores, rows)
+        moves = read_answers(
+            self._choose(games[rows], shown, masks[rows]),
+            len(rows),
+            lambda index, text: read_name_in(views[rows[index]], text, planning=True),
+        ).checked()
+        if (index := _begin_moves(self.errands, games, views, rows, moves, actions)) != _ALL_FINE:
+            raise IllegalActionError(illegal_choice(moves[index], masks[rows[index]], True))
         return actions
 
 
-def _new_errands(count: int) -> Records:
-    errands = Errand.array(count)
-    errands["move"] = CONCEDE
-    return errands
-
-
-def _with_chores(errands: Records, ranked: RankedMove) -> RankedMove:
-    """A planning move as it is played from the table of `errands[0]`."""
-    view = errands.copy()[0].state
+def _with_chores(view: State, ranked: RankedMove) -> RankedMove:
+    """A planning move as it is played from `view`, which the chores change."""
     if not is_among(planning_moves(view), ranked.action):
         return ranked
     chores = []
@@ -174,65 +170,42 @@ def _with_chores(errands: Records, ranked: RankedMove) -> RankedMove:
 
 
 @kernel
-def _do_chores(
-    errands: Records,
-    games: Int64s,
-    observations: Floats,
-    rules: tuple[int, int, bool],
-    masks: Int8s,
-    out: Int64s,
-) -> bool:
-    """Returns whether every game has rules that the agent can play. A draw of 0 is either."""
+def _read_views(observations: Floats, rules: tuple[int, int, bool], out: Records) -> int:
+    """Returns the first row that is no position under these rules. A draw of 0 is either."""
     draw, passes, split_runs = rules
-    playable = True
+    unplayable = _ALL_FINE
+    for row in range(len(observations) - 1, -1, -1):
+        view = out[row]
+        if not (
+            read_observation(observations[row], view)
+            and (view.passes, view.split_runs) == (passes, split_runs)
+            and draw in (0, view.draw)
+        ):
+            unplayable = row
+    return unplayable
+
+
+@kernel
+def _write_chores(
+    errands: Records, games: Int64s, views: Records, masks: Int8s, out: Int64s
+) -> None:
     for row in range(len(games)):
         errand = errands[games[row]]
-        view = errand.state
-        read_observation(observations[row], view)
-        if view.passes == passes and view.split_runs == split_runs and draw in (0, view.draw):
-            out[row] = _next_chore(errand, masks[row])
-        else:
-            out[row], playable = _WRONG_RULES, False
-    return playable
+        if errand.history.length == 0:
+            restart_errand(errand)
+        out[row] = next_chore(errand, views[row])
+        if out[row] == ASK:
+            write_planning_mask(errand, views[row], True, masks[row])
 
 
 @kernel
-def _next_chore(errand: Errand, mask: Int8s) -> Action:
-    view = errand.state
-    if errand.history.length == 0:
-        restart_history(errand.history)
-    if view.never_drawn and view.passes == UNLIMITED:
-        return DRAW
-    moves = planning_moves(view)
-    if is_among(moves, errand.move):
-        return _continue_move(errand)
-    if is_as_good_as_won(view):
-        return CONCEDE if is_won(view) else next_finishing_move(view)
-    if movable_cards(moves) == 0:
-        return DRAW if moves.draw else CONCEDE
-    write_mask(without_repeats(errand.history, view, moves), mask)
-    return _ASK
-
-
-@kernel
-def _begin_moves(errands: Records, games: Int64s, moves: Int64s, rows: Int64s, out: Int64s) -> int:
+def _begin_moves(
+    errands: Records, games: Int64s, views: Records, rows: Int64s, moves: Int64s, out: Int64s
+) -> int:
     """Write the first table move of each planning move. Returns the index of an illegal one."""
-    for index in range(len(games)):
-        errand, move = errands[games[index]], moves[index]
-        if move == CONCEDE:
-            out[rows[index]] = CONCEDE
-        elif is_among(planning_moves(errand.state), move):
-            record_move(errand.history, errand.state, move)
-            errand.move = move
-            out[rows[index]] = _continue_move(errand)
-        else:
+    for index in range(len(rows)):
+        row = rows[index]
+        if not can_begin_move(views[row], moves[index]):
             return index
-    return _ALL_LEGAL
-
-
-@kernel
-def _continue_move(errand: Errand) -> Action:
-    action = next_table_move(errand.state, errand.move)
-    if action == errand.move:
-        errand.move = CONCEDE
-    return action
+        out[row] = begin_move(errands[games[row]], views[row], moves[index])
+    return _ALL_FINE

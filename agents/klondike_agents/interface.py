@@ -1,25 +1,27 @@
 """What an agent is: one game at a time for people, many at once for evaluation."""
 
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from klondike_agents.answers import names_in, read_answers
+from klondike_env.checks import check_choice
 from klondike_env.compiler.records import Bools, Floats, Int64s
+from klondike_env.encoders.registry import ENCODERS
 from klondike_env.engine.actions import ACTIONS
-from klondike_env.notation import move_text
-from klondike_env.observation import check_observation
+from klondike_env.notation import move_text, parse_move
+from klondike_env.observation import check_observation, decode_observation
 from klondike_env.rules import Rules
+from klondike_env.typed_moves import read_action
 
 # (games, observations, masks) -> actions, with one row for each game that is to move.
-Policy: TypeAlias = Callable[[Int64s, Floats, Bools], Int64s]
-
-
-class IllegalActionError(ValueError):
-    """An agent returned something that is not a legal action."""
+Policy: TypeAlias = Callable[[Int64s, Any, Bools], Any]
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ class Agent(Protocol):
     def reset(self, seed: int) -> None:
         """Begin a game. The same seed and the same observations give the same moves."""
 
-    def act(self, observation: Floats, mask: Bools) -> int:
-        """Choose an action."""
+    def act(self, observation: Any, mask: Bools) -> int | str:
+        """Choose an action, or name a move."""
 
 
 class BatchedAgent(ABC):
@@ -50,11 +52,13 @@ class BatchedAgent(ABC):
 
     name: str = "agent"
     plays: Literal["table", "planning", "either"] = "either"  # the moves that it understands
+    observation: Any = None  # the name of the one that it takes; None leaves that to the caller
     draw: int | None = None  # the only draw that it can play, if there is one
     batch_size: int = 128  # the most games worth playing at once; 1 for a slow search
     thread_safe: bool = True  # whether the policies of several batches may run at once
 
     _own_game: Policy | None = None
+    _learned_planning_moves = False  # known of an agent that still has to be asked to play them
     _planning_rules = Rules()  # the `passes` and `split_runs` that its planning moves are for
 
     @abstractmethod
@@ -62,9 +66,10 @@ class BatchedAgent(ABC):
         """Begin one game for each seed, and return the policy that plays them.
 
         The policy is called as `policy(games, observations, masks)` for the games that are to
-        move, where `games` holds their indices in `seeds`. It may keep neither array. What it
-        remembers and scribbles on belongs in the policy, not in the agent, and a game's moves
-        must not depend on the other games.
+        move, where `games` holds their indices in `seeds`, and returns an action or a move's name
+        for each. There may be more seeds than `batch_size`, but never more rows in a call. It may
+        keep no array. What it remembers and scribbles on belongs in the policy, not in the agent,
+        and a game's moves must not depend on the other games.
         """
 
     def reset(self, seed: int = 0) -> None:
@@ -76,7 +81,11 @@ class BatchedAgent(ABC):
         if self._own_game is None:
             self.reset()
         assert self._own_game is not None
-        return int(self._own_game(np.zeros(1, np.int64), *batch_of_one(observation, mask))[0])
+        inputs = batch_of_one(observation, mask, observation_of(self))
+        with self._one_thread():
+            answer = self._own_game(np.zeros(1, np.int64), *inputs)
+        answers = read_answers(answer, 1, lambda _, text: _read_name(text, observation, mask))
+        return int(answers.checked()[0])
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The agent's moves, best first, or none if it does not rank them. Play is not affected."""
@@ -92,9 +101,24 @@ class BatchedAgent(ABC):
         """Whether evaluation should watch the agent for stalling."""
         return not type(self).__module__.startswith("klondike_")
 
+    @contextmanager
+    def _one_thread(self) -> Iterator[None]:
+        """The kernels of the single game share their buffers, and run without the GIL."""
+        lock = vars(self).setdefault("_lock_of_game", threading.RLock())
+        if not lock.acquire(blocking=False):
+            raise RuntimeError(
+                f"another thread is using {self.name}, which plays one game at a time: "
+                "give each thread a copy.deepcopy of it, or load it in each"
+            )
+        try:
+            yield
+        finally:
+            lock.release()
+
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the single game behind: policies are closures, which cannot be shared."""
-        return {key: value for key, value in vars(self).items() if key != "_own_game"}
+        left_behind = ("_own_game", "_lock_of_game")
+        return {key: value for key, value in vars(self).items() if key not in left_behind}
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
@@ -112,23 +136,43 @@ def rank_by_scores(scores: Floats, mask: Bools, *, logits: bool = True) -> list[
     ]
 
 
-def batch_of_one(observation: ArrayLike, mask: ArrayLike) -> tuple[Floats, Bools]:
-    """Check one observation and its mask, and give them the shapes and types that kernels trust."""
-    masks = np.array(mask, np.bool_)[None]
+def observation_of(agent: object) -> str | None:
+    """The observation that an agent says it takes. Many keep their latest one under that name."""
+    name = getattr(agent, "observation", None)
+    if not isinstance(name, str) or not name.isidentifier():
+        return None
+    check_choice("an agent's observation", name, ENCODERS)
+    return name
+
+
+def batch_of_one(
+    observation: ArrayLike, mask: ArrayLike, kind: str | None = "features"
+) -> tuple[NDArray[Any], Bools]:
+    """Check one observation and its mask, and give them the shapes and types that kernels trust.
+
+    `kind` names the observation. With None, its shape does.
+    """
+    masks, shape = np.array(mask, np.bool_)[None], np.shape(observation)
     if masks.shape != (1, ACTIONS):
         raise ValueError(f"a mask has shape ({ACTIONS},), not {masks.shape[1:]}")
-    return check_observation(observation)[None], masks
-
-
-def checked_actions(actions: object, count: int) -> Int64s:
-    """What a policy returned, if that is `count` whole numbers in the action space."""
-    array = np.asarray(actions)
-    if array.shape != (count,) or array.dtype.kind not in "iu":
-        raise IllegalActionError(
-            f"returned {array.dtype} of shape {array.shape}; expected integers of shape ({count},)"
+    kind = kind or next(
+        (k for k, encoder in ENCODERS.items() if encoder.shape == shape), "features"
+    )
+    encoder = ENCODERS[kind]
+    if shape != encoder.shape:
+        raise ValueError(
+            f"an observation has shape {encoder.shape} for this agent, not {shape}: "
+            f"make the environment with observation={kind!r}"
         )
-    checked = np.ascontiguousarray(array, np.int64)
-    if checked.view(np.uint64).max() >= ACTIONS:
-        outside = checked[checked.view(np.uint64).argmax()]
-        raise IllegalActionError(f"returned {outside}; actions are 0 to {ACTIONS - 1}")
-    return checked
+    checked = check_observation(observation) if kind == "features" else observation
+    return np.array([checked], encoder.dtype), masks
+
+
+def _read_name(text: str, observation: ArrayLike, mask: ArrayLike) -> int:
+    """Columns go by their numbers only in an observation that can be read back."""
+    piles = None
+    with suppress(ValueError):
+        piles, _ = decode_observation(observation)
+    with suppress(ValueError):
+        return parse_move(text)  # a legal move need not be in the mask
+    return read_action(text, names_in(np.array(mask, np.bool_)), piles)

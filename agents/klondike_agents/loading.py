@@ -17,12 +17,14 @@ from klondike_agents.registry import AGENTS
 from klondike_agents.sb3 import is_model, load_model
 from klondike_agents.user_code import find_user_object
 from klondike_agents.wrappers import as_batched
+from klondike_env.checks import check_choice
 from klondike_env.keywords import UnknownKeywordError
-from klondike_env.rules import RULE_NAMES, Rules
+from klondike_env.rules import PLANNING_RULES, RULE_NAMES, Rules, rule_against_planning
 
 BEST_FILE = "best.safetensors"  # in a training run's folder
 _BEST_MODEL = "best.zip"  # in that of a `ValidationCallback`
 _WEIGHTS_LOADER = "klondike_agents.learned.players:load_weights"
+_MOVES = ("table", "planning")
 _WITH_OPTIONS = re.compile(r"(.+?):(\w+=[^,]*(?:,\w+=[^,]*)*)")
 _OBJECT = re.compile(r"(.+\.py|\w[\w.]*):(\w[\w.]*)")
 
@@ -35,6 +37,7 @@ def load(
     worry_back: bool = True,
     split_runs: bool = True,
     planning: bool = False,
+    moves: Any = "table",
     **options: Any,
 ) -> BatchedAgent:
     """An agent that plays the table ids under the given rules, or a ValueError if it cannot.
@@ -44,23 +47,59 @@ def load(
     agents or an SB3 model. Options go to the agent; the text may end with some, as in
     `"lookahead:effort=4"`. `planning` says that an agent which does not know what it plays, as
     a function or an SB3 model does not, chooses planning moves.
+
+    With `moves="planning"`, the agent is one for the planning ids instead.
     """
     rules = Rules(draw=draw, passes=passes, worry_back=worry_back, split_runs=split_runs)
-    source, written = split_options(os.fspath(agent))
+    text = os.fspath(agent)
+    if not isinstance(moves, str) or moves not in _MOVES:
+        if not _is_user_object(split_options(text)[0]):
+            check_choice("moves", moves, _MOVES)
+        moves, options = "table", options | {"moves": moves}  # it is that agent's own option
+    created, planning = create(text, rules, planning, options)
+    if moves == "planning":
+        return fit_to_planning_ids(created, rules)
+    return fit_to_table(created, rules, planning)
+
+
+def create(
+    text: str, rules: Rules, planning: bool, options: dict[str, Any]
+) -> tuple[BatchedAgent, bool]:
+    """The agent as it is before `fit_to_table`, and `planning` unless the text overrides it."""
+    source, written = split_options(text)
+    is_explicit = "planning" in written
     planning = written.pop("planning", planning)
     if not isinstance(planning, bool):
         raise ValueError(f"planning must be true or false, not {planning!r}")
     if misplaced := written.keys() & asdict(rules):
         raise ValueError(f"{min(misplaced)} is a rule of the game, not an option of {source}")
-    return fit_to_table(_create(source, rules, written | options), rules, planning)
+    agent = _create(source, rules, written | options)
+    if is_explicit and agent._learned_planning_moves:
+        agent._learned_planning_moves = False  # it may have gone on to train at the table
+    return agent, planning
 
 
 def fit_to_table(agent: BatchedAgent, rules: Rules, planning: bool) -> BatchedAgent:
     """`agent`, adapted if it chooses planning moves, once it has accepted the rules."""
     if agent.plays == "planning" or (planning and agent.plays == "either"):
         agent = adapter.planning(agent)
+    elif agent._learned_planning_moves:
+        raise ValueError(
+            f"this {agent.name} was trained on a planning id, so it chooses planning moves: pass "
+            "planning=True (--planning), or load it with moves='planning' for a planning id. "
+            "Its option planning=false makes it choose table moves all the same"
+        )
     agent.check_rules(rules)
     return agent
+
+
+def fit_to_planning_ids(agent: BatchedAgent, rules: Rules) -> BatchedAgent:
+    """`agent` without an adapter, once it has accepted the rules."""
+    if rule := rule_against_planning(rules):
+        raise ValueError(f"the planning ids have {rule}={PLANNING_RULES[rule]}")
+    adapted = adapter.planning(agent)
+    adapted.check_rules(rules)
+    return adapter.decider_of(adapted)
 
 
 def split_options(text: str) -> tuple[str, dict[str, Any]]:
@@ -112,12 +151,16 @@ def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
         return as_batched(_call(source, pkgutil.resolve_name(AGENTS[source]), rules, options))
     if file := weights_file(source):
         return _from_file(source, file, rules, options)
-    if _OBJECT.fullmatch(source) and source.split(":")[0] not in AGENTS:
+    if _is_user_object(source):
         return _from_user_module(source, rules, options)
     raise ValueError(
         f"unknown agent {source!r}; expected one of {', '.join(AGENTS)} (options as "
         "NAME:option=value), a run folder, a .safetensors or .zip file, or module:object"
     )
+
+
+def _is_user_object(source: str) -> bool:
+    return bool(_OBJECT.fullmatch(source)) and source.split(":")[0] not in AGENTS
 
 
 def _from_file(source: str, file: Path, rules: Rules, options: dict[str, Any]) -> BatchedAgent:

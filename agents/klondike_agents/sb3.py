@@ -1,21 +1,27 @@
 """Stable-Baselines3 models as agents. Torch is imported only once a model is given or named."""
 
+import io
+import pickle
 import sys
 import threading
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
 
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from klondike_env.compiler.records import Bools, Floats, Int64s
-from klondike_env.encoders.features import OBSERVATION_SIZE
+from klondike_env.encoders.registry import ENCODERS
 from klondike_env.engine.actions import ACTIONS
 from klondike_env.extras import needs_extra
 
 # Torch rounds differently for each batch size, which would turn near ties, so it gets only this.
 _BLOCK = 32
+_NORMALIZER = "vecnormalize.pkl"  # in a model's zip, where SB3 passes over it
 _one_caller = threading.Lock()  # a policy keeps its latest distribution in itself
 
 
@@ -25,8 +31,21 @@ def is_model(candidate: object) -> bool:
     return policies is not None and isinstance(_policy_of(candidate), policies.BasePolicy)
 
 
-def load_model(path: Path) -> BatchedAgent:
-    """The policy in a model zip, of whichever algorithm. A zip holds pickles, which run code."""
+def model_zip(model: Any) -> bytes:
+    """What `model.save` writes, with any `VecNormalize` that the model trains under."""
+    archive = io.BytesIO()
+    model.save(archive)
+    if normalizer := model.get_vec_normalize_env():
+        with zipfile.ZipFile(archive, "a") as members:
+            members.writestr(_NORMALIZER, pickle.dumps(normalizer))
+    return archive.getvalue()
+
+
+def load_model(path: Path, normalizer: str | Path | None = None) -> BatchedAgent:
+    """The policy in a model zip, of whichever algorithm. A zip holds pickles, which run code.
+
+    `normalizer` is the file that `VecNormalize.save` wrote, for a model trained under one.
+    """
     if not zipfile.is_zipfile(path):
         raise ValueError(f"{path} is truncated or is not a zip file")
     with needs_extra("train"):
@@ -34,30 +53,33 @@ def load_model(path: Path) -> BatchedAgent:
     try:
         data, weights, _ = load_from_zip_file(path, device="cpu")
         assert data is not None
-        spaces = data["observation_space"], data["action_space"]
-        policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
+        own_spaces = data["observation_space"], data["action_space"]
+        policy = data["policy_class"](*own_spaces, lambda _: 0.0, **data["policy_kwargs"])
         policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise ValueError(
             f"{path} is not a Stable-Baselines3 model that loads: {error!r}"
         ) from error
-    return ModelAgent(policy)
+    file = zipfile.Path(path, _NORMALIZER) if normalizer is None else Path(str(normalizer))
+    found = _read_normalizer(file) if normalizer is not None or file.exists() else None
+    return ModelAgent(policy, {**data, "_vec_normalize_env": found})
 
 
 class ModelAgent(BatchedAgent):
-    """Plays the model's best action among those in the mask, also if it was trained without."""
+    """Plays the model's best action among those in the mask, also if it was trained without.
+
+    `training` holds the attributes of the algorithm, for a policy that comes without it.
+    """
 
     batch_size = 8 * _BLOCK
 
-    def __init__(self, model: Any) -> None:
-        self.name = type(model).__name__
-        self.policy = _policy_of(model)
-        observations, actions = self.policy.observation_space, self.policy.action_space
-        if observations.shape != (OBSERVATION_SIZE,) or getattr(actions, "n", 0) != ACTIONS:
-            raise ValueError(
-                f"the model was made for observations of shape {observations.shape} and "
-                f"{actions}; Klondike has ({OBSERVATION_SIZE},) and Discrete({ACTIONS})"
-            )
+    def __init__(self, model: Any, training: Mapping[str, Any] | None = None) -> None:
+        self.name, self.policy = type(model).__name__, _policy_of(model)
+        training = training or vars(model)
+        self.observation, self._mask_key = _observation_for(self.policy)
+        self._normalizer = _normalizer_for(training, self.policy)
+        actions = (training.get("env") or self.policy).action_space
+        self._learned_planning_moves = getattr(actions, "planning", False)
         if hasattr(self.policy, "lstm_actor") or not (
             self._is_actor or hasattr(self.policy, "q_net")
         ):
@@ -74,7 +96,7 @@ class ModelAgent(BatchedAgent):
         return lambda games, observations, masks: self._scores(observations, masks).argmax(axis=1)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        observations, masks = batch_of_one(observation, mask)
+        observations, masks = batch_of_one(observation, mask, self.observation)
         scores = self._scores(observations, masks)[0]
         return rank_by_scores(scores, masks[0], logits=self._is_actor)
 
@@ -82,19 +104,21 @@ class ModelAgent(BatchedAgent):
     def _is_actor(self) -> bool:
         return hasattr(self.policy, "get_distribution")
 
-    def _scores(self, observations: Floats, masks: Bools) -> Floats:
+    def _scores(self, observations: NDArray[Any], masks: Bools) -> Floats:
         """Logits or Q-values, and minus infinity outside the masks."""
-        padded = np.pad(observations, ((0, -len(observations) % _BLOCK), (0, 0)), "edge")
-        blocks = padded.reshape(-1, _BLOCK, OBSERVATION_SIZE)
-        scores = np.concatenate([self._forward(block) for block in blocks])
-        return np.where(masks, scores[: len(masks)], np.float32(-np.inf))
+        count = len(masks)
+        blocks = np.arange(count + -count % _BLOCK).clip(max=count - 1).reshape(-1, _BLOCK)
+        scores = [self._forward(observations[rows], masks[rows]) for rows in blocks]
+        return np.where(masks, np.concatenate(scores)[:count], np.float32(-np.inf))
 
-    def _forward(self, block: Floats) -> Any:
+    def _forward(self, observations: NDArray[Any], masks: Bools) -> Any:
         import torch
 
+        given = {"obs": observations, self._mask_key: masks} if self._mask_key else observations
         with _one_caller, torch.no_grad():
             self.policy.set_training_mode(False)
-            inputs = torch.as_tensor(block, device=self.policy.device)
+            scaled = self._normalizer.normalize_obs(given) if self._normalizer else given
+            inputs, _ = self.policy.obs_to_tensor(scaled)
             if self._is_actor:
                 return self.policy.get_distribution(inputs).distribution.logits.cpu().numpy()
             return self.policy.q_net(inputs).cpu().numpy()
@@ -102,3 +126,52 @@ class ModelAgent(BatchedAgent):
 
 def _policy_of(model: object) -> Any:
     return getattr(model, "policy", model)
+
+
+def _observation_for(policy: Any) -> tuple[str, str | None]:
+    """The name of the observation that a policy takes, and its `mask_key` if it has one."""
+    space, mask_key = policy.observation_space, None
+    if isinstance(space, spaces.Dict) and len(space) == 2 and "obs" in space.spaces:
+        space, (mask_key,) = space["obs"], space.keys() - {"obs"}
+    # SB3 moves a picture's channels to the front, and VecNormalize changes a picture's bounds.
+    shape = sorted(space.shape or [0])
+    names = [name for name, encoder in ENCODERS.items() if sorted(encoder.shape) == shape]
+    if len(names) > 1:
+        names = [name for name in names if ENCODERS[name].space() == space]
+    if not names or getattr(policy.action_space, "n", 0) != ACTIONS:
+        raise ValueError(
+            f"the model was made for observations of shape {space.shape} and "
+            f"{policy.action_space}; Klondike has Discrete({ACTIONS}), and the spaces of "
+            f"{', '.join(ENCODERS)}. If a wrapper changed them, give a function that applies it"
+        )
+    return names[0], mask_key
+
+
+def _normalizer_for(training: Mapping[str, Any], policy: Any) -> Any:
+    normalizer, last = training.get("_vec_normalize_env"), training.get("_last_obs")
+    if normalizer is None and training.get("_last_original_obs") is not None:
+        # `VecNormalize` may have scaled the rewards alone. No observation of ours is negative.
+        parts = last.values() if isinstance(last, dict) else [] if last is None else [last]
+        if any(np.min(part) < 0 for part in parts):
+            raise ValueError(
+                "the model was trained under VecNormalize, which it has lost: name the file that "
+                "VecNormalize.save wrote, as in model.zip:normalizer=vecnormalize.pkl"
+            )
+    if normalizer is not None and _size(normalizer) != _size(policy):
+        raise ValueError("the normalizer is for another observation than the model")
+    return normalizer
+
+
+def _size(holder: Any) -> int:
+    return spaces.flatdim(holder.observation_space)
+
+
+def _read_normalizer(file: Path | zipfile.Path) -> Any:
+    """`VecNormalize.load` would ask for an environment."""
+    try:
+        normalizer = pickle.loads(file.read_bytes())
+    except Exception as error:
+        raise ValueError(f"{file} is not a VecNormalize that loads: {error!r}") from error
+    if not hasattr(normalizer, "normalize_obs"):
+        raise ValueError(f"{file} holds a {type(normalizer).__name__}, not a VecNormalize")
+    return normalizer

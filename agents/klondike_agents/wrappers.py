@@ -1,19 +1,19 @@
 """Users' functions and objects as batched agents."""
 
+import copy
 import reprlib
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from klondike_agents.interface import Agent, BatchedAgent, IllegalActionError, Policy, RankedMove
+from klondike_agents.interface import Agent, BatchedAgent, Policy, RankedMove, observation_of
 from klondike_agents.sb3 import ModelAgent, is_model
 from klondike_env.compiler.records import Bools, Floats, Int64s
-from klondike_env.engine.actions import ACTIONS
 from klondike_env.notation import check_action
 
 # An SB3 model or policy is one too.
-AgentLike: TypeAlias = BatchedAgent | Agent | Callable[[Floats, Bools], Any] | Any
+AgentLike: TypeAlias = BatchedAgent | Agent | Callable[[Any, Bools], Any] | Any
 
 
 def as_batched(agent: AgentLike) -> BatchedAgent:
@@ -32,15 +32,19 @@ def as_batched(agent: AgentLike) -> BatchedAgent:
 
 
 class _OneAtATime(BatchedAgent):
-    """A function, or an object with `act`. Either may have state, so its games never overlap."""
+    """A function, or an object with `act`. Either may have state, so its games never overlap.
+
+    They do if it says that it is `thread_safe`. An object then plays each with a shallow copy.
+    """
 
     batch_size = 1
-    thread_safe = False
 
     def __init__(self, agent: Any) -> None:
         self.agent = agent
         name = getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__)
         self.name = str(name).strip("<>")
+        self.observation = observation_of(agent)
+        self.thread_safe = getattr(agent, "thread_safe", False) is True
 
     @property
     def runs_user_code(self) -> bool:
@@ -49,14 +53,12 @@ class _OneAtATime(BatchedAgent):
     def start(self, seeds: Int64s) -> Policy:
         if len(seeds) != 1:
             raise ValueError(f"{self.name} plays one game at a time, not {len(seeds)}")
-        if hasattr(self.agent, "reset"):
-            self.agent.reset(int(seeds[0]))
-        act = getattr(self.agent, "act", self.agent)
+        has_own_state = self.thread_safe and hasattr(self.agent, "reset")
+        return _begin(copy.copy(self.agent) if has_own_state else self.agent, int(seeds[0]))
 
-        def policy(games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-            return np.array([_as_action(act(observations[0].copy(), masks[0].copy()))])
-
-        return policy
+    def reset(self, seed: int = 0) -> None:
+        """The single game is the object's own, so that its ranking knows of it."""
+        self._own_game = _begin(self.agent, int(seed) % 2**63)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         if hasattr(self.agent, "ranked_moves"):
@@ -64,10 +66,16 @@ class _OneAtATime(BatchedAgent):
         return []
 
 
-def _as_action(returned: object) -> int:
-    try:
-        return check_action(returned)
-    except ValueError:
-        raise IllegalActionError(
-            f"returned {reprlib.repr(returned)}; actions are the integers 0 to {ACTIONS - 1}"
-        ) from None
+def _begin(agent: Any, seed: int) -> Policy:
+    if hasattr(agent, "reset"):
+        agent.reset(seed)
+    act = getattr(agent, "act", agent)
+
+    def policy(games: Int64s, observations: Any, masks: Bools) -> Any:
+        answer = act(copy.copy(observations[0]), masks[0].copy())
+        try:
+            return np.array([check_action(answer)])
+        except ValueError:
+            return [answer]  # a move's name, or a fault for the caller to judge
+
+    return policy

@@ -10,9 +10,9 @@ from klondike_env.compiler.records import Int8s, Records
 from klondike_env.encoders.encoder import Encoder
 from klondike_env.engine.state import State
 from klondike_env.notation import MOVE_TEXTS
-from klondike_env.piles import read_piles
-from klondike_env.position_text import format_position
-from klondike_env.rules import read_rules
+from klondike_env.piles import Piles, check_piles, read_piles
+from klondike_env.position_text import format_position, parse_position
+from klondike_env.rules import Rules, read_rules
 
 LONGEST = 2048
 _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
@@ -39,6 +39,16 @@ def _prompt(state: State, mask: Int8s) -> str:
         position=format_position(read_piles(state), read_rules(state), reveal=False),
         moves=", ".join(MOVE_TEXTS[action] for action in np.flatnonzero(mask)),
     )
+
+
+def decode(prompt: str) -> tuple[Piles, Rules]:
+    """The view that a prompt holds."""
+    paragraphs = prompt.split("\n\n")
+    if len(paragraphs) != _PROMPT.count("\n\n") + 1:
+        raise ValueError('this is not a "text" observation as the environment gave it')
+    piles, rules = parse_position(paragraphs[1])
+    check_piles(piles, rules)
+    return piles, rules
 
 
 ENCODER = Encoder(lambda: spaces.Text(LONGEST, charset=_CHARACTERS), _write, (), object)

@@ -8,6 +8,7 @@
 - `planning`: the same for planning moves.
 - `scoring`: what a move earns.
 - `history`: the positions met, for masking repeats.
+- `chores`: planning moves played at the table, one table move at a time.
 - `episode`: a game with its mask, rewards and endings.
 
 `klondike_env.compiler` has what kernels are written with.

@@ -14,6 +14,7 @@ TARGETS = 3
 DRAW = TARGETS * CARDS
 CONCEDE = DRAW + 1
 ACTIONS = CONCEDE + 1
+NEVER_LEGAL = DRAW - 1  # the last king to a second host, which no king has
 
 
 class Moves(NamedTuple):

@@ -1,18 +1,28 @@
-"""Listed deals played once each in table moves, which are recorded. Finished games drop out."""
+"""Listed deals played once each, with their moves recorded."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from klondike_env.checks import check_integer
 from klondike_env.compiler.bits import count_bits, signed
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Bytes, Int8s, Int64s, Record, Records
 from klondike_env.deals import check_deck
 from klondike_env.encoders.registry import encoder_for
-from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
+from klondike_env.engine.actions import ACTIONS, CONCEDE, NEVER_LEGAL, Action
 from klondike_env.engine.cards import CARDS
+from klondike_env.engine.chores import (
+    ASK,
+    Errand,
+    begin_move,
+    can_begin_move,
+    next_chore,
+    restart_errand,
+    write_planning_mask,
+)
 from klondike_env.engine.episode import (
     END_REASONS,
     PLAYING,
@@ -21,79 +31,121 @@ from klondike_env.engine.episode import (
     apply_step,
     begin_episode,
     is_legal,
+    is_refused,
+    write_episode_mask,
 )
 from klondike_env.engine.shuffle import write_deck
-from klondike_env.engine.state import State
+from klondike_env.engine.state import State, count_face_down
 from klondike_env.envs.options import STEP_LIMIT, Options
-from klondike_env.envs.stepping import write_row
 from klondike_env.notation import MOVE_TEXTS
-from klondike_env.rules import Rules
 from klondike_env.scores import standard_score_after, vegas_score
 
+MOST_STEPS = 100_000  # every game has room for this many moves, if that is its limit
+_NONE_REFUSED = -1
 _MOVE_TEXTS = np.array(MOVE_TEXTS, object)
 
 
+class Seat(Record):
+    """A place in the batch, where one game follows another."""
+
+    does_chores: bool  # its player chooses planning moves
+    step_limit: int
+    is_taken: bool
+    game: int  # an index into the deals
+    episode: Episode
+    errand: Errand
+
+
 class Scoresheet(Record):
+    is_over: bool
+    ending: int
+    steps: int
+    last_reward: float
+    length: int  # the moves played, which conceding and illegal actions are not
     score: int
     vegas_score: int
     on_foundations: int
-    length: int
-    moves: Annotated[Bytes, STEP_LIMIT]
+    face_down: int
 
 
 class RecordedBatch:
-    """Games under the defaults of the table ids, which all take their steps together."""
+    """Up to `size` games at the table at once. A finished game's seat goes to the next deal.
+
+    With `chores`, the actions are planning moves and the batch plays them in table moves, so every
+    game in play is waiting for a decision. The outcomes' scores hold for table moves only.
+
+    Attributes:
+        playing: How many games are in play. They are the rows of `agent_inputs` and of `step`.
+    """
 
     def __init__(
-        self, deals: Sequence[int | str], rules: Rules, observation: str = "features"
+        self,
+        deals: Sequence[int | str],
+        options: Options,
+        *,
+        size: int = 2**31,
+        step_limit: int = STEP_LIMIT,
+        chores: bool = False,
     ) -> None:
-        count = len(deals)
-        self.steps = 0
-        self._episodes = Options(rules).new_episodes(count)
-        self._sheets = Scoresheet.array(count)
-        self._live = np.arange(count)
-        self._encoder = encoder_for(observation)
-        self._states, self._observations = State.array(count), self._encoder.empty(count)
-        self._masks = np.empty((count, ACTIONS), np.int8)
-        _begin(self._episodes, _decks(deals), self._states, self._masks)
+        size = min(check_integer("size", size, 1, 2**31), len(deals))
+        step_limit = check_integer("max_episode_steps", step_limit, 1, MOST_STEPS)
+        self._encoder = encoder_for(options.observation, planning=chores)
+        self._seats = Seat.array(size)
+        self._seats["does_chores"], self._seats["step_limit"] = chores, step_limit
+        options.write(self._seats["episode"])
+        self._decks, self._sheets = _decks(deals), Scoresheet.array(len(deals))
+        self._moves = np.zeros((len(deals), step_limit), np.uint8)
+        self._reported = np.zeros(len(deals), np.bool_)
+        self._live, self._games = np.zeros((2, size), np.int64)  # each row's seat, and its game
+        self._states, self._observations = State.array(size), self._encoder.empty(size)
+        self._masks = np.empty((size, ACTIONS), np.int8)
+        self.playing = self._dealt = 0
+        self._gather()
 
     @property
-    def playing(self) -> int:
-        return len(self._live)
+    def games(self) -> Int64s:
+        """The indices of the deals in play, in ascending order."""
+        games: Int64s = self._games[: self.playing].copy()
+        return games
+
+    @property
+    def states(self) -> Records:
+        """Those of the games in play, face-down cards included. Not for agents."""
+        return self._states[: self.playing]
+
+    @property
+    def masks(self) -> Bools:
+        return self._masks[: self.playing].view(np.bool_)
 
     def agent_inputs(self) -> tuple[Int64s, NDArray[Any], Bools]:
         """The games in play, with their observations and masks. Writing to them does no harm."""
-        count = len(self._live)
-        observations, masks = self._observations[:count], self._masks[:count]
-        self._encoder.write(self._states[:count], masks, observations)
-        return self._live.copy(), observations, masks.view(np.bool_)
+        observations, masks = self._observations[: self.playing], self._masks[: self.playing]
+        self._encoder.write(self.states, masks, observations)
+        return self.games, observations, self.masks
 
-    def step(self, actions: Int64s) -> str | None:
-        """Play an action of the space in each game. If one is illegal, only say so, in words."""
-        playing = _step(
-            self._episodes, self._sheets, self._live, actions, self._states, self._masks
-        )
-        if playing < 0:
-            offered = ", ".join(_MOVE_TEXTS[self._masks[~playing] != 0])
-            return f"{MOVE_TEXTS[actions[~playing]]}, which is not legal; the mask has {offered}"
-        self._live = self._live[:playing]
-        self.steps += 1
-        return None
+    def step(self, actions: Int64s) -> int | None:
+        """Play an action in each game, or else none and return a row that refuses its own."""
+        if actions.shape != (self.playing,) or actions.dtype != np.int64:
+            raise ValueError(f"expected {self.playing} actions as int64, not {actions!r}")
+        refused = _step(self._seats, self._live, actions, self._sheets, self._moves)
+        self._gather()
+        return None if refused == _NONE_REFUSED else refused
 
     def step_counts(self) -> Int64s:
-        return np.array(self._episodes["steps"])
+        """The table steps that each deal has taken so far. This is a view."""
+        return self._sheets["steps"]
 
-    def outcomes(self) -> Iterator[dict[str, Any]]:
-        """How each game ended, with its scores and its moves."""
-        sheets = self._sheets
-        for ending, face_down, (score, vegas, cards_up, length), moves in zip(
-            self._episodes["ending"].tolist(),
-            self._episodes["state"]["face_down"].sum(axis=1).tolist(),
-            sheets[["score", "vegas_score", "on_foundations", "length"]].tolist(),
-            sheets["moves"],
-            strict=True,
-        ):
-            yield {
+    def last_rewards(self) -> NDArray[np.float64]:
+        """What each deal's latest step earned. This is a view."""
+        return self._sheets["last_reward"]
+
+    def new_outcomes(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """For each game that has ended since the last call: its index, scores and moves."""
+        (games,) = (self._sheets["is_over"] & ~self._reported).nonzero()
+        self._reported[games] = True
+        for game, sheet in zip(games.tolist(), self._sheets[games].tolist(), strict=True):
+            _, ending, _, _, length, score, vegas, cards_up, face_down = sheet
+            outcome = {
                 "won": ending == WON,
                 "end_reason": END_REASONS[ending] or "step_limit",
                 "move_count": length,
@@ -101,8 +153,19 @@ class RecordedBatch:
                 "on_foundations": cards_up,
                 "score": score,
                 "vegas_score": vegas,
-                "moves": " ".join(_MOVE_TEXTS[moves[:length]].tolist()),
+                "moves": " ".join(_MOVE_TEXTS[self._moves[game, :length]].tolist()),
             }
+            yield game, outcome
+
+    def _gather(self) -> None:
+        """Fill the rows with the games that go on, and then with new ones."""
+        seats, live = self._seats, self._live
+        self.playing = _drop_finished(seats, live, self.playing)
+        if self.playing < len(seats) and self._dealt < len(self._decks):
+            self.playing, self._dealt = _fill_seats(
+                seats, live, self.playing, self._decks, self._dealt, self._sheets, self._moves
+            )
+        _write_rows(seats, live[: self.playing], self._games, self._states, self._masks)
 
 
 def _decks(deals: Sequence[int | str]) -> Int8s:
@@ -116,43 +179,96 @@ def _decks(deals: Sequence[int | str]) -> Int8s:
 
 
 @kernel
-def _begin(episodes: Records, decks: Int8s, states: Records, masks: Int8s) -> None:
-    for game in range(len(episodes)):
-        begin_episode(episodes[game], decks[game])
-        write_row(episodes[game], game, states, masks)
+def _drop_finished(seats: Records, live: Int64s, playing: int) -> int:
+    kept = 0
+    for row in range(playing):
+        if seats[live[row]].is_taken:
+            live[kept] = live[row]
+            kept += 1
+    return kept
 
 
 @kernel
-def _step(
-    episodes: Records,
-    sheets: Records,
+def _fill_seats(
+    seats: Records,
     live: Int64s,
-    actions: Int64s,
-    states: Records,
-    masks: Int8s,
-) -> int:
-    """Move the games that go on to the first rows and count them; `~row` if a row is illegal."""
-    for row in range(len(live)):
-        if not is_legal(episodes[live[row]], actions[row]):
-            return ~row
-    playing = 0
-    for row in range(len(live)):
-        game = live[row]
-        episode = episodes[game]
-        _play(episode, sheets[game], actions[row])
-        if episode.ending == PLAYING and episode.steps < STEP_LIMIT:
-            live[playing] = game
-            write_row(episode, playing, states, masks)
-            playing += 1
-    return playing
+    playing: int,
+    decks: Int8s,
+    dealt: int,
+    sheets: Records,
+    moves: Bytes,
+) -> tuple[int, int]:
+    """Deal to the free seats. Returns how many games are then in play, and how many were dealt."""
+    for index in range(len(seats)):
+        seat = seats[index]
+        while not seat.is_taken and dealt < len(decks):  # the chores alone may end a game
+            seat.is_taken, seat.game = True, dealt
+            begin_episode(seat.episode, decks[dealt])
+            restart_errand(seat.errand)
+            _do_chores(seat, sheets[dealt], moves[dealt])
+            dealt += 1
+            if seat.is_taken:
+                live[playing] = index
+                playing += 1
+    return playing, dealt
 
 
 @kernel
-def _play(episode: Episode, sheet: Scoresheet, action: Action) -> None:
-    if action != CONCEDE:
-        sheet.score = standard_score_after(sheet.score, episode.state, action)
-        sheet.moves[sheet.length] = action
+def _write_rows(seats: Records, live: Int64s, games: Int64s, states: Records, masks: Int8s) -> None:
+    for row in range(len(live)):
+        seat = seats[live[row]]
+        games[row], states[row] = seat.game, seat.episode.state
+        if seat.does_chores:
+            write_planning_mask(seat.errand, states[row], seat.episode.mask_repeats, masks[row])
+        else:
+            write_episode_mask(seat.episode, masks[row])
+
+
+@kernel
+def _step(seats: Records, live: Int64s, actions: Int64s, sheets: Records, moves: Bytes) -> int:
+    for row in range(len(actions)):
+        seat, action = seats[live[row]], actions[row]
+        if not 0 <= action < ACTIONS or (
+            is_refused(seat.episode, NEVER_LEGAL) and not _is_legal(seat, action)
+        ):
+            return row
+    for row in range(len(actions)):
+        seat, action = seats[live[row]], actions[row]
+        if not _is_legal(seat, action):
+            action = NEVER_LEGAL  # a table move that is no planning move is illegal too
+        elif seat.does_chores:
+            action = begin_move(seat.errand, seat.episode.state, action)
+        _play(seat, action, sheets[seat.game], moves[seat.game])
+        _do_chores(seat, sheets[seat.game], moves[seat.game])
+    return _NONE_REFUSED
+
+
+@kernel
+def _is_legal(seat: Seat, action: Action) -> bool:
+    if seat.does_chores:
+        return can_begin_move(seat.episode.state, action)
+    return is_legal(seat.episode, action)
+
+
+@kernel
+def _do_chores(seat: Seat, sheet: Scoresheet, moves: Bytes) -> None:
+    while seat.does_chores and seat.is_taken:
+        chore = next_chore(seat.errand, seat.episode.state)
+        if chore == ASK:
+            return
+        _play(seat, chore, sheet, moves)
+
+
+@kernel
+def _play(seat: Seat, action: Action, sheet: Scoresheet, moves: Bytes) -> None:
+    episode, state = seat.episode, seat.episode.state
+    if action != CONCEDE and action != NEVER_LEGAL:
+        sheet.score = standard_score_after(sheet.score, state, action)
+        moves[sheet.length] = action
         sheet.length += 1
-    apply_step(episode, action)
-    sheet.vegas_score = vegas_score(episode.state)
-    sheet.on_foundations = count_bits(episode.state.foundations)
+    sheet.last_reward = apply_step(episode, action)
+    sheet.steps = episode.steps
+    if episode.ending != PLAYING or episode.steps >= seat.step_limit:
+        seat.is_taken, sheet.is_over, sheet.ending = False, True, episode.ending
+        sheet.vegas_score, sheet.face_down = vegas_score(state), count_face_down(state)
+        sheet.on_foundations = count_bits(state.foundations)

@@ -97,7 +97,7 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         self._start = Start()
         self.rules, self.planning, self.render_mode = rules, planning, render_mode
         self.observation_space = observation_space(options)
-        self.action_space = action_space()
+        self.action_space = action_space(options)
 
     def reset(
         self, *, seed: SupportsIndex | None = None, options: dict[str, Any] | None = None

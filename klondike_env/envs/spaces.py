@@ -11,8 +11,11 @@ from klondike_env.engine.actions import ACTIONS
 from klondike_env.envs.options import OBSERVATION_KEY, Options
 
 
-def action_space() -> spaces.Space[Any]:
-    return spaces.Discrete(ACTIONS)
+def action_space(options: Options) -> spaces.Space[Any]:
+    space = spaces.Discrete(ACTIONS)
+    if options.planning:  # a saved model keeps its space, and so can say which moves it learned
+        vars(space)["planning"] = True
+    return space
 
 
 def observation_space(options: Options) -> spaces.Space[Any]:

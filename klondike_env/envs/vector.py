@@ -91,7 +91,7 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         self.num_envs, self.render_mode = self._batch.size, options.render_mode
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space(options)
-        self.single_action_space = action_space()
+        self.single_action_space = action_space(options)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 

@@ -14,6 +14,7 @@ from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 from klondike_env import CONCEDE, DRAW, Game, Rules, deck_of, env_id, sample_actions
 from klondike_env.encoders.registry import ENCODERS
 from klondike_env.engine.state import State
+from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.sb3 import KlondikeVecEnv
 
@@ -77,7 +78,7 @@ def test_the_batched_forms_give_what_single_games_give(name, kind, threads):
 @pytest.mark.parametrize("kind", ENCODERS)
 def test_a_game_and_a_recorded_batch_give_what_the_environment_gives(kind):
     env, game = gym.make(TABLE, observation=kind, passes=2), Game.deal(1, passes=2)
-    batch = RecordedBatch([0, 1], Rules(passes=2), observation=kind)
+    batch = RecordedBatch([0, 1], Options(Rules(passes=2), observation=kind))
     env.reset(seed=1)
     for actions in [CONCEDE, DRAW], *[[DRAW]] * 10:
         observation = env.step(DRAW)[0]

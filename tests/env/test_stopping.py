@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from klondike_env import Game, Rules, parse_move
+from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.sb3 import KlondikeVecEnv
 from lockstep import moves_in
@@ -43,7 +44,7 @@ def sb3_mask(actions, passes):
 
 
 def recorded_mask(actions, passes):
-    batch = RecordedBatch([0], Rules(passes=passes))
+    batch = RecordedBatch([0], Options(Rules(passes=passes)))
     for action in actions:
         batch.step(np.array([action]))
     return batch.agent_inputs()[2][0]

@@ -42,7 +42,7 @@ def failing(fault):
         (lambda: 156.0, "returned 156.0"),
         (lambda: True, "returned True"),
         (lambda: None, "returned None"),
-        (lambda: "draw", "returned 'draw'"),
+        (lambda: "KH up", "returned 'KH up'; 'KH up' is not a legal move; those are: .*draw"),
         (lambda: (DRAW, None), r"returned \(156, None\)"),
     ],
 )
@@ -76,7 +76,7 @@ def test_the_game_at_fault_is_found_within_a_batch():
     ("actions", "message"),
     [
         ([CONCEDE], r"a batch of 4 that starts with deal 10, move 1: .* shape \(4,\)"),
-        ([-1] * 4, r"deal 10, move 1: .* shape \(1,\)"),
+        ([-1] * 4, "deal 10, move 1: returned -1; actions are 0 to 157"),
     ],
 )
 def test_a_batch_needs_one_action_for_each_game(actions, message):

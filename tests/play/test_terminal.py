@@ -4,8 +4,8 @@ import pytest
 
 import twin
 from klondike_env import Game, card_text, deck_of
+from klondike_env.typed_moves import read_move
 from klondike_training import hint, play
-from klondike_training.play.typed_moves import read_move
 from klondike_training.play.typed_positions import read_position
 from processes import run_klondike
 

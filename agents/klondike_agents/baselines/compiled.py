@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from klondike_agents.inputs import InputCheck
 from klondike_agents.interface import BatchedAgent, Policy
 from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
@@ -37,15 +38,18 @@ class AgentState(Record):
 class Baseline(BatchedAgent):
     """An agent that is one kernel."""
 
+    observation = "features"
+
     @abstractmethod
     def kernel(self) -> ActKernel: ...
 
     def start(self, seeds: Int64s) -> Policy:
         agents = AgentState.array(len(seeds))
         agents["random_state"] = seeds
-        act = self.kernel()
+        act, check = self.kernel(), InputCheck(self, len(seeds))
 
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Int64s:
+            games, observations, masks = check(games, observations, masks)
             actions = np.empty_like(games)
             act(agents, games, observations, masks, actions)
             return actions

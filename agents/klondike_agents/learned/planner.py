@@ -4,6 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from klondike_agents.inputs import InputCheck
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
 from klondike_agents.network.architectures import compiled_class
 from klondike_agents.network.inference import build_network
@@ -37,6 +38,7 @@ class Planner(BatchedAgent):
     """Searches with a value network. It concedes once it finds nothing more to gain."""
 
     plays = "planning"
+    observation = "features"
 
     def __init__(self, weights: Weights, effort: int, definition: Any = None) -> None:
         self.weights, self.draw, self._definition = weights, weights.rules.draw, definition
@@ -52,7 +54,8 @@ class Planner(BatchedAgent):
         self.weights.check_rules(rules, self.name)
 
     def start(self, seeds: Int64s) -> Policy:
-        return _Games(self.searcher(min(len(seeds), self.batch_size)), len(seeds))
+        count = len(seeds)
+        return _Games(self.searcher(min(count, self.batch_size)), InputCheck(self, count), count)
 
     def searcher(self, capacity: int) -> Searcher:
         network = build_network(self.weights, self._definition)
@@ -82,11 +85,12 @@ class Planner(BatchedAgent):
 class _Games:
     """The policy of a batch, which keeps what is left of each game's plan."""
 
-    def __init__(self, searcher: Searcher, count: int) -> None:
-        self.searcher = searcher
+    def __init__(self, searcher: Searcher, check: InputCheck, count: int) -> None:
+        self.searcher, self._check = searcher, check
         self._plans: list[Plan | None] = [None] * count
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
+        games, observations, _ = self._check(games, observations, masks)
         plans = self.plans_from(games.tolist(), observations)
         for game, (actions, foreseen, estimate) in zip(games.tolist(), plans, strict=True):
             self._plans[game] = Plan(actions[1:], foreseen[1:], estimate)

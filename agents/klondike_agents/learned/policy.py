@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from klondike_agents.inputs import InputCheck
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from klondike_agents.network.features import features_of
 from klondike_agents.network.inference import Network, build_network
@@ -16,6 +17,7 @@ class PolicyPlayer(BatchedAgent):
     """Plays the most probable move in the mask."""
 
     name = "ppo"
+    observation = "features"
 
     def __init__(self, weights: Weights, definition: Any = None) -> None:
         self.weights, self._definition = weights, definition
@@ -26,10 +28,13 @@ class PolicyPlayer(BatchedAgent):
         self.weights.check_rules(rules, self.name)
 
     def start(self, seeds: Int64s) -> Policy:
-        network = build_network(self.weights, self._definition)
-        return lambda _, observations, masks: self._logits(network, observations, masks).argmax(
-            axis=1
-        )
+        network, check = build_network(self.weights, self._definition), InputCheck(self, len(seeds))
+
+        def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
+            _, observations, masks = check(games, observations, masks)
+            return self._logits(network, observations, masks).argmax(axis=1)
+
+        return policy
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         observations, masks = batch_of_one(observation, mask)

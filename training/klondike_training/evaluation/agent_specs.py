@@ -10,9 +10,11 @@ from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
-from klondike_agents.interface import BatchedAgent
+from klondike_agents.adapter import decider_of
+from klondike_agents.interface import BatchedAgent, observation_of
 from klondike_agents.loading import (
     absolute_spec,
+    create,
     fit_to_table,
     load,
     split_options,
@@ -20,6 +22,7 @@ from klondike_agents.loading import (
     with_planning,
 )
 from klondike_agents.wrappers import as_batched
+from klondike_env.encoders.registry import encoder_for
 from klondike_env.rules import Rules
 from klondike_training.runs.folder import file_digest
 from klondike_training.runs.groups import seed_folders
@@ -41,12 +44,20 @@ class AgentSpec:
     planning: bool = False  # whether it plays planning moves only because it was asked to
     files: Digests = ()  # of those that its options name
 
-    def settings(self) -> dict[str, Any]:
+    def observation(self, default: str) -> str:
+        """The one that it says it takes, or else `default`."""
+        decider = decider_of(self.agent)
+        name = observation_of(decider) or default
+        encoder_for(name, planning=decider is not self.agent)
+        return name
+
+    def settings(self, observation: str) -> dict[str, Any]:
         """Its entry in `run.json`."""
         return {
             "spec": self.text,
             "weights": self.weights,
             "planning": self.planning,
+            "observation": self.observation(observation),
             "files": dict(self.files),
         }
 
@@ -123,11 +134,11 @@ def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
     weights, files = (_weights_digest(text), _option_digests(text)) if text else (None, ())
-    plain = as_batched(given) if text is None else load(text, **asdict(rules))
-    agent = fit_to_table(plain, rules, planning)
+    plain, written = (as_batched(given), False) if text is None else create(text, rules, False, {})
+    agent = fit_to_table(plain, rules, planning or written)
     if label is None:
         label = text or agent.name
-    adapted = planning and plain.plays == "either"
+    adapted = planning and not written and plain.plays == "either"
     if text and adapted:
         text = with_planning(text)
     return AgentSpec(label, agent, rules, text, weights, adapted, files)

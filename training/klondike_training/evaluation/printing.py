@@ -15,6 +15,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from klondike_env.rules import Rules
+from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.methods import TOO_FEW_SEEDS, Method, Standings
 from klondike_training.evaluation.metrics import WIN_RATE, Metric
 
@@ -34,7 +35,8 @@ class ResultTables:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         info = self.info
-        heading = f"{Rules(**info['rules'])} on {info['deals']} ({info['deal_count']:,} deals)"
+        game = " ".join([str(Rules(**info["rules"])), *Conditions.of_run(info).changes()])
+        heading = f"{game} on {info['deals']} ({info['deal_count']:,} deals)"
         yield Text(f"\n{heading}{'' if info.get('finished') else ', unfinished'}", style="bold")
         yield _agents(self.agents, self.summary, info)
         if "winnable_games" in self.summary:

@@ -13,6 +13,7 @@ from klondike_agents.solver import shipped_verdict
 from klondike_env.checks import check_choice
 from klondike_env.deals import MOST_DEALS
 from klondike_env.rules import RULE_NAMES, Rules
+from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
 from klondike_training.evaluation.methods import Method, Standings, group_seeds, lead_of
 from klondike_training.evaluation.metrics import DOLLARS, WIN_RATE, Metric, choose_metric
@@ -32,6 +33,7 @@ class Results:
     Attributes:
         info: The contents of `run.json`.
         rules: The rules of every game.
+        conditions: Its `repeats`, `illegal` and `max_episode_steps`.
         agents: The agents' labels, in the order given.
         folder: Where the run is kept, or None if it is only in memory.
     """
@@ -39,6 +41,7 @@ class Results:
     def __init__(self, info: dict[str, Any], source: Path | list[Row]) -> None:
         self.info = info
         self.rules = Rules(**info["rules"])
+        self.conditions = Conditions.of_run(info)
         self.agents: list[str] = list(info["agents"])
         self.folder = source if isinstance(source, Path) else None
         self._source = source

@@ -2,20 +2,27 @@
 
 import hashlib
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 
-from klondike_agents.interface import BatchedAgent, IllegalActionError, checked_actions
+from klondike_agents.adapter import decider_of
+from klondike_agents.answers import IllegalActionError, illegal_choice, read_answers, read_name_in
+from klondike_agents.interface import BatchedAgent, Policy, observation_of
+from klondike_env.compiler.records import Int64s
+from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.rules import Rules
 from klondike_training.evaluation.clock import cpu_seconds
 from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deal
 from klondike_training.runs.workers import stop_if_abandoned
+
+_SECONDS_BETWEEN_ROWS = 0.25
 
 
 class AgentError(ValueError):
@@ -28,55 +35,127 @@ def game_seed(seed: int, deal: Deal) -> int:
 
 
 class Rollout:
-    """Plays one agent's games, and keeps track of the game and the move that it is at."""
+    """Plays one agent's games, and keeps track of the game and the move that it is at.
 
-    def __init__(self, label: str, agent: BatchedAgent, rules: Rules, seed: int) -> None:
-        self._label, self._agent, self._rules, self._seed = label, agent, rules, seed
-        self._deals: Sequence[Deal] = ()
-        self._batch: RecordedBatch | None = None
+    An adapter's chores are left to the batch, unless `ask_every_step`, so its inner agent is asked
+    about every game in play at each call. `options` has the observation for an agent that does not
+    say which it takes.
+    """
+
+    def __init__(
+        self,
+        label: str,
+        agent: BatchedAgent,
+        options: Options,
+        seed: int,
+        step_limit: int = STEP_LIMIT,
+        *,
+        ask_every_step: bool = False,
+    ) -> None:
+        self._label, self._seed, self._step_limit = label, seed, step_limit
+        self._agent = agent if ask_every_step else decider_of(agent)
+        self._chores = self._agent is not agent
+        self._planning = self._chores or options.planning
+        observation = observation_of(self._agent) or options.observation
+        self._options = replace(options, observation=observation)
+        self._games: _Games | None = None
+        self._first_game = 0  # the index of the batch's first deal among those of `stream`
 
     def play(self, deals: Sequence[Deal]) -> list[Row]:
         """Play `deals` as one batch, and return a row for each."""
+        rows = {game: row for some in self.stream(deals, len(deals)) for game, row in some.items()}
+        return [rows[game] for game in range(len(deals))]
+
+    def stream(self, deals: Sequence[Deal], size: int) -> Iterator[dict[int, Row]]:
+        """Play `deals`, `size` at once, and yield rows by index as games end, also on a failure."""
+        per_start = 1 if size == 1 else len(deals)  # such an agent may hold one game only
+        for first in range(0, len(deals), per_start):
+            self._first_game = first
+            for rows in self._stream(deals[first : first + per_start], size):
+                yield {first + game: row for game, row in rows.items()}
+
+    def _stream(self, deals: Sequence[Deal], size: int) -> Iterator[dict[int, Row]]:
+        stop_if_abandoned()
+        batch = RecordedBatch(
+            deals, self._options, size=size, step_limit=self._step_limit, chores=self._chores
+        )
+        self._games = games = _Games(batch, deals, self._seed, self._options.rules)
         try:
-            return self._play(deals)
+            policy = self._agent.start(np.array(games.seeds))
+            due = monotonic() + _SECONDS_BETWEEN_ROWS
+            while batch.playing:
+                stop_if_abandoned()
+                self._step(batch, policy)
+                if monotonic() > due:
+                    yield games.new_rows()
+                    due = monotonic() + _SECONDS_BETWEEN_ROWS
         except CancelledError:
+            raise
+        except AgentError:
+            yield games.new_rows()
             raise
         except (Exception, SystemExit) as error:
             failure = AgentError(f"{self.place()}: {_fault_in_words(error)}")
-            if len(deals) > 1:
-                for deal in deals:  # games are independent, so the one at fault fails alone too
-                    self.play([deal])
+            yield games.new_rows()
+            if batch.playing > 1:
+                for game in batch.games:  # games are independent, so the one at fault fails alone
+                    self.play([deals[game]])
             raise failure from error
+        yield games.new_rows()
 
-    def place(self) -> str:
+    def place(self, row: int | None = None) -> str:
         """The agent, the deal and the move, in words. Another thread may ask."""
-        deals, batch = self._deals, self._batch
-        if not deals:
+        games = self._games
+        if games is None or not len(playing := games.batch.games):
             return self._label
-        where = "deal" if len(deals) == 1 else f"a batch of {len(deals)} that starts with deal"
-        return f"{self._label}, {where} {deals[0]}, move {batch.steps + 1 if batch else 1}"
+        is_one = row is not None or len(playing) == 1
+        where = "deal" if is_one else f"a batch of {len(playing)} that starts with deal"
+        game = playing[row or 0]
+        move = games.batch.step_counts()[game] + 1
+        return f"{self._label}, {where} {games.deals[game]}, move {move}"
 
-    def _play(self, deals: Sequence[Deal]) -> list[Row]:
-        stop_if_abandoned()
-        started = cpu_seconds()
-        seeds = [game_seed(self._seed, deal) for deal in deals]
-        self._deals, self._batch = deals, None
-        self._batch = batch = RecordedBatch(deals, self._rules)
-        policy = self._agent.start(np.array(seeds))
-        while playing := batch.playing:
-            stop_if_abandoned()
-            illegal = batch.step(checked_actions(policy(*batch.agent_inputs()), playing))
-            if illegal is not None:
-                raise IllegalActionError(f"chose {illegal}")
-        steps = batch.step_counts()
-        times = (cpu_seconds() - started) * steps / steps.sum()
-        rules = asdict(self._rules)
-        return [
-            {**rules, "deal": deal, "seed": seed, "seconds": round(seconds, 7), **outcome}
-            for deal, seed, seconds, outcome in zip(
-                deals, seeds, times.tolist(), batch.outcomes(), strict=True
+    def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
+        """Returns the actions that were played."""
+        actions, faults = read_answers(
+            policy(*batch.agent_inputs()),
+            batch.playing,
+            lambda row, text: read_name_in(batch.states[row], text, self._planning),
+        )
+        if (row := batch.step(actions)) is not None:
+            fault = faults.get(row) or illegal_choice(
+                actions[row], batch.masks[row], self._planning
             )
-        ]
+            raise AgentError(f"{self.place(row)}: {fault}")
+        return actions
+
+
+class _Games:
+    """Makes the rows of a batch. Its games share the CPU time in proportion to their steps."""
+
+    def __init__(
+        self, batch: RecordedBatch, deals: Sequence[Deal], seed: int, rules: Rules
+    ) -> None:
+        self.batch, self.deals, self._rules = batch, deals, asdict(rules)
+        self._clock = cpu_seconds()
+        self.seeds = [game_seed(seed, deal) for deal in deals]
+        self._seconds, self._steps = np.zeros(len(deals)), np.zeros(len(deals), np.int64)
+
+    def new_rows(self) -> dict[int, Row]:
+        steps = self.batch.step_counts() - self._steps
+        if total := steps.sum():
+            self._clock, before = cpu_seconds(), self._clock
+            self._seconds += (self._clock - before) * steps / total
+            self._steps += steps
+        return {
+            game: {
+                **self._rules,
+                "deal": self.deals[game],
+                "seed": self.seeds[game],
+                "seconds": round(float(self._seconds[game]), 7),
+                **outcome,
+            }
+            for game, outcome in self.batch.new_outcomes()
+        }
 
 
 def _fault_in_words(error: BaseException) -> str:

@@ -11,12 +11,15 @@ import numpy as np
 
 from klondike_env.checks import check_integer
 from klondike_env.compiler.records import Bools
+from klondike_env.encoders.registry import encoder_for
+from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.rules import Rules
-from klondike_training.evaluation.agent_specs import resolve_agents
+from klondike_training.evaluation.agent_specs import AgentSpec, resolve_agents
+from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.game_rows import GAMES_FILE, read_games
 from klondike_training.evaluation.results import Results
 from klondike_training.evaluation.rollout import game_seed
-from klondike_training.evaluation.tasks import Match, play_match
+from klondike_training.evaluation.tasks import LARGEST_BATCH, Match, play_match
 from klondike_training.runs.folder import HeldFolder, StrPath
 from klondike_training.runs.row_runs import RowRun, open_row_run
 from klondike_training.runs.rows import Row
@@ -33,6 +36,10 @@ def evaluate(
     worry_back: bool = True,
     split_runs: bool = True,
     planning: bool = False,
+    observation: str = "features",
+    repeats: str = "mask",
+    illegal: str = "raise",
+    max_episode_steps: int = STEP_LIMIT,
     seed: int = 0,
     out: StrPath | None = None,
     resume: bool = False,
@@ -51,6 +58,11 @@ def evaluate(
         draw, passes, worry_back, split_runs: The rules.
         deals: A SPEC such as `"test:10000"`, or a sequence of deal numbers or decks.
         planning: Whether functions and models choose planning moves rather than table moves.
+        observation: What the agents get that do not say which observation they take.
+        repeats: `"allow"` leaves moves into a position already met in the mask.
+        illegal: An answer that is no legal move stops the run (`"raise"`), loses the game
+            (`"terminate"`) or is a step that changes nothing (`"ignore"`).
+        max_episode_steps: The table steps after which a game is lost.
         seed: With the deal, it decides the seed that an agent gets for a game.
         out: A new folder for `games.jsonl` and `run.json`. By default nothing is written.
         resume: Whether to play only the games that `out` lacks.
@@ -66,17 +78,21 @@ def evaluate(
     """
     rules, listed = Rules(draw, passes, worry_back, split_runs), parse_deals(deals)
     seed = check_integer("seed", seed, 0, 2**64 - 1)
-    most_at_once = check_integer(
-        "batch_size", 2**20 if batch_size is None else batch_size, 1, 2**20
-    )
+    conditions = Conditions(repeats, illegal, max_episode_steps)
+    most_at_once = LARGEST_BATCH
+    if batch_size is not None:
+        most_at_once = min(check_integer("batch_size", batch_size, 1, 2**20), LARGEST_BATCH)
     if not (isinstance(move_seconds, Real) and move_seconds > 0):
         raise ValueError(f"move_seconds must be above 0, not {move_seconds!r}")
     specs = resolve_agents(agents, rules, planning)
+    _check_observation(observation, specs)
     settings = {
         "rules": asdict(rules),
+        "observation": observation,
+        **asdict(conditions),
         **listed.settings(),
         "seed": seed,
-        "agents": {spec.label: spec.settings() for spec in specs},
+        "agents": {spec.label: spec.settings(observation) for spec in specs},
     }
     missing = {spec.label: np.ones(len(listed), np.bool_) for spec in specs}
     in_memory: list[Row] = []
@@ -95,7 +111,8 @@ def evaluate(
     ):
         for spec in specs:
             agent = spec.agent
-            match = Match(spec, seed, min(agent.batch_size, most_at_once), move_seconds)
+            size = min(agent.batch_size, most_at_once)
+            match = Match(spec, seed, conditions, observation, size, move_seconds)
             # One thread gives an agent with state its games in order.
             in_order = cluster is None and not agent.thread_safe
             with open_workers(1) if in_order else nullcontext(workers) as players:
@@ -103,13 +120,21 @@ def evaluate(
     return Results(run.info | {"finished": True}, run.folder or in_memory)
 
 
+def _check_observation(observation: str, specs: list[AgentSpec]) -> None:
+    encoder_for(observation)
+    taken = {spec.label: spec.observation(observation) for spec in specs}
+    if observation not in ("features", *taken.values()):
+        own = ", ".join(f"{label} takes {name!r}" for label, name in taken.items())
+        raise ValueError(f"no agent would get observation={observation!r}: {own}")
+
+
 def _upgraded(settings: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
-    """What an earlier release did not record of an agent is taken to be as it is now."""
+    """An earlier release played under the defaults. Its agents' files are taken to be the same."""
     agents = stored.get("agents")
     for label, entry in settings["agents"].items():
         if isinstance(agents, dict) and isinstance(agents.get(label), dict):
             agents[label] = entry | agents[label]
-    return stored
+    return {"observation": "features", **asdict(Conditions()), **stored}
 
 
 def _strike_off_played(deals: Deals, missing: dict[str, Bools], run: HeldFolder) -> None:

@@ -19,6 +19,7 @@ from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.rules import Rules, given_rules, rules_in_words, takes_rules
 from klondike_env.scores import format_dollars
+from klondike_env.typed_moves import read_move
 from klondike_training.play.advice import (
     Advice,
     advice_from,
@@ -27,7 +28,6 @@ from klondike_training.play.advice import (
     moves_in_words,
 )
 from klondike_training.play.saved_games import read_saved, saved_text
-from klondike_training.play.typed_moves import read_move
 from klondike_training.runs.folder import StrPath, write_atomically
 from klondike_training.runs.specs import Deal, as_deal, start_game
 

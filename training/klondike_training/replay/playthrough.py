@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from klondike_agents.interface import BatchedAgent, Policy, RankedMove
+from klondike_agents.interface import BatchedAgent, Policy, RankedMove, observation_of
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.game import Game
 from klondike_env.rules import Rules
 from klondike_env.scores import format_dollars
+from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.rankings import (
     EXPECTED_DOLLARS,
     WIN_CHANCE,
@@ -76,7 +77,7 @@ class Playthrough:
 def from_agent(label: str, agent: BatchedAgent, deal: Deal, rules: Rules, seed: int) -> Playthrough:
     """The game that an evaluation would record, given the game's own seed."""
     recorder = _RankingRecorder(agent, seed)
-    (row,) = Rollout(label, recorder, rules, seed=0).play([deal])
+    (row,) = Rollout(label, recorder, Conditions().options(rules), seed=0).play([deal])
     game = played_game(deal, rules, row["moves"])
     return Playthrough(label, game, deal, row["end_reason"], _decisions(recorder.rankings, game))
 
@@ -92,7 +93,7 @@ class _RankingRecorder(BatchedAgent):
     """Plays as `agent` does, and keeps its ranking before each move."""
 
     def __init__(self, agent: BatchedAgent, seed: int) -> None:
-        self._agent, self._seed = agent, seed
+        self._agent, self._seed, self.observation = agent, seed, observation_of(agent)
         self.rankings: list[list[RankedMove]] = []
 
     def start(self, seeds: Int64s) -> Policy:

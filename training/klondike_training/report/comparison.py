@@ -1,4 +1,4 @@
-"""Agents that played the same deals under the same rules. Only these may be paired."""
+"""Agents that played the same deals in the same game. Only these may be paired."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,8 @@ class Comparison(Standings):
         first = evaluations[0]
         self.rules: Rules = first.rules
         self.finished = all(results.finished for results in evaluations)
-        self.title = f"{rules_in_words(self.rules).capitalize()} on {_deals_in_words(first)}"
+        game = ", ".join([rules_in_words(self.rules).capitalize(), *first.conditions.changes()])
+        self.title = f"{game} on {_deals_in_words(first)}"
         self._sources = _sources(evaluations)
         games = {
             label: results.outcomes[results.outcomes["agent"] == agent]
@@ -79,10 +80,10 @@ class Comparison(Standings):
 
 
 def compare(evaluations: Iterable[Results], metric: str | None = None) -> list[Comparison]:
-    """Pool the evaluations that have the same rules and deals. Draw-1 comes first."""
+    """Pool the evaluations that have the same rules, conditions and deals. Draw-1 comes first."""
     pools = defaultdict(list)
     for results in evaluations:
-        pools[results.rules, results.info["deal_digest"]].append(results)
+        pools[results.rules, results.conditions, results.info["deal_digest"]].append(results)
     comparisons = (Comparison(pool, metric) for pool in pools.values())
     played = (each for each in comparisons if each.methods)
     return sorted(played, key=lambda each: (each.rules.passes is not None, each.rules.draw))

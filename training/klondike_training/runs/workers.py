@@ -2,10 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -31,6 +32,29 @@ class Workers:
         Tasks are taken from the iterable only as workers need them, so memory stays flat.
         On a cluster, a task may run twice if its worker dies, but gives one result.
         """
+        with closing(self._rounds(function, tasks)) as rounds:
+            for done in rounds:
+                yield from (future.result() for future in done)
+
+    def stream(
+        self, function: Callable[[Task, Callable[[Result], None]], None], tasks: Iterable[Task]
+    ) -> Generator[list[Result], None, None]:
+        """As `map`, for a `function(task, send)` that sends its results in parts.
+
+        Each list holds the parts that have come since the last. Threads deliver them while a task
+        runs, and a cluster when it has ended.
+        """
+        sent: SimpleQueue[Result] = SimpleQueue()
+        send = sent.put if isinstance(self.executor, _DaemonThreads) else None
+        with closing(self._rounds(partial(_run_in_parts, function, send), tasks)) as rounds:
+            for done in rounds:
+                yield [sent.get() for _ in range(sent.qsize())]
+                yield from (future.result() for future in done)
+
+    def _rounds(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Generator[list[Future[Result]], None, None]:
+        """The tasks that have finished, several times a second."""
         waiting = iter(tasks)
         running: set[Future[Result]] = set()
         try:
@@ -41,11 +65,21 @@ class Workers:
                     return
                 done, running = wait(running, _SECONDS_BETWEEN_WAKINGS, FIRST_COMPLETED)
                 # Results come before a failure, so that the caller can keep them.
-                for future in sorted(done, key=lambda future: future.exception() is not None):
-                    yield future.result()
+                yield sorted(done, key=lambda future: future.exception() is not None)
         finally:
             for future in running:
                 future.cancel()
+
+
+def _run_in_parts(
+    function: Callable[[Task, Callable[[Result], None]], None],
+    send: Callable[[Result], None] | None,
+    task: Task,
+) -> list[Result]:
+    """Returns the parts that could not be sent."""
+    parts: list[Result] = []
+    function(task, send or parts.append)
+    return parts
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """Validation for your own Stable-Baselines3 training."""
 
-import io
 from functools import partial
 from numbers import Real
 from pathlib import Path
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from klondike_agents.sb3 import model_zip
 from klondike_env.checks import check_choice, check_integer
 from klondike_env.envs.registration import ID_KEYWORDS
 from klondike_env.keywords import checks_keywords
@@ -66,7 +66,7 @@ class ValidationCallback(BaseCallback):
             planning=bool(ID_KEYWORDS[env_id]["planning"]),
             deals=deals,
             metric=metric,
-            save=None if folder is None else lambda path: self.model.save(path),
+            save=None if folder is None else self._save_best,
         )
         self._run, self._is_closed = self._open(folder), False
         self._earlier_steps = 0  # which the model's own count leaves out
@@ -102,6 +102,9 @@ class ValidationCallback(BaseCallback):
             self._run.close()
             self._is_closed = True
 
+    def _save_best(self, path: Path) -> None:
+        path.with_suffix(".zip").write_bytes(model_zip(self.model))
+
     def _log_update(self) -> None:
         statistics = {
             name.removeprefix(_TRAINING): value
@@ -115,7 +118,5 @@ class ValidationCallback(BaseCallback):
         for name in point.keys() & {metric.curve_name for metric in METRICS.values()}:
             self.logger.record(f"validation/{name}", point[name])
         if self._path and self._run.best is point:
-            archive = io.BytesIO()
-            self.model.save(archive)
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path, archive.getvalue())
+            write_atomically(self._path, model_zip(self.model))

@@ -1,10 +1,15 @@
 """Moves as people type them: what moves, and where to if that is not obvious."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from klondike_env.engine.actions import CONCEDE, DRAW, Action
 from klondike_env.game import Game
-from klondike_env.notation import CARD_TEXTS, parse_card
+from klondike_env.notation import CARD_TEXTS, parse_card, parse_move
 from klondike_env.piles import Piles
+
+_WORDS = {"draw": DRAW, "d": DRAW, "concede": CONCEDE}
+_NO_PILES = Piles((), ())
 
 
 class _Names(NamedTuple):
@@ -19,16 +24,26 @@ def read_move(text: str, game: Game) -> str:
 
     Without a target, a card goes up if it can, and otherwise to the first column that takes it.
     """
+    return _meant(text, game.legal_moves(), game.piles)
+
+
+def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
+    """As `read_move`, or `draw` or `concede`. Without `piles`, places have no names."""
+    word = text.strip().lower()
+    return _WORDS[word] if word in _WORDS else parse_move(_meant(text, legal, piles or _NO_PILES))
+
+
+def _meant(text: str, legal: Sequence[str], piles: Piles) -> str:
     words = [_plain(word) for word in text.replace("-", " ").split()]
     if not 1 <= len(words) <= 2:
         raise ValueError("type what moves and where to, as in '7H 8S' or '2 4'; ? explains")
     source, *target = words
-    moves = [move for move in game.legal_moves() if move != "draw"]
-    names = {move: _names(move, game.piles) for move in moves}
+    moves = [move for move in legal if move not in _WORDS]
+    names = {move: _names(move, piles) for move in moves}
     meant = [m for m in moves if source in names[m].sources and names[m].targets >= set(target)]
     if not meant:
-        legal = ", ".join(game.legal_moves()) or "none"
-        raise ValueError(f"{text.strip()!r} is not a legal move; those are: {legal}")
+        choices = ", ".join(legal) or "none"
+        raise ValueError(f"{text.strip()!r} is not a legal move; those are: {choices}")
     if len({move[:2] for move in meant}) > 1:
         raise ValueError(f"{text.strip()!r} could mean {' or '.join(meant)}")
     return meant[0]

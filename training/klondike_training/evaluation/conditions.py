@@ -1,0 +1,37 @@
+"""What decides an evaluation's games besides the rules. Runs that differ in it are never paired."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+from klondike_env.checks import check_integer
+from klondike_env.envs.options import STEP_LIMIT, Options
+from klondike_env.envs.recorded import MOST_STEPS
+from klondike_env.rules import Rules
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The environments' keywords of the same names, with the defaults of `evaluate`."""
+
+    repeats: str = "mask"
+    illegal: str = "raise"
+    max_episode_steps: int = STEP_LIMIT
+
+    def __post_init__(self) -> None:
+        self.options(Rules())
+        limit = check_integer("max_episode_steps", self.max_episode_steps, 1, MOST_STEPS)
+        object.__setattr__(self, "max_episode_steps", limit)  # NumPy's would not survive JSON
+
+    @classmethod
+    def of_run(cls, info: Mapping[str, Any]) -> Self:
+        """Those in a `run.json`. One that has none was played under the defaults."""
+        return cls(**{field.name: info[field.name] for field in fields(cls) if field.name in info})
+
+    def options(self, rules: Rules, observation: str = "features") -> Options:
+        return Options(rules, repeats=self.repeats, illegal=self.illegal, observation=observation)
+
+    def changes(self) -> list[str]:
+        """What differs from the defaults, as in `repeats=allow`."""
+        settings = asdict(self).items()
+        return [f"{name}={value}" for name, value in settings if value != getattr(Conditions, name)]
