@@ -11,12 +11,20 @@ from klondike_env import Game, KlondikeEnv, KlondikeVectorEnv, Rules
 from klondike_env.envs.options import Options
 from klondike_env.rules import RULE_NAMES
 from klondike_env.sb3 import KlondikeVecEnv
-from klondike_training import Run, ValidationCallback, hint, play, replay, solve_deals
+from klondike_training import (
+    Run,
+    ValidationCallback,
+    demonstrations,
+    hint,
+    play,
+    replay,
+    solve_deals,
+)
 
 ENVIRONMENTS = [KlondikeEnv, KlondikeVectorEnv, KlondikeVecEnv]
 GAMES = [Game, Game.deal, Game.from_deck, Game.from_text, Game.from_file]
 OTHERS = [Rules().replace, solve, shipped_verdict, solve_deals, hint, play, replay]
-OTHERS += [Run, ValidationCallback]
+OTHERS += [Run, ValidationCallback, demonstrations]
 
 
 @pytest.mark.parametrize(

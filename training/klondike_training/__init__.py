@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from klondike_training.evaluation.demonstrations import Demonstrations, demonstrations
     from klondike_training.evaluation.results import Results, load_results, print_results
     from klondike_training.evaluation.run import evaluate
     from klondike_training.play.advice import Advice, hint
@@ -31,10 +32,12 @@ if TYPE_CHECKING:
 __all__ = [
     "Advice",
     "CardPolicy",
+    "Demonstrations",
     "Replay",
     "Results",
     "Run",
     "ValidationCallback",
+    "demonstrations",
     "evaluate",
     "hint",
     "load_results",
@@ -55,6 +58,8 @@ __all__ = [
 
 # Each is imported on first use, so that `klondike --help` needs neither Numba nor torch.
 _MODULES = {
+    "Demonstrations": "evaluation.demonstrations",
+    "demonstrations": "evaluation.demonstrations",
     "Results": "evaluation.results",
     "evaluate": "evaluation.run",
     "load_results": "evaluation.results",
