@@ -12,6 +12,7 @@ from klondike_env import deal_set
 from klondike_training.report.highlights import highlights
 from klondike_training.report.short_names import short_names
 from klondike_training.report.sources import Sources
+from klondike_training.runs.curve_file import read_curve
 from processes import run_klondike
 from sample_runs import made_up_results
 
@@ -154,6 +155,19 @@ def test_a_dataframe_plots_beside_runs(runs):
 def test_an_unclear_dataframe_is_refused(columns, complaint):
     with pytest.raises(ValueError, match=complaint):
         kt.plot_learning_curves(pd.DataFrame(columns))
+
+
+@pytest.mark.parametrize("separator", [";", "\t", ", "])
+def test_a_curve_reads_as_a_spreadsheet_saved_it(tmp_path, write_training_run, separator):
+    run = write_training_run(tmp_path / "run", [0.25, 0.5])
+    file, clean = run / "progress.csv", read_curve(run)
+    rows = zip(file.read_text().splitlines(), ["notes", "try 2", ""], strict=True)
+    text = "".join(f"{row},{note}\n" for row, note in rows).replace(",", separator)
+    file.write_text(f"{text} \n", encoding="utf-8-sig", newline="\r\n")
+    assert read_curve(run) == clean
+    file.write_text(text.replace(separator, ";").replace(".", ","))
+    with pytest.raises(ValueError, match="line 2: win_rate must be a plain number, not '0,25'"):
+        read_curve(run)
 
 
 def test_the_report_says_what_it_skipped(tmp_path, caplog, write_training_run):
