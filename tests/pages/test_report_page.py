@@ -6,7 +6,7 @@ import re
 import pytest
 
 from klondike_agents.learned.players import SHIPPED
-from klondike_training import evaluate, write_report
+from klondike_training import Run, evaluate, write_report
 from sample_runs import made_up_results
 
 LONG_NAMES = [f"ppo.py:Mine:path=runs/progress-{number}/checkpoints/net.pt" for number in range(2)]
@@ -42,7 +42,12 @@ def report(tmp_path_factory):
         made_up_results({"a": wins(30), "b": wins(30)[::-1]}, draw=1, worry_back=False),
         made_up_results({"gambler": wins(10), "steady": [10, 11] * 49 + [8, 8]}, passes=3),
         evaluate(agents, deals="test:3", jobs=1),
+        trained := tmp_path_factory.mktemp("trained"),
     ]
+    for number in range(2):
+        name = f"a_long_sweep_of_trial_{number}_at_the_usual_learning_rate"
+        with Run(trained / name, passes=3, deals=20, max_episode_steps=900, jobs=1) as run:
+            run.validate("expert", 123_456_789)
     with pytest.MonkeyPatch.context() as patch:  # made-up games cannot be replayed
         patch.setattr("klondike_training.report.page.highlights", lambda comparisons: [])
         return write_report(*runs, out=tmp_path_factory.mktemp("report") / "report.html")
@@ -75,6 +80,14 @@ def test_long_names_are_told_apart_in_every_plot(open_page, report):
     assert len(plots) == 5
     for plot in plots:
         assert set(re.findall(r"progress-\d", plot)) == {"progress-0", "progress-1"}
+
+
+def test_a_run_for_dollars_has_its_interval_and_its_own_name(open_page, report):
+    page = open_page(report)
+    best = page.locator("#learning td:last-child").first.inner_text()
+    assert re.fullmatch(r"(.\$[\d.]+)\s+(.\$[\d.]+) to (.\$[\d.]+)", best)
+    (plot,) = plots_on(page, "#learning")
+    assert set(re.findall(r"a_long…\d", plot)) == {"a_long…0", "a_long…1"}
 
 
 def test_each_agent_has_its_kind(open_page, report):

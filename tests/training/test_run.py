@@ -55,6 +55,20 @@ def test_with_limited_passes_a_run_is_judged_and_plotted_in_dollars(tmp_path):
     assert "dollars" in axes.get_ylabel()
 
 
+def test_validation_plays_at_the_table_that_was_asked_for(tmp_path):
+    def agent(observation, mask):
+        kinds.add(type(observation))
+        return mask.argmax()
+
+    kinds, table = set(), {"observation": "text", "repeats": "allow", "max_episode_steps": 2}
+    with Run(tmp_path, **table, **GAME) as run:
+        run.validate(agent, 1)
+    assert kinds == {str}
+    assert read_run(tmp_path).items() > table.items()
+    assert "repeats=allow, max_episode_steps=2" in write_report(tmp_path).read_text()
+    assert Run(None, max_episode_steps=2, **GAME).validate("expert", 1)["win_rate"] == 0
+
+
 def test_a_resumed_run_keeps_its_curve_and_its_best(tmp_path):
     saved = []
     with pytest.raises(KeyboardInterrupt), Run(tmp_path, seed=1, **GAME) as run:
@@ -113,6 +127,8 @@ def test_a_curve_that_is_open_in_a_spreadsheet_stops_nothing(tmp_path, monkeypat
     ("keywords", "complaint"),
     [
         ({"metric": "loss"}, "metric must be one of"),
+        ({"planning": True, "passes": 3}, "in the planning game, passes"),
+        ({"observation": "sound"}, "observation must be one of"),
         ({"deals": 0}, "deals must be an integer"),
         ({"save": "best.pt"}, "save must be a function"),
         ({"settings": {"net": object()}}, "settings must be a dict that JSON can hold"),

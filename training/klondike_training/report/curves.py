@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from klondike_env.rules import Rules
+from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.methods import group_labels
 from klondike_training.evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
+from klondike_training.evaluation.statistics import Estimate
 from klondike_training.runs.curve_file import CLOCKS, read_curve
 from klondike_training.runs.folder import RUN_FILE, read_run
 
@@ -30,6 +32,12 @@ class Curve:
     points: pd.DataFrame
     rules: Rules | None = None
     info: dict[str, Any] = field(default_factory=dict)  # its `run.json`
+    conditions: Conditions = field(default_factory=Conditions)
+
+    @property
+    def best(self) -> Estimate:
+        """Of equally good points the later, as with the weights."""
+        return Estimate(*self.points[::-1].nlargest(1, "value")[["value", "low", "high"]].iloc[0])
 
     def has_clock(self, clock: str) -> bool:
         return bool(self.points[clock].notna().all())
@@ -38,14 +46,14 @@ class Curve:
 def curve_of_run(folder: Path, name: str) -> Curve:
     info = read_run(folder, "train")
     try:
-        rules = Rules(**info["rules"])
+        rules, conditions = Rules(**info["rules"]), Conditions.of_run(info)
         if not (isinstance(info["method"], str) and info["settings"]["validation_deals"] > 0):
             raise ValueError
     except (KeyError, TypeError, ValueError):
         raise ValueError(f"{folder / RUN_FILE} lacks the settings of a training run") from None
     frame = pd.DataFrame(read_curve(folder))
     metric = _metric_of(frame) or WIN_RATE
-    return Curve(name, metric, _points(frame, metric), rules, info)
+    return Curve(name, metric, _points(frame, metric), rules, info, conditions)
 
 
 def curves_of_frame(frame: pd.DataFrame) -> Iterator[Curve]:

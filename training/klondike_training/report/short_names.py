@@ -7,6 +7,7 @@ from itertools import groupby
 
 _LONGEST = 26
 _HEAD = 8
+_SHORTEST_START = 4
 _GAP = "…"
 _PART = re.compile(r"[^/\\:,_ ]+|.", re.DOTALL)
 
@@ -30,6 +31,8 @@ def _distinctive(name: str, alike: list[str]) -> str:
     if len(alike) == 1:
         return name
     shared = set.intersection(*(set(_PART.findall(other)) for other in alike))
-    first, *rest = _PART.findall(name)
+    start, *rest = _PART.findall(name)
+    while len(start) < _SHORTEST_START and rest:
+        start += rest.pop(0)
     runs = groupby(rest, shared.__contains__)
-    return "".join([first, *(_GAP if is_shared else "".join(parts) for is_shared, parts in runs)])
+    return "".join([start, *(_GAP if is_shared else "".join(parts) for is_shared, parts in runs)])

@@ -8,6 +8,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from klondike_agents.sb3 import model_zip
 from klondike_env.checks import check_choice, check_integer
+from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.envs.registration import ID_KEYWORDS
 from klondike_env.keywords import checks_keywords
 from klondike_training.evaluation.metrics import METRICS
@@ -30,6 +31,7 @@ class ValidationCallback(BaseCallback):
         folder: A new folder for a `Run`, which gets the curve, the logs and `best.zip`.
         metric: What the best model is chosen by: `"win_rate"`, `"score"` or `"vegas_score"`.
         draw, passes, worry_back, split_runs: The rules, if training changes the id's.
+        repeats, max_episode_steps: As in `evaluate`. The observation is the model's own.
 
     Attributes:
         curve: A row for each validation, as `Run.validate` returns it.
@@ -49,6 +51,8 @@ class ValidationCallback(BaseCallback):
         passes: int | None = None,
         worry_back: bool = True,
         split_runs: bool = True,
+        repeats: str = "mask",
+        max_episode_steps: int = STEP_LIMIT,
     ) -> None:
         super().__init__()
         env_id = env_id.removeprefix("klondike_env:")
@@ -64,6 +68,8 @@ class ValidationCallback(BaseCallback):
             worry_back=worry_back,
             split_runs=split_runs,
             planning=bool(ID_KEYWORDS[env_id]["planning"]),
+            repeats=repeats,
+            max_episode_steps=max_episode_steps,
             deals=deals,
             metric=metric,
             save=None if folder is None else self._save_best,

@@ -17,8 +17,10 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
 from klondike_env.checks import check_integer
+from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.keywords import checks_keywords
 from klondike_env.rules import Rules
+from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.metrics import METRICS, WIN_RATE, choose_metric
 from klondike_training.evaluation.run import evaluate
 from klondike_training.runs.curve_file import CLOCKS, Point, read_curve, write_curve
@@ -41,8 +43,8 @@ class Run:
     Args:
         folder: A new or empty folder. Call it `NAME/SEED` to make it a seed of a method. With
             None, nothing is written.
-        draw, passes, worry_back, split_runs, planning: The game that validation plays, as in
-            `evaluate`.
+        draw, passes, worry_back, split_runs: The rules that validation plays by.
+        planning, observation, repeats, illegal, max_episode_steps: As in `evaluate`.
         deals: How many deals of `validation` it plays, once each.
         metric: What the best agent is chosen by: `"win_rate"`, `"score"` or `"vegas_score"`. The
             default is the win rate, or dollars where passes are limited.
@@ -68,6 +70,10 @@ class Run:
         worry_back: bool = True,
         split_runs: bool = True,
         planning: bool = False,
+        observation: str = "features",
+        repeats: str = "mask",
+        illegal: str = "raise",
+        max_episode_steps: int = STEP_LIMIT,
         deals: int = 1000,
         metric: str | None = None,
         save: Callable[[Path], object] | None = None,
@@ -77,6 +83,9 @@ class Run:
         jobs: int | None = None,
     ) -> None:
         rules = Rules(draw, passes, worry_back, split_runs)
+        planning = bool(Options(rules, planning, observation=observation).planning)
+        conditions = asdict(Conditions(repeats, illegal, max_episode_steps))
+        table = {"planning": planning, "observation": observation, **conditions}
         if folder is None and (save or resume):
             raise ValueError("save and resume need a folder")
         if not (save is None or callable(save)):
@@ -87,7 +96,7 @@ class Run:
         self.steps = 0
         self._metric, self._save = choose_metric(metric, rules), save
         deals = check_integer("deals", deals, 1, 100_000)
-        self._validation = {**asdict(rules), "planning": planning, "deals": f"validation:{deals}"}
+        self._validation = {**asdict(rules), **table, "deals": f"validation:{deals}"}
         self._jobs = count_jobs(jobs)
         self._scalars: dict[str, list[float]] = defaultdict(list)  # since the last validation
         self._held: HeldFolder | None = None
@@ -97,7 +106,7 @@ class Run:
         described = {
             "method": "own",
             "rules": asdict(rules),
-            "planning": bool(planning),
+            **table,
             "metric": self._metric.name,
             "settings": _recorded(settings, seed, deals),
         }
