@@ -55,6 +55,12 @@ def test_another_runs_files_are_refused(run, twins, name):
     assert_refused(run, f"its {name} is from another run", steps=512)
 
 
+def test_an_older_checkpoint_does_not_cut_the_curve_short(run, twins):
+    train(run, resume=True, steps=512)
+    shutil.copy(twins[0] / "checkpoint.safetensors", run)
+    assert_refused(run, "is older than its curve", steps=512)
+
+
 def test_steps_cannot_be_lowered(run):
     assert_refused(run, "it has 256, which may be raised but not lowered", steps=255)
 

@@ -27,7 +27,7 @@ def test_a_loop_gets_a_curve_a_log_its_best_agent_and_a_report(tmp_path):
     with Run(tmp_path, save=save, settings={"rate": np.float32(0.5)}, **GAME) as run:
         for steps, agent in [(10, "random"), (20, "expert"), (30, "random")]:
             run.log(steps - 5, loss=steps, win_rate=1)
-            run.log(steps, loss=np.array([steps + 2.0]))
+            run.log(steps=steps, loss=np.array([steps + 2.0]))
             run.validate(agent, steps)
         assert not read_run(tmp_path)["finished"]
     curve, rate = (

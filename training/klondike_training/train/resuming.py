@@ -11,7 +11,7 @@ import torch
 
 from klondike_agents.loading import BEST_FILE
 from klondike_agents.network.weights import Weights
-from klondike_training.runs.curve_file import CLOCKS, CURVE_FILE, Point, read_curve
+from klondike_training.runs.curve_file import CLOCKS, CURVE_FILE, Point, curve_file, read_curve
 from klondike_training.runs.folder import HeldFolder, file_digest
 from klondike_training.runs.groups import seed_folders
 from klondike_training.train.checkpoint import CHECKPOINT_FILE, Progress, load_checkpoint
@@ -37,8 +37,7 @@ def resume_from(
             raise _lacks(run, CHECKPOINT_FILE)
         return Progress(), best
     progress, owner = load_checkpoint(run.path, model, optimizer)
-    if owner != run.info.get("id") or (owner is None and _is_other_curve(progress, run.path)):
-        raise _foreign(run, CHECKPOINT_FILE)
+    _check_checkpoint(run, progress, owner)
     if progress.curve and best is None:
         raise _lacks(run, BEST_FILE)
     teacher = teacher_digest(settings, progress.steps)
@@ -89,11 +88,19 @@ def _has_results(folder: Path) -> bool:
     return any((folder / name).exists() for name in (CURVE_FILE, BEST_FILE, LAST_FILE))
 
 
-def _is_other_curve(progress: Progress, folder: Path) -> bool:
+def _check_checkpoint(run: HeldFolder, progress: Progress, owner: str | None) -> None:
+    curve: list[Point] = []
     with suppress(ValueError):  # a damaged curve is written again from the checkpoint
-        pairs = zip(progress.curve, read_curve(folder), strict=False)
-        return any(ours[name] != its[name] for ours, its in pairs for name in CLOCKS)
-    return False
+        curve = read_curve(run.path)
+    pairs = zip(progress.curve, curve, strict=False)
+    agrees = all(ours[name] == its[name] for ours, its in pairs for name in CLOCKS)
+    if owner != run.info.get("id") or not (owner or agrees):
+        raise _foreign(run, CHECKPOINT_FILE)
+    if len(curve) > len(progress.curve) + 1:  # a run may stop between a row and its checkpoint
+        raise ValueError(
+            f"cannot resume {run.path}: its {CHECKPOINT_FILE} is older than its curve; put the "
+            f"latest back, or remove {curve_file(run.path).name} to go back to this one"
+        )
 
 
 def _lacks(run: HeldFolder, name: str) -> ValueError:

@@ -121,7 +121,7 @@ class Run:
                     self._events = stack.enter_context(closing(events))
             self._exits = stack.pop_all()
 
-    def log(self, steps: int, /, **scalars: SupportsFloat) -> None:
+    def log(self, steps: int, **scalars: SupportsFloat) -> None:
         """Record numbers for TensorBoard. The curve gets their means between validations."""
         steps = self._checked(steps)
         numbers = {name: _number(name, value) for name, value in scalars.items()}
