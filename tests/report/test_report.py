@@ -170,6 +170,13 @@ def test_a_curve_reads_as_a_spreadsheet_saved_it(tmp_path, write_training_run, s
         read_curve(run)
 
 
+def test_games_lost_by_an_illegal_move_are_among_the_endings():
+    results = kt.evaluate(lambda _, mask: mask.argmin(), deals="0:3", illegal="terminate", jobs=1)
+    (axes,) = kt.plot_endings(results).axes
+    assert [text.get_text() for text in axes.get_legend().texts] == ["illegal"]
+    assert [bar.get_width() for bar in axes.patches] == [1]
+
+
 def test_the_report_says_what_it_skipped(tmp_path, caplog, write_training_run):
     write_training_run(tmp_path / "good", [0.1])
     write_training_run(tmp_path / "early", [])

@@ -21,7 +21,12 @@ from klondike_training.report.curves import CLOCK_TITLES, Curve, by_game, by_met
 from klondike_training.report.plot_style import FAINT, GREEN, INK, PALE_GREEN, SMALL, as_labels
 from klondike_training.report.reference_rates import people
 
-_LOSS_COLOURS = {"conceded": "#c9cfcc", "locked": plot_style.SKY, "step_limit": plot_style.ORANGE}
+_LOSS_COLOURS = {
+    "conceded": "#c9cfcc",
+    "locked": plot_style.SKY,
+    "step_limit": plot_style.ORANGE,
+    "illegal": plot_style.PURPLE,
+}
 _CURVE_COLOURS = (
     GREEN,
     plot_style.ORANGE,

@@ -35,7 +35,7 @@ def plot_differences(*runs: RunsLike, metric: str | None = None) -> Figure:
 
 
 def plot_endings(*runs: RunsLike) -> Figure:
-    """How games ended: won, conceded, locked, or at the step limit."""
+    """How games ended: won, conceded, locked, at the step limit, or by an illegal move."""
     return plot_panels.endings(_comparisons(runs))
 
 
