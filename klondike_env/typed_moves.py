@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from klondike_env.checks import quoted
 from klondike_env.engine.actions import CONCEDE, DRAW, Action
 from klondike_env.game import Game
 from klondike_env.notation import CARD_TEXTS, parse_card, parse_move
 from klondike_env.piles import Piles
+from klondike_env.refusals import why_no_draw, why_refused
 
 _WORDS = {"draw": DRAW, "d": DRAW, "concede": CONCEDE}
+_OTHER_NAMES = {"w": "waste", "f": "up"}
 _NO_PILES = Piles((), ())
 
 
@@ -23,46 +26,64 @@ def read_move(text: str, game: Game) -> str:
     """The legal move that `text` means: `7H-8S`, `7h 8s`, `7h`, `7h 4`, `2 4`, `w up` and so on.
 
     Without a target, a card goes up if it can, and otherwise to the first column that takes it.
+    The error for a move that is not legal says why.
     """
-    return _meant(text, game.legal_moves(), game.piles)
+    text, legal = text.strip(), game.legal_moves()
+    if _WORDS.get(text.lower()) == DRAW:
+        if not (reason := why_no_draw(game.piles, game.rules)):
+            return "draw"
+    elif move := _meant(text, legal, game.piles):
+        return move
+    else:
+        reason = why_refused(game.piles, game.rules, *_words(text))
+    raise ValueError(f"{quoted(text)} is not a legal move: {reason}.\n{legal_in_words(legal)}")
+
+
+def legal_in_words(legal: Sequence[str]) -> str:
+    return f"Legal moves: {', '.join(legal) or 'none'}"
 
 
 def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
     """As `read_move`, or `draw` or `concede`. Without `piles`, places have no names."""
-    word = text.strip().lower()
-    return _WORDS[word] if word in _WORDS else parse_move(_meant(text, legal, piles or _NO_PILES))
+    if (word := text.strip().lower()) in _WORDS:
+        return _WORDS[word]
+    if move := _meant(text, legal, piles or _NO_PILES):
+        return parse_move(move)
+    choices = ", ".join(legal) or "none"
+    raise ValueError(f"{text.strip()!r} is not a legal move; those are: {choices}")
 
 
-def _meant(text: str, legal: Sequence[str], piles: Piles) -> str:
-    words = [_plain(word) for word in text.replace("-", " ").split()]
-    if not 1 <= len(words) <= 2:
-        raise ValueError("type what moves and where to, as in '7H 8S' or '2 4'; ? explains")
-    source, *target = words
+def _meant(text: str, legal: Sequence[str], piles: Piles) -> str | None:
+    source, *target = _words(text)
     moves = [move for move in legal if move not in _WORDS]
     names = {move: _names(move, piles) for move in moves}
     meant = [m for m in moves if source in names[m].sources and names[m].targets >= set(target)]
-    if not meant:
-        choices = ", ".join(legal) or "none"
-        raise ValueError(f"{text.strip()!r} is not a legal move; those are: {choices}")
     if len({move[:2] for move in meant}) > 1:
         raise ValueError(f"{text.strip()!r} could mean {' or '.join(meant)}")
-    return meant[0]
+    return meant[0] if meant else None
+
+
+def _words(text: str) -> list[str]:
+    words = [_plain(word) for word in text.replace("-", " ").split()]
+    if not 1 <= len(words) <= 2:
+        raise ValueError("type what moves and where to, as in '7H 8S' or '2 4'; ? explains")
+    return words
 
 
 def _plain(word: str) -> str:
     try:
         return CARD_TEXTS[parse_card(word)]
     except ValueError:
-        return word.lower()
+        return _OTHER_NAMES.get(word.lower(), word.lower())
 
 
 def _names(move: str, piles: Piles) -> _Names:
     card, target = move.split("-")
     sources = {card} | _columns_with(card, piles)
     if parse_card(card) in piles.waste:
-        sources |= {"w", "waste"}
+        sources |= {"waste"}
     if target == "up":
-        return _Names(sources, {"up", "f"})
+        return _Names(sources, {"up"})
     if target == "gap":
         gaps = {str(number) for number, column in enumerate(piles.columns, 1) if not column}
         return _Names(sources, {"gap"} | gaps)

@@ -197,7 +197,8 @@ def as_deck(position: WrittenPosition) -> Deck:
         if piles.waste or any(piles.foundations):
             raise ValueError(
                 "this is a game in progress, and a deal has no waste and no foundations; "
-                "read it with Game.from_file, or with `klondike solve --position`"
+                "read it with Game.from_file, `klondike solve --position` "
+                "or `klondike play --resume`"
             )
         if NO_CARD in deck:
             raise ValueError("a deal must name every card, and this one has unknown cards")
