@@ -11,11 +11,6 @@ from processes import run_klondike
 SAVED = Path(__file__).parents[1] / "data" / "saved-game-1.txt"
 
 
-@pytest.fixture(autouse=True)
-def in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_a_restart_deals_the_same_cards_and_can_be_undone(typing):
     typing("ah", "d", "r")
     assert play(7).piles == Game.deal(7).piles

@@ -32,6 +32,7 @@ class AgentState(Record):
 
     state: State  # as the player sees it
     random_state: int
+    has_begun: bool
     moved_this_pass: bool
 
 

@@ -41,6 +41,8 @@ def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out
 
 @kernel
 def _choose(agent: AgentState, moves: Moves) -> Action:
+    if not agent.has_begun:  # a pass that it joins halfway is no reason to give up
+        agent.has_begun, agent.moved_this_pass = True, agent.state.waste_size > 0
     action = _card_move(agent.state, moves)
     if action != DRAW:
         agent.moved_this_pass = True

@@ -1,9 +1,12 @@
 """An agent's ranked moves: which of them it played, and what it rates them by."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from klondike_agents.interface import RankedMove
+from klondike_agents.answers import IllegalActionError
+from klondike_agents.interface import BatchedAgent, RankedMove
+from klondike_env.compiler.records import Bools
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
 from klondike_env.scores import format_dollars
@@ -23,7 +26,9 @@ class Measure(NamedTuple):
     def of(self, ranked: RankedMove) -> float | None:
         """None also for a rating that cannot be, such as the NaN of a network that diverged."""
         rating = getattr(ranked, self.field)
-        return float(rating) if rating is not None and 0 <= self.share(rating) <= 1 else None
+        with suppress(TypeError, ValueError):
+            return float(rating) if 0 <= self.share(float(rating)) <= 1 else None
+        return None
 
     def share(self, rating: float) -> float:
         """Where a rating lies between the worst, 0, and the best, 1."""
@@ -41,6 +46,13 @@ EXPECTED_DOLLARS = Measure(
 )
 WIN_CHANCE = Measure("win_chance", "chance of winning")
 PROBABILITY = Measure("probability", "probability")
+
+
+def ranking_of(agent: BatchedAgent, observation: Any, mask: Bools) -> list[RankedMove]:
+    ranking = agent.ranked_moves(observation, mask)
+    if not all(isinstance(ranked, RankedMove) for ranked in ranking):
+        raise IllegalActionError("its ranked_moves must return a list of RankedMove")
+    return ranking
 
 
 def measure_of(ranking: Sequence[RankedMove]) -> Measure | None:

@@ -95,7 +95,7 @@ class Rollout:
             yield games.new_rows()
             raise
         except (Exception, SystemExit) as error:
-            failure = AgentError(f"{self.place()}: {_fault_in_words(error)}")
+            failure = AgentError(f"{self.place()}: {fault_in_words(error)}")
             yield games.new_rows()
             if batch.playing > 1:
                 for game in batch.games:  # games are independent, so the one at fault fails alone
@@ -158,7 +158,7 @@ class _Games:
         }
 
 
-def _fault_in_words(error: BaseException) -> str:
+def fault_in_words(error: BaseException) -> str:
     if isinstance(error, IllegalActionError):
         return str(error)
     frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -8,12 +8,19 @@ from typing import Any
 
 from klondike_agents.adapter import PlanningAdapter
 from klondike_agents.interface import BatchedAgent, RankedMove
-from klondike_env.expansion import table_moves
 from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
-from klondike_env.notation import move_text, parse_move
 from klondike_env.rules import Rules, allows_planning, given_rules, takes_rules
+from klondike_env.scores import format_dollars
 from klondike_training.evaluation.agent_specs import resolve_agents
+from klondike_training.evaluation.rankings import (
+    EXPECTED_DOLLARS,
+    PROBABILITY,
+    WIN_CHANCE,
+    chosen_from,
+    measure_of,
+)
+from klondike_training.play.next_moves import finishing_moves, next_moves
 from klondike_training.play.typed_positions import read_position
 
 _MOST_ALTERNATIVES = 3
@@ -25,10 +32,12 @@ class Advice:
 
     Attributes:
         agent: Whose advice it is.
-        moves: Table moves to play now, up to the next card to be seen; empty if it gives up.
+        moves: Table moves to play now, up to one that cannot be taken back, and never past the
+            next card to be seen. Empty if it gives up.
         win_chance: Its estimate after those moves, if it makes one.
         alternatives: The other moves that it weighed, best first.
         look_first: Whether `moves` are only the draws that show the rest of the stock.
+        dollars: What it expects the whole game to make at Vegas, if it plays for that.
     """
 
     agent: str
@@ -36,6 +45,7 @@ class Advice:
     win_chance: float | None = None
     alternatives: tuple[RankedMove, ...] = ()
     look_first: bool = False
+    dollars: float | None = None
 
     def __str__(self) -> str:
         if self.look_first:
@@ -43,13 +53,19 @@ class Advice:
                 f"{self.agent} first looks through the stock, which costs nothing: "
                 f"{moves_in_words(self.moves)}."
             )
+        if not self.moves and self.dollars is not None:
+            made = format_dollars(self.dollars, 0)
+            return f"{self.agent} stops at {made}: it sees no more to gain."
         if not self.moves:
             return f"{self.agent} sees no way to win from here."
         lines = [f"{self.agent} plays {moves_in_words(self.moves)}."]
-        if self.win_chance is not None:
+        if self.dollars is not None:
+            lines.append(f"It expects the game to make {format_dollars(self.dollars, 0)}.")
+        elif self.win_chance is not None:
             lines.append(f"It puts the chance of winning at {self.win_chance:.0%}.")
-        if others := list(map(_rated, self.alternatives[:_MOST_ALTERNATIVES])):
-            lines.append(f"Other starts: {', '.join(others)}.")
+        if others := self.alternatives[:_MOST_ALTERNATIVES]:
+            starts = "; ".join(_with_chores(ranked) + _rating(ranked) for ranked in others)
+            lines.append(f"Other starts: {starts}.")
         return "\n".join(lines)
 
 
@@ -87,27 +103,25 @@ def adviser_for(rules: Rules, agent: Any = None) -> BatchedAgent:
 def advice_from(agent: BatchedAgent, game: Game) -> Advice:
     if game.won:
         raise ValueError("the game is already won")
-    piles, plans = game.piles, isinstance(agent, PlanningAdapter)
-    if plans and piles.never_drawn:
+    piles, for_money = game.piles, game.rules.passes is not None
+    plans = isinstance(agent, PlanningAdapter)
+    if plans and piles.never_drawn and not for_money:
         draws = math.ceil(len(piles.stock) / game.rules.draw)
         return Advice(agent.name, ("draw",) * draws, look_first=True)
     if plans and (finish := finishing_moves(game)):
-        return Advice(agent.name, tuple(finish), win_chance=1.0)
-    agent.reset(0)
-    seen = game.observation(), game.action_mask()
-    best, *others = agent.ranked_moves(*seen) or [_as_ranked(agent.act(*seen))]
-    if best.move == "concede":
-        return Advice(agent.name, ())
-    moves = _expanded(game, best) if plans and best.line else [*best.chores, best.move]
-    return Advice(agent.name, tuple(moves), best.win_chance, tuple(others))
-
-
-def finishing_moves(game: Game) -> list[str]:
-    """The moves that are left of a game that is as good as won, and otherwise none."""
-    piles = game.piles
-    if piles.never_drawn or (game.rules.passes and (piles.stock or piles.waste)):
-        return []
-    return list(map(move_text, table_moves(game.state, [])))
+        dollars = float(EXPECTED_DOLLARS.best) if for_money else None
+        return Advice(agent.name, tuple(finish), win_chance=1.0, dollars=dollars)
+    moves, ranking = next_moves(agent, game)
+    if not moves:
+        return Advice(agent.name, (), dollars=float(game.vegas_score) if for_money else None)
+    chosen = chosen_from(ranking, moves)
+    return Advice(
+        agent.name,
+        tuple(moves),
+        win_chance=WIN_CHANCE.of(chosen) if chosen else None,
+        alternatives=tuple(ranked for ranked in ranking if ranked is not chosen),
+        dollars=EXPECTED_DOLLARS.of(chosen) if chosen else None,
+    )
 
 
 def moves_in_words(moves: Sequence[str]) -> str:
@@ -116,25 +130,17 @@ def moves_in_words(moves: Sequence[str]) -> str:
     return ", ".join(move if times == 1 else f"{move} {times} times" for move, times in runs)
 
 
-def _as_ranked(action: int) -> RankedMove:
-    return RankedMove(action, move_text(action))
+def _with_chores(ranked: RankedMove) -> str:
+    """Such as `AS-up after 7 draws`, or `first 6D-7C, then 7S-up`."""
+    if not (chores := ranked.chores):
+        return ranked.move
+    if set(chores) == {"draw"}:
+        return f"{ranked.move} after {len(chores)} draw{'s' * (len(chores) > 1)}"
+    return f"first {moves_in_words(chores)}, then {ranked.move}"
 
 
-def _expanded(game: Game, ranked: RankedMove) -> list[str]:
-    """A line of planning moves with its draws. It ends where a card turns, so any cards do."""
-    world, moves = game.copy().resample_hidden(0), []
-    face_down = world.piles.face_down
-    for action in table_moves(world.state, map(parse_move, [ranked.move, *ranked.line])):
-        world.play(action)
-        moves.append(move_text(action))
-        if world.piles.face_down != face_down:
-            break
-    return moves
-
-
-def _rated(ranked: RankedMove) -> str:
-    if ranked.win_chance is not None:
-        return f"{ranked.move} ({ranked.win_chance:.0%})"
-    if ranked.probability is not None:
-        return f"{ranked.move} (probability {ranked.probability:.0%})"
-    return ranked.move
+def _rating(ranked: RankedMove) -> str:
+    measure = measure_of([ranked])
+    if measure is None or (rating := measure.of(ranked)) is None:
+        return ""
+    return f" ({'probability ' * (measure is PROBABILITY)}{measure.text(rating, 0)})"

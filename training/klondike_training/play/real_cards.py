@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 from klondike_env.engine.cards import NO_CARD, Card
@@ -12,6 +12,7 @@ from klondike_env.game import Game
 from klondike_env.notation import CARD_TEXTS, parse_card
 from klondike_env.piles import Piles
 from klondike_env.position_text import parse_position
+from klondike_training.evaluation.rollout import AgentError
 from klondike_training.play.advice import Advice
 from klondike_training.play.terminal_game import TerminalGame, ask
 from klondike_training.play.typed_positions import in_full, read_position
@@ -49,17 +50,23 @@ class _RealGame(TerminalGame):
         return f"cards face down: {sum(self.game.piles.face_down)}"
 
     def note_for(self, reply: str) -> str:
-        advice = str(self.advice())
+        try:
+            advice = str(self.advice())
+        except AgentError as error:  # the position took some typing, so the game goes on
+            advice = str(error)
         return advice if reply in ("", advice) else f"{reply}\n\n{advice}"
 
     def followed(self, advice: Advice) -> str:
         return ""
 
     def after(self, game: Game, moves: Sequence[str]) -> Game:
-        draws = next((index for index, move in enumerate(moves) if move != "draw"), len(moves))
-        game = _with_stock_named(game, draws * game.rules.draw)
-        for move in moves:
-            game = super().after(_with_turning_card_named(game, move), [move])
+        for move, group in groupby(moves):
+            repeats = list(group)
+            if move == "draw":
+                game = _with_stock_named(game, len(repeats) * game.rules.draw)
+            else:
+                game = _with_turning_card_named(game, move)
+            game = super().after(game, repeats)
         return game
 
 
@@ -105,8 +112,6 @@ def _with_stock_named(game: Game, shown: int) -> Game:
 
 
 def _with_turning_card_named(game: Game, move: str) -> Game:
-    if move == "draw":
-        return game
     piles, columns = game.piles, list(game.piles.columns)
     uncovering = NO_CARD, parse_card(move[:2])
     for index, column in enumerate(columns):

@@ -19,14 +19,14 @@ from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.rules import Rules, given_rules, rules_in_words, takes_rules
 from klondike_env.scores import format_dollars
-from klondike_env.typed_moves import read_move
+from klondike_env.typed_moves import legal_in_words, read_move
 from klondike_training.play.advice import (
     Advice,
     advice_from,
     adviser_for,
-    finishing_moves,
     moves_in_words,
 )
+from klondike_training.play.next_moves import finishing_moves
 from klondike_training.play.saved_games import read_saved, saved_text
 from klondike_training.runs.folder import StrPath, write_atomically
 from klondike_training.runs.specs import Deal, as_deal, start_game
@@ -69,9 +69,9 @@ class TerminalGame:
         self._agent, self._deal, self._file = agent, deal, file
         self._turns = _turns_to(game)
         self._commands: dict[str, Callable[[], str]] = {
-            "draw": lambda: self._play(["draw"]),
+            "draw": lambda: self._play([read_move("draw", self.game)]),
             "undo": self._undo,
-            "moves": lambda: f"Legal moves: {', '.join(self.game.legal_moves()) or 'none'}",
+            "moves": lambda: legal_in_words(self.game.legal_moves()),
             "hint": lambda: str(self.advice()),
             "follow": self._follow,
             "restart": self._restart,
@@ -99,7 +99,7 @@ class TerminalGame:
         return self.game
 
     def advice(self) -> Advice:
-        """A hint stands while it is followed, so that hints never lead in a circle."""
+        """A hint stands while it is followed, since a new one from halfway might lead back."""
         turn = self._turns[-1]
         plan = turn.plan or advice_from(self._adviser, turn.game)
         self._turns[-1] = turn._replace(plan=plan)

@@ -18,6 +18,7 @@ from klondike_training.evaluation.rankings import (
     Measure,
     chosen_from,
     measure_of,
+    ranking_of,
 )
 from klondike_training.evaluation.rollout import Rollout
 from klondike_training.runs.specs import Deal, start_game
@@ -101,7 +102,7 @@ class _RankingRecorder(BatchedAgent):
         return self._act
 
     def _act(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-        self.rankings.append(self._agent.ranked_moves(observations[0], masks[0]))
+        self.rankings.append(ranking_of(self._agent, observations[0], masks[0]))
         return np.array([self._agent.act(observations[0], masks[0])])
 
 

@@ -1,0 +1,134 @@
+"""Hints lead somewhere, say what comes first, and outlive a faulty agent."""
+
+from pathlib import Path
+
+import pytest
+
+from klondike_agents import RankedMove, load
+from klondike_env import CONCEDE, Game, parse_move
+from klondike_training import Advice, evaluate, hint, play, replay
+from processes import run_klondike
+
+RELEASED_PPO = Path(__file__).parents[1] / "data" / "release-0.1.0" / "ppo-draw3.safetensors"
+
+ALL_FACE_UP = """
+    Foundations: JH JD JC JS
+    1: KS QH
+    2: KH QS
+    3: KC QD
+    4: KD QC
+"""
+
+
+def followed(game, agent):
+    """Each hint is asked for with nothing but the position, as at a real table."""
+    met = set()
+    while not game.won and (moves := hint(game.to_text(reveal=False), agent=agent).moves):
+        assert game.piles not in met
+        met.add(game.piles)
+        for move in moves:
+            game.play(move)
+    return game
+
+
+@pytest.mark.parametrize(
+    ("agent", "rules"),
+    [(RELEASED_PPO, {}), ("expert", {}), ("tactics", {"passes": 3})],
+    ids=["ppo", "expert", "tactics"],
+)
+def test_following_hints_plays_the_agents_own_game(agent, rules):
+    agent = load(str(agent), **rules)
+    for row in evaluate(agent, deals="0:4", jobs=1, **rules).games.itertuples():
+        game = followed(Game.deal(row.deal, **rules), agent)
+        assert game.moves == row.moves.split()[: len(game.moves)]
+        assert sum(game.piles.face_down) == row.face_down
+        assert game.vegas_score >= row.vegas_score
+
+
+@pytest.mark.parametrize("agent", ["greedy", "random"])
+def test_the_hints_of_an_agent_that_draws_lots_come_to_an_end(agent):
+    assert all(followed(Game.deal(deal), agent).moves for deal in range(3))
+
+
+def test_an_agent_that_ignores_the_mask_and_circles_gives_no_hint():
+    def shuffle_a_jack(observation, mask):
+        return next(m for m in Game.from_observation(observation).legal_moves() if m[:4] == "JS-Q")
+
+    position = ALL_FACE_UP.replace("JC JS", "JC TS").replace("KS QH", "KS QH JS")
+    assert hint(position, agent=shuffle_a_jack).moves == ()
+
+
+def test_a_game_that_is_as_good_as_won_is_finished(typing):
+    advice = hint(ALL_FACE_UP)
+    assert (len(advice.moves), advice.win_chance) == (8, 1)
+    Path("won.txt").write_text(ALL_FACE_UP)
+    typing("qh")
+    assert play(resume="won.txt").won
+
+
+def test_other_starts_name_what_comes_first():
+    others = (
+        RankedMove(0, "AS-up", win_chance=0.54, chores=("draw",) * 7),
+        RankedMove(0, "7S-up", probability=0.25, chores=("6D-7C",)),
+        RankedMove(0, "KD-gap", dollars=-3.2),
+    )
+    assert str(Advice("mine", ("draw", "draw", "7H-8S"), alternatives=others)).splitlines() == [
+        "mine plays draw 2 times, 7H-8S.",
+        "Other starts: AS-up after 7 draws (54%); first 6D-7C, then 7S-up (probability 25%); "
+        "KD-gap (-$3).",
+    ]
+
+
+def test_limited_passes_are_advised_in_dollars():
+    class Gambler:
+        def act(self, observation, mask):
+            return "AH-up"
+
+        def ranked_moves(self, observation, mask):
+            return [RankedMove(parse_move("AH-up"), "AH-up", dollars=12.4)]
+
+    game = Game.deal(7, passes=3)
+    assert str(hint(game, agent=Gambler())).endswith("It expects the game to make +$12.")
+    assert "stops at -$52" in str(hint(game, agent=lambda observation, mask: CONCEDE))
+
+
+def test_an_agent_gets_the_observation_that_it_takes():
+    def read(prompt, mask):
+        return prompt.rpartition("Moves: ")[2].split(", ")[0]
+
+    read.observation = "text"
+    assert hint(Game.deal(7), agent=read).moves == ("AH-up",)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("def act(observation): return 0", "raised TypeError"),
+        ("def act(observation, mask): return 1 / 0", "raised ZeroDivisionError: division by zero"),
+        ("def act(observation, mask): raise SystemExit(0)", "raised SystemExit"),
+        ("def act(observation, mask): return 150", "chose KC-up, which is not legal"),
+        ("def act(observation, mask): return None", "returned None"),
+    ],
+)
+def test_a_faulty_agent_ends_a_hint_but_not_a_game(code, message, typing, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    file = Path(f"{Path.cwd().name}.py")  # a process imports each name once
+    file.write_text(code)
+    Path("table.txt").write_text(Game.deal(7).to_text())
+    agent = "--agent", f"{file}:act"
+    assert message in run_klondike(capsys, "hint", "table.txt", *agent).error
+    for command in (["play", "--deal", 7], ["hint", "table.txt", "--follow"]):
+        typing("f", "ah", "m", "q")
+        said = run_klondike(capsys, *command, *agent).out
+        assert message in said
+        assert "Legal moves: 9S-TH" in said
+
+
+def test_a_ranking_of_something_else_is_refused():
+    def act(observation, mask):
+        return CONCEDE
+
+    act.ranked_moves = lambda observation, mask: [("draw", 0.5)]
+    for call in (lambda: hint(Game.deal(7), agent=act), lambda: replay(act, deal=7)):
+        with pytest.raises(ValueError, match="must return a list of RankedMove"):
+            call()
