@@ -13,6 +13,7 @@ from klondike_env.encoders.features import (
     GLOBAL_FEATURES,
     OBSERVATION_SIZE,
     read_observation,
+    read_view,
 )
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.state import COLUMNS, State
@@ -66,7 +67,7 @@ def _read_view(values: Floats) -> State:
     return state
 
 
-def read_views(observations: ArrayLike) -> Records:
+def read_views(observations: ArrayLike, *, allow_afterstates: bool = False) -> Records:
     """The player's view in each of some observations, or in a single one."""
     rows = np.require(np.atleast_2d(observations), np.float32, ["C", "A", "W"])
     if rows.shape[1:] != (OBSERVATION_SIZE,):
@@ -75,14 +76,14 @@ def read_views(observations: ArrayLike) -> Records:
             f"(n, {OBSERVATION_SIZE}), not {np.shape(observations)}"
         )
     views = State.array(len(rows))
-    if (row := _read_views(rows, views)) != _ALL_READ:
+    if (row := _read_views(rows, allow_afterstates, views)) != _ALL_READ:
         raise ValueError(f"observation {row} shows no possible position: {_AS_GIVEN}")
     return views
 
 
 @kernel
-def _read_views(observations: Floats, out: Records) -> int:
+def _read_views(observations: Floats, allow_afterstates: bool, out: Records) -> int:
     for row in range(len(observations)):
-        if not read_observation(observations[row], out[row]):
+        if not read_view(observations[row], allow_afterstates, out[row]):
             return row
     return _ALL_READ

@@ -2,6 +2,7 @@
 
 from klondike_agents.adapter import planning
 from klondike_agents.interface import Agent, BatchedAgent, RankedMove
+from klondike_agents.learned.estimates import win_chance
 from klondike_agents.loading import load
 
 __all__ = [
@@ -10,4 +11,5 @@ __all__ = [
     "RankedMove",
     "load",
     "planning",
+    "win_chance",
 ]

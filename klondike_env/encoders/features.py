@@ -206,6 +206,12 @@ def read_observation(observation: Floats, out: State) -> bool:
     Any floats of the right number are safe to read. Unless they are the view of a possible
     position, this returns False and leaves a state without cards.
     """
+    return read_view(observation, False, out)
+
+
+@kernel
+def read_view(observation: Floats, allow_afterstate: bool, out: State) -> bool:
+    """`read_observation`, which may be asked to take an afterstate whose cards have yet to show."""
     out.columns[:] = NO_CARD
     out.talon[:] = NO_CARD
     is_view = (
@@ -213,6 +219,7 @@ def read_observation(observation: Floats, out: State) -> bool:
         and _read_globals(observation, out)
         and _read_cards(observation, out)
         and _is_complete(out)
+        and _count_unrevealed(out) <= allow_afterstate
     )
     if not is_view:
         out.heights[:] = 0
@@ -245,7 +252,7 @@ def _read_globals(observation: Floats, out: State) -> bool:
     out.draw = 3 if observation[_DRAW_THREE] else 1
     out.worry_back = observation[_WORRY_BACK] > 0
     out.split_runs = observation[_SPLIT_RUNS] > 0
-    return out.talon_size <= DEALT_TO_STOCK and out.never_drawn <= stock_size
+    return out.talon_size <= DEALT_TO_STOCK and out.never_drawn <= out.talon_size
 
 
 @kernel
@@ -284,14 +291,21 @@ def _lay_in_column(state: State, column: int, card: Card) -> bool:
 
 @kernel
 def _is_complete(state: State) -> bool:
-    """Whether no pile has a hole in it, or ends in a face-down card."""
+    """Whether no pile has a hole in it."""
     cards = count_bits(state.foundations) + state.talon_size
     for column in range(COLUMNS):
         cards += int(state.heights[column])
-        if 0 < state.face_down[column] == state.heights[column]:
-            return False
     no_holes = state.foundations >> SUITS & ~state.foundations == 0
     return no_holes and cards == CARDS and count_face_down(state) <= DEALT_FACE_DOWN
+
+
+@kernel
+def _count_unrevealed(state: State) -> int:
+    """The columns and the waste, as far as they end in an unseen card."""
+    piles = int(state.waste_size > state.talon_size - state.never_drawn)
+    for column in range(COLUMNS):
+        piles += int(0 < state.face_down[column] == state.heights[column])
+    return piles
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from klondike_agents.learned.players import SHIPPED
+from klondike_agents.learned.shipped import SHIPPED
 from klondike_agents.network.architectures import compiled_class, find_definition
 from klondike_agents.network.features import features_of
 from klondike_agents.network.inference import build_network

@@ -126,7 +126,7 @@ def test_it_thinks_again_when_its_advice_is_not_followed():
     ("name", "rules", "complaint"),
     [
         ("lookahead:effort=0", {}, "effort must be an integer from 1 to 64"),
-        ("value", {"passes": 3}, "passes=3"),
+        ("ppo", {"passes": 3}, "passes=3"),
         ("ppo", {"worry_back": False}, "trained for worry_back=True"),
     ],
 )

@@ -3,7 +3,7 @@ import pytest
 import safetensors.numpy
 
 from klondike_agents import load
-from klondike_agents.learned.players import SHIPPED
+from klondike_agents.learned.shipped import SHIPPED
 from klondike_agents.network.weights import Weights, read_tensors
 
 VALUE = SHIPPED / "value-draw3.safetensors"

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from klondike_agents.learned.players import SHIPPED
+from klondike_agents.learned.shipped import SHIPPED
 from klondike_training import Run, evaluate, write_report
 from sample_runs import made_up_results
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from klondike_agents.learned.players import SHIPPED
+from klondike_agents.learned.shipped import SHIPPED
 from klondike_training.runs.folder import read_run
 from klondike_training.train import ppo_sb3, run_logger
 from release.stored import STORED

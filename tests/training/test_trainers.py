@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from klondike_agents.learned.players import SHIPPED
+from klondike_agents.learned.shipped import SHIPPED
 from klondike_agents.network.weights import Weights
 from klondike_training import evaluate, train_ppo, train_value
 from klondike_training.runs.folder import read_run

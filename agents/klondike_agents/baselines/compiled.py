@@ -8,7 +8,7 @@ import numpy as np
 
 from klondike_agents.inputs import InputCheck
 from klondike_agents.interface import BatchedAgent, Policy
-from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
+from klondike_env.compiler.bits import lowest_bit, widen, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Record, Records
 from klondike_env.engine.actions import (
@@ -87,8 +87,8 @@ def deepest(view: State, cards: CardSet) -> Card:
     while cards:
         card = lowest_bit(cards)
         cards = without_lowest_bit(cards)
-        column = int(view.column_of[card]) + 0
-        depth = (int(view.face_down[column]) + 0, column)
+        column = widen(view.column_of[card])
+        depth = (widen(view.face_down[column]), column)
         if depth > best_depth:
             best, best_depth = card, depth
     return best

@@ -6,23 +6,25 @@ from typing import Any
 from klondike_agents.interface import BatchedAgent
 from klondike_agents.learned.planner import DEFAULT_EFFORT, MOST_EFFORT, Planner
 from klondike_agents.learned.policy import PolicyPlayer
+from klondike_agents.learned.shipped import policy_weights, value_weights
 from klondike_agents.network.weights import Weights
 from klondike_env.checks import check_integer
-
-SHIPPED = Path(__file__).with_name("shipped")
+from klondike_env.rules import Rules
 
 
 def ppo(draw: int) -> BatchedAgent:
-    return load_weights(SHIPPED / f"ppo-draw{draw}.safetensors")
+    return PolicyPlayer(policy_weights(draw))
 
 
-def value(draw: int) -> BatchedAgent:
-    return load_weights(SHIPPED / f"value-draw{draw}.safetensors")
+def value(draw: int, passes: int | None, worry_back: bool, split_runs: bool) -> BatchedAgent:
+    return Planner(value_weights(Rules(draw, passes, worry_back, split_runs)), 0)
 
 
-def lookahead(draw: int, effort: int = DEFAULT_EFFORT) -> BatchedAgent:
+def lookahead(
+    draw: int, passes: int | None, worry_back: bool, split_runs: bool, effort: int = DEFAULT_EFFORT
+) -> BatchedAgent:
     check_integer("effort", effort, 1, MOST_EFFORT)
-    return load_weights(SHIPPED / f"value-draw{draw}.safetensors", effort)
+    return Planner(value_weights(Rules(draw, passes, worry_back, split_runs)), effort)
 
 
 def load_weights(path: Path, effort: int = 0, network: Any = None) -> BatchedAgent:

@@ -13,7 +13,7 @@ from klondike_agents.search.moves import turn
 from klondike_agents.search.position import copy_layout, is_won, position_key, unseen_cards
 from klondike_agents.search.tree import ROOT, Node, position_at
 from klondike_agents.search.worth import sigmoid
-from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
+from klondike_env.compiler.bits import lowest_bit, widen, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Records
 from klondike_env.engine.cards import CARDS
@@ -44,18 +44,21 @@ def _begin_outcomes(parent: Records, leaf: Node, cards: Int8s, out: Records) -> 
     position = position_at(search.tree, leaf)
     if position.turning == 0 or is_won(position, search.layout):
         return 0
-    count = _shuffle(unseen_cards(position), position_key(position_at(search.tree, ROOT)), cards)
+    count = shuffle_cards(
+        unseen_cards(position), position_key(position_at(search.tree, ROOT)), cards
+    )
     for outcome in range(count):
         layout, turned = out[outcome].layout, position
         copy_layout(search.layout, layout)
         for place in range(max(-position.turning, 1)):
-            turned = turn(turned, layout, int(cards[(outcome + place) % count]) + 0)
+            turned = turn(turned, layout, widen(cards[(outcome + place) % count]))
         begin(out[outcome], turned, stake_of(search))
     return count
 
 
 @kernel
-def _shuffle(cards: int, random: int, out: Int8s) -> int:
+def shuffle_cards(cards: int, random: int, out: Int8s) -> int:
+    """Write a set's cards in an order drawn from the state `random`, and count them."""
     count = 0
     while cards:
         random, place = next_below(random, count + 1)

@@ -10,7 +10,13 @@ unseen card in turn for a player.
 
 from typing import Annotated, NamedTuple
 
-from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit, wrapping_multiply
+from klondike_env.compiler.bits import (
+    count_bits,
+    lowest_bit,
+    widen,
+    without_lowest_bit,
+    wrapping_multiply,
+)
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Int64s, Record
 from klondike_env.engine.cards import (
@@ -99,9 +105,12 @@ def read_state(state: State, layout: Layout) -> Position:
     talon = layout.talon_size = 0
     for index in range(state.talon_size - state.never_drawn):
         talon = add_to_talon(talon, talon_card(state, index), layout)
+    turning = min(layout.talon_size - state.waste_size, 0)
     for column in range(COLUMNS):
-        depth = int(state.face_down[column]) + 0
-        if depth:
+        depth = widen(state.face_down[column])
+        if 0 < depth == state.heights[column]:
+            turning = depth
+        elif depth:
             layout.depth[card_at(state, column, depth)] = depth
     recycles_left = ENDLESS if state.passes == UNLIMITED else state.passes - state.recycles - 1
     is_plain = recycles_left == ENDLESS and state.never_drawn == 0
@@ -112,7 +121,7 @@ def read_state(state: State, layout: Layout) -> Position:
         state.foundations,
         talon,
         plain_waste_size(layout, talon, state.waste_size) if is_plain else state.waste_size,
-        0,
+        turning,
         state.never_drawn,
         recycles_left,
         EITHER_TWIN if state.split_runs else _on_second_host(state),

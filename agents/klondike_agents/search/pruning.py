@@ -9,6 +9,7 @@ from klondike_agents.search.position import (
     is_talon_free,
     uncoverable_cards,
 )
+from klondike_env.compiler.bits import only_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.engine.actions import Moves
 from klondike_env.engine.cards import KINGS, SUITS, CardSet, hosts, next_up, safe_cards, twins
@@ -19,7 +20,7 @@ def promising_moves(position: Position, layout: Layout) -> Moves:
     moves = list_moves(position, layout)
     forced = _forced_cards(position, layout, moves.up)
     if forced:
-        return Moves(forced & -forced, 0, 0, False)
+        return Moves(only_lowest_bit(forced), 0, 0, False)
     wanted = _wanted_in_columns(position, layout)
     return Moves(moves.up, moves.to_first_host & wanted, moves.to_second_host & wanted, moves.draw)
 

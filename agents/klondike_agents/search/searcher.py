@@ -12,6 +12,7 @@ from klondike_agents.search.moves import planning_action, play
 from klondike_agents.search.position import read_state
 from klondike_agents.search.tree import CAPACITY, ROOT, Node, write_line
 from klondike_agents.search.worth import Stake, expected_cards, sigmoid, stake_at
+from klondike_env.compiler.bits import widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int32s, Int64s, Records
 from klondike_env.encoders.features import OBSERVATION_SIZE, read_observation, write_observation
@@ -120,6 +121,6 @@ def _foresee(states: Records, index: int, moves: Int32s, out: Floats) -> None:
     view: State = states[index]
     for step in range(len(moves)):
         if step:  # the last move is left unplayed, since it may turn a card
-            apply_planning_move(view, int(moves[step - 1]) + 0)
+            apply_planning_move(view, widen(moves[step - 1]))
         write_observation(view, out[step])
-        moves[step] = planning_action(view, int(moves[step]) + 0)
+        moves[step] = planning_action(view, widen(moves[step]))

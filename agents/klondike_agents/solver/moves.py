@@ -15,7 +15,7 @@ from klondike_agents.search.position import (
     read_state,
     uncoverable_cards,
 )
-from klondike_env.compiler.bits import count_bits
+from klondike_env.compiler.bits import count_bits, only_lowest_bit, widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Record
 from klondike_env.engine.actions import FIRST_HOST, UP
@@ -62,7 +62,7 @@ def read_puzzle(state: State, queue_size: int, out: Puzzle) -> Position:
             out.layout.depth[card] = row
     out.reserve = 0
     for index in range(queue_size, state.talon_size):
-        out.reserve |= only(int(state.talon[index]) + 0)
+        out.reserve |= only(widen(state.talon[index]))
     return read_state(state, out.layout)
 
 
@@ -83,7 +83,7 @@ def queued_cards(position: Position, puzzle: Puzzle, indices: int) -> CardSet:
     """The cards at these places in the queue."""
     left, cards, slot = queue(position, puzzle), 0, 0
     while left:
-        card = int(puzzle.layout.talon[slot]) + 0
+        card = widen(puzzle.layout.talon[slot])
         present = left >> card & 1
         cards |= (indices & present) << card
         indices >>= present
@@ -126,7 +126,7 @@ def advance(position: Position, puzzle: Puzzle, card: Card, up: bool) -> Positio
         face_up, covering, floor, foundations, talon, waste, 0, 0, ENDLESS, EITHER_TWIN
     )
     after = move_card(before, puzzle.layout, card, UP if up else FIRST_HOST)
-    return turn(after, puzzle.layout, int(puzzle.under[card]) + 0) if after.turning else after
+    return turn(after, puzzle.layout, widen(puzzle.under[card])) if after.turning else after
 
 
 @kernel
@@ -134,7 +134,7 @@ def safe_move(position: Position, puzzle: Puzzle) -> CardSet:
     """One card that loses no win by going up at once, or none."""
     free = uncoverable_cards(position) | position.talon & puzzle.reserve
     cards = free & next_up(position.foundations) & safe_cards(position.foundations)
-    return cards & -cards
+    return only_lowest_bit(cards)
 
 
 @kernel

@@ -12,6 +12,7 @@ from klondike_agents.search.moves import planning_action
 from klondike_agents.search.position import is_won, read_state
 from klondike_agents.search.tree import CAPACITY, ROOT, Node, Tree, position_at, write_line
 from klondike_agents.search.worth import Stake, sigmoid
+from klondike_env.compiler.bits import widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int8s, Int32s, Record, Records
 from klondike_env.engine.cards import CARDS
@@ -161,7 +162,7 @@ def _record(search: Search, node: Node, decision: int, out: Sample) -> None:
 @kernel
 def _play_line(player: Player, leaf: Node) -> None:
     for step in range(write_line(player.search.tree, leaf, player.line)):
-        apply_planning_move(player.state, planning_action(player.state, int(player.line[step]) + 0))
+        apply_planning_move(player.state, planning_action(player.state, widen(player.line[step])))
 
 
 @kernel

@@ -1,0 +1,70 @@
+"""The shipped value on its own, with no search, for other people's searches and learners."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from klondike_agents.learned.shipped import value_weights
+from klondike_agents.network.features import Features, write_features
+from klondike_agents.network.inference import build_network
+from klondike_agents.search.expectimax import shuffle_cards
+from klondike_agents.search.position import Layout, is_won, read_state, unseen_cards
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Records
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.state import UNLIMITED, State
+from klondike_env.observation import read_views
+from klondike_env.rules import read_rules
+
+_STOCKS = 16  # that stand for one with unseen cards
+
+
+def win_chance(observations: ArrayLike) -> Floats:
+    """The shipped value's estimate of the chance of winning, for each observation.
+
+    It takes `afterstates` too. Where the stock has unseen cards, the estimate is the mean over
+    16 stocks that a look through it might show.
+
+    Args:
+        observations: `"features"` of games with unlimited passes, in shape (n, 848). A single
+            one gives an array of one.
+    """
+    views = read_views(observations, allow_afterstates=True)
+    if (views["passes"] != UNLIMITED).any():
+        raise ValueError(
+            "with limited passes the shipped value estimates dollars, not the chance of winning; "
+            'the ranked_moves of load("value", passes=...) has those'
+        )
+    chances = np.empty(len(views), np.float32)
+    kinds = 2 * views["draw"] + views["split_runs"]  # what decides the nearest weights
+    for kind in np.unique(kinds):
+        chances[kinds == kind] = _estimate(views[kinds == kind])
+    return chances
+
+
+def _estimate(views: Records) -> Floats:
+    counts = np.where(views["never_drawn"] > 0, _STOCKS, 1)
+    starts, total = counts.cumsum() - counts, int(counts.sum())
+    features, won = Features.array(total), np.empty(total, np.bool_)
+    shuffles = np.arange(total) - starts.repeat(counts)
+    _describe(
+        views.repeat(counts), shuffles, Layout.array(1), np.empty(CARDS, np.int8), features, won
+    )
+    values, _ = build_network(value_weights(read_rules(views[0])))(features)
+    chances: Floats = np.add.reduceat(np.where(won, 1, 1 / (1 + np.exp(-values))), starts) / counts
+    return chances
+
+
+@kernel
+def _describe(
+    views: Records, shuffles: Int64s, layouts: Records, cards: Int8s, out: Records, won: Bools
+) -> None:
+    for row in range(len(views)):
+        view: State = views[row]
+        if view.never_drawn:
+            shuffle_cards(unseen_cards(read_state(view, layouts[0])), shuffles[row], cards)
+            for index in range(view.never_drawn):
+                view.talon[view.talon_size - 1 - index] = cards[index]
+            view.never_drawn = view.waste_size = 0
+        position = read_state(view, layouts[0])
+        write_features(position, layouts[0], out[row])
+        won[row] = is_won(position, layouts[0])

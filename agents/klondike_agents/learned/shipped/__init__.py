@@ -1,0 +1,34 @@
+"""The weights that come with the package, and which of them play under which rules."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from klondike_agents.network.weights import Weights
+from klondike_env.rules import Rules
+
+SHIPPED = Path(__file__).parent
+
+
+def policy_weights(draw: int) -> Weights:
+    return Weights.read(SHIPPED / f"ppo-draw{draw}.safetensors")
+
+
+def value_weights(rules: Rules) -> Weights:
+    """Those that were trained on the nearest rules, set to play these."""
+    return replace(min(_values(), key=lambda each: _distance(each.rules, rules)), rules=rules)
+
+
+@cache
+def _values() -> list[Weights]:
+    return [Weights.read(path) for path in sorted(SHIPPED.glob("value-*.safetensors"))]
+
+
+def _distance(trained: Rules, asked: Rules) -> tuple[bool, ...]:
+    """The differences, from the one that matters most."""
+    return (
+        trained.draw != asked.draw,
+        (trained.passes is None) != (asked.passes is None),
+        (trained.passes == 1) != (asked.passes == 1),
+        trained.split_runs != asked.split_runs,
+    )
