@@ -20,8 +20,8 @@ def why_refused(piles: Piles, rules: Rules, source: str, target: str | None = No
     The source may also be `waste`, and the target `up`, `gap`, or None for anywhere.
     """
     runs = {str(number): run for number, run in enumerate(_runs(piles), start=1)}
-    sources = {name: (card,) for card, name in enumerate(CARD_TEXTS)}
-    sources |= runs | {"waste": piles.waste[-1:]}
+    named = {name: (card,) for card, name in enumerate(CARD_TEXTS)}
+    sources = {**named, **runs, "waste": piles.waste[-1:]}
     if source not in sources:
         return "it starts with no card, no column from 1 to 7, and no w for the waste"
     if target not in (None, "up", "gap", *CARD_TEXTS, *runs):

@@ -30,9 +30,12 @@ def test_a_saved_game_goes_on_with_its_rules_score_and_undo(deal, name, typing, 
     assert play(resume=name).moves == ["AH-up", "9S-TH"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_game_of_version_1_resumes_as_windows_saves_it(encoding, typing):
-    Path("game.txt").write_bytes(SAVED.read_text().replace("\n", "\r\n").encode(encoding))
+@pytest.mark.parametrize(
+    ("encoding", "space", "newline"),
+    [("utf-8-sig", " ", "\r\n"), ("utf-16", " ", "\r\n"), ("utf-8", "\xa0", "\r")],
+)
+def test_a_game_of_version_1_resumes_as_editors_save_it(encoding, space, newline, typing):
+    Path("game.txt").write_text(SAVED.read_text().replace(" ", space), encoding, newline=newline)
     typing("q")
     assert play(resume="game.txt").moves == ["AH-up", "draw"]
 

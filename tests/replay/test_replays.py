@@ -38,6 +38,11 @@ def test_a_row_gets_the_rankings_of_its_agent(row):
         assert chosen.move == moves[index + len(chosen.chores)]
 
 
+def test_a_row_is_ranked_under_the_conditions_of_its_evaluation():
+    results = evaluate(str(FIXED_POLICY), deals=[7], max_episode_steps=20)
+    assert from_row(results.row(results.agents[0], 7)).decisions
+
+
 def test_a_row_that_its_agent_no_longer_plays_has_no_rankings(row):
     playthrough = from_row(row | {"moves": "draw AH-up"})
     assert playthrough.game.moves == ["draw", "AH-up"]

@@ -1,6 +1,7 @@
 """The games of an evaluation, as DataFrames and as statistics."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -159,8 +160,9 @@ class Results:
 
     @property
     def _origin(self) -> Row:
-        """It lets a replay find an agent's weights from any working folder."""
-        return {"run": str(self.folder.absolute())} if self.folder else {}
+        """It lets a replay play a game again, with weights found from any working folder."""
+        conditions = asdict(self.conditions) if self.conditions.changes() else {}
+        return conditions | ({"run": str(self.folder.absolute())} if self.folder else {})
 
     def _rows(self) -> Iterator[Row]:
         if isinstance(self._source, Path):

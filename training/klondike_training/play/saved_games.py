@@ -34,7 +34,7 @@ def saved_text(game: Game, deal: Deal | None) -> str:
 def read_saved(path: StrPath) -> tuple[Game, Deal | None]:
     """The game with its moves played, and its deal; or a bare position."""
     with text_of(path) as text:
-        history = _HISTORY.search(text)
+        history = _HISTORY.search("\n".join(" ".join(line.split()) for line in text.splitlines()))
         if history and int(history[1]) > _VERSION:
             raise ValueError("a newer release saved it; upgrade klondike-env")
         position = read_position(text)

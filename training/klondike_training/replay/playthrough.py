@@ -75,10 +75,13 @@ class Playthrough:
         return measure, {index: rating for index, rating in ratings.items() if rating is not None}
 
 
-def from_agent(label: str, agent: BatchedAgent, deal: Deal, rules: Rules, seed: int) -> Playthrough:
+def from_agent(
+    label: str, agent: BatchedAgent, deal: Deal, rules: Rules, seed: int, conditions: Conditions
+) -> Playthrough:
     """The game that an evaluation would record, given the game's own seed."""
     recorder = _RankingRecorder(agent, seed)
-    (row,) = Rollout(label, recorder, Conditions().options(rules), seed=0).play([deal])
+    rollout = Rollout(label, recorder, conditions.options(rules), 0, conditions.max_episode_steps)
+    (row,) = rollout.play([deal])
     game = played_game(deal, rules, row["moves"])
     return Playthrough(label, game, deal, row["end_reason"], _decisions(recorder.rankings, game))
 

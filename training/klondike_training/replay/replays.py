@@ -13,6 +13,7 @@ from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.rules import Rules, given_rules, rules_in_words, takes_rules
 from klondike_training.evaluation.agent_specs import resolve_agents
+from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.rollout import game_seed
 from klondike_training.pages.files import check_output, write_output
 from klondike_training.pages.templating import data_url, render
@@ -137,7 +138,7 @@ def _play(player: Any, deal: Any, rules: Rules, planning: bool, seed: int) -> Pl
     if deal is None:
         raise ValueError("an agent needs a deal to play, as in replay('expert', deal=7)")
     (spec,), deal = resolve_agents([player], rules, planning), as_deal(deal)
-    return from_agent(spec.label, spec.agent, deal, rules, game_seed(seed, deal))
+    return from_agent(spec.label, spec.agent, deal, rules, game_seed(seed, deal), Conditions())
 
 
 def _told_apart(playthroughs: list[Playthrough]) -> list[Playthrough]:

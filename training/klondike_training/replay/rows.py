@@ -9,6 +9,7 @@ from typing import Any
 from klondike_agents.loading import load, split_options, weights_file
 from klondike_agents.registry import AGENTS
 from klondike_env.rules import RULE_NAMES, Rules
+from klondike_training.evaluation.conditions import Conditions
 from klondike_training.replay.playthrough import Playthrough, from_agent, played_game
 from klondike_training.runs.folder import read_run
 from klondike_training.runs.specs import as_deal
@@ -24,6 +25,7 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
     if not isinstance(spec, str) or "seed" not in row:
         return recorded
     source, rules, deal = split_options(spec)[0], recorded.game.rules, as_deal(row["deal"])
+    conditions = Conditions.of_run(row)
     why = f"the weights {source} are not where the evaluation found them"
     for place in _places(source, row.get("run")):
         moved = place + spec.removeprefix(source)
@@ -31,9 +33,11 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
             why = "a recorded game never runs your code, so replay the agent itself to see them"
             continue
         why = f"{source} no longer plays the moves that were recorded"
+        if conditions.repeats == "allow":  # an adapter masks repeats wherever it does the chores
+            why = f"{source} does not repeat the moves that it made with repeats=allow"
         with suppress(ValueError, OSError):
             agent = load(moved, **asdict(rules))
-            repeated = from_agent(recorded.label, agent, deal, rules, row["seed"])
+            repeated = from_agent(recorded.label, agent, deal, rules, row["seed"], conditions)
             if repeated.game.moves == recorded.game.moves:
                 return replace(repeated, end_reason=recorded.end_reason)
     return replace(recorded, why_unranked=why)
