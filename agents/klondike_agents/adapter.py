@@ -117,7 +117,7 @@ class PlanningAdapter(BatchedAgent):
             ranking = [RankedMove(goal, move_text(goal))]
         else:
             return [RankedMove(action, move_text(action))]
-        return [_with_chores(chores.views.copy()[0], ranked) for ranked in ranking]
+        return [with_chores(chores.views.copy()[0], ranked) for ranked in ranking]
 
     def _do_chores(self, errands: Records, games: Int64s, observations: Floats) -> _Chores:
         actions, views = np.empty_like(games), State.array(len(games))
@@ -157,7 +157,7 @@ class _Batch:
         return actions
 
 
-def _with_chores(view: State, ranked: RankedMove) -> RankedMove:
+def with_chores(view: State, ranked: RankedMove) -> RankedMove:
     """A planning move as it is played from `view`, which the chores change."""
     if not is_among(planning_moves(view), ranked.action):
         return ranked

@@ -4,6 +4,7 @@ import io
 import pickle
 import sys
 import threading
+import warnings
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,6 +23,10 @@ from klondike_env.extras import needs_extra
 # Torch rounds differently for each batch size, which would turn near ties, so it gets only this.
 _BLOCK = 32
 _NORMALIZER = "vecnormalize.pkl"  # in a model's zip, where SB3 passes over it
+_LOST = (
+    "the model was trained under a VecNormalize that it no longer has: load it with that env, or "
+    "name the file that VecNormalize.save wrote, as in model.zip:normalizer=vecnormalize.pkl"
+)
 _one_caller = threading.Lock()  # a policy keeps its latest distribution in itself
 
 
@@ -151,12 +156,11 @@ def _normalizer_for(training: Mapping[str, Any], policy: Any) -> Any:
     normalizer, last = training.get("_vec_normalize_env"), training.get("_last_obs")
     if normalizer is None and training.get("_last_original_obs") is not None:
         # `VecNormalize` may have scaled the rewards alone. No observation of ours is negative.
-        parts = last.values() if isinstance(last, dict) else [] if last is None else [last]
-        if any(np.min(part) < 0 for part in parts):
-            raise ValueError(
-                "the model was trained under VecNormalize, which it has lost: name the file that "
-                "VecNormalize.save wrote, as in model.zip:normalizer=vecnormalize.pkl"
-            )
+        parts = last.values() if isinstance(last, dict) else [last]
+        if last is None:
+            warnings.warn(f"{_LOST}, unless that scaled the rewards alone", stacklevel=2)
+        elif any(np.min(part) < 0 for part in parts):
+            raise ValueError(_LOST)
     if normalizer is not None and _size(normalizer) != _size(policy):
         raise ValueError("the normalizer is for another observation than the model")
     return normalizer

@@ -1,6 +1,7 @@
 """Users' functions and objects as batched agents."""
 
 import copy
+import inspect
 import reprlib
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -23,7 +24,13 @@ def as_batched(agent: AgentLike) -> BatchedAgent:
         raise ValueError(f"{agent.__name__} is a class; give an instance of it")
     if is_model(agent):
         return ModelAgent(agent)
-    if callable(getattr(agent, "act", agent)):
+    act = getattr(agent, "act", agent)
+    if inspect.iscoroutinefunction(act):
+        raise ValueError(
+            "an agent cannot be async: give a blocking one with thread_safe = True, and set jobs "
+            "to the number of games that may wait at once"
+        )
+    if callable(act):
         return _OneAtATime(agent)
     raise ValueError(
         f"{reprlib.repr(agent)} is not an agent; expected a function (observation, mask) -> "

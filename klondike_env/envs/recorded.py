@@ -135,6 +135,10 @@ class RecordedBatch:
         """The table steps that each deal has taken so far. This is a view."""
         return self._sheets["steps"]
 
+    def move_counts(self) -> Int64s:
+        """The table moves that each deal has had so far. This is a view."""
+        return self._sheets["length"]
+
     def last_rewards(self) -> NDArray[np.float64]:
         """What each deal's latest step earned. This is a view."""
         return self._sheets["last_reward"]

@@ -2,11 +2,14 @@ import gymnasium as gym
 import pytest
 
 from klondike_agents import load
-from klondike_training import evaluate
-from playing import steps_of, untimed
+from klondike_env.sb3 import KlondikeVecEnv
+from klondike_training import ValidationCallback, evaluate, replay
+from playing import moves_of, steps_of, untimed
 
 sb3 = pytest.importorskip("stable_baselines3")
 contrib = pytest.importorskip("sb3_contrib")
+
+TABLE, PLANNING = "Klondike-Draw3-v0", "KlondikePlanning-Draw3-v0"
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +56,80 @@ def test_a_run_does_not_resume_with_other_weights(model, saved, tmp_path):
     contrib.MaskablePPO("MlpPolicy", model.env, seed=1, device="cpu").save(file)
     with pytest.raises(ValueError, match=r"started with agents\..*\.weights"):
         evaluate(file, deals=[0], planning=True, out=tmp_path / "run", resume=True)
+
+
+class Predicting:
+    """A model as its own library plays it."""
+
+    def __init__(self, model):
+        self.model, self.normalizer = model, model.get_vec_normalize_env()
+
+    def reset(self, seed):
+        pass
+
+    def act(self, observation, mask):
+        given = self.normalizer.normalize_obs(observation) if self.normalizer else observation
+        return int(self.model.predict(given, action_masks=mask, deterministic=True)[0])
+
+
+def trained(envs, callback=None):
+    model = contrib.MaskablePPO("MlpPolicy", envs, n_steps=8, batch_size=32, n_epochs=1, seed=0)
+    return model.learn(32, callback)
+
+
+@pytest.mark.parametrize(
+    ("policy", "keywords"),
+    [
+        ("MlpPolicy", {"observation": "cards"}),
+        ("MlpPolicy", {"observation": "visible"}),
+        ("CnnPolicy", {"observation": "pixels"}),
+        ("MultiInputPolicy", {"observation": "cards", "mask_key": "mask"}),
+    ],
+)
+def test_a_model_gets_the_observation_of_its_space(tmp_path, policy, keywords):
+    model = contrib.MaskablePPO(policy, KlondikeVecEnv(TABLE, 1, **keywords), n_steps=64, seed=0)
+    model.save(tmp_path / "model.zip")
+    expected = moves_of(Predicting(model), 1, max_episode_steps=6, **keywords)
+    assert (
+        evaluate(tmp_path / "model.zip", deals=[1], max_episode_steps=6).games.moves[0] == expected
+    )
+    (game,) = replay(model, deal=1, max_episode_steps=6, hindsight=False)._playthroughs
+    assert " ".join(game.game.moves) == expected
+
+
+@pytest.mark.parametrize("make", [gym.make, lambda name: KlondikeVecEnv(name, 2)])
+def test_a_model_that_learned_planning_moves_is_not_scored_on_table_moves(tmp_path, make):
+    model, file = contrib.MaskablePPO("MlpPolicy", make(PLANNING)), tmp_path / "model.zip"
+    model.save(file)
+    for given in model, model.policy, file, contrib.MaskablePPO.load(file):
+        with pytest.raises(ValueError, match=r"trained on a planning id.* planning=True"):
+            evaluate(given, deals=[0])
+    short = {"deals": [0], "max_episode_steps": 9}
+    assert evaluate(file, planning=True, **short).games.moves[0].startswith("draw " * 8)
+    assert len(evaluate(f"{file}:planning=false", **short).games) == 1
+
+
+def test_a_model_plays_under_its_normalizer_or_not_at_all(tmp_path):
+    envs = sb3.common.vec_env.VecNormalize(KlondikeVecEnv(TABLE, 4))
+    best, plain, kept = (tmp_path / name for name in ("best.zip", "plain.zip", "kept.pkl"))
+    short = {"max_episode_steps": 20}
+    model = trained(envs, callback=ValidationCallback(TABLE, deals=1, save_to=best, **short))
+    model.save(plain)
+    envs.save(kept)
+    expected = moves_of(Predicting(model), 1, **short)
+    for given in model, best, f"{plain}:normalizer={kept}":
+        assert evaluate(given, deals=[1], **short).games.moves[0] == expected
+    assert evaluate(model.policy, deals=[1], **short).games.moves[0] != expected
+    for given in plain, contrib.MaskablePPO.load(plain):
+        with pytest.raises(ValueError, match=r"no longer has: .*normalizer="):
+            evaluate(given, deals=[1])
+    with pytest.warns(UserWarning, match="no longer has"):
+        evaluate(contrib.MaskablePPO.load(plain, gym.make(TABLE)), deals=[1], **short)
+
+
+def test_a_normalizer_of_rewards_alone_is_not_missed(tmp_path):
+    envs = sb3.common.vec_env.VecNormalize(KlondikeVecEnv(TABLE, 4), norm_obs=False)
+    model, short = trained(envs), {"max_episode_steps": 20}
+    model.save(tmp_path / "model.zip")
+    played = evaluate(tmp_path / "model.zip", deals=[1], **short).games.moves[0]
+    assert played == moves_of(Predicting(model), 1, **short)

@@ -69,9 +69,12 @@ class Planner(BatchedAgent):
         """
         observations, (mask,) = batch_of_one(observation, mask)
         games = cast(_Games, self._own_game or self.start(np.zeros(1, np.int64)))
-        (played,) = games.plans_from([0], observations)
-        first = np.setdiff1d(np.flatnonzero(mask[:CONCEDE]), played.actions[:1]).astype(np.int64)
-        others = games.searcher.best_plans(observations.repeat(len(first), 0), first)
+        with self._one_thread():
+            (played,) = games.plans_from([0], observations)
+            first = np.setdiff1d(np.flatnonzero(mask[:CONCEDE]), played.actions[:1])
+            others = games.searcher.best_plans(
+                observations.repeat(len(first), 0), first.astype(np.int64)
+            )
         others.sort(key=lambda plan: -plan.estimate)
         return [self._ranked(plan, played.estimate) for plan in (played, *others)]
 

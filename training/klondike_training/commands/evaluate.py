@@ -28,29 +28,10 @@ def evaluate(
     planning: Annotated[
         bool, Option("--planning", help="Your functions and SB3 models choose planning moves.")
     ] = False,
-    observation: Annotated[
-        str,
-        Option(
-            metavar="NAME",
-            help="What your agents get unless they say: features, cards, visible, pixels or text.",
-        ),
-    ] = "features",
-    repeats: Annotated[
-        str,
-        Option(
-            metavar="mask|allow", help="Whether the mask leaves out moves that repeat a position."
-        ),
-    ] = "mask",
-    illegal: Annotated[
-        str,
-        Option(
-            metavar="raise|terminate|ignore",
-            help="An illegal answer stops the run, loses the game, or is a step that does nothing.",
-        ),
-    ] = "raise",
-    max_episode_steps: Annotated[
-        int, Option(metavar="N", help="The table steps after which a game is lost.")
-    ] = 1000,
+    observation: options.Observation = "features",
+    repeats: options.Repeats = "mask",
+    illegal: options.Illegal = "raise",
+    max_episode_steps: options.MaxEpisodeSteps = 1000,
     seed: options.Seed = 0,
     move_seconds: Annotated[
         float, Option(metavar="S", help="How long your own agent may think about one move.")

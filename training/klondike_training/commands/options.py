@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 _RULES = "Rules"
+_TABLE = "Table"
 _RUN = "Run"
 
 Draw = Annotated[int, Option(metavar="1|3", help="Cards turned by a draw.", rich_help_panel=_RULES)]
@@ -23,6 +24,35 @@ WorryBack = Annotated[
 ]
 SplitRuns = Annotated[
     bool, Option(help="Part of a run may move between columns.", rich_help_panel=_RULES)
+]
+
+Observation = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="What your agents get unless they say: features, cards, visible, pixels or text.",
+        rich_help_panel=_TABLE,
+    ),
+]
+Repeats = Annotated[
+    str,
+    Option(
+        metavar="HOW",
+        help="Whether to mask or to allow the moves that repeat a position.",
+        rich_help_panel=_TABLE,
+    ),
+]
+Illegal = Annotated[
+    str,
+    Option(
+        metavar="HOW",
+        help="On an illegal answer: raise an error, terminate the game, or ignore it.",
+        rich_help_panel=_TABLE,
+    ),
+]
+MaxEpisodeSteps = Annotated[
+    int,
+    Option(metavar="N", help="The table steps after which a game is lost.", rich_help_panel=_TABLE),
 ]
 
 Deals = Annotated[

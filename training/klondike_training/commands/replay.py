@@ -44,6 +44,10 @@ def replay(
     passes: options.Passes = None,
     worry_back: options.WorryBack = True,
     split_runs: options.SplitRuns = True,
+    observation: options.Observation = "features",
+    repeats: options.Repeats = "mask",
+    illegal: options.Illegal = "raise",
+    max_episode_steps: options.MaxEpisodeSteps = 1000,
 ) -> None:
     """Write a game as a page to step through, or as a GIF."""
     from klondike_env.rules import Rules
@@ -61,7 +65,16 @@ def replay(
             raise ValueError(f"{run} was played with {results.rules}, not {rules}")
         players, rules = [results.row(agent, dealt) for agent in agents], results.rules
     shown = replays.replay(
-        *players, deal=dealt, planning=planning, seed=seed, hindsight=hindsight, **asdict(rules)
+        *players,
+        deal=dealt,
+        planning=planning,
+        seed=seed,
+        hindsight=hindsight,
+        observation=observation,
+        repeats=repeats,
+        illegal=illegal,
+        max_episode_steps=max_episode_steps,
+        **asdict(rules),
     )
     shown.save(out, reveal=reveal)
     print(f"{shown}\nThe replay is in {out}")

@@ -25,13 +25,17 @@ class Conditions:
 
     @classmethod
     def of_run(cls, info: Mapping[str, Any]) -> Self:
-        """Those in a `run.json`. One that has none was played under the defaults."""
+        """Those in a `run.json` or a row. Any that it lacks had their defaults."""
         return cls(**{field.name: info[field.name] for field in fields(cls) if field.name in info})
 
     def options(self, rules: Rules, observation: str = "features") -> Options:
         return Options(rules, repeats=self.repeats, illegal=self.illegal, observation=observation)
 
-    def changes(self) -> list[str]:
-        """What differs from the defaults, as in `repeats=allow`."""
+    def changes(self) -> dict[str, Any]:
+        """Those that differ from the defaults."""
         settings = asdict(self).items()
-        return [f"{name}={value}" for name, value in settings if value != getattr(Conditions, name)]
+        return {name: value for name, value in settings if value != getattr(Conditions, name)}
+
+    def in_words(self) -> list[str]:
+        """The changes, as in `repeats=allow`."""
+        return [f"{name}={value}" for name, value in self.changes().items()]

@@ -35,7 +35,7 @@ class ResultTables:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         info = self.info
-        game = " ".join([str(Rules(**info["rules"])), *Conditions.of_run(info).changes()])
+        game = " ".join([str(Rules(**info["rules"])), *Conditions.of_run(info).in_words()])
         heading = f"{game} on {info['deals']} ({info['deal_count']:,} deals)"
         yield Text(f"\n{heading}{'' if info.get('finished') else ', unfinished'}", style="bold")
         yield _agents(self.agents, self.summary, info)

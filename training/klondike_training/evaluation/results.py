@@ -1,7 +1,6 @@
 """The games of an evaluation, as DataFrames and as statistics."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -160,9 +159,9 @@ class Results:
 
     @property
     def _origin(self) -> Row:
-        """It lets a replay play a game again, with weights found from any working folder."""
-        conditions = asdict(self.conditions) if self.conditions.changes() else {}
-        return conditions | ({"run": str(self.folder.absolute())} if self.folder else {})
+        """It lets a replay find an agent's weights from any working folder, and play as it did."""
+        run = {"run": str(self.folder.absolute())} if self.folder else {}
+        return run | self.conditions.changes()
 
     def _rows(self) -> Iterator[Row]:
         if isinstance(self._source, Path):

@@ -81,7 +81,7 @@ class Rollout:
         )
         self._games = games = _Games(batch, deals, self._seed, self._options.rules)
         try:
-            policy = self._agent.start(np.array(games.seeds))
+            policy = self._start(np.array(games.seeds))
             due = monotonic() + _SECONDS_BETWEEN_ROWS
             while batch.playing:
                 stop_if_abandoned()
@@ -113,6 +113,9 @@ class Rollout:
         game = playing[row or 0]
         move = games.batch.step_counts()[game] + 1
         return f"{self._label}, {where} {games.deals[game]}, move {move}"
+
+    def _start(self, seeds: Int64s) -> Policy:
+        return self._agent.start(seeds)
 
     def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
         """Returns the actions that were played."""

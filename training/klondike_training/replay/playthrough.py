@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from klondike_agents.interface import BatchedAgent, Policy, RankedMove, observation_of
-from klondike_env.compiler.records import Bools, Floats, Int64s
+from klondike_agents.adapter import with_chores
+from klondike_agents.interface import BatchedAgent, Policy, RankedMove
+from klondike_env.compiler.records import Int64s
+from klondike_env.envs.options import Options
+from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.game import Game
 from klondike_env.rules import Rules
 from klondike_env.scores import format_dollars
-from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.rankings import (
     EXPECTED_DOLLARS,
     WIN_CHANCE,
@@ -76,14 +78,13 @@ class Playthrough:
 
 
 def from_agent(
-    label: str, agent: BatchedAgent, deal: Deal, rules: Rules, seed: int, conditions: Conditions
+    label: str, agent: BatchedAgent, deal: Deal, options: Options, seed: int, step_limit: int
 ) -> Playthrough:
     """The game that an evaluation would record, given the game's own seed."""
-    recorder = _RankingRecorder(agent, seed)
-    rollout = Rollout(label, recorder, conditions.options(rules), 0, conditions.max_episode_steps)
+    rollout = _RankingRollout(label, agent, options, seed, step_limit)
     (row,) = rollout.play([deal])
-    game = played_game(deal, rules, row["moves"])
-    return Playthrough(label, game, deal, row["end_reason"], _decisions(recorder.rankings, game))
+    game = played_game(deal, options.rules, row["moves"])
+    return Playthrough(label, game, deal, row["end_reason"], _decisions(rollout.rankings, game))
 
 
 def played_game(deal: Deal, rules: Rules, moves: str) -> Game:
@@ -93,31 +94,33 @@ def played_game(deal: Deal, rules: Rules, moves: str) -> Game:
     return game
 
 
-class _RankingRecorder(BatchedAgent):
-    """Plays as `agent` does, and keeps its ranking before each move."""
+class _RankingRollout(Rollout):
+    """Plays the agent's single game, and keeps its ranking by the number of moves before each."""
 
-    def __init__(self, agent: BatchedAgent, seed: int) -> None:
-        self._agent, self._seed, self.observation = agent, seed, observation_of(agent)
-        self.rankings: list[list[RankedMove]] = []
-
-    def start(self, seeds: Int64s) -> Policy:
+    def _start(self, seeds: Int64s) -> Policy:
+        self.rankings: dict[int, list[RankedMove]] = {}
         self._agent.reset(self._seed)
-        return self._act
+        return self._agent._own_game or self._agent.start(np.array([self._seed]))
 
-    def _act(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-        self.rankings.append(ranking_of(self._agent, observations[0], masks[0]))
-        return np.array([self._agent.act(observations[0], masks[0])])
+    def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
+        _, (observation,), (mask,) = batch.agent_inputs()
+        with self._agent._one_thread():
+            ranking = ranking_of(self._agent, observation, mask.copy())
+            if self._chores:
+                ranking = [with_chores(batch.states.copy()[0], ranked) for ranked in ranking]
+            self.rankings[int(batch.move_counts()[0])] = ranking
+            return super()._step(batch, policy)
 
 
-def _decisions(rankings: list[list[RankedMove]], game: Game) -> dict[int, Decision]:
+def _decisions(rankings: Mapping[int, list[RankedMove]], game: Game) -> dict[int, Decision]:
     moves = [*game.moves, "concede"]
     return {
         index: Decision(ranking, chosen_from(ranking, moves[index:]))
-        for index, ranking in enumerate(rankings)
-        if not _is_chore(ranking)
+        for index, ranking in rankings.items()
+        if not _tells_nothing(ranking)
     }
 
 
-def _is_chore(ranking: Sequence[RankedMove]) -> bool:
+def _tells_nothing(ranking: Sequence[RankedMove]) -> bool:
     """Whether a ranking tells no more than the next move."""
     return len(ranking) < 2 and measure_of(ranking) is None

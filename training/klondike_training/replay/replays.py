@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from klondike_env.checks import check_integer
+from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.rules import Rules, given_rules, rules_in_words, takes_rules
@@ -81,6 +82,10 @@ def replay(
     *players: Any,
     deal: Any = None,
     planning: bool = False,
+    observation: str = "features",
+    repeats: str = "mask",
+    illegal: str = "raise",
+    max_episode_steps: int = STEP_LIMIT,
     seed: int = 0,
     hindsight: bool = True,
     draw: int | Unset = UNSET,
@@ -94,7 +99,8 @@ def replay(
         players: One or two of: an agent as `evaluate` takes it, a row of results, or a `Game`
             with moves played.
         deal: The deal that agents play, as a number or a deck. Beside a row, it is the row's.
-        planning, seed: As for `evaluate`, which records the same game.
+        planning, observation, repeats, illegal, max_episode_steps, seed: For agents, as in
+            `evaluate`, which records the same game.
         hindsight: Whether the solver looks for the move that lost a winnable game.
         draw, passes, worry_back, split_runs: The rules, for agents. Beside a row or a `Game`,
             they are its rules.
@@ -102,6 +108,7 @@ def replay(
     if not 1 <= len(players) <= 2:
         raise ValueError(f"a replay shows one player or two, not {len(players)}")
     seed = check_integer("seed", seed, 0, 2**64 - 1)
+    conditions = Conditions(repeats, illegal, max_episode_steps)
     recorded = [_recorded(player) for player in players]
     model = next(filter(None, recorded), None)
     given = given_rules(draw, passes, worry_back, split_runs)
@@ -113,7 +120,7 @@ def replay(
     if model and rules != model.game.rules:
         raise ValueError(f"the game was played with {model.game.rules}, not {rules}")
     playthroughs = [
-        known or _play(player, deal, rules, planning, seed)
+        known or _play(player, deal, rules, planning, seed, conditions, observation)
         for player, known in zip(players, recorded, strict=True)
     ]
     return Replay(_told_apart(playthroughs), hindsight)
@@ -134,11 +141,22 @@ def _check_deal(recorded: Playthrough, deal: Deal) -> None:
         raise ValueError(f"the recorded game is not of deal {deal}")
 
 
-def _play(player: Any, deal: Any, rules: Rules, planning: bool, seed: int) -> Playthrough:
+def _play(
+    player: Any,
+    deal: Any,
+    rules: Rules,
+    planning: bool,
+    seed: int,
+    conditions: Conditions,
+    observation: str,
+) -> Playthrough:
     if deal is None:
         raise ValueError("an agent needs a deal to play, as in replay('expert', deal=7)")
     (spec,), deal = resolve_agents([player], rules, planning), as_deal(deal)
-    return from_agent(spec.label, spec.agent, deal, rules, game_seed(seed, deal), Conditions())
+    options = conditions.options(rules, spec.observation(observation))
+    return from_agent(
+        spec.label, spec.agent, deal, options, game_seed(seed, deal), conditions.max_episode_steps
+    )
 
 
 def _told_apart(playthroughs: list[Playthrough]) -> list[Playthrough]:

@@ -26,6 +26,7 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
         return recorded
     source, rules, deal = split_options(spec)[0], recorded.game.rules, as_deal(row["deal"])
     conditions = Conditions.of_run(row)
+    options, limit = conditions.options(rules), conditions.max_episode_steps
     why = f"the weights {source} are not where the evaluation found them"
     for place in _places(source, row.get("run")):
         moved = place + spec.removeprefix(source)
@@ -33,11 +34,9 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
             why = "a recorded game never runs your code, so replay the agent itself to see them"
             continue
         why = f"{source} no longer plays the moves that were recorded"
-        if conditions.repeats == "allow":  # an adapter masks repeats wherever it does the chores
-            why = f"{source} does not repeat the moves that it made with repeats=allow"
         with suppress(ValueError, OSError):
             agent = load(moved, **asdict(rules))
-            repeated = from_agent(recorded.label, agent, deal, rules, row["seed"], conditions)
+            repeated = from_agent(recorded.label, agent, deal, options, row["seed"], limit)
             if repeated.game.moves == recorded.game.moves:
                 return replace(repeated, end_reason=recorded.end_reason)
     return replace(recorded, why_unranked=why)

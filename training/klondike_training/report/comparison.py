@@ -25,7 +25,7 @@ class Comparison(Standings):
         first = evaluations[0]
         self.rules: Rules = first.rules
         self.finished = all(results.finished for results in evaluations)
-        game = ", ".join([rules_in_words(self.rules).capitalize(), *first.conditions.changes()])
+        game = ", ".join([rules_in_words(self.rules).capitalize(), *first.conditions.in_words()])
         self.title = f"{game} on {_deals_in_words(first)}"
         self._sources = _sources(evaluations)
         games = {

@@ -56,15 +56,17 @@ class Workers:
     ) -> Generator[list[Future[Result]], None, None]:
         """The tasks that have finished, several times a second."""
         waiting = iter(tasks)
-        running: set[Future[Result]] = set()
+        running: list[Future[Result]] = []
         try:
             while True:
                 for task in islice(waiting, 2 * self.slots - len(running)):
-                    running.add(self.executor.submit(function, task))
+                    running.append(self.executor.submit(function, task))
                 if not running:
                     return
-                done, running = wait(running, _SECONDS_BETWEEN_WAKINGS, FIRST_COMPLETED)
-                # Results come before a failure, so that the caller can keep them.
+                ended, _ = wait(running, _SECONDS_BETWEEN_WAKINGS, FIRST_COMPLETED)
+                done = [future for future in running if future in ended]
+                running = [future for future in running if future not in ended]
+                # Results come before the earliest failure, so that the caller can keep them.
                 yield sorted(done, key=lambda future: future.exception() is not None)
         finally:
             for future in running:

@@ -1,0 +1,104 @@
+"""Agents at the wrong id, and policies called with what they were not started for."""
+
+import copy
+import threading
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from klondike_agents import load, planning
+from klondike_env import DRAW, Game, env_id
+from playing import first_in_mask, steps_of
+
+
+def play(agent, deal=0, **keywords):
+    return [action for _, _, action, _ in steps_of(agent, {"deal": deal}, **keywords)]
+
+
+@pytest.mark.parametrize("name", ["tactics", "expert", "greedy", "ppo", "value"])
+@pytest.mark.parametrize("draw", [1, 3])
+def test_a_table_agent_refuses_the_first_move_of_a_planning_id(name, draw):
+    agent = load(name, draw)
+    for deal in [*range(20), 46]:
+        with pytest.raises(ValueError, match=r"from a planning id: make .* moves='planning'"):
+            next(steps_of(agent, {"deal": deal}, draw=draw, planning=True))
+
+
+@pytest.mark.parametrize("name", ["greedy", "ppo", "value"])
+def test_an_agent_for_the_planning_ids_plays_them_and_no_other(name):
+    agent = load(name, moves="planning")
+    assert DRAW not in play(agent, planning=True)
+    with pytest.raises(ValueError, match=r"from a table id: make a planning id"):
+        play(agent)
+
+
+@pytest.mark.parametrize("moves", ["table", "planning"])
+def test_weights_refuse_the_other_draw(moves):
+    with pytest.raises(ValueError, match="draw=3, not draw=1"):
+        play(load("value", moves=moves), draw=1, planning=moves == "planning")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"agent": "expert"}, "expert chooses table moves"),
+        ({"agent": "random", "passes": 3}, "the planning ids have passes=None"),
+        ({"agent": "greedy", "moves": "macro"}, "moves must be .*'planning'"),
+    ],
+)
+def test_what_cannot_play_the_planning_ids_is_not_loaded_for_them(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        load(**{"moves": "planning"} | arguments)
+
+
+@pytest.mark.parametrize("name", ["expert", "value"])
+@pytest.mark.parametrize("observation", ["cards", "pixels", "text"])
+def test_a_shipped_agent_names_the_observation_that_it_needs(name, observation):
+    with pytest.raises(ValueError, match="make the environment with observation='features'"):
+        play(load(name), observation=observation)
+
+
+@pytest.mark.parametrize(
+    ("name", "moves"),
+    [("expert", "table"), ("value", "table"), ("value", "planning"), ("ppo", "planning")],
+)
+@pytest.mark.parametrize(
+    ("games", "message"),
+    [
+        ([0, 4], "indices into the 4 seeds"),
+        ([-1, 0], "indices into the 4 seeds"),
+        ([0, 1, 2], r"observations in shape \(3, 848\)"),
+        ([0.0, 1.0], "a row of integers"),
+    ],
+)
+def test_a_policy_checks_its_games(name, moves, games, message):
+    envs = gym.make_vec(env_id(3, planning=moves == "planning"), 2)
+    observations, info = envs.reset(seed=0)
+    policy = load(name, moves=moves).start(np.arange(4))
+    with pytest.raises(ValueError, match=message):
+        policy(np.array(games), observations, info["action_mask"])
+
+
+def test_a_second_thread_is_told_to_take_a_copy():
+    inside, release, game = threading.Event(), threading.Event(), Game.deal(0)
+
+    def waits_once(observation, mask):
+        if not inside.is_set():
+            inside.set()
+            release.wait(10)
+        return first_in_mask(observation, mask)
+
+    for _ in range(8):
+        game.play("draw")
+    agent, view = planning(waits_once), (game.observation(), game.action_mask())
+    first = threading.Thread(target=agent.act, args=view)
+    first.start()
+    inside.wait(60)
+    try:
+        with pytest.raises(RuntimeError, match=r"give each thread a copy\.deepcopy"):
+            agent.act(*view)
+        assert view[1][copy.deepcopy(agent).act(*view)]
+    finally:
+        release.set()
+        first.join()
