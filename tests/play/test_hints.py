@@ -1,12 +1,18 @@
 """Hints lead somewhere, say what comes first, and outlive a faulty agent."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from klondike_agents import RankedMove, load
-from klondike_env import CONCEDE, Game, parse_move
+from klondike_agents.learned.players import player_of
+from klondike_agents.learned.shipped import value_weights
+from klondike_env import CONCEDE, Game
+from klondike_env.scores import format_dollars
 from klondike_training import Advice, evaluate, hint, play, replay
+from klondike_training.play.real_cards import accompany
+from klondike_training.play.typed_positions import read_position
 from processes import run_klondike
 
 RELEASED_PPO = Path(__file__).parents[1] / "data" / "release-0.1.0" / "ppo-draw3.safetensors"
@@ -33,8 +39,8 @@ def followed(game, agent):
 
 @pytest.mark.parametrize(
     ("agent", "rules"),
-    [(RELEASED_PPO, {}), ("expert", {}), ("tactics", {"passes": 3})],
-    ids=["ppo", "expert", "tactics"],
+    [(RELEASED_PPO, {}), ("expert", {}), ("value", {"passes": 3})],
+    ids=["ppo", "expert", "value"],
 )
 def test_following_hints_plays_the_agents_own_game(agent, rules):
     agent = load(str(agent), **rules)
@@ -79,16 +85,38 @@ def test_other_starts_name_what_comes_first():
     ]
 
 
-def test_limited_passes_are_advised_in_dollars():
-    class Gambler:
+@pytest.mark.parametrize(
+    "flags", [["--passes", 3], ["--passes", 1, "--draw", 1], ["--no-worry-back", "--no-split-runs"]]
+)
+def test_lookahead_advises_under_all_rules(flags, typing, capsys):
+    typing(Game.deal(7).to_text(reveal=False))
+    said = run_klondike(capsys, "hint", "-", *flags).out
+    assert ("lookahead plays" if "--passes" in flags else "lookahead first looks") in said
+    typing("f", "f", "q")
+    assert run_klondike(capsys, "play", "--deal", 7, *flags).out.count("Played") == 2
+
+
+def test_a_real_table_is_asked_for_the_cards_of_a_draw_that_ends_a_hint(typing, capsys):
+    class Scripted:
+        def reset(self, seed):
+            self.moves = ["draw", "5H-6S"]
+
         def act(self, observation, mask):
-            return "AH-up"
+            return self.moves.pop()
 
-        def ranked_moves(self, observation, mask):
-            return [RankedMove(parse_move("AH-up"), "AH-up", dollars=12.4)]
+    typing("", "KD", "q")
+    text = "Rules: draw=1 passes=1\n1: 5H\n2: 1 6S\n3: 2 9S\n4: 3 9H\n5: 4 3D\n6: 5 KH\n7: 6 AH"
+    accompany(read_position(text), Scripted())
+    assert "Waste: KD\nStock: <??>*23\n1:\n" in capsys.readouterr().out
 
+
+def test_a_player_for_dollars_advises_in_dollars():
     game = Game.deal(7, passes=3)
-    assert str(hint(game, agent=Gambler())).endswith("It expects the game to make +$12.")
+    player = player_of(replace(value_weights(game.rules), objective="vegas"))
+    advice = hint(game, agent=player)
+    assert advice.win_chance is None
+    assert f"It expects the game to make {format_dollars(advice.dollars, 0)}." in str(advice)
+    assert '"measure":"expected dollars"' in replay(player, deal=7, passes=3).to_html()
     assert "stops at -$52" in str(hint(game, agent=lambda observation, mask: CONCEDE))
 
 

@@ -83,11 +83,6 @@ def test_a_hint_does_not_depend_on_unseen_cards():
     assert advice == hint(game.copy().resample_hidden(1)) == hint(f"{DEAL_7}Waste: {STOCK_7}")
 
 
-def test_other_rules_get_a_hint_from_tactics():
-    advice = hint(DEAL_7, passes=3)
-    assert (advice.agent, advice.moves) == ("tactics", ("AH-up",))
-
-
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_unseen_stock_must_be_looked_through(encoding, tmp_path, capsys):
     file = tmp_path / "table.txt"

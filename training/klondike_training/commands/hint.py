@@ -36,6 +36,14 @@ def hint(
         int | None,
         Option(metavar="N", help="Passes through the stock.", show_default="the file's, or any"),
     ] = None,
+    worry_back: Annotated[
+        bool | None,
+        Option(help="Cards may return from the foundations.", show_default="the file's, or yes"),
+    ] = None,
+    split_runs: Annotated[
+        bool | None,
+        Option(help="Part of a run may move between columns.", show_default="the file's, or yes"),
+    ] = None,
 ) -> None:
     """Advise on a position from a real table, whose face-down cards are unknown.
 
@@ -58,7 +66,7 @@ def hint(
     from klondike_training.play.real_cards import accompany
     from klondike_training.play.typed_positions import read_position
 
-    given = {"draw": draw, "passes": passes}
+    given = {"draw": draw, "passes": passes, "worry_back": worry_back, "split_runs": split_runs}
     rules: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if position is None and (follow or sys.stdin.isatty()):
         # Refuse bad options before the whole table has been typed.

@@ -13,7 +13,7 @@ Adviser = Annotated[
     Option(
         metavar="NAME",
         help="The agent that gives hints.",
-        show_default="lookahead, or tactics under other rules",
+        show_default="lookahead",
     ),
 ]
 

@@ -10,7 +10,7 @@ from klondike_agents.adapter import PlanningAdapter
 from klondike_agents.interface import BatchedAgent, RankedMove
 from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
-from klondike_env.rules import Rules, allows_planning, given_rules, takes_rules
+from klondike_env.rules import Rules, given_rules, takes_rules
 from klondike_env.scores import format_dollars
 from klondike_training.evaluation.agent_specs import resolve_agents
 from klondike_training.evaluation.rankings import (
@@ -83,7 +83,7 @@ def hint(
 
     Args:
         position: A `Game`, or a position as text, in which unseen cards may be unknown.
-        agent: Any agent. The default is `lookahead`, or `tactics` under rules that it refuses.
+        agent: Any agent. The default is `lookahead`.
         draw, passes, worry_back, split_runs: Rules that replace the position's own.
     """
     rules = given_rules(draw, passes, worry_back, split_runs)
@@ -95,9 +95,7 @@ def hint(
 
 
 def adviser_for(rules: Rules, agent: Any = None) -> BatchedAgent:
-    if agent is None:
-        agent = "lookahead" if allows_planning(rules) and rules.worry_back else "tactics"
-    return resolve_agents([agent], rules, planning=False)[0].agent
+    return resolve_agents(["lookahead" if agent is None else agent], rules, planning=False)[0].agent
 
 
 def advice_from(agent: BatchedAgent, game: Game) -> Advice:
