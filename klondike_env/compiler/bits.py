@@ -25,12 +25,17 @@ def widen(number: SupportsInt) -> int:
     return int(number)
 
 
+def as_index(number: SupportsInt) -> int:
+    """A number from 0 to 255. As it cannot be negative, indexing with it needs no test for that."""
+    return int(number) & 0xFF
+
+
 def count_bits(bits: int) -> int:
     return (int(bits) % _MODULUS).bit_count()
 
 
 def lowest_bit(bits: int) -> int:
-    """The index of the lowest set bit, of which there must be one."""
+    """The index of the lowest set bit. Of zero it is harmless, and means nothing."""
     return (int(bits) & -int(bits)).bit_length() - 1
 
 
@@ -85,6 +90,11 @@ _compiles(unsigned_remainder)(ir.IRBuilder.urem)
 @_compiles(widen)
 def _widen(builder: Any, number: Any) -> Any:
     return number
+
+
+@_compiles(as_index)
+def _as_index(builder: Any, number: Any) -> Any:
+    return builder.and_(number, INT64(0xFF))
 
 
 @_compiles(lowest_bit)

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from klondike_env.compiler.bits import signed
 from klondike_env.compiler.intrinsics import (
-    BIT,
     BYTE,
     INT32,
     INT64,
@@ -24,16 +23,23 @@ from klondike_env.compiler.intrinsics import (
     compiles,
     is_constant,
     pointer,
+    shuffle,
 )
-from klondike_env.compiler.records import Floats, Int8s, Records
+from klondike_env.compiler.records import Bytes, Floats, Int8s
 
 WORD = 64
 CACHE_LINE = 64
 
 
-def write_membership(out: Floats, sets: tuple[int, ...], size: int) -> None:
+def write_membership(out: Floats | Int8s, sets: tuple[int, ...], size: int) -> None:
     """For each number below the constant `size`, write 1 or 0 for whether it is in each set."""
     out[: size * len(sets)] = (np.array(sets) >> np.arange(size)[:, None] & 1).ravel()
+
+
+def write_members(out: Bytes, members: int, base: int, offsets: Int8s, size: int) -> None:
+    """Set `out[n]` to `base + offsets[n]` for each member `n`, all below the constant `size`."""
+    chosen = np.flatnonzero(members >> np.arange(size) & 1)
+    out[chosen] = base + offsets[chosen]
 
 
 def members_at(members: Int8s, indices: int) -> int:
@@ -47,8 +53,8 @@ def equal_bits(values: NDArray[Any], start: int, value: int) -> int:
     return signed(sum(1 << int(bit) for bit in matches))
 
 
-def prefetch(records: Records, index: int, size: int) -> None:
-    """Have the first bytes of a record, which need not exist, fetched while other work goes on.
+def prefetch(items: NDArray[Any], index: int, size: int) -> None:
+    """Have the bytes from an item on, which need not exist, fetched while other work goes on.
 
     Their number, `size`, is a constant.
     """
@@ -58,29 +64,60 @@ def _is_tuple_of_sets(kind: Any) -> bool:
     return isinstance(kind, types.UniTuple) and kind.dtype == types.int64
 
 
-@compiles(write_membership, array_of(types.float32), _is_tuple_of_sets, is_constant)
+@compiles(write_membership, array_of(types.Number), _is_tuple_of_sets, is_constant)
 def _write_membership(builder: Any, out: Operand, sets: Operand, size: Operand) -> None:
+    write = {types.int8: _write_byte_membership, types.float32: _write_float_membership}
+    write[out.type.dtype](builder, out, sets, size)
+
+
+def _write_byte_membership(builder: Any, out: Operand, sets: Operand, size: Operand) -> None:
+    members = _membership(builder, _vector_of(builder, sets), size.type.literal_value)
+    flags = ir.VectorType(BYTE, members.type.count)
+    builder.store(builder.zext(members, flags), pointer(builder, out, INT64(0), flags), align=1)
+
+
+def _write_float_membership(builder: Any, out: Operand, sets: Operand, size: Operand) -> None:
     count = sets.type.count
-    words, floats = ir.VectorType(INT32, count), ir.VectorType(ir.FloatType(), count)
+    lanes, floats = ir.VectorType(INT32, count), ir.VectorType(ir.FloatType(), count)
+    halves = builder.bitcast(_vector_of(builder, sets), ir.VectorType(INT32, 2 * count))
     for number in range(size.type.literal_value):
-        if number % INT32.width == 0:  # in parts, so that the sets fit lanes as wide as the floats
-            parts = words(None)
-            for lane in range(count):
-                part = builder.lshr(builder.extract_value(sets.value, lane), INT64(number))
-                parts = builder.insert_element(parts, builder.trunc(part, INT32), INT32(lane))
-        block = pointer(builder, out, INT64(number * count), floats)
-        builder.store(builder.sitofp(builder.and_(parts, words(1)), floats), block, align=4)
-        parts = builder.lshr(parts, words(1))
+        half, bit = divmod(number, INT32.width)  # halves, so that lanes are as wide as the floats
+        tested = builder.and_(shuffle(builder, halves, range(half, 2 * count, 2)), lanes(1 << bit))
+        flags = builder.select(builder.icmp_unsigned("!=", tested, lanes(0)), floats(1), floats(0))
+        builder.store(flags, pointer(builder, out, INT64(number * count), floats), align=4)
+
+
+@compiles(
+    write_members,
+    array_of(types.uint8),
+    types.int64,
+    types.int8,
+    array_of(types.int8),
+    is_constant,
+)
+def _write_members(
+    builder: Any, out: Operand, members: Any, base: Any, offsets: Operand, size: Operand
+) -> None:
+    count = size.type.literal_value
+    row = ir.VectorType(BYTE, count)
+    new = builder.add(broadcast(builder, base, count), _load(builder, offsets, INT64(0), row))
+    old = _load(builder, out, INT64(0), row)
+    merged = builder.select(_membership(builder, broadcast(builder, members, 1), count), new, old)
+    builder.store(merged, pointer(builder, out, INT64(0), row), align=1)
 
 
 @compiles(members_at, array_of(types.int8), types.int64, returns=types.int64)
 def _members_at(builder: Any, members: Operand, indices: Any) -> Any:
     count = members.type.nitems
-    sets = ir.VectorType(INT64, count)
-    places = builder.zext(_load(builder, members, INT64(0), ir.VectorType(BYTE, count)), sets)
-    chosen = builder.bitcast(builder.trunc(indices, ir.IntType(count)), ir.VectorType(BIT, count))
-    singles = builder.shl(builder.zext(chosen, sets), builder.and_(places, sets(WORD - 1)))
-    return call_llvm(builder, f"llvm.vector.reduce.or.v{count}i64", INT64, singles)
+    padding = [0] * (-count % 32)  # LLVM would keep a vector of another length lane by lane
+    sets = ir.VectorType(INT64, count + len(padding))
+    loaded = _load(builder, members, INT64(0), ir.VectorType(BYTE, count))
+    places = builder.zext(shuffle(builder, loaded, [*range(count), *padding]), sets)
+    singles = builder.shl(sets(1), builder.and_(places, sets(WORD - 1)))
+    bits = sets([1 << index for index in range(count)] + padding)
+    tested = builder.and_(broadcast(builder, indices, sets.count), bits)
+    chosen = builder.select(builder.icmp_unsigned("!=", tested, sets(0)), singles, sets(0))
+    return call_llvm(builder, f"llvm.vector.reduce.or.v{sets.count}i64", INT64, chosen)
 
 
 @compiles(equal_bits, array_of(types.Integer), types.int64, types.int64, returns=types.int64)
@@ -93,13 +130,31 @@ def _equal_bits(builder: Any, values: Operand, start: Any, value: Any) -> Any:
     return builder.zext(builder.bitcast(equal, ir.IntType(count)), INT64)
 
 
-@compiles(prefetch, array_of(types.Record), types.int64, is_constant)
-def _prefetch(builder: Any, records: Operand, index: Any, size: Operand) -> None:
-    start = pointer(builder, records, index, BYTE)
+@compiles(prefetch, array_of(types.Type), types.int64, is_constant)
+def _prefetch(builder: Any, items: Operand, index: Any, size: Operand) -> None:
+    start = pointer(builder, items, index, BYTE)
     to_read, near, as_data = INT32(0), INT32(3), INT32(1)
     for offset in range(0, size.type.literal_value, CACHE_LINE):
         line = builder.gep(start, [INT64(offset)])
         call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, to_read, near, as_data)
+
+
+def _vector_of(builder: Any, sets: Operand) -> Any:
+    vector = ir.VectorType(INT64, sets.type.count)(None)
+    for lane in range(sets.type.count):
+        each = builder.extract_value(sets.value, lane)
+        vector = builder.insert_element(vector, each, INT32(lane))
+    return vector
+
+
+def _membership(builder: Any, sets: Any, size: int) -> Any:
+    """For each number below `size`, a bit for whether it is in each of a vector of sets."""
+    count = sets.type.count
+    octets = builder.bitcast(sets, ir.VectorType(BYTE, count * WORD // BYTE.width))
+    bits = [lane * WORD + number for number in range(size) for lane in range(count)]
+    holders = shuffle(builder, octets, [bit // BYTE.width for bit in bits])
+    tested = builder.and_(holders, holders.type([1 << bit % BYTE.width for bit in bits]))
+    return builder.icmp_unsigned("!=", tested, holders.type(0))
 
 
 def _load(builder: Any, array: Operand, start: Any, vector: Any) -> Any:

@@ -25,7 +25,7 @@ from klondike_env.compiler.intrinsics import (
     pointer,
     shuffle,
 )
-from klondike_env.compiler.records import Floats, Record, Records
+from klondike_env.compiler.records import Bytes, Floats, Record, Records
 from klondike_env.compiler.simd import CACHE_LINE
 
 WIDTH = 64
@@ -35,15 +35,16 @@ Vector: TypeAlias = Floats
 def aligned(kind: type[Record]) -> Records:
     """An array of one zeroed record, placed so that its leading rows straddle no cache line."""
     dtype = kind.array(0).dtype
-    return _aligned_bytes(dtype.itemsize).view(dtype)
+    return aligned_bytes(dtype.itemsize).view(dtype)
 
 
 def aligned_floats(*shape: int) -> Floats:
     """Zeros, placed likewise."""
-    return _aligned_bytes(4 * math.prod(shape)).view(np.float32).reshape(shape)
+    return aligned_bytes(4 * math.prod(shape)).view(np.float32).reshape(shape)
 
 
-def _aligned_bytes(count: int) -> Records:
+def aligned_bytes(count: int) -> Bytes:
+    """Zeros that begin a cache line."""
     memory = np.zeros(count + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + count]

@@ -7,12 +7,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
+from klondike_env.compiler.bits import as_index
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Bytes, Int8s, Records
+from klondike_env.compiler.simd import write_members
 from klondike_env.encoders.encoder import Encoder
 from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.cards import CARDS, NO_CARD, SUITS, Card, has
+from klondike_env.engine.cards import CARDS, NO_CARD, SUITS, Card
 from klondike_env.engine.state import COLUMNS, DEALT_TO_STOCK, UNLIMITED, State, talon_card
 from klondike_env.piles import Piles, check_piles, write_piles
 from klondike_env.rules import Rules, write_rules
@@ -22,6 +23,7 @@ FOUNDATION, WASTE, STOCK = range(COLUMNS + 1, COLUMNS + 4)
 LARGEST_COUNT = 255  # which stands for any larger one too
 
 _PILE, _PLACE, _FACE_DOWN = 0, CARDS, 2 * CARDS
+_NO_OFFSETS = np.zeros(CARDS, np.int8)
 _HIGHEST_GLOBALS = {
     "waste_size": DEALT_TO_STOCK,
     "stock_size": DEALT_TO_STOCK,
@@ -76,14 +78,11 @@ ENCODER = Encoder(space, _write, (SIZE,), np.uint8)
 @inlined_kernel
 def write_table(state: State, out: Bytes) -> None:
     """Fill `out` as if no card of the talon were known, and nothing were remembered."""
-    for card in range(CARDS):
-        out[_PILE + card] = FOUNDATION if has(state.foundations, card) else UNKNOWN
-        out[_PLACE + card] = 0
-    cards = state.face_up
-    while cards:
-        card = lowest_bit(cards)
-        cards = without_lowest_bit(cards)
-        out[_PILE + card], out[_PLACE + card] = state.column_of[card] + 1, state.row_of[card] + 1
+    for index in range(_FACE_DOWN):
+        out[index] = UNKNOWN
+    write_members(out[_PILE:], state.foundations, FOUNDATION, _NO_OFFSETS, CARDS)
+    write_members(out[_PILE:], state.face_up, 1, state.column_of, CARDS)
+    write_members(out[_PLACE:], state.face_up, 1, state.row_of, CARDS)
     for column in range(COLUMNS):
         out[_FACE_DOWN + column] = state.face_down[column]
     out[_WASTE_SIZE], out[_STOCK_SIZE] = state.waste_size, state.talon_size - state.waste_size
@@ -95,10 +94,11 @@ def write_table(state: State, out: Bytes) -> None:
 @inlined_kernel
 def write_talon(state: State, start: int, stop: int, out: Bytes) -> None:
     """Add the cards at these indices of the talon."""
-    for index in range(start, stop):
-        card, in_waste = talon_card(state, index), index < state.waste_size
+    waste_size = state.waste_size
+    for index in range(as_index(start), stop):
+        card, in_waste = as_index(talon_card(state, index)), index < waste_size
         out[_PILE + card] = WASTE if in_waste else STOCK
-        out[_PLACE + card] = index + 1 - (0 if in_waste else state.waste_size)
+        out[_PLACE + card] = index + 1 - (0 if in_waste else waste_size)
 
 
 @kernel

@@ -6,10 +6,17 @@ It is a block of features for each card, then a few global ones, all from 0 to 1
 import numpy as np
 from gymnasium import spaces
 
-from klondike_env.compiler.bits import bits_below, count_bits, lowest_bit, widen, without_lowest_bit
+from klondike_env.compiler.bits import (
+    as_index,
+    bits_below,
+    count_bits,
+    lowest_bit,
+    widen,
+    without_lowest_bit,
+)
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Floats, Int8s, Records
-from klondike_env.compiler.simd import write_membership
+from klondike_env.compiler.simd import prefetch, write_membership
 from klondike_env.encoders.encoder import Encoder
 from klondike_env.engine.cards import (
     ALL_CARDS,
@@ -107,7 +114,7 @@ OBSERVATION_SIZE = _FACE_DOWN + COLUMNS + len(GLOBAL_FEATURES)
 ) = range(_FACE_DOWN + COLUMNS, OBSERVATION_SIZE)
 
 _MOST_FACE_DOWN = COLUMNS - 1
-_BYTE = 0xFF  # shows the compiler that an index is not negative, which spares a test
+_QUARTER_BYTES = OBSERVATION_SIZE * np.float32().itemsize // 4
 _TINY = 1e-12  # no count is as large as its reciprocal
 
 # Looking these up is faster than dividing.
@@ -135,9 +142,19 @@ ENCODER = Encoder(
 def write_observation(state: State, out: Floats) -> None:
     """Fill `OBSERVATION_SIZE` contiguous floats. Cards that have not been seen leave no trace."""
     _write_flags(state, out)
+    _prefetch_next_row(out, 0)
     _write_columns(state, out)
+    _prefetch_next_row(out, 1)
     _write_talon(state, out)
+    _prefetch_next_row(out, 2)
     _write_globals(state, out)
+    _prefetch_next_row(out, 3)
+
+
+@inlined_kernel
+def _prefetch_next_row(out: Floats, quarter: int) -> None:
+    """Writing waits on memory. Fetched a quarter at a time, it arrives during other work."""
+    prefetch(out, OBSERVATION_SIZE + quarter * OBSERVATION_SIZE // 4, _QUARTER_BYTES)
 
 
 @inlined_kernel
@@ -167,13 +184,13 @@ def _write_flags(state: State, out: Floats) -> None:
 @inlined_kernel
 def _write_columns(state: State, out: Floats) -> None:
     for column in range(COLUMNS):
-        out[_FACE_DOWN + column] = _FACE_DOWN_VALUES[state.face_down[column]]
+        out[_FACE_DOWN + column] = _FACE_DOWN_VALUES[as_index(state.face_down[column])]
     cards = state.face_up
     while cards:
         card = lowest_bit(cards)
         cards = without_lowest_bit(cards)
-        column = int(state.column_of[card]) & _BYTE
-        face_down = int(state.face_down[column]) & _BYTE
+        column = as_index(state.column_of[card])
+        face_down = as_index(state.face_down[column])
         out[card * _BLOCK + _COLUMN] = _COLUMN_VALUES[column]
         out[card * _BLOCK + _FACE_DOWN_BELOW] = _FACE_DOWN_VALUES[face_down]
     out[_GAPS] = (COLUMNS - count_bits(state.heads)) / COLUMNS
@@ -182,7 +199,7 @@ def _write_columns(state: State, out: Floats) -> None:
 @inlined_kernel
 def _write_talon(state: State, out: Floats) -> None:
     for index in range(state.talon_size - state.never_drawn):
-        block = (talon_card(state, index) & _BYTE) * _BLOCK
+        block = as_index(talon_card(state, index)) * _BLOCK
         out[block + _TALON_PLACE] = _PLACE_VALUES[index]
         out[block + _TALON_PHASE] = _PHASE_VALUES[index]
 

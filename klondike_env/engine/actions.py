@@ -2,9 +2,10 @@
 
 from typing import NamedTuple, TypeAlias
 
-from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
+from klondike_env.compiler.bits import as_index, pick
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Int8s
+from klondike_env.compiler.simd import write_membership
 from klondike_env.engine.cards import CARDS, Card, CardSet, has
 
 Action: TypeAlias = int
@@ -34,12 +35,12 @@ def action_of(card: Card, target: int) -> Action:
 
 @kernel
 def card_of(action: Action) -> Card:
-    return action // TARGETS
+    return as_index(action) // TARGETS
 
 
 @kernel
 def target_of(action: Action) -> int:
-    return action % TARGETS
+    return as_index(action) % TARGETS
 
 
 @kernel
@@ -49,27 +50,19 @@ def movable_cards(moves: Moves) -> CardSet:
 
 @kernel
 def cards_for(moves: Moves, target: int) -> CardSet:
-    return (moves.up, moves.to_first_host, moves.to_second_host)[target]
+    to_host = pick(target == FIRST_HOST, moves.to_first_host, moves.to_second_host)
+    return pick(target == UP, moves.up, to_host)
 
 
 @kernel
 def is_among(moves: Moves, action: Action) -> bool:
-    if action >= DRAW:
-        return action == DRAW and moves.draw
-    return has(cards_for(moves, target_of(action)), card_of(action))
+    """For an action of the space. No set has the card of `DRAW` and `CONCEDE`."""
+    return has(cards_for(moves, target_of(action)), card_of(action)) | (action == DRAW) & moves.draw
 
 
 @inlined_kernel
 def write_mask(moves: Moves, out: Int8s) -> None:
     """Fill an action mask. Conceding is in it only when nothing else is."""
-    for action in range(DRAW):
-        out[action] = 0
-    cards = movable_cards(moves)
-    while cards:
-        card = lowest_bit(cards)
-        cards = without_lowest_bit(cards)
-        out[action_of(card, UP)] = has(moves.up, card)
-        out[action_of(card, FIRST_HOST)] = has(moves.to_first_host, card)
-        out[action_of(card, SECOND_HOST)] = has(moves.to_second_host, card)
+    write_membership(out, (moves.up, moves.to_first_host, moves.to_second_host), CARDS)
     out[DRAW] = moves.draw
-    out[CONCEDE] = not (moves.draw or movable_cards(moves) != 0)
+    out[CONCEDE] = (movable_cards(moves) | moves.draw) == 0

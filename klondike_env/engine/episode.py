@@ -143,7 +143,8 @@ def _play(episode: Episode, action: Action) -> float:
     state = episode.state
     reward = _move_reward(episode, action)
     progress = turns_card(state, action) or plays_from_talon(state, action)
-    record_move(episode.history, state, action)
+    if episode.mask_repeats:
+        record_move(episode.history, state, action)
     if episode.planning:
         apply_planning_move(state, action)
         while is_as_good_as_won(state) and not is_won(state):

@@ -1,15 +1,27 @@
 """The positions met since the last irreversible move, for masking moves that repeat one.
 
 Between irreversible moves, positions differ only in what each card lies on and in the size of
-the waste. A position's key is a Zobrist hash of those, relative to the first such position.
+the waste. A position's key is a hash of those, which each move updates.
+
+Random play makes every branch here a coin toss, so the search has as few as it can.
 """
 
 from typing import Annotated
 
-from klondike_env.compiler.bits import lowest_bit, pick, without_lowest_bit
+import numpy as np
+
+from klondike_env.compiler.bits import (
+    as_index,
+    count_bits,
+    lowest_bit,
+    only_lowest_bit,
+    pick,
+    wrapping_add,
+    wrapping_multiply,
+)
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Int16s, Int64s, Record
-from klondike_env.compiler.simd import WORD, equal_bits
+from klondike_env.compiler.simd import WORD, equal_bits, prefetch
 from klondike_env.engine.actions import (
     DRAW,
     FIRST_HOST,
@@ -17,15 +29,14 @@ from klondike_env.engine.actions import (
     UP,
     Action,
     Moves,
-    action_of,
     card_of,
     target_of,
 )
-from klondike_env.engine.cards import CARDS, KING, Card, CardSet, has, only, rank
-from klondike_env.engine.planning import is_split, unloading_move
-from klondike_env.engine.rules import host_of, is_stock_empty, waste_size_after_draw
+from klondike_env.engine.cards import CARDS, KING, Card, first_host, has, rank
+from klondike_env.engine.planning import unloading_move
+from klondike_env.engine.rules import is_stock_empty, waste_size_after_draw
 from klondike_env.engine.scoring import plays_from_talon, turns_card
-from klondike_env.engine.shuffle import scramble
+from klondike_env.engine.shuffle import next_random
 from klondike_env.engine.state import (
     COLUMNS,
     UNLIMITED,
@@ -38,7 +49,8 @@ from klondike_env.engine.state import (
 
 # More than a game has steps by default. A longer stretch of reversible moves forgets its oldest.
 CAPACITY = 1024
-_TAG = 0x7FFF
+_TAG_SHIFT = 48
+_LATEST_BYTES = 128
 
 # What a card lies on is another card, the base of a column, or its foundation.
 _COLUMN_BASE = CARDS
@@ -46,18 +58,30 @@ _FOUNDATION = CARDS + COLUMNS
 _WASTE = CARDS  # a piece beside the cards, whose place is the waste's size
 
 
+# A key is the sum of each piece's number times that of its place. Any random numbers will do.
+_PIECE_KEYS, _PLACE_KEYS = np.random.default_rng(0).integers(-(2**63), 2**63, size=(2, WORD))
+
+
 class History(Record):
     key: int  # of the current position
     length: int
-    tags: Annotated[Int16s, CAPACITY]  # a few bits of each key, which are quicker to search
+    tags: Annotated[Int16s, CAPACITY]  # the high bits of each key, which are quicker to search
     keys: Annotated[Int64s, CAPACITY]
 
 
 @kernel
 def restart_history(history: History) -> None:
-    """Forget everything but the current position."""
-    history.key = history.length = 0
+    """Forget everything but the current position. With a new key, no old entry can match."""
+    history.key, history.length = next_random(history.key)[1], 0
     _add_position(history)
+
+
+@kernel
+def prefetch_history(history: History) -> None:
+    """Have the latest entries fetched, where the next step writes and is most likely to look."""
+    place = history.length % CAPACITY
+    prefetch(history.keys, place - 4, _LATEST_BYTES)
+    prefetch(history.tags, place - 16, _LATEST_BYTES)
 
 
 @inlined_kernel
@@ -66,28 +90,39 @@ def record_move(history: History, state: State, action: Action) -> None:
     if _is_irreversible(state, action):
         restart_history(history)
     else:
-        history.key ^= _key_change(state, action)
+        history.key = wrapping_add(history.key, _key_change(state, action))
         _add_position(history)
 
 
 @kernel
 def _add_position(history: History) -> None:
     place = history.length % CAPACITY
-    history.tags[place], history.keys[place] = history.key & _TAG, history.key
+    history.tags[place], history.keys[place] = history.key >> _TAG_SHIFT, history.key
     history.length += 1
 
 
 @inlined_kernel
-def _has_met(history: History, key: int) -> bool:
-    length = min(history.length, CAPACITY)
-    for start in range(0, length, WORD):
-        matches = equal_bits(history.tags, start, key & _TAG)
-        while matches:
-            place = start + lowest_bit(matches)
-            if place < length and history.keys[place] == key:
-                return True
-            matches = without_lowest_bit(matches)
-    return False
+def _has_met(history: History, change: int) -> bool:
+    """Whether the position that has the current key plus `change` is in the history."""
+    key, matches = wrapping_add(history.key, change), 0
+    place = history.length - 1  # any will do, and this one is in the cache
+    for start in range(0, min(history.length, CAPACITY), WORD):
+        tagged = equal_bits(history.tags, start, key >> _TAG_SHIFT)
+        place = pick(tagged, start + lowest_bit(tagged), place)
+        matches += count_bits(tagged)
+        if matches > 1:
+            place = _place_of(history, key)
+            break
+    return bool(history.keys[place % CAPACITY] == key)
+
+
+@kernel
+def _place_of(history: History, key: int) -> int:
+    """Any place, if the key is in none."""
+    for place in range(min(history.length, CAPACITY)):
+        if history.keys[place] == key:
+            return place
+    return 0
 
 
 @inlined_kernel
@@ -95,67 +130,60 @@ def without_repeats(history: History, state: State, moves: Moves) -> Moves:
     """Those of `moves` that lead to a position not yet met."""
     if history.length == 1:
         return moves
-    draw = moves.draw and (_is_irreversible(state, DRAW) or not _repeats(history, state, DRAW))
-    return Moves(
-        _without_repeats(history, state, moves.up, UP),
-        _without_repeats(history, state, moves.to_first_host, FIRST_HOST),
-        _without_repeats(history, state, moves.to_second_host, SECOND_HOST),
-        draw,
-    )
-
-
-@inlined_kernel
-def _without_repeats(history: History, state: State, cards: CardSet, target: int) -> CardSet:
-    reversible = cards & (state.face_up | state.foundations) & ~covering_cards(state)
-    while reversible:
-        card = lowest_bit(reversible)
-        reversible = without_lowest_bit(reversible)
-        if _repeats(history, state, action_of(card, target)):
-            cards &= ~only(card)
-    return cards
-
-
-@inlined_kernel
-def _repeats(history: History, state: State, action: Action) -> bool:
-    return _has_met(history, history.key ^ _key_change(state, action))
+    up, first, second, draw = moves
+    draw &= _is_irreversible(state, DRAW) | (not _has_met(history, _key_change(state, DRAW)))
+    reversible = (state.face_up | state.foundations) & ~covering_cards(state)
+    ups, firsts, seconds = up & reversible, first & reversible, second & reversible
+    while ups | firsts | seconds:  # each round takes a card from the first set that has one
+        this_up = only_lowest_bit(ups)
+        this_first = pick(ups, 0, only_lowest_bit(firsts))
+        this_second = pick(ups | firsts, 0, only_lowest_bit(seconds))
+        ups, firsts, seconds = ups ^ this_up, firsts ^ this_first, seconds ^ this_second
+        card = lowest_bit(this_up | this_first | this_second)
+        target = pick(this_up, UP, pick(this_first, FIRST_HOST, SECOND_HOST))
+        met = pick(_has_met(history, _move_key_change(state, card, target)), -1, 0)
+        up, first, second = up ^ this_up & met, first ^ this_first & met, second ^ this_second & met
+    return Moves(up, first, second, draw)
 
 
 @kernel
 def _is_irreversible(state: State, action: Action) -> bool:
     if action != DRAW:
         return turns_card(state, action) or plays_from_talon(state, action)
-    if is_stock_empty(state):
-        return state.passes != UNLIMITED
-    return waste_size_after_draw(state) > state.talon_size - state.never_drawn
+    ends_pass = is_stock_empty(state) & (state.passes != UNLIMITED)
+    return ends_pass | (waste_size_after_draw(state) > state.talon_size - state.never_drawn)
 
 
 @inlined_kernel
 def _key_change(state: State, action: Action) -> int:
     if action == DRAW:
         return _moved(_WASTE, state.waste_size, waste_size_after_draw(state))
-    change = _card_key_change(state, action)
-    return change ^ _unloading_key_change(state, action) if is_split(state, action) else change
-
-
-@kernel
-def _unloading_key_change(state: State, action: Action) -> int:
-    return _card_key_change(state, unloading_move(state, card_of(action)))
+    return _move_key_change(state, card_of(action), target_of(action))
 
 
 @inlined_kernel
-def _card_key_change(state: State, action: Action) -> int:
-    card = card_of(action)
-    return _moved(card, _support(state, card), _support_after(state, action))
+def _move_key_change(state: State, card: Card, target: int) -> int:
+    change = _card_key_change(state, card, target)
+    if (target == UP) & has(state.face_up & ~state.tops, card):
+        return wrapping_add(change, _unloading_key_change(state, card))
+    return change
+
+
+@kernel
+def _unloading_key_change(state: State, card: Card) -> int:
+    action = unloading_move(state, card)
+    return _card_key_change(state, card_of(action), target_of(action))
+
+
+@inlined_kernel
+def _card_key_change(state: State, card: Card, target: int) -> int:
+    return _moved(card, _support(state, card), _support_after(state, card, target))
 
 
 @kernel
 def _moved(piece: int, source: int, destination: int) -> int:
-    return _zobrist_key(piece, source) ^ _zobrist_key(piece, destination)
-
-
-@kernel
-def _zobrist_key(piece: int, place: int) -> int:
-    return scramble(piece << 6 | place)
+    places = wrapping_add(_PLACE_KEYS[as_index(destination)], -_PLACE_KEYS[as_index(source)])
+    return wrapping_multiply(_PIECE_KEYS[piece], places)
 
 
 @kernel
@@ -166,9 +194,7 @@ def _support(state: State, card: Card) -> int:
 
 
 @kernel
-def _support_after(state: State, action: Action) -> int:
-    if target_of(action) == UP:
-        return _FOUNDATION
-    if rank(card_of(action)) == KING:
-        return _COLUMN_BASE + leftmost_gap(state)
-    return host_of(action)
+def _support_after(state: State, card: Card, target: int) -> int:
+    host = first_host(card) + target - FIRST_HOST
+    in_column = pick(rank(card) == KING, _COLUMN_BASE + leftmost_gap(state), host)
+    return pick(target == UP, _FOUNDATION, in_column)

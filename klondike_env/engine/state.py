@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from klondike_env.compiler.bits import bits_below, count_bits, lowest_bit, widen
+from klondike_env.compiler.bits import as_index, bits_below, count_bits, lowest_bit, pick, widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Record
 from klondike_env.compiler.simd import equal_bits, members_at
@@ -79,7 +79,7 @@ def index_cards(state: State) -> None:
 @kernel
 def _index_card(state: State, column: int, row: int) -> None:
     """Enter a face-up card as the top of its column so far."""
-    card = card_at(state, column, row)
+    card = as_index(card_at(state, column, row))
     state.column_of[card] = column
     state.row_of[card] = row
     state.face_up |= only(card)
@@ -123,7 +123,7 @@ def talon_index(state: State, card: Card) -> int:
 @kernel
 def locate(state: State, card: Card) -> tuple[int, int]:
     """The column and row of a face-up card."""
-    return widen(state.column_of[card]), widen(state.row_of[card])
+    return as_index(state.column_of[card]), as_index(state.row_of[card])
 
 
 @kernel
@@ -167,16 +167,14 @@ def has_gap(state: State) -> bool:
 @kernel
 def leftmost_gap(state: State) -> int:
     """The first empty column, or `NO_COLUMN`."""
-    for column in range(COLUMNS):
-        if state.heights[column] == 0:
-            return column
-    return NO_COLUMN
+    gaps = equal_bits(state.heights, 0, 0)
+    return pick(gaps, lowest_bit(gaps), NO_COLUMN)
 
 
 @kernel
 def push_card(state: State, column: int, card: Card) -> None:
     """Lay `card` face up on a column."""
-    row = widen(state.heights[column])
+    row = as_index(state.heights[column])
     state.columns[column, row] = card
     state.heights[column] = row + 1
     _index_card(state, column, row)

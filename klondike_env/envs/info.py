@@ -3,7 +3,6 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from klondike_env.compiler.records import Bools, Int8s, Int64s
 from klondike_env.engine.episode import END_REASONS, PLAYING, WON
@@ -11,7 +10,10 @@ from klondike_env.engine.episode import END_REASONS, PLAYING, WON
 Info: TypeAlias = dict[str, Any]
 
 INFO_STYLES = ("sparse", "numeric")
+
+# By ending. For a batch, NumPy looks these up in less time than it takes to set up a comparison.
 _END_REASONS = np.array(END_REASONS, object)
+_HAS_ENDED, _IS_WON = np.arange(len(END_REASONS)) != PLAYING, np.arange(len(END_REASONS)) == WON
 
 
 def game_info(style: str, mask: Int8s, illegal: bool = False, ending: int = PLAYING) -> Info:
@@ -27,15 +29,15 @@ def game_info(style: str, mask: Int8s, illegal: bool = False, ending: int = PLAY
 
 def vector_info(style: str, games: Bools, masks: Int8s, illegal: Bools, endings: Int64s) -> Info:
     """The `game_info` of some `games`, merged as Gymnasium would: `_key` marks those with `key`."""
+    endings = endings.copy()
     if style == "numeric":
-        info = _numeric(masks, illegal.copy(), endings.copy())
+        info = _numeric(masks, illegal.copy(), endings)
         return info | {f"_{key}": games.copy() for key in info}
     info = {"action_mask": masks, "_action_mask": games.copy()}
     if _any(illegal):
         info["illegal"], info["_illegal"] = illegal.copy(), illegal.copy()
-    if _any(endings):
-        ended = endings != PLAYING
-        info["is_success"], info["_is_success"] = endings == WON, ended
+    if _any(ended := _HAS_ENDED.take(endings)):
+        info["is_success"], info["_is_success"] = _IS_WON.take(endings), ended
         info["end_reason"], info["_end_reason"] = _END_REASONS.take(endings), ended.copy()
     return info
 
@@ -49,5 +51,5 @@ def _numeric(mask: Int8s, illegal: bool | Bools, ending: int | Int64s) -> Info:
     }
 
 
-def _any(values: NDArray[Any]) -> bool:
-    return bool(values[values.argmax()])  # several times faster than `values.any()`
+def _any(flags: Bools) -> bool:
+    return True in flags.tobytes()  # several times faster than `flags.any()`

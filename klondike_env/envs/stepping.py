@@ -21,6 +21,7 @@ from klondike_env.engine.episode import (
     is_refused,
     write_episode_mask,
 )
+from klondike_env.engine.history import prefetch_history
 from klondike_env.engine.shuffle import next_below, next_random, write_deck
 
 Tally: TypeAlias = tuple[int, int, int]  # `first_refused`, the actions taken, and the illegal ones
@@ -29,7 +30,7 @@ SAMPLED, NUMBERED, GIVEN, PLACED = range(4)  # a slot's next deck; PLACED is a p
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
 LEGAL, ILLEGAL, REFUSED = range(3)
 NONE_REFUSED = -1
-_BUSY_BYTES = 896  # of a slot: what every step reads, up to the start of its history
+_BUSY_BYTES = 768  # of a slot: what every step reads, up to the first tags of its history
 
 
 class Slot(Record):
@@ -110,7 +111,8 @@ def step_games(
         return refused, 0, 0
     taken = illegal = 0
     for index in range(len(slots)):
-        prefetch(slots, index + 1, _BUSY_BYTES)
+        prefetch(slots, index + 2, _BUSY_BYTES)
+        prefetch_history(slots[min(index + 1, len(slots) - 1)].episode.history)
         slot, outcome = slots[index], outcomes[index]
         if slot.is_over:
             _start_game(slot, pool)
@@ -136,8 +138,8 @@ def write_masks(slots: Records, out: Int8s) -> None:
 @inlined_kernel
 def write_row(episode: Episode, row: int, states: Records, masks: Int8s) -> None:
     """Fill in what an agent's input is made from."""
-    states[row] = episode.state
     write_episode_mask(episode, masks[row])
+    states[row] = episode.state
 
 
 @kernel

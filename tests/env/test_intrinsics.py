@@ -29,6 +29,7 @@ def bit_operations(a, b):
         bits.unsigned_shift(a, b & 63),
         bits.unsigned_remainder(a, b) if b > 0 else -1,
         bits.pick(a, b, 7),
+        bits.as_index(np.int8(b & 127)) << 8,
     )
 
 
@@ -36,7 +37,7 @@ def test_bit_operations_wrap_alike():
     compiled = kernel(bit_operations)
     for a, b in itertools.product(EDGES, repeat=2):
         assert compiled(a, b) == bit_operations(a, b)
-    assert compiled(12, 3) == (768, 2, 2, 8, 4, 7, 15, 36, 1, 0, 3)
+    assert compiled(12, 3) == (768, 2, 2, 8, 4, 7, 15, 36, 1, 0, 3, 768)
 
 
 class Row(Record):
@@ -48,14 +49,30 @@ def set_operations(row, values, sets, out):
     return simd.members_at(row.members, sets[0]), simd.equal_bits(values, 3, 1)
 
 
-def test_set_operations_agree():
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_set_operations_agree(dtype):
     compiled, rng, row = kernel(set_operations), np.random.default_rng(0), Row.new()
     for _ in range(20):
         row.members[:] = rng.permutation(64)[:24]
         given = row, rng.integers(2, size=70, dtype=np.int16), tuple(rng.integers(2**63, size=4))
-        ours, expected = np.full((2, 170), 9, np.float32)
+        ours, expected = np.full((2, 170), 9, dtype)
         assert compiled(*given, ours) == set_operations(*given, expected)
         assert ours.tolist() == expected.tolist()
+
+
+def write_members(out, members, row):
+    simd.write_members(out, members, 5, row.members, 24)
+
+
+def test_write_members_leaves_the_other_bytes():
+    compiled, rng, row = kernel(write_members), np.random.default_rng(0), Row.new()
+    row.members[:] = np.arange(24)
+    for members in rng.integers(2**24, size=20):
+        ours, plain = np.full((2, 30), 99, np.uint8)
+        compiled(ours, members, row)
+        write_members(plain, members, row)
+        expected = [5 + n if members >> n & 1 else 99 for n in range(30)]
+        assert ours.tolist() == plain.tolist() == expected
 
 
 def vector_operations(rows):

@@ -191,3 +191,14 @@ def test_large_observations_are_reused_only_once_nothing_refers_to_them():
     addresses = {envs.step(draws)[0].ctypes.data for _ in range(4)}
     assert len(addresses) == 1
     assert np.array_equal(row, Game.deal(7).observation())
+
+
+def test_a_large_batch_reuses_only_memory_that_nothing_refers_to():
+    envs = gym.make_vec(TABLE, 64)
+    row = envs.reset(seed=0)[0][5].view(np.uint8)
+    kept, addresses = row.copy(), set()
+    for _ in range(10):
+        observations = envs.step([DRAW] * 64)[0]
+        addresses.add(observations.ctypes.data)
+    assert np.array_equal(row, kept)
+    assert len(addresses) == 2
