@@ -93,6 +93,14 @@ def test_a_gif_has_a_frame_for_each_move_of_a_card(tmp_path):
         assert gif.width > 2 * game.picture().width
 
 
+def test_a_gif_tells_long_names_apart(tmp_path):
+    names = (f"experiments/{age}/checkpoints/best.safetensors" for age in ("old", "new"))
+    rows = ({"agent": name, "deal": 7, "draw": 3, "moves": ""} for name in names)
+    with Image.open(replay(*rows).save(tmp_path / "both.gif")) as gif:
+        left, right = (gif.crop((x, 0, x + 600, 40)) for x in (0, gif.width - 600))
+        assert left.tobytes() != right.tobytes()
+
+
 @pytest.mark.parametrize(
     ("players", "options", "message"),
     [

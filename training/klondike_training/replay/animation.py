@@ -8,11 +8,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from klondike_env.game import Game
 from klondike_env.rendering.layout import HEIGHT, WIDTH
+from klondike_training.pages.short_names import short_names
 from klondike_training.replay.playthrough import Playthrough
 
 _BAND, _MARGIN, _GUTTER = 40, 18, 4
 _DARK, _LIGHT, _DIM, _GOLD = "#143d2b", "#ffffff", "#a9cdbb", "#ffd966"
-_LONGEST_LABEL = 22
 _FIRST_MS, _MOVE_MS, _FINISH_MS, _LAST_MS = 1200, 450, 120, 2500
 
 
@@ -24,7 +24,7 @@ class _Scene(NamedTuple):
 
 def as_gif(playthroughs: Sequence[Playthrough], reveal: bool) -> bytes:
     """A frame for each move of a card. Draws are left out, and the finish goes faster."""
-    reels = [_scenes(each) for each in playthroughs]
+    reels = _reels(playthroughs)
     steps = [
         [reel[min(step, len(reel) - 1)] for reel in reels] for step in range(max(map(len, reels)))
     ]
@@ -42,23 +42,27 @@ def as_gif(playthroughs: Sequence[Playthrough], reveal: bool) -> bytes:
 
 def still(playthroughs: Sequence[Playthrough]) -> bytes:
     """A PNG from a third of the way through."""
-    reels = [_scenes(each) for each in playthroughs]
+    reels = _reels(playthroughs)
     picture = _picture([reel[len(reel) // 3] for reel in reels], reveal=False)
     content = BytesIO()
     picture.quantize(128, Image.Quantize.FASTOCTREE).save(content, "PNG", optimize=True)
     return content.getvalue()
 
 
-def _scenes(playthrough: Playthrough) -> list[_Scene]:
+def _reels(playthroughs: Sequence[Playthrough]) -> list[list[_Scene]]:
+    return list(map(_scenes, playthroughs, short_names([each.label for each in playthroughs])))
+
+
+def _scenes(playthrough: Playthrough, label: str) -> list[_Scene]:
     measure, estimates = playthrough.estimates()
     scenes = []
     for index, game in enumerate(playthrough.positions()):
         if index == len(playthrough.game.moves):
-            scenes.append(_Scene(playthrough.label, game, playthrough.outcome()))
+            scenes.append(_Scene(label, game, playthrough.outcome()))
         elif game.moves[-1:] != ["draw"]:
             estimate = estimates.get(index)
             note = "" if estimate is None else f"{measure.name} {measure.text(estimate, 0)}"
-            scenes.append(_Scene(playthrough.label, game, note))
+            scenes.append(_Scene(label, game, note))
     return scenes
 
 
@@ -89,11 +93,10 @@ def _captioned(scene: _Scene, reveal: bool) -> Image.Image:
     card = move.partition("-")[0] if "-" in move else None
     picture = Image.new("RGB", (WIDTH, _BAND + HEIGHT), _DARK)
     picture.paste(scene.game.picture(reveal=reveal, highlight=card), (0, _BAND))
-    label = scene.label
-    if len(label) > _LONGEST_LABEL:
-        label = "..." + label[3 - _LONGEST_LABEL :]
     draw, font, middle = ImageDraw.Draw(picture), ImageFont.load_default(17), _BAND / 2
-    draw.text((_MARGIN, middle), label, _LIGHT, font, anchor="lm")
-    draw.text((2 * _MARGIN + font.getlength(label), middle), move, _DIM, font, anchor="lm")
+    draw.text((_MARGIN, middle), scene.label, _LIGHT, font, anchor="lm")
+    if font.getlength(scene.label + move + scene.note) < WIDTH - 4 * _MARGIN:
+        left = 2 * _MARGIN + font.getlength(scene.label)
+        draw.text((left, middle), move, _DIM, font, anchor="lm")
     draw.text((WIDTH - _MARGIN, middle), scene.note, _GOLD, font, anchor="rm")
     return picture
