@@ -12,7 +12,7 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("processes", "twin", "twin_env")
-pytest_plugins = ["cluster", "sample_runs"]
+pytest_plugins = ["cluster", "libraries", "sample_runs"]
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,6 @@
 """Tianshou, TorchRL, Minari and Gymnasium's own wrappers, each used as the manual says."""
 
-import importlib
-import multiprocessing
-from unittest import mock
-
 import gymnasium as gym
-import numba
 import numpy as np
 import pytest
 import torch
@@ -16,20 +11,6 @@ TABLE, PLANNING = env_id(3), env_id(3, planning=True)
 KEYWORDS = {"observation": "cards", "mask_key": "mask", "info": "numeric"}
 
 pytestmark = pytest.mark.filterwarnings("error:.*mask is being ignored")
-
-
-@pytest.fixture
-def tianshou():
-    with mock.patch.object(numba.config, "DISABLE_JIT", True):  # it would compile for ten seconds
-        return pytest.importorskip("tianshou", reason="only `make dev` installs Tianshou")
-
-
-@pytest.fixture
-def torchrl():
-    """Importing it sets the start method of the whole process, which other tests must not see."""
-    start_method = multiprocessing.get_start_method(allow_none=True)
-    yield importlib.import_module("torchrl.envs")
-    multiprocessing.set_start_method(start_method, force=True)
 
 
 def test_tianshou_trains_on_legal_moves(tianshou):
