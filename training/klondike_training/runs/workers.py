@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_InParts: TypeAlias = Callable[[Task, Callable[[Result], None]], None]
 
 _MOST_JOBS = 1024
 _SECONDS_BETWEEN_WAKINGS = 0.2  # not every platform interrupts a wait for Ctrl-C
@@ -37,16 +38,18 @@ class Workers:
                 yield from (future.result() for future in done)
 
     def stream(
-        self, function: Callable[[Task, Callable[[Result], None]], None], tasks: Iterable[Task]
+        self, function: _InParts[Task, Result], tasks: Iterable[Task]
     ) -> Generator[list[Result], None, None]:
         """As `map`, for a `function(task, send)` that sends its results in parts.
 
         Each list holds the parts that have come since the last. Threads deliver them while a task
-        runs, and a cluster when it has ended.
+        runs, and begin no task after a failure. A cluster delivers them when the task has ended.
         """
         sent: SimpleQueue[Result] = SimpleQueue()
-        send = sent.put if isinstance(self.executor, _DaemonThreads) else None
-        with closing(self._rounds(partial(_run_in_parts, function, send), tasks)) as rounds:
+        run = partial(_collect_parts, function)
+        if isinstance(self.executor, _DaemonThreads):
+            run = partial(_send_parts, function, sent.put, threading.Event())
+        with closing(self._rounds(run, tasks)) as rounds:
             for done in rounds:
                 yield [sent.get() for _ in range(sent.qsize())]
                 yield from (future.result() for future in done)
@@ -73,15 +76,25 @@ class Workers:
                 future.cancel()
 
 
-def _run_in_parts(
-    function: Callable[[Task, Callable[[Result], None]], None],
-    send: Callable[[Result], None] | None,
+def _collect_parts(function: _InParts[Task, Result], task: Task) -> list[Result]:
+    parts: list[Result] = []
+    function(task, parts.append)
+    return parts
+
+
+def _send_parts(
+    function: _InParts[Task, Result],
+    send: Callable[[Result], None],
+    failed: threading.Event,
     task: Task,
 ) -> list[Result]:
-    """Returns the parts that could not be sent."""
-    parts: list[Result] = []
-    function(task, send or parts.append)
-    return parts
+    try:
+        if not failed.is_set():
+            function(task, send)
+    except BaseException:
+        failed.set()
+        raise
+    return []
 
 
 @contextmanager
