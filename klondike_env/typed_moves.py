@@ -50,7 +50,7 @@ def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
     if move := _meant(text, legal, piles or _NO_PILES):
         return parse_move(move)
     choices = ", ".join(legal) or "none"
-    raise ValueError(f"{text.strip()!r} is not a legal move; those are: {choices}")
+    raise ValueError(f"{quoted(text.strip())} is not a legal move; those are: {choices}")
 
 
 def _meant(text: str, legal: Sequence[str], piles: Piles) -> str | None:
@@ -59,14 +59,14 @@ def _meant(text: str, legal: Sequence[str], piles: Piles) -> str | None:
     names = {move: _names(move, piles) for move in moves}
     meant = [m for m in moves if source in names[m].sources and names[m].targets >= set(target)]
     if len({move[:2] for move in meant}) > 1:
-        raise ValueError(f"{text.strip()!r} could mean {' or '.join(meant)}")
+        raise ValueError(f"{quoted(text.strip())} could mean {' or '.join(meant)}")
     return meant[0] if meant else None
 
 
 def _words(text: str) -> list[str]:
     words = [_plain(word) for word in text.replace("-", " ").split()]
     if not 1 <= len(words) <= 2:
-        raise ValueError("type what moves and where to, as in '7H 8S' or '2 4'; ? explains")
+        raise ValueError("type what moves and where to, as in '7H 8S' or '2 4'")
     return words
 
 

@@ -137,7 +137,8 @@ def _observation_for(policy: Any) -> tuple[str, str | None]:
     """The name of the observation that a policy takes, and its `mask_key` if it has one."""
     space, mask_key = policy.observation_space, None
     if isinstance(space, spaces.Dict) and len(space) == 2 and "obs" in space.spaces:
-        space, (mask_key,) = space["obs"], space.keys() - {"obs"}
+        (mask_key,) = space.spaces.keys() - {"obs"}
+        space = space["obs"]
     # SB3 moves a picture's channels to the front, and VecNormalize changes a picture's bounds.
     shape = sorted(space.shape or [0])
     names = [name for name, encoder in ENCODERS.items() if sorted(encoder.shape) == shape]
@@ -156,10 +157,9 @@ def _normalizer_for(training: Mapping[str, Any], policy: Any) -> Any:
     normalizer, last = training.get("_vec_normalize_env"), training.get("_last_obs")
     if normalizer is None and training.get("_last_original_obs") is not None:
         # `VecNormalize` may have scaled the rewards alone. No observation of ours is negative.
-        parts = last.values() if isinstance(last, dict) else [last]
         if last is None:
             warnings.warn(f"{_LOST}, unless that scaled the rewards alone", stacklevel=2)
-        elif any(np.min(part) < 0 for part in parts):
+        elif np.min(last["obs"] if isinstance(last, dict) else last) < 0:
             raise ValueError(_LOST)
     if normalizer is not None and _size(normalizer) != _size(policy):
         raise ValueError("the normalizer is for another observation than the model")

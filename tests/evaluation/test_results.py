@@ -121,6 +121,12 @@ def test_damaged_settings_are_refused(whole, folder, fields):
         load_results(folder)
 
 
+def test_a_setting_that_cannot_be_names_its_file(whole, folder):
+    (folder / "run.json").write_text(json.dumps(whole.info | {"repeats": 3}))
+    with pytest.raises(ValueError, match=r"run\.json: repeats must be"):
+        load_results(folder)
+
+
 def test_the_win_rate_among_winnable_deals_counts_only_those(monkeypatch):
     verdicts = dict(enumerate(["winnable"] * 20 + ["unwinnable", "unknown"] * 5))
     monkeypatch.setattr(

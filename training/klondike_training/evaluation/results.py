@@ -184,7 +184,10 @@ def load_results(folder: StrPath) -> Results:
     info = read_run(folder, "evaluate")
     if not _has_settings(info):
         raise ValueError(f"{Path(folder, RUN_FILE)} lacks the settings of an evaluation")
-    results = Results(info, Path(folder))
+    try:
+        results = Results(info, Path(folder))
+    except ValueError as error:
+        raise ValueError(f"{Path(folder, RUN_FILE)}: {error}") from None
     results.outcomes  # noqa: B018 (reading them checks every row)
     return results
 
