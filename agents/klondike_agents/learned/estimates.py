@@ -50,8 +50,8 @@ def _estimate(views: Records) -> Floats:
         views.repeat(counts), shuffles, Layout.array(1), np.empty(CARDS, np.int8), features, won
     )
     values, _ = build_network(value_weights(read_rules(views[0])))(features)
-    chances: Floats = np.add.reduceat(np.where(won, 1, 1 / (1 + np.exp(-values))), starts) / counts
-    return chances
+    chances = np.where(won, 1, 1 / (1 + np.exp(-values)))
+    return (np.add.reduceat(chances, starts) / counts).astype(np.float32)
 
 
 @kernel

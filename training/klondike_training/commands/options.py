@@ -88,3 +88,11 @@ Cluster = Annotated[
         rich_help_panel=_RUN,
     ),
 ]
+Device = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="cpu, cuda, or auto: a GPU if one works.",
+        rich_help_panel="Run",
+    ),
+]

@@ -58,14 +58,6 @@ Minutes = Annotated[
         rich_help_panel="Run",
     ),
 ]
-Device = Annotated[
-    str,
-    Option(
-        metavar="NAME",
-        help="cpu, cuda, or auto: a GPU if one works.",
-        rich_help_panel="Run",
-    ),
-]
 
 
 @app.command()
@@ -100,7 +92,7 @@ def ppo(
     resume: options.Resume = False,
     minutes: Minutes = None,
     jobs: options.Jobs = None,
-    device: Device = "auto",
+    device: options.Device = "auto",
 ) -> None:
     """PPO with the card policy: a player that does not search."""
     flags = {
@@ -142,7 +134,7 @@ def value(
     minutes: Minutes = None,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
-    device: Device = "auto",
+    device: options.Device = "auto",
 ) -> None:
     """TD learning on afterstates: the network of `value` and `lookahead`."""
     flags = {

@@ -40,7 +40,8 @@ class AfterstateTrainer:
         seeds = random.integers(2**63, size=settings.games)
         parts = np.array_split(seeds, min(settings.shards, settings.games))
         shards = [new_shard(settings.rules(), part) for part in parts]
-        play = PlaySettings(settings.objective == "vegas", settings.temperature, settings.td_lambda)
+        for_dollars = settings.objective == "vegas"
+        play = PlaySettings(for_dollars, settings.choose_temperature(), settings.td_lambda)
         while logger.remaining:
             task = partial(roll_out, self.blueprint.actor(self.model), play, settings.rollout_steps)
             rollouts = [each.result() for each in [players.submit(task, shard) for shard in shards]]

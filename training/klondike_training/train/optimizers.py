@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al., 2024
-_ADAM_SIZE = 0.2  # the usual root mean square of an update of Adam's (Liu et al., 2025)
+_STEP_SIZE = 0.08  # an update's root mean square, in learning rates; Adam's is about 0.2
 _INNER_MATRICES = ("message_weights", "summary_weights", "output_weights", "pool")
 
 
@@ -32,7 +32,7 @@ class MuonAdamW(torch.optim.AdamW):
                 state.update(momentum=torch.zeros_like(matrices), step=torch.zeros(()))
             momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
             update = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
-            size = _ADAM_SIZE * max(matrices.shape[-2:]) ** 0.5
+            size = _STEP_SIZE * max(matrices.shape[-2:]) ** 0.5
             matrices.mul_(1 - group["lr"] * group["weight_decay"])
             matrices.add_(update, alpha=-group["lr"] * size)
         super().step()

@@ -81,7 +81,7 @@ class RunLogger(Run):
 
     def _stage(self) -> int:
         settings = self._learner.settings
-        return min(settings.validations * self.steps // settings.steps, settings.validations)
+        return settings.count_validations() * min(self.steps, settings.steps) // settings.steps
 
     def _check_finite(self) -> None:
         if not all(each.isfinite().all() for each in self._learner.model.parameters()):

@@ -33,6 +33,9 @@ _FLAGS = (
     "teacher",
 )
 
+_MOST_VALIDATIONS = 10  # unless more are asked for
+_STEPS_PER_VALIDATION_DEAL = 500  # a deal costs about 100 steps on afterstates
+
 Trainer = TypeVar("Trainer", bound=Callable[..., Any])
 
 
@@ -40,7 +43,7 @@ def _integer(default: int | None, lowest: int, highest: int = 10**15) -> Any:
     return field(default=default, metadata={"number": (Integral, lowest, highest)})
 
 
-def _real(default: float, lowest: float, highest: float) -> Any:
+def _real(default: float | None, lowest: float, highest: float) -> Any:
     return field(default=default, metadata={"number": (Real, lowest, highest)})
 
 
@@ -68,7 +71,7 @@ class Settings:
     seed: int = _integer(0, 0, 2**32 - 1)
     steps: int = _integer(1_000_000, 1)
     validation_deals: int = _integer(1000, 1, 100_000)
-    validations: int = _integer(10, 1, 10_000)  # in a run, evenly spaced
+    validations: int | None = _integer(None, 1, 10_000)  # in a run, evenly spaced
     start_from: str | None = _file()  # weights of either kind, for any rules
     network: Any = None  # a name, `file.py:Class`, a class or an instance
     layers: int | None = _integer(None, 1, 64)
@@ -102,6 +105,9 @@ class Settings:
         if self.reward is None:
             return "vegas" if self.passes else "win"
         return self.reward if self.reward in ("standard", "vegas") else "win"  # type: ignore[return-value]
+
+    def count_validations(self) -> int:
+        return self.validations or _MOST_VALIDATIONS
 
     def stored(self) -> dict[str, Any]:
         """As `run.json` has them. `steps` is left out, since a run can be resumed with more."""
@@ -165,12 +171,23 @@ class AfterstateSettings(Settings):
 
     reward: str | None = _choice(None, "win", "vegas")  # None is vegas where passes are limited
     algorithm: str = _choice("afterstates")
+    learning_rate: float = _real(0.01, 0, 1)
     games: int = _integer(256, 1, 2**16)  # played at once
     rollout_steps: int = _integer(16, 1, 2**12)  # of each game, between updates
-    temperature: float = _real(0.08, 0, 100)  # in logits, of the choice among afterstates
+    temperature: float | None = _real(None, 0, 100)  # in logits, of the choice among afterstates
     td_lambda: float = _real(0.7, 0, 1)  # λ: what happened later, against the next estimate
     decay_share: float = _real(0.8, 1e-9, 1)  # of the steps, in which the learning rate falls to 0
     weight_decay: float = _real(0.01, 0, 1)
+
+    def count_validations(self) -> int:
+        """Fewer in a short run, which they would otherwise outlast."""
+        affordable = self.steps // (_STEPS_PER_VALIDATION_DEAL * self.validation_deals)
+        return self.validations or min(max(affordable, 2), _MOST_VALIDATIONS)
+
+    def choose_temperature(self) -> float:
+        """Moves differ less in their share of the cards than in their chance of winning."""
+        usual = 0.04 if self.objective == "vegas" else 0.08
+        return usual if self.temperature is None else self.temperature
 
 
 @dataclass(frozen=True)
