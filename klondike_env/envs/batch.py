@@ -36,6 +36,7 @@ from klondike_env.envs.stepping import (
     write_masks,
 )
 from klondike_env.envs.threads import Threads
+from klondike_env.locks import Lock
 from klondike_env.model.positions import check_positions
 from klondike_env.notation import check_action, illegal_move_error
 from klondike_env.piles import read_piles
@@ -125,7 +126,7 @@ class Batch:
         self._observations = Recycler((self.size, *encoder.shape), encoder.dtype)
         self._states = State.array(self.size)
         self._finals = State.array(self.size), self._new_masks()
-        self._watch = MaskWatch()
+        self._watch, self._lock = MaskWatch(), Lock()
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
 
@@ -147,23 +148,25 @@ class Batch:
             chosen = self.every_slot
         elif not chosen.all():
             self.check_started()
-        for index, start in enumerate(starts):
-            if chosen[index]:
-                self._prepare(index, start)
-        if positions is not None:
-            self._place(chosen, positions[chosen])
-        masks = self._new_masks()
-        start_games(self.slots, self.pool, chosen, self._states, masks)
-        self.has_started = True
-        return self._observe(masks), masks
+        with self._lock:
+            for index, start in enumerate(starts):
+                if chosen[index]:
+                    self._prepare(index, start)
+            if positions is not None:
+                self._place(chosen, positions[chosen])
+            masks = self._new_masks()
+            start_games(self.slots, self.pool, chosen, self._states, masks)
+            self.has_started = True
+            return self._observe(masks), masks
 
     def step(self, actions: ArrayLike) -> Inputs:
         """Step every slot, or raise and step none. Returns the observations and masks."""
         self.check_started()
         checked, masks = self._checked_actions(actions), self._new_masks()
-        inputs = self._observations.empty(), masks
         step = self._step_all if self.threads.count == 1 else self._step_in_parts
-        refused, taken, illegal = step(checked, inputs)
+        with self._lock:
+            inputs = self._observations.empty(), masks
+            refused, taken, illegal = step(checked, inputs)
         if refused != NONE_REFUSED:
             self._refuse(refused, np.asarray(actions)[refused].item())
         self._watch.count_step(taken, illegal)
@@ -176,16 +179,19 @@ class Batch:
         """
         self.check_started()
         masks = self._new_masks()
-        legality, reward, ending = step_game(self.slots, action, self._states, masks)
-        if legality == REFUSED:
-            self._refuse(0, action)
+        with self._lock:
+            legality, reward, ending = step_game(self.slots, action, self._states, masks)
+            if legality == REFUSED:
+                self._refuse(0, action)
+            observation = self._observe(masks)[0]
         illegal = legality == ILLEGAL
         self._watch.count_step(1, illegal)
-        return self._observe(masks)[0], masks[0], reward, ending, illegal
+        return observation, masks[0], reward, ending, illegal
 
     def final_inputs(self, rows: Int64s) -> Inputs:
         """The last observations and masks of games that the latest step ended and replaced."""
-        states, masks = (each.take(rows, axis=0) for each in self._finals)
+        with self._lock:
+            states, masks = (each.take(rows, axis=0) for each in self._finals)
         encoder = ENCODERS[self.options.observation]
         observations = encoder.empty(len(rows))
         encoder.write(states, masks, observations)
@@ -194,7 +200,8 @@ class Batch:
     def masks(self) -> Bools:
         self.check_started()
         masks = self._new_masks()
-        write_masks(self.slots, masks)
+        with self._lock:
+            write_masks(self.slots, masks)
         return masks.view(np.bool_)
 
     def render(self, index: int) -> Any:

@@ -42,6 +42,8 @@ class Positions(Sequence[Game]):
 
     def __getitem__(self, index: Any) -> "Game | Positions":
         chosen: Any = self._states[index]
+        if chosen.dtype != self._states.dtype:  # NumPy took the index for the name of a field
+            raise TypeError(f"positions are indexed by number, not by {reprlib.repr(index)}")
         if chosen.ndim:
             return of_states(chosen.ravel())
         return Game(read_piles(chosen), read_rules(chosen))

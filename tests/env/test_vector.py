@@ -1,6 +1,7 @@
 import copy
 import multiprocessing
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -202,3 +203,14 @@ def test_a_large_batch_reuses_only_memory_that_nothing_refers_to():
         addresses.add(observations.ctypes.data)
     assert np.array_equal(row, kept)
     assert len(addresses) == 2
+
+
+def test_threads_that_step_the_same_games_take_turns():
+    shared, alone = (gym.make_vec(TABLE, 256, repeats="allow") for _ in range(2))
+    shared.reset(seed=0)
+    alone.reset(seed=0)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(shared.step, [np.full(256, DRAW)] * 200))
+    for _ in range(200):
+        alone.step([DRAW] * 256)
+    assert_identical(shared.step([DRAW] * 256), alone.step([DRAW] * 256))
