@@ -31,7 +31,7 @@ from klondike_env.engine.chores import (
 from klondike_env.engine.planning import next_table_move, planning_moves
 from klondike_env.engine.rules import apply_move
 from klondike_env.engine.state import UNLIMITED, State
-from klondike_env.notation import move_text
+from klondike_env.notation import check_action, move_text
 from klondike_env.rules import (
     PLANNING_RULES,
     Rules,
@@ -141,7 +141,10 @@ class _Batch:
         self.errands = Errand.array(games)
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-        games, observations, _ = self._check(games, observations, masks)
+        with self._check.lock:
+            return self._play(*self._check(games, observations, masks)[:2])
+
+    def _play(self, games: Int64s, observations: Floats) -> Int64s:
         actions, views, masks = chores = self._adapter._do_chores(self.errands, games, observations)
         (rows,) = (actions == ASK).nonzero()
         if not len(rows):
@@ -159,7 +162,7 @@ class _Batch:
 
 def with_chores(view: State, ranked: RankedMove) -> RankedMove:
     """A planning move as it is played from `view`, which the chores change."""
-    if not is_among(planning_moves(view), ranked.action):
+    if not is_among(planning_moves(view), check_action(ranked.action)):
         return ranked
     chores = []
     while (chore := next_table_move(view, ranked.action)) != ranked.action:

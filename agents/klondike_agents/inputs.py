@@ -12,6 +12,7 @@ from klondike_env.encoders.features import OBSERVATION_SIZE, read_observation
 from klondike_env.engine.actions import ACTIONS, DRAW, is_among
 from klondike_env.engine.rules import legal_moves
 from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State
+from klondike_env.locks import Lock
 from klondike_env.rules import read_rules
 
 _KINDS = ("either", "table", "planning")
@@ -26,11 +27,16 @@ _REMEDIES = {
 
 
 class InputCheck:
-    """Checks each call of one policy that takes `"features"`, started with `count` seeds."""
+    """Checks each call of one policy that takes `"features"`, started with `count` seeds.
+
+    Attributes:
+        lock: For the policy to hold throughout a call, so that threads take turns.
+    """
 
     def __init__(self, agent: BatchedAgent, count: int) -> None:
         self._agent, self._takes = agent, (_KINDS.index(agent.plays), agent.draw or 0)
         self._has_begun, self._view = np.zeros(count, np.bool_), State.array(1)
+        self.lock = Lock()
 
     def __call__(
         self, games: ArrayLike, observations: ArrayLike, masks: ArrayLike

@@ -1,16 +1,16 @@
 """What an agent is: one game at a time for people, many at once for evaluation."""
 
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klondike_agents.answers import names_in, read_answers
+from klondike_agents.single_game import SingleGame
 from klondike_env.checks import check_choice
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.encoders.registry import ENCODERS
@@ -22,6 +22,8 @@ from klondike_env.typed_moves import read_action
 
 # (games, observations, masks) -> actions, with one row for each game that is to move.
 Policy: TypeAlias = Callable[[Int64s, Any, Bools], Any]
+
+_GAME = "_single_game"  # where an agent keeps its `SingleGame`
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,6 @@ class BatchedAgent(ABC):
     batch_size: int = 128  # the most games worth playing at once; 1 for a slow search
     thread_safe: bool = True  # whether the policies of several batches may run at once
 
-    _own_game: Policy | None = None
     _learned_planning_moves = False  # known of an agent that still has to be asked to play them
     _planning_rules = Rules()  # the `passes` and `split_runs` that its planning moves are for
 
@@ -101,24 +102,27 @@ class BatchedAgent(ABC):
         """Whether evaluation should watch the agent for stalling."""
         return not type(self).__module__.startswith("klondike_")
 
-    @contextmanager
-    def _one_thread(self) -> Iterator[None]:
-        """The kernels of the single game share their buffers, and run without the GIL."""
-        lock = vars(self).setdefault("_lock_of_game", threading.RLock())
-        if not lock.acquire(blocking=False):
-            raise RuntimeError(
-                f"another thread is using {self.name}, which plays one game at a time: "
-                "give each thread a copy.deepcopy of it, or load it in each"
-            )
-        try:
-            yield
-        finally:
-            lock.release()
+    @property
+    def _single_game(self) -> SingleGame:
+        """Made on first use, since a subclass need not call `__init__`."""
+        game: SingleGame = vars(self).get(_GAME) or vars(self).setdefault(_GAME, SingleGame())
+        return game
+
+    @property
+    def _own_game(self) -> Policy | None:
+        """The policy of the single game."""
+        return cast("Policy | None", self._single_game.policy)
+
+    @_own_game.setter
+    def _own_game(self, policy: Policy) -> None:
+        self._single_game.begin(policy)
+
+    def _one_thread(self) -> AbstractContextManager[None]:
+        return self._single_game.turn(self.name)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the single game behind: policies are closures, which cannot be shared."""
-        left_behind = ("_own_game", "_lock_of_game")
-        return {key: value for key, value in vars(self).items() if key not in left_behind}
+        return {key: value for key, value in vars(self).items() if key != _GAME}
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
@@ -145,6 +149,14 @@ def observation_of(agent: object) -> str | None:
     return name
 
 
+def check_mask(mask: ArrayLike) -> Bools:
+    """A copy of one mask, as bools."""
+    checked = np.array(mask, np.bool_)
+    if checked.shape != (ACTIONS,):
+        raise ValueError(f"a mask has shape ({ACTIONS},), not {checked.shape}")
+    return checked
+
+
 def batch_of_one(
     observation: ArrayLike, mask: ArrayLike, kind: str | None = "features"
 ) -> tuple[NDArray[Any], Bools]:
@@ -152,9 +164,7 @@ def batch_of_one(
 
     `kind` names the observation. With None, its shape does.
     """
-    masks, shape = np.array(mask, np.bool_)[None], np.shape(observation)
-    if masks.shape != (1, ACTIONS):
-        raise ValueError(f"a mask has shape ({ACTIONS},), not {masks.shape[1:]}")
+    masks, shape = check_mask(mask)[None], np.shape(observation)
     kind = kind or next(
         (k for k, encoder in ENCODERS.items() if encoder.shape == shape), "features"
     )

@@ -1,7 +1,10 @@
 """Agents at the wrong id, and policies called with what they were not started for."""
 
 import copy
+import itertools
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -102,3 +105,50 @@ def test_a_second_thread_is_told_to_take_a_copy():
     finally:
         release.set()
         first.join()
+
+
+def test_a_thread_is_refused_once_another_has_begun_a_game_over_its_own():
+    agent, view = load("expert"), (Game.deal(0).observation(), Game.deal(0).action_mask())
+    agent.reset(0)
+    with ThreadPoolExecutor(1) as other:
+        other.submit(agent.reset, 1).result()
+        with pytest.raises(RuntimeError, match="another thread is using expert"):
+            agent.act(*view)
+        assert view[1][other.submit(agent.act, *view).result()]
+
+
+def test_one_game_may_pass_from_thread_to_thread():
+    agent, expected = load("greedy"), play(load("greedy"))
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        pools = itertools.cycle([first, second])
+        in_turns = SimpleNamespace(
+            reset=lambda seed: next(pools).submit(agent.reset, seed).result(),
+            act=lambda *view: next(pools).submit(agent.act, *view).result(),
+        )
+        assert [play(in_turns) for _ in range(3)] == [expected] * 3
+
+
+@pytest.mark.parametrize("name", ["ppo", "value"])
+def test_threads_may_share_a_policy(name):
+    observations, info = gym.make_vec(env_id(3, planning=True), 64).reset(seed=0)
+    agent, games, masks = load(name, moves="planning"), np.arange(64), info["action_mask"]
+    shared = agent.start(games)
+    with ThreadPoolExecutor(4) as pool:
+        parts = pool.map(lambda i: shared(i, observations[i], masks[i]), np.split(games, 16))
+        actions = np.concatenate(list(parts))
+    assert np.array_equal(actions, agent.start(games)(games, observations, masks))
+
+
+@pytest.mark.parametrize("name", ["tactics", "expert", "greedy", "ppo", "value"])
+def test_a_policy_refuses_an_observation_that_shows_no_position(name):
+    moves = "table" if name in ("tactics", "expert") else "planning"
+    observations, info = gym.make_vec(env_id(3, planning=moves == "planning"), 2).reset(seed=0)
+    observations[1] /= 2
+    with pytest.raises(ValueError, match=r"observation 1 shows no possible|not an observation"):
+        load(name, moves=moves).start(np.arange(2))([0, 1], observations, info["action_mask"])
+
+
+def test_a_search_does_not_rank_a_move_that_is_not_legal():
+    observation = Game.deal(0).observation(planning=True)
+    with pytest.raises(ValueError, match="with a mask of its planning moves"):
+        load("value", moves="planning").ranked_moves(observation, np.arange(158) < DRAW)

@@ -22,6 +22,9 @@ from klondike_env.engine.actions import (
 )
 from klondike_env.engine.cards import CARDS, Card, CardSet, has, next_up, only
 from klondike_env.engine.state import State, card_on, waste_top
+from klondike_env.observation import read_views
+
+NO_POSITION = -1  # in place of an action, where the observation cannot be read
 
 # (agent states, games, observations, masks, out)
 ActKernel: TypeAlias = Callable[[Records, Int64s, Floats, Bools, Int64s], None]
@@ -50,9 +53,12 @@ class Baseline(BatchedAgent):
         act, check = self.kernel(), InputCheck(self, len(seeds))
 
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-            games, observations, masks = check(games, observations, masks)
-            actions = np.empty_like(games)
-            act(agents, games, observations, masks, actions)
+            with check.lock:
+                games, observations, masks = check(games, observations, masks)
+                actions = np.empty_like(games)
+                act(agents, games, observations, masks, actions)
+            if actions.min(initial=0) == NO_POSITION:
+                read_views(observations)  # which raises, and names the row
             return actions
 
         return policy

@@ -1,6 +1,7 @@
 """`expert`: the strategy of D. R. Collins, a list of rules of which the first that applies."""
 
 from klondike_agents.baselines.compiled import (
+    NO_POSITION,
     ActKernel,
     AgentState,
     Baseline,
@@ -35,8 +36,8 @@ class Expert(Baseline):
 def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
         agent = agents[games[row]]
-        read_observation(observations[row], agent.state)
-        out[row] = _choose(agent, read_mask(masks[row]))
+        is_read = read_observation(observations[row], agent.state)
+        out[row] = _choose(agent, read_mask(masks[row])) if is_read else NO_POSITION
 
 
 @kernel

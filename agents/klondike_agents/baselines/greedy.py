@@ -1,7 +1,7 @@
 """`greedy`: the fixed order of planning moves of Bjarnason, Fern and Tadepalli (2009)."""
 
 from klondike_agents.adapter import planning
-from klondike_agents.baselines.compiled import ActKernel, AgentState, Baseline
+from klondike_agents.baselines.compiled import NO_POSITION, ActKernel, AgentState, Baseline
 from klondike_agents.interface import BatchedAgent
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
@@ -31,8 +31,8 @@ class _Greedy(Baseline):
 def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
         agent = agents[games[row]]
-        read_observation(observations[row], agent.state)
-        out[row] = _choose(agent, masks[row])
+        is_read = read_observation(observations[row], agent.state)
+        out[row] = _choose(agent, masks[row]) if is_read else NO_POSITION
 
 
 @kernel

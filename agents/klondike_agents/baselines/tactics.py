@@ -6,6 +6,7 @@ that the advice would play, and on the last pass, any card goes up.
 """
 
 from klondike_agents.baselines.compiled import (
+    NO_POSITION,
     ActKernel,
     Baseline,
     build,
@@ -42,8 +43,8 @@ class Tactics(Baseline):
 def _act(agents: Records, games: Int64s, observations: Floats, masks: Bools, out: Int64s) -> None:
     for row in range(len(games)):
         agent = agents[games[row]]
-        read_observation(observations[row], agent.state)
-        out[row] = _choose(agent.state, read_mask(masks[row]))
+        is_read = read_observation(observations[row], agent.state)
+        out[row] = _choose(agent.state, read_mask(masks[row])) if is_read else NO_POSITION
 
 
 @kernel

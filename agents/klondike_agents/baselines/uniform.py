@@ -3,7 +3,7 @@
 import numpy as np
 
 from klondike_agents.baselines.compiled import ActKernel, AgentState, Baseline
-from klondike_agents.interface import RankedMove
+from klondike_agents.interface import RankedMove, check_mask
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
 from klondike_env.engine.actions import CONCEDE, Action
@@ -20,7 +20,7 @@ class Uniform(Baseline):
         return _act
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        actions = np.flatnonzero(mask[:CONCEDE]).tolist() or [CONCEDE]
+        actions = np.flatnonzero(check_mask(mask)[:CONCEDE]).tolist() or [CONCEDE]
         return [RankedMove(action, move_text(action), 1 / len(actions)) for action in actions]
 
 

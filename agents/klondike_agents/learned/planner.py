@@ -67,7 +67,7 @@ class Planner(BatchedAgent):
         A line shows nothing new before its end, so no move is rated above the one played, though
         a fresh search from it may end on a luckier estimate.
         """
-        observations, (mask,) = batch_of_one(observation, mask)
+        _, observations, (mask,) = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
         games = cast(_Games, self._own_game or self.start(np.zeros(1, np.int64)))
         with self._one_thread():
             (played,) = games.plans_from([0], observations)
@@ -93,8 +93,9 @@ class _Games:
         self._plans: list[Plan | None] = [None] * count
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-        games, observations, _ = self._check(games, observations, masks)
-        plans = self.plans_from(games.tolist(), observations)
+        with self._check.lock:
+            games, observations, _ = self._check(games, observations, masks)
+            plans = self.plans_from(games.tolist(), observations)
         for game, (actions, foreseen, estimate) in zip(games.tolist(), plans, strict=True):
             self._plans[game] = Plan(actions[1:], foreseen[1:], estimate)
         return np.array([plan.actions[0] if plan.actions else CONCEDE for plan in plans])

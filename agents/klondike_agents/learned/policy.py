@@ -31,13 +31,14 @@ class PolicyPlayer(BatchedAgent):
         network, check = build_network(self.weights, self._definition), InputCheck(self, len(seeds))
 
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
-            _, observations, masks = check(games, observations, masks)
-            return self._logits(network, observations, masks).argmax(axis=1)
+            with check.lock:
+                _, observations, masks = check(games, observations, masks)
+                return self._logits(network, observations, masks).argmax(axis=1)
 
         return policy
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        observations, masks = batch_of_one(observation, mask)
+        _, observations, masks = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
         logits = self._logits(build_network(self.weights, self._definition), observations, masks)[0]
         return rank_by_scores(logits, masks[0])
 

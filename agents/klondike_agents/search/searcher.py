@@ -16,8 +16,8 @@ from klondike_env.compiler.bits import widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int32s, Int64s, Records
 from klondike_env.encoders.features import OBSERVATION_SIZE, read_observation, write_observation
-from klondike_env.engine.actions import CONCEDE, Action
-from klondike_env.engine.planning import apply_planning_move
+from klondike_env.engine.actions import CONCEDE, Action, is_among
+from klondike_env.engine.planning import apply_planning_move, planning_moves
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
 from klondike_env.engine.state import State
 
@@ -60,7 +60,10 @@ class Searcher:
             seen, moves = observations[start : start + capacity], first[start : start + capacity]
             searches = self._searches[: len(seen)]
             if not _begin(seen, moves, self._for_dollars, self._states, searches):
-                raise ValueError("this is not an observation of a game; has a wrapper changed it?")
+                raise ValueError(
+                    "this is not an observation of a game, with a mask of its planning moves; "
+                    "has a wrapper changed it?"
+                )
             explore(searches, self._network, self._effort.search)
             plans += map(self._plan, range(len(seen)), moves.tolist())
         return plans
@@ -89,13 +92,15 @@ class Searcher:
 def _begin(
     observations: Floats, first: Int64s, for_dollars: bool, states: Records, searches: Records
 ) -> bool:
-    """Returns whether all are observations."""
+    """Returns whether all are observations, and their first moves legal."""
     for index in range(len(searches)):
         search: Search = searches[index]
         if not read_observation(observations[index], states[index]):
             return False
         now = root = read_state(states[index], search.layout)
         if first[index] != ANY_MOVE:
+            if not is_among(planning_moves(states[index]), first[index]):
+                return False
             root = play(now, search.layout, first[index])
         worried_back = root.foundations < now.foundations
         begin(search, root, stake_at(root if worried_back else now, for_dollars))

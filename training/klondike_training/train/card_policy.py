@@ -47,7 +47,8 @@ class CardPolicy(MaskableActorCriticPolicy):
         width: int | None = None,
         **keywords: Any,
     ) -> None:
-        is_ours = observation_space.shape in ((OBSERVATION_SIZE,), (WORDS,))  # or packed features
+        is_packed = observation_space.shape == (WORDS,) and observation_space.dtype == np.int64
+        is_ours = is_packed or observation_space.shape == (OBSERVATION_SIZE,)
         if not is_ours or getattr(action_space, "n", 0) != ACTIONS:
             raise ValueError("CardPolicy needs the unchanged spaces of a Klondike environment")
         layers = rounds if layers is None and network is None else layers
