@@ -1,6 +1,8 @@
 """TD(λ) on afterstates: learn the chance of a win after each move, and play the best one.
 
-    python examples/afterstate_td.py
+    python examples/afterstate_td.py --deals test:2000
+
+After a million steps, which take 55 s, it wins 28.9% of those deals (27.0 to 30.9%).
 
 An afterstate is the position after a move, before any card that it uncovers is turned. It follows
 from the observation alone, so this agent looks one move ahead and is still a fair player. To try a

@@ -1,6 +1,8 @@
 """Determinised rollouts: a search that learns nothing, and sees no face-down card.
 
-    python examples/determinised_rollouts.py
+    python examples/determinised_rollouts.py --deals test:500
+
+At 0.2 s a game, it wins 26.2% of those deals (22.5 to 30.2%), where `greedy` alone wins 14.2%.
 
 For each decision it deals the unseen cards in several ways, tries every move in each of these
 worlds, and lets the shipped `greedy` play on. The move that earns most is played.

@@ -1,9 +1,11 @@
 """Masked PPO in plain PyTorch, on the planning game.
 
-    python examples/masked_ppo.py --draw 3 --steps 1000000 --seed 0 --out runs/masked-ppo/0
-    klondike evaluate examples/masked_ppo.py:Player:path=runs/masked-ppo/0/best.pt --draw 3
+    python examples/masked_ppo.py --draw 3 --seed 0 --out runs/mine
+    klondike evaluate mine=examples/masked_ppo.py:Player:path=runs/mine/best.pt --deals test:2000
 
-The mask enters in one place: `Network` takes the logits outside it down to minus infinity.
+After a million steps, which take 105 s, it wins 25.8% of those deals (23.9 to 27.7%).
+
+The mask enters in one place: `Network` sets the logits outside it to minus infinity.
 """
 
 from pathlib import Path
@@ -22,23 +24,33 @@ GAMES = 128
 ROLLOUT_STEPS = 16
 BATCH_SIZE = 256
 EPOCHS = 1  # games are cheaper than gradients
-LEARNING_RATE = 5e-3  # falls linearly to zero
-GAMMA = 0.98
+LEARNING_RATE = 3e-3  # falls linearly to zero
+GAMMA = 0.995
 LAMBDA = 0.85
 CLIP = 0.2
-VALUE_WEIGHT = 0.5
-ENTROPY_WEIGHT = 0.04
+VALUE_WEIGHT = 2
+ENTROPY_WEIGHT = 0.02
 MAX_GRADIENT_NORM = 0.5
 VALIDATE_EVERY = 50  # updates
 
+# A card is `4 * rank + suit`, with the red suits first. A row marks the cards that wait for it.
+RANK, SUIT = torch.arange(CARDS) // 4, torch.arange(CARDS) % 4
+LIES_ON = (RANK[:, None] - 1 == RANK) & (SUIT[:, None] // 2 != SUIT // 2)
+GOES_UP_AFTER = (RANK[:, None] + 1 == RANK) & (SUIT[:, None] == SUIT)
+RELATIONS = torch.cat([LIES_ON, GOES_UP_AFTER]).float()
+
 
 class Network(nn.Module):
-    """An action is `3 * card + target`, so all cards share the weights that score moves."""
+    """An action is `3 * card + target`, so all cards share the weights that score moves.
+
+    Each card first hears from the cards that wait for it, and then from the whole table.
+    """
 
     def __init__(self, width=32):
         super().__init__()
         self.card = nn.Linear(16, width)
         self.rank = nn.Parameter(torch.zeros(13, width))
+        self.messages = nn.Linear(3 * width, width)
         self.table = nn.Sequential(nn.Linear(width + 16, 64), nn.ReLU(), nn.Linear(64, width))
         self.card_moves = nn.Linear(width, 3)
         self.other_moves = nn.Linear(width, 2)  # draw and concede
@@ -46,7 +58,9 @@ class Network(nn.Module):
 
     def forward(self, observations, masks):
         cards = observations[:, OBSERVATION_SLICES["cards"]].unflatten(1, (CARDS, 16))
-        cards = self.card(cards) + self.rank.repeat_interleave(4, 0)
+        cards = (self.card(cards) + self.rank[RANK]).relu()
+        heard = RELATIONS.expand(len(cards), -1, -1) @ cards
+        cards = cards + self.messages(torch.cat([cards, *heard.split(CARDS, 1)], 2))
         table = [cards.relu().sum(1) / 8, observations[:, OBSERVATION_SLICES["globals"]]]
         table = self.table(torch.cat(table, 1))
         cards = (cards + table[:, None]).relu()

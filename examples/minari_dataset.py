@@ -1,10 +1,11 @@
-"""The demonstrations of behaviour_cloning.py as a Minari data set, for offline learning.
+"""Demonstrations as a Minari data set, for offline learning. It needs `minari[create,hdf5]`.
 
-    pip install "minari[create,hdf5]"
     python examples/minari_dataset.py
 
+In 15 s it writes 1,000 games, or 215 MB, to `~/.minari` or `$MINARI_DATASETS_PATH`.
+
 Minari also keeps the observation after a game's last move, so each game is played again from its
-deal and its actions. The data set goes to `~/.minari`, or to `$MINARI_DATASETS_PATH`.
+deal and its actions.
 """
 
 import gymnasium as gym

@@ -1,11 +1,13 @@
 """PPO with a recurrent policy, at the table, on only what lies in sight.
 
-    python examples/recurrent_ppo.py --draw 3 --steps 1000000 --seed 0 --out runs/recurrent-ppo/0
-    klondike evaluate examples/recurrent_ppo.py:Player:path=runs/recurrent-ppo/0/best.pt --draw 3
+    python examples/recurrent_ppo.py --draw 3 --seed 0 --out runs/gru
+    klondike evaluate gru=examples/recurrent_ppo.py:Player:path=runs/gru/best.pt --deals test:2000
 
-The `"visible"` observation hides the stock and the buried waste, so a GRU has to remember them.
-Every draw is a step here, which makes this far harder than the planning game of masked_ppo.py.
-The mask still leaves out repeated positions. To deny it that memory too, pass `repeats="allow"`.
+After a million steps, which take 120 s, it wins 17.4% of those deals (15.8 to 19.2%). That is
+about what a list of rules wins, and it gains little after 100,000 steps: it is a baseline to beat.
+
+The `"visible"` observation hides the stock and the buried waste, and every draw is a step. The
+mask is memory too, as it leaves out repeats; `repeats="allow"` on `make_vec` and `Run` ends that.
 """
 
 from pathlib import Path
@@ -17,7 +19,7 @@ from torch import nn
 from torch.distributions import Categorical
 
 from klondike_agents import BatchedAgent
-from klondike_env import CARD_SLICES, CARDS, env_id
+from klondike_env import CARD_SLICES, CARDS, DRAW, env_id
 from klondike_training import Run
 
 GAMES = 128
@@ -55,13 +57,14 @@ class Network(nn.Module):
             observations[..., CARD_SLICES[name]]
             for name in ("pile", "place", "face_down", "waste_size", "stock_size")
         )
-        below = nn.functional.pad(face_down, (1, 3)).gather(-1, pile.long())  # 0 outside columns
+        # Piles 1 to 7 are the columns, so this counts the face-down cards below each card.
+        below = nn.functional.pad(face_down, (1, 3)).gather(-1, pile.long())
         covers = (place == below + 1) & (below > 0)
         up, *builds = masks[..., : 3 * CARDS].unflatten(-1, (CARDS, 3)).unbind(-1)
         cards = torch.stack([below / 6, covers, place / 12, up, sum(builds)], -1)
         cards = self.card(cards) + self.pile(pile.long()) + self.rank.repeat_interleave(4, 0)
-        table = [cards.relu().sum(-2) / 8, face_down / 6, waste / 24, stock / 24, masks[..., -2:-1]]
-        return cards, torch.cat(table, -1)
+        sizes = face_down / 6, waste / 24, stock / 24
+        return cards, torch.cat([cards.relu().sum(-2) / 8, *sizes, masks[..., [DRAW]]], -1)
 
     def forward(self, memory, observations, masks, firsts):
         """The inputs are by step and then by game. `firsts` marks the start of a new game."""
