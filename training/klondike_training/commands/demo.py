@@ -9,33 +9,47 @@ from klondike_training.commands import options
 from klondike_training.commands.output import output_folder
 
 _RIVALS = ("random", "greedy", "tactics", "expert", "ppo", "value", "lookahead")
+_VALUE_STEPS = 2  # for each of PPO's, which takes about as long
+_VALIDATION = {"validations": 5, "validation_deals": 400}
 
 
 def demo(
-    steps: Annotated[int, Option(metavar="N", help="Of training, for each draw.")] = 450_000,
+    steps: Annotated[
+        int, Option(metavar="N", help="Of PPO, for each draw. The value takes twice as many.")
+    ] = 450_000,
     deals: options.Deals = "test:1000",
     seed: options.Seed = 0,
     out: options.Out = None,
     resume: options.Resume = False,
     jobs: options.Jobs = None,
+    device: options.Device = "auto",
 ) -> None:
-    """Train PPO on both draws, play it against the shipped agents, and write a report."""
+    """Train a policy and a value on both draws, play the shipped agents, and write a report."""
     from klondike_training.runs.folder import open_run
     from klondike_training.runs.specs import parse_deals
     from klondike_training.train.settings import PPOSettings
 
     PPOSettings.checked({"steps": steps, "seed": seed})
     settings = {"steps": steps, "seed": seed, **parse_deals(deals).settings()}
-    train = klondike_training.train_ppo  # a missing extra shows before anything is written
+    # A missing extra or device shows before anything is written.
+    train_ppo, train_value = klondike_training.train_ppo, klondike_training.train_value
+    from klondike_training.train.devices import pick_device
+
+    device = str(pick_device(device))
     with (
         output_folder(out, "demo", resume) as folder,
         open_run(folder, "demo", settings, resume=resume),
     ):
         for draw in (1, 3):
-            print(f"\nDraw-{draw}: training MaskablePPO for {steps:,} steps, then playing {deals}")
+            print(f"\nDraw-{draw}: training MaskablePPO and a value, then playing {deals}")
             shared: dict[str, Any] = {"draw": draw, "seed": seed, "resume": resume, "jobs": jobs}
-            trained = train(folder / f"train-draw{draw}", steps=steps, **shared)
-            agents = {"ppo, just trained": str(trained)} | {name: name for name in _RIVALS}
+            training = shared | {"device": device}
+            policy = train_ppo(folder / f"train-draw{draw}", steps=steps, **training)
+            value = train_value(
+                folder / f"value-draw{draw}", steps=_VALUE_STEPS * steps, **training, **_VALIDATION
+            )
+            agents = {"ppo, just trained": str(policy), "value, just trained": str(value)}
+            agents |= {name: name for name in _RIVALS}
             games = folder / f"evaluate-draw{draw}"
             results = klondike_training.evaluate(agents, deals=deals, out=games, **shared)
             klondike_training.print_results(results, paired=False)

@@ -90,9 +90,5 @@ Cluster = Annotated[
 ]
 Device = Annotated[
     str,
-    Option(
-        metavar="NAME",
-        help="cpu, cuda, or auto: a GPU if one works.",
-        rich_help_panel="Run",
-    ),
+    Option(metavar="NAME", help="cpu, cuda, or auto: a GPU if one works.", rich_help_panel=_RUN),
 ]

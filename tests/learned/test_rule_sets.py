@@ -1,0 +1,50 @@
+"""`value` and `lookahead` under the rules other than the defaults."""
+
+from dataclasses import asdict
+from itertools import chain, product
+
+import pytest
+
+import twin
+from klondike_agents import load
+from klondike_env import CONCEDE, Rules, deck_of, move_text
+from klondike_training import evaluate
+from playing import steps_of
+
+EVERY = [Rules(*options) for options in product([1, 3], [1, 3, None], [True, False], [True, False])]
+TRAINED = [Rules(3, 3), Rules(1, 1), Rules(1, 3), Rules(3, None, False, False)]
+CASES = [("value", rules) for rules in EVERY] + [("lookahead:effort=1", rules) for rules in TRAINED]
+
+
+@pytest.mark.parametrize(("name", "rules"), CASES, ids=str)
+def test_every_reported_game_replays_on_the_twin_to_the_same_score(name, rules):
+    games = evaluate(name, deals="0:6", jobs=1, **asdict(rules)).games
+    assert set(games["end_reason"]) <= {"won", "locked", "conceded"}
+    assert games["vegas_score"].max() > -52
+    for game in games.itertuples():
+        table = twin.replay(game.deal, game.moves, **asdict(rules))
+        assert (table.won, table.score) == (game.won, game.score)
+        assert table.vegas_score == game.vegas_score
+
+
+@pytest.mark.parametrize("name", ["value", "lookahead:effort=1"])
+@pytest.mark.parametrize("rules", TRAINED, ids=str)
+@pytest.mark.parametrize(
+    "places", [(21, 15), (21, 51), (48, 51)], ids=["columns", "column and stock", "stock"]
+)
+def test_moves_are_the_same_until_a_differing_card_is_seen(name, rules, places):
+    agent, deck, other = load(name, **asdict(rules)), deck_of(2), deck_of(2)
+    first, second = places
+    other[first], other[second] = deck[second], deck[first]
+    differing = {twin.CARDS[deck[place]] for place in places}
+    table, compared = twin.Twin(deck, **asdict(rules)), 0
+    games = (steps_of(agent, {"deck": each}, **asdict(rules)) for each in (deck, other))
+    moves, other_moves = ([action for _, _, action, _ in game] for game in games)
+    for move, other_move in zip(moves, other_moves, strict=False):
+        if not differing <= {*table.never_drawn, *chain(*table.face_down)}:
+            break
+        assert move == other_move
+        compared += 1
+        if move != CONCEDE:
+            table.play(move_text(move))
+    assert compared >= 7  # the draws before the last cards of the stock
