@@ -141,7 +141,7 @@ def environment_calls(rng):
     yield lambda deals: restarted(deal=deals), [three]
     yield lambda cards: restarted(deck=cards), [deck]
     yield lambda chosen: restarted(reset_mask=chosen), [three > 0]
-    yield lambda rows: restarted(position=worlds[np.clip(rows, 0, 2).astype(int)]), [three]
+    yield lambda rows: restarted(position=worlds[np.asarray(rows, int) % ROWS]), [three]
     yield lambda games: restarted(position=Positions(games)), [np.array(list(worlds))]
     yield lambda pool: stepped(gym.make_vec, [157], deals=pool, autoreset_mode="SameStep"), [three]
     yield lambda cards: played_on(Game.from_deck(cards)), [deck]
