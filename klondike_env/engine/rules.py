@@ -31,11 +31,11 @@ from klondike_env.engine.cards import (
 from klondike_env.engine.state import (
     UNLIMITED,
     State,
-    card_at,
-    cut_column,
     has_gap,
     leftmost_gap,
     locate,
+    move_run,
+    pop_column,
     pop_waste,
     push_card,
     waste_top,
@@ -141,7 +141,7 @@ def apply_move(state: State, action: Action) -> None:
         _lift(state, card)
         state.foundations |= only(card)
     elif has(state.face_up, card):
-        _move_run(state, card, destination(state, action))
+        move_run(state, card, destination(state, action))
     else:
         _lift(state, card)
         push_card(state, destination(state, action), card)
@@ -151,18 +151,8 @@ def apply_move(state: State, action: Action) -> None:
 def _lift(state: State, card: Card) -> None:
     """Take one card off the top of its pile."""
     if has(state.face_up, card):
-        column, row = locate(state, card)
-        cut_column(state, column, row)
+        pop_column(state, card)
     elif has(state.foundations, card):
         state.foundations &= ~only(card)
     else:
         pop_waste(state)
-
-
-@kernel
-def _move_run(state: State, card: Card, to_column: int) -> None:
-    column, row = locate(state, card)
-    height = int(state.heights[column])
-    cut_column(state, column, row)  # the cards stay readable where they were
-    for lifted in range(row, height):
-        push_card(state, to_column, card_at(state, column, lifted))

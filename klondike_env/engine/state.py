@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from klondike_env.compiler.bits import as_index, bits_below, count_bits, lowest_bit, pick, widen
-from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Int8s, Record
 from klondike_env.compiler.simd import equal_bits, members_at
 from klondike_env.engine.cards import CARDS, NO_CARD, Card, CardSet, has, only
@@ -181,18 +181,44 @@ def push_card(state: State, column: int, card: Card) -> None:
 
 
 @kernel
-def cut_column(state: State, column: int, row: int) -> None:
-    """Take the cards from `row` up off a column. An uncovered face-down card turns."""
-    lifted = 0
-    for above in range(row, int(state.heights[column])):
-        lifted |= only(card_at(state, column, above))
+def pop_column(state: State, card: Card) -> None:
+    """Take a card off the top of its column."""
+    column, row = locate(state, card)
+    state.face_up &= ~only(card)
+    state.tops &= ~only(card)
+    _uncover(state, card, column, row)
+
+
+@kernel
+def move_run(state: State, card: Card, to_column: int) -> None:
+    """Move a face-up card, with those on it."""
+    column, row = locate(state, card)
+    height, target = as_index(state.heights[column]), as_index(to_column)
+    base = as_index(state.heights[target])
+    for offset in range(height - row):
+        moved = as_index(card_at(state, column, row + offset))
+        state.columns[target, base + offset] = moved
+        state.column_of[moved], state.row_of[moved] = target, base + offset
+    state.heights[target] = base + height - row
+    _uncover(state, card, column, row)
+    if base:
+        state.tops &= ~only(card_at(state, target, base - 1))
+    else:
+        state.heads |= only(card)
+        state.floor |= only(card)
+
+
+@inlined_kernel
+def _uncover(state: State, card: Card, column: int, row: int) -> None:
+    """End a column below `card`, which has left its `row`. A face-down card there turns."""
     state.heights[column] = row
-    state.face_up &= ~lifted
-    state.heads &= ~lifted
-    state.tops &= ~lifted
-    state.floor &= ~lifted
+    if not has(state.heads, card):
+        state.tops |= only(card_at(state, column, as_index(row - 1)))
+        return
+    state.heads &= ~only(card)
+    state.floor &= ~only(card)
     if row > 0:
-        state.face_down[column] = min(int(state.face_down[column]), row - 1)
+        state.face_down[column] = row - 1
         _index_card(state, column, row - 1)
 
 
