@@ -157,10 +157,21 @@ def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> Non
         print(f"| {' | '.join(row)} |", flush=True)
 
 
+def report_observations(draw: int) -> None:
+    def row(kind: str) -> list[str]:
+        forms = [batched(env_id(draw), observation=kind, repeats=r) for r in ("mask", "allow")]
+        if ENCODERS[kind].remembers_stock:
+            forms.append(batched(env_id(draw, planning=True), observation=kind))
+        return [f'`"{kind}"`', *beside(open_spiel(), *forms), ""][: len(header)]
+
+    header = ["Observation", "Table", 'Table, `repeats="allow"`', "Planning"]
+    title = f"Steps a second in {GAMES} games of `make_vec` on one thread, against OpenSpiel"
+    print_table(title, header, map(row, ENCODERS))
+
+
 def report_forms(draw: int) -> None:
     forms = {
         "`gym.make`": single,
-        f"`make_vec`, {GAMES} games": batched,
         f"`make_vec`, {MANY_GAMES:,} games on {CORES} threads": partial(
             batched, size=MANY_GAMES, threads=CORES
         ),
@@ -168,17 +179,7 @@ def report_forms(draw: int) -> None:
     }
     names = env_id(draw), env_id(draw, planning=True)
     rows = ([label, *beside(open_spiel(), *map(form, names))] for label, form in forms.items())
-    print_table("Steps a second, against OpenSpiel", ["Form", "Table", "Planning"], rows)
-
-
-def report_observations(draw: int) -> None:
-    def row(kind: str) -> list[str]:
-        forms = [batched(env_id(draw), observation=kind, repeats=each) for each in repeats]
-        return [f'`"{kind}"`', *beside(open_spiel(), *forms)]
-
-    repeats = ("mask", "allow")
-    header = ["Observation", *(f'`repeats="{each}"`' for each in repeats)]
-    print_table(f"Steps a second in {GAMES} table games", header, map(row, ENCODERS))
+    print_table("Steps a second in the other forms", ["Form", "Table", "Planning"], rows)
 
 
 def game_rollouts(draw: int, planning: bool, depth: int) -> Stepper:
@@ -247,9 +248,9 @@ def training_steps_a_second(train: Callable, draw: int, steps: int = 49_152) -> 
 
 
 def report_training(draw: int) -> None:
-    trainers = {"`ppo`, a move": train_ppo, "`value`, a position": train_value}
+    trainers = {"`ppo`": train_ppo, "`value`": train_value}
     rows = ([name, figure(training_steps_a_second(each, draw))] for name, each in trainers.items())
-    print_table("Training", ["Trainer, and its step", "Steps a second"], rows)
+    print_table("Training", ["Trainer", "Moves a second"], rows)
 
 
 def seconds_to_run(arguments: list[str], cache: str) -> float:
@@ -268,8 +269,8 @@ def report_start(draw: int) -> None:
 
 
 SECTIONS = {
-    "forms": report_forms,
     "observations": report_observations,
+    "forms": report_forms,
     "gains": report_gains,
     "agents": report_agents,
     "training": report_training,
