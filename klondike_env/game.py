@@ -158,7 +158,7 @@ class Game:
 
     @classmethod
     def from_observation(cls, observation: ArrayLike) -> Self:
-        """The position in a `"features"` or `"cards"` observation. Unseen cards are unknown."""
+        """The position in `"features"`, `"cards"` or `"text"`. Unseen cards are unknown."""
         return cls(*decode_observation(observation))
 
     @property

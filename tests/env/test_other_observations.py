@@ -83,11 +83,16 @@ def test_cards_decodes_to_the_same_view_as_features(rules):
         steps = [each.step(actions) for each in envs]
 
 
+def test_text_decodes_to_the_same_view_as_features():
+    game = Game.from_text(POSITION)
+    assert Game.from_observation(game.observation("text")) == game
+
+
 def test_what_cannot_be_read_back_is_refused():
     game = Game.from_text(POSITION)
     cards = game.observation("cards")
     damaged = [np.where(np.arange(len(cards)) == index, 40, cards) for index in (0, 52, 104, 116)]
-    others = map(game.observation, ("visible", "pixels", "text"))
+    others = *map(game.observation, ("visible", "pixels")), "a prompt"
     for bad in (cards / 2, cards * np.nan, -1.0 * cards, 0 * cards, *damaged, *others):
         with pytest.raises(ValueError, match="observation"):
             Game.from_observation(bad)
