@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from klondike_training.commands import demo, evaluate, hint, play, replay, report, solve, train
+from klondike_training.commands import (
+    benchmark,
+    demo,
+    evaluate,
+    hint,
+    play,
+    replay,
+    report,
+    solve,
+    train,
+)
 
 _INTERRUPTED = 130  # the status after Ctrl-C
 _LONGEST_ERROR = 1000
@@ -24,6 +34,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.add_typer(train.app, name="train")
 app.command()(evaluate.evaluate)
+app.command()(benchmark.benchmark)
 app.command()(report.report)
 app.command()(replay.replay)
 app.command()(play.play)

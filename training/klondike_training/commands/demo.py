@@ -10,7 +10,7 @@ from klondike_training.commands.output import output_folder
 
 _RIVALS = ("random", "greedy", "tactics", "expert", "ppo", "value", "lookahead")
 _VALUE_STEPS = 2  # for each of PPO's, which takes about as long
-_VALIDATION = {"validations": 5, "validation_deals": 400}
+_VALIDATION: dict[str, Any] = {"validations": 5, "validation_deals": 400}
 
 
 def demo(
@@ -43,7 +43,7 @@ def demo(
         for draw in (1, 3):
             print(f"\nDraw-{draw}: training MaskablePPO and a value, then playing {deals}")
             shared: dict[str, Any] = {"draw": draw, "seed": seed, "resume": resume, "jobs": jobs}
-            training = shared | {"device": device}
+            training: dict[str, Any] = shared | {"device": device}
             policy = train_ppo(folder / f"train-draw{draw}", steps=steps, **training)
             value = train_value(
                 folder / f"value-draw{draw}", steps=_VALUE_STEPS * steps, **training, **_VALIDATION

@@ -25,9 +25,7 @@ def evaluate(
     worry_back: options.WorryBack = True,
     split_runs: options.SplitRuns = True,
     deals: options.Deals = "validation:1000",
-    planning: Annotated[
-        bool, Option("--planning", help="Your functions and SB3 models choose planning moves.")
-    ] = False,
+    planning: options.Planning = False,
     observation: options.Observation = "features",
     repeats: options.Repeats = "mask",
     illegal: options.Illegal = "raise",

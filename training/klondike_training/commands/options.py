@@ -26,6 +26,9 @@ SplitRuns = Annotated[
     bool, Option(help="Part of a run may move between columns.", rich_help_panel=_RULES)
 ]
 
+Planning = Annotated[
+    bool, Option("--planning", help="Your functions and SB3 models choose planning moves.")
+]
 Observation = Annotated[
     str,
     Option(

@@ -36,9 +36,7 @@ def replay(
     hindsight: Annotated[
         bool, Option(help="Let the solver find the move that lost a winnable game.")
     ] = True,
-    planning: Annotated[
-        bool, Option("--planning", help="Your functions and SB3 models choose planning moves.")
-    ] = False,
+    planning: options.Planning = False,
     seed: options.Seed = 0,
     draw: options.Draw = 3,
     passes: options.Passes = None,

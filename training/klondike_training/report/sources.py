@@ -16,6 +16,7 @@ from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
 # Results, a run's folder, a folder with runs inside, or a list of these.
 RunsLike: TypeAlias = Results | StrPath | Iterable[Any]
 
+_HOLDERS = ("demo", "benchmark")  # the commands whose folders only hold other runs
 _DEEPEST = 3  # how many folders down a run is looked for
 
 
@@ -93,7 +94,7 @@ def _name(folder: Path) -> str:
 
 def _walk(folder: Path, depth: int) -> Iterator[tuple[Path, str | None]]:
     """Each run with its command, and with None the outermost folders that hold no run."""
-    if (folder / RUN_FILE).is_file() and (command := read_run(folder)["command"]) != "demo":
+    if (folder / RUN_FILE).is_file() and (command := read_run(folder)["command"]) not in _HOLDERS:
         yield folder, command
         return
     inside = sorted(folder.iterdir()) if depth else []

@@ -1,0 +1,74 @@
+"""Train and score our rows of docs/benchmark.md, and plot their curves in draw-3.
+
+    python benchmarks/million_steps.py runs/million docs/images/learning-curves.png
+
+It takes about an hour of one core. Finished runs are kept, so it can be stopped and started again.
+"""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import typer
+from stable_baselines3.common.utils import LinearSchedule
+
+from klondike_env import env_id
+from klondike_training import ValidationCallback, plot_learning_curves, train_ppo, train_value
+from klondike_training.commands.benchmark import DRAWS, SEEDS, benchmark
+from klondike_training.runs.folder import RUN_FILE, read_run
+from klondike_training.train.devices import one_torch_thread
+from klondike_training.train.ppo_sb3 import build_model
+from klondike_training.train.settings import PPOSettings
+
+STEPS = 1_000_000
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def train_mlp(out: Path, draw: int, seed: int, steps: int) -> None:
+    """The settings of `klondike train ppo`, with SB3's own policy and a lower learning rate."""
+    model = build_model(PPOSettings(draw=draw, seed=seed), "MlpPolicy", net_arch=[128, 128])
+    model.lr_schedule = LinearSchedule(1e-3, 0, 1)
+    callback = ValidationCallback(env_id(draw, planning=True), every=steps // 10, folder=out)
+    with one_torch_thread():
+        model.learn(steps, callback)
+
+
+def train_example(name: str, out: Path, **options: int) -> None:
+    flags = [f"--{option}={value}" for option, value in options.items()]
+    subprocess.run([sys.executable, EXAMPLES / name, f"--out={out}", *flags], check=True)
+
+
+def example(name: str) -> tuple[Callable[..., object], str]:
+    return partial(train_example, name), f"{EXAMPLES / name}:Player:path=RUN/best.pt"
+
+
+# By name: how it trains, and the agent that its RUN leaves.
+ROWS: dict[str, tuple[Callable[..., object], str]] = {
+    "value": (partial(train_value, jobs=1), "RUN"),
+    "card-ppo": (partial(train_ppo, jobs=1), "RUN"),
+    "plain-ppo": example("masked_ppo.py"),
+    "mlp-ppo": (train_mlp, "RUN:planning=true"),
+    "recurrent-ppo": example("recurrent_ppo.py"),
+}
+
+
+def main(folder: Path, picture: Path) -> None:
+    for name, draw, seed in product(ROWS, DRAWS, SEEDS):
+        out = folder / f"draw{draw}" / name / str(seed)
+        if not ((out / RUN_FILE).exists() and read_run(out)["finished"]):
+            shutil.rmtree(out, ignore_errors=True)
+            ROWS[name][0](out, draw=draw, seed=seed, steps=STEPS)
+    entries = [
+        f"{name}=" + agent.replace("RUN", f"{folder}/draw{{draw}}/{name}/{{seed}}")
+        for name, (_, agent) in ROWS.items()
+    ]
+    benchmark(entries, out=folder / "scores", resume=True)
+    plot_learning_curves(folder / "draw3", x="steps").savefig(picture, dpi=110)
+
+
+if __name__ == "__main__":
+    typer.run(main)
