@@ -83,6 +83,8 @@ def parse_move(text: str) -> Action:
 
 
 def check_action(action: object) -> Action:
+    if type(action) is int and 0 <= action < ACTIONS:  # the usual case, at every step
+        return action
     return check_integer("an action", action, 0, ACTIONS - 1)
 
 

@@ -103,7 +103,7 @@ class KlondikeVecEnv(VecEnv):
         pairs = zip(self._seeds, options, strict=True)
         starts = [Start.checked(*pair, self.rules) for pair in pairs]
         observations, masks = self._batch.start(starts, positions=positions)
-        self._masks = masks != 0
+        self._masks = masks.astype(np.bool_)
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = [game_info(self._batch.options.info, mask) for mask in masks]
@@ -116,7 +116,7 @@ class KlondikeVecEnv(VecEnv):
 
     def step_wait(self) -> tuple[Any, Floats, Bools, list[dict[str, Any]]]:
         observations, masks = self._batch.step(self._actions)
-        self._masks, outcomes = masks != 0, self._batch.outcomes
+        self._masks, outcomes = masks.astype(np.bool_), self._batch.outcomes
         dones = outcomes["terminated"] | outcomes["truncated"]
         infos = self._infos(masks, outcomes["illegal"] & ~dones)
         self._report_endings(dones, masks, infos)
@@ -167,8 +167,9 @@ class KlondikeVecEnv(VecEnv):
 
     def _infos(self, masks: Int8s, illegal: Bools) -> list[Info]:
         """As if every game went on."""
-        usual = {**game_info(self._batch.options.info, masks[0]), "TimeLimit.truncated": False}
-        infos = [{**usual, "action_mask": mask} for mask in masks]
+        usual = game_info(self._batch.options.info, masks[0])
+        usual["TimeLimit.truncated"] = False
+        infos = [dict(usual, action_mask=mask) for mask in masks]
         for index in illegal.nonzero()[0].tolist():
             infos[index]["illegal"] = True
         return infos

@@ -1,6 +1,7 @@
 """The games behind every form of the environment, with the checks that kernels leave out."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -10,28 +11,26 @@ from numpy.typing import ArrayLike, NDArray
 from klondike_env.checks import check_integer, check_names
 from klondike_env.compiler.bits import signed
 from klondike_env.compiler.records import Bools, Int8s, Int64s, Records
+from klondike_env.compiler.specialised import Specialised
 from klondike_env.deals import LAST_DEAL, check_deal, check_deck, deal_pool
 from klondike_env.encoders.registry import ENCODERS
-from klondike_env.engine.actions import ACTIONS, CONCEDE, Action
+from klondike_env.engine.actions import ACTIONS, CONCEDE
 from klondike_env.engine.episode import NO_LIMIT, is_legal
 from klondike_env.engine.state import State
 from klondike_env.envs.mask_watch import MaskWatch
-from klondike_env.envs.memory import Recycler
+from klondike_env.envs.memory import array_maker
 from klondike_env.envs.options import Options
 from klondike_env.envs.stepping import (
     DISABLED,
     GIVEN,
-    ILLEGAL,
     NONE_REFUSED,
     NUMBERED,
     PLACED,
-    REFUSED,
     Outcome,
     Slot,
     Tally,
     first_refused,
     start_games,
-    step_game,
     step_games,
     write_masks,
 )
@@ -123,9 +122,12 @@ class Batch:
         options.write(self.slots["episode"])
         self.outcomes = Outcome.array(self.size)
         encoder = ENCODERS[options.observation]
-        self._observations = Recycler((self.size, *encoder.shape), encoder.dtype)
+        self._new_observations = array_maker((self.size, *encoder.shape), encoder.dtype)
+        self._new_masks = partial(np.empty, (self.size, ACTIONS), np.dtype(np.int8))
         self._states = State.array(self.size)
         self._finals = State.array(self.size), self._new_masks()
+        self._start_games, self._write_masks = Specialised(start_games), Specialised(write_masks)
+        self._step_games, self._encode = Specialised(step_games), Specialised(encoder.write)
         self._watch, self._lock = MaskWatch(), Lock()
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
@@ -154,10 +156,11 @@ class Batch:
                     self._prepare(index, start)
             if positions is not None:
                 self._place(chosen, positions[chosen])
-            masks = self._new_masks()
-            start_games(self.slots, self.pool, chosen, self._states, masks)
+            observations, masks = self._new_observations(), self._new_masks()
+            self._start_games.call(self.slots, self.pool, chosen, self._states, masks)
+            self._encode.call(self._states, masks, observations)
             self.has_started = True
-            return self._observe(masks), masks
+            return observations, masks
 
     def step(self, actions: ArrayLike) -> Inputs:
         """Step every slot, or raise and step none. Returns the observations and masks."""
@@ -165,43 +168,26 @@ class Batch:
         checked, masks = self._checked_actions(actions), self._new_masks()
         step = self._step_all if self.threads.count == 1 else self._step_in_parts
         with self._lock:
-            inputs = self._observations.empty(), masks
+            inputs = self._new_observations(), masks
             refused, taken, illegal = step(checked, inputs)
         if refused != NONE_REFUSED:
             self._refuse(refused, np.asarray(actions)[refused].item())
         self._watch.count_step(taken, illegal)
         return inputs
 
-    def step_alone(self, action: Action) -> tuple[Any, Int8s, float, int, bool]:
-        """`step` for a batch of one that never restarts by itself, with less work in Python.
-
-        Returns the observation, the mask, the reward, the ending and whether `action` is illegal.
-        """
-        self.check_started()
-        masks = self._new_masks()
-        with self._lock:
-            legality, reward, ending = step_game(self.slots, action, self._states, masks)
-            if legality == REFUSED:
-                self._refuse(0, action)
-            observation = self._observe(masks)[0]
-        illegal = legality == ILLEGAL
-        self._watch.count_step(1, illegal)
-        return observation, masks[0], reward, ending, illegal
-
     def final_inputs(self, rows: Int64s) -> Inputs:
         """The last observations and masks of games that the latest step ended and replaced."""
         with self._lock:
             states, masks = (each.take(rows, axis=0) for each in self._finals)
-        encoder = ENCODERS[self.options.observation]
-        observations = encoder.empty(len(rows))
-        encoder.write(states, masks, observations)
+        observations = ENCODERS[self.options.observation].empty(len(rows))
+        self._encode.call(states, masks, observations)
         return observations, masks
 
     def masks(self) -> Bools:
         self.check_started()
         masks = self._new_masks()
         with self._lock:
-            write_masks(self.slots, masks)
+            self._write_masks.call(self.slots, masks)
         return masks.view(np.bool_)
 
     def render(self, index: int) -> Any:
@@ -245,8 +231,10 @@ class Batch:
     def _step_all(self, actions: Int64s, inputs: Inputs) -> Tally:
         observations, masks = inputs
         out = self._states, masks
-        tally = step_games(self.slots, self.pool, actions, self.outcomes, out, self._finals)
-        ENCODERS[self.options.observation].write(self._states, masks, observations)
+        tally = self._step_games.call(
+            self.slots, self.pool, actions, self.outcomes, out, self._finals
+        )
+        self._encode.call(self._states, masks, observations)
         return tally
 
     def _step_in_parts(self, actions: Int64s, inputs: Inputs) -> Tally:
@@ -259,16 +247,11 @@ class Batch:
     def _step_part(self, part: slice, actions: Int64s, inputs: Inputs) -> Tally:
         observations, masks, states = inputs[0][part], inputs[1][part], self._states[part]
         finals = self._finals[0][part], self._finals[1][part]
-        tally = step_games(
+        tally = self._step_games.call(
             self.slots[part], self.pool, actions[part], self.outcomes[part], (states, masks), finals
         )
-        ENCODERS[self.options.observation].write(states, masks, observations)
+        self._encode.call(states, masks, observations)
         return tally
-
-    def _observe(self, masks: Int8s) -> NDArray[Any]:
-        observations = self._observations.empty()
-        ENCODERS[self.options.observation].write(self._states, masks, observations)
-        return observations
 
     def _checked_actions(self, actions: ArrayLike) -> Int64s:
         array = np.asarray(actions)
@@ -278,9 +261,6 @@ class Batch:
                 f"not {array.dtype} in shape {array.shape}"
             )
         return array.astype(np.int64)
-
-    def _new_masks(self) -> Int8s:
-        return np.empty((self.size, ACTIONS), np.int8)
 
 
 def _checked_step_limit(limit: int | None) -> int:

@@ -13,7 +13,7 @@ INFO_STYLES = ("sparse", "numeric")
 
 # By ending. For a batch, NumPy looks these up in less time than it takes to set up a comparison.
 _END_REASONS = np.array(END_REASONS, object)
-_HAS_ENDED, _IS_WON = np.arange(len(END_REASONS)) != PLAYING, np.arange(len(END_REASONS)) == WON
+_IS_WON = np.arange(len(END_REASONS)) == WON
 
 
 def game_info(style: str, mask: Int8s, illegal: bool = False, ending: int = PLAYING) -> Info:
@@ -29,14 +29,13 @@ def game_info(style: str, mask: Int8s, illegal: bool = False, ending: int = PLAY
 
 def vector_info(style: str, games: Bools, masks: Int8s, illegal: Bools, endings: Int64s) -> Info:
     """The `game_info` of some `games`, merged as Gymnasium would: `_key` marks those with `key`."""
-    endings = endings.copy()
     if style == "numeric":
-        info = _numeric(masks, illegal.copy(), endings)
+        info = _numeric(masks, illegal.copy(), endings.copy())
         return info | {f"_{key}": games.copy() for key in info}
     info = {"action_mask": masks, "_action_mask": games.copy()}
     if _any(illegal):
         info["illegal"], info["_illegal"] = illegal.copy(), illegal.copy()
-    if _any(ended := _HAS_ENDED.take(endings)):
+    if _any(ended := endings.astype(np.bool_)):  # `PLAYING` is 0
         info["is_success"], info["_is_success"] = _IS_WON.take(endings), ended
         info["end_reason"], info["_end_reason"] = _END_REASONS.take(endings), ended.copy()
     return info

@@ -16,8 +16,10 @@ class MaskWatch:
     def count_step(self, actions: int, illegal: int) -> None:
         self._steps += 1
         self._actions += actions
+        if not illegal:
+            return
         self._illegal += illegal
-        if illegal and not self._has_warned and self._is_mask_ignored():
+        if not self._has_warned and self._is_mask_ignored():
             self._has_warned = True
             warnings.warn(
                 f"{self._illegal} of {self._actions} actions were illegal, so the action mask is "

@@ -3,6 +3,8 @@
 import math
 import weakref
 from collections import deque
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,21 +15,26 @@ from klondike_env.compiler.vectors import aligned_bytes
 _LARGE = 1 << 17  # bytes; a smaller array is quicker to make than to recycle
 
 
-class Recycler:
+def array_maker(shape: tuple[int, ...], dtype: DTypeLike) -> Callable[[], NDArray[Any]]:
+    """The quickest way to get one uninitialised array after another, on one thread at a time."""
+    dtype = np.dtype(dtype)
+    if math.prod(shape) * dtype.itemsize < _LARGE or dtype.hasobject:
+        return partial(np.empty, shape, dtype)
+    return _Recycler(shape, dtype).empty
+
+
+class _Recycler:
     """Makes arrays of one kind. Memory is used again only once nothing refers to it any more.
 
     It begins a cache line, so that the encoders' wide stores straddle none.
     """
 
-    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
-        self._shape, self._dtype = shape, np.dtype(dtype)
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self._shape, self._dtype = shape, dtype
         self._bytes = math.prod(shape) * self._dtype.itemsize
-        self._recycles = self._bytes >= _LARGE and not self._dtype.hasobject
         self._loans: deque[tuple[memoryview, weakref.ref[Any]]] = deque(maxlen=3)
 
     def empty(self) -> NDArray[Any]:
-        if not self._recycles:
-            return np.empty(self._shape, self._dtype)
         memory = self._free_memory()
         loan = np.frombuffer(memory, self._dtype)  # the base of every view that is made of it
         self._loans.appendleft((memory, weakref.ref(loan)))
@@ -41,4 +48,4 @@ class Recycler:
         return aligned_bytes(self._bytes).data
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Recycler, (self._shape, self._dtype)
+        return _Recycler, (self._shape, self._dtype)

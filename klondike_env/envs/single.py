@@ -9,9 +9,10 @@ import numpy as np
 from klondike_env.compiler.records import Bools
 from klondike_env.engine.actions import CONCEDE, Action
 from klondike_env.engine.episode import PLAYING
-from klondike_env.envs.batch import Batch, Start
+from klondike_env.envs.batch import Start
 from klondike_env.envs.info import game_info
 from klondike_env.envs.options import RENDER_MODES, Options
+from klondike_env.envs.solo import Solo
 from klondike_env.envs.spaces import action_space, observation_space, with_mask
 from klondike_env.expansion import table_moves
 from klondike_env.game import Game
@@ -92,7 +93,7 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
             mask_key,
             info,
         )
-        self._batch = Batch(1, options)
+        self._batch = Solo(options)
         self._actions: list[Action] = []
         self._start = Start()
         self.rules, self.planning, self.render_mode = rules, planning, render_mode
@@ -126,13 +127,7 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
             self.render()
         options = self._batch.options
         info = game_info(options.info, mask, illegal, ending)
-        return (
-            with_mask(options, observation, mask),
-            float(reward),
-            bool(ending != PLAYING),
-            False,
-            info,
-        )
+        return with_mask(options, observation, mask), reward, ending != PLAYING, False, info
 
     def render(self) -> Any:
         return self._batch.render(0)

@@ -79,7 +79,7 @@ def step_game(
     legality = LEGAL if is_legal(episode, action) else ILLEGAL
     reward = apply_step(episode, action)
     _write_row(episode, 0, states, masks)
-    return legality, reward, episode.ending
+    return legality, float(reward), int(episode.ending)  # not NumPy's types, with the JIT off
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import repeat
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -116,9 +117,10 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         if self.render_mode == "human":
             self.render()
         games = self._batch.every_slot if chosen is None else chosen
-        info = self._info(games, masks, ~self._batch.every_slot, self._playing)
+        no_games = np.zeros(self.num_envs, np.bool_)
+        info = self._info(games, masks, no_games, self._playing)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info |= self._final_info(~self._batch.every_slot)
+            info |= self._final_info(no_games)
         return self._observed(observations, masks), info
 
     def step(
@@ -183,8 +185,8 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     def _starts(self, seed: Any, options: Any) -> list[Start]:
         if seed is None and options is None:
             return []
-        pairs = zip(self._seeds(seed), self._options(options), strict=True)
-        return [Start.checked(*pair, self._batch.options.rules) for pair in pairs]
+        rules = repeat(self._batch.options.rules)
+        return list(map(Start.checked, self._seeds(seed), self._options(options), rules))
 
     def _seeds(self, seed: Any) -> list[Any]:
         if _is_sequence(seed):
