@@ -26,7 +26,7 @@ class Specialised(Generic[Parameters, Result]):
         """This body runs once, and leaves the compiled code in its place."""
         kernel: Any = self._kernel
         code = kernel.compile(tuple(map(numba.typeof, arguments))) if is_jitted(kernel) else kernel
-        self.call = code  # type: ignore[method-assign]
+        vars(self)["call"] = code
         return self.call(*arguments, **keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:

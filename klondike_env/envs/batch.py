@@ -1,6 +1,6 @@
 """The games behind every form of the environment, with the checks that kernels leave out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
@@ -45,6 +45,7 @@ from klondike_env.rules import Rules
 Inputs: TypeAlias = tuple[NDArray[Any], Int8s]  # some games' observations and masks
 
 MOST_GAMES = 1 << 24
+_INT8 = np.dtype(np.int8)  # NumPy would look this up at each call
 _START_OPTIONS = ("deal", "deck", "position")
 _SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
 
@@ -123,7 +124,7 @@ class Batch:
         self.outcomes = Outcome.array(self.size)
         encoder = ENCODERS[options.observation]
         self._new_observations = array_maker((self.size, *encoder.shape), encoder.dtype)
-        self._new_masks = partial(np.empty, (self.size, ACTIONS), np.dtype(np.int8))
+        self._new_masks: Callable[[], Int8s] = partial(np.empty, (self.size, ACTIONS), _INT8)
         self._states = State.array(self.size)
         self._finals = State.array(self.size), self._new_masks()
         self._start_games, self._write_masks = Specialised(start_games), Specialised(write_masks)
