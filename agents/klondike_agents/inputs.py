@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klondike_agents.interface import BatchedAgent
+from klondike_agents.interface import MOVE_KINDS, BatchedAgent
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
 from klondike_env.encoders.features import OBSERVATION_SIZE, read_observation
@@ -15,8 +15,7 @@ from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State
 from klondike_env.locks import Lock
 from klondike_env.rules import read_rules
 
-_KINDS = ("either", "table", "planning")
-_EITHER, _TABLE, _PLANNING = range(len(_KINDS))
+_EITHER, _TABLE, _PLANNING = range(len(MOVE_KINDS))
 _FINE, _UNKNOWN_GAME, _WRONG_ID, _WRONG_DRAW = range(4)
 _REMEDIES = {
     "table": "plays the table ids, but this mask is from a planning id: make Klondike-Draw1-v0 or "
@@ -34,7 +33,7 @@ class InputCheck:
     """
 
     def __init__(self, agent: BatchedAgent, count: int) -> None:
-        self._agent, self._takes = agent, (_KINDS.index(agent.plays), agent.draw or 0)
+        self._agent, self._takes = agent, (MOVE_KINDS.index(agent.plays), agent.draw or 0)
         self._has_begun, self._view = np.zeros(count, np.bool_), State.array(1)
         self.lock = Lock()
 

@@ -1,7 +1,7 @@
 """What an agent is: one game at a time for people, many at once for evaluation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias, cast
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from klondike_agents.answers import names_in, read_answers
 from klondike_agents.single_game import SingleGame
+from klondike_agents.user_code import is_our_module
 from klondike_env.checks import check_choice
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.encoders.registry import ENCODERS
@@ -22,6 +23,8 @@ from klondike_env.typed_moves import read_action
 
 # (games, observations, masks) -> actions, with one row for each game that is to move.
 Policy: TypeAlias = Callable[[Int64s, Any, Bools], Any]
+
+MOVE_KINDS = ("either", "table", "planning")  # what an agent's `plays` can be
 
 _GAME = "_single_game"  # where an agent keeps its `SingleGame`
 
@@ -59,7 +62,7 @@ class BatchedAgent(ABC):
     batch_size: int = 128  # the most games worth playing at once; 1 for a slow search
     thread_safe: bool = True  # whether the policies of several batches may run at once
 
-    _learned_planning_moves = False  # known of an agent that still has to be asked to play them
+    _learned_moves: str | None = None  # "table" or "planning", if known of one that plays either
     _planning_rules = Rules()  # the `passes` and `split_runs` that its planning moves are for
 
     @abstractmethod
@@ -100,7 +103,7 @@ class BatchedAgent(ABC):
     @property
     def runs_user_code(self) -> bool:
         """Whether evaluation should watch the agent for stalling."""
-        return not type(self).__module__.startswith("klondike_")
+        return not is_our_module(type(self).__module__)
 
     @property
     def _single_game(self) -> SingleGame:
@@ -164,6 +167,8 @@ def batch_of_one(
 
     `kind` names the observation. With None, its shape does.
     """
+    if isinstance(observation, Mapping):
+        raise ValueError('with mask_key the observation is a dict: pass its "obs" and its mask')
     masks, shape = check_mask(mask)[None], np.shape(observation)
     kind = kind or next(
         (k for k, encoder in ENCODERS.items() if encoder.shape == shape), "features"

@@ -1,11 +1,13 @@
 """From the text that names an agent to the agent."""
 
+import copy
 import functools
 import inspect
 import json
 import os
 import pkgutil
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -58,7 +60,7 @@ def load(
         moves, options = "table", options | {"moves": moves}  # it is that agent's own option
     created, planning = create(text, rules, planning, options)
     if moves == "planning":
-        return fit_to_planning_ids(created, rules)
+        return _for_planning_only(fit_to_planning_ids(created, rules))
     return fit_to_table(created, rules, planning)
 
 
@@ -74,16 +76,16 @@ def create(
     if misplaced := written.keys() & asdict(rules):
         raise ValueError(f"{min(misplaced)} is a rule of the game, not an option of {source}")
     agent = _create(source, rules, written | options)
-    if is_explicit and agent._learned_planning_moves:
-        agent._learned_planning_moves = False  # it may have gone on to train at the table
+    if is_explicit and agent._learned_moves:
+        agent._learned_moves = None  # it may have gone on to train on the other kind
     return agent, planning
 
 
 def fit_to_table(agent: BatchedAgent, rules: Rules, planning: bool) -> BatchedAgent:
     """`agent`, adapted if it chooses planning moves, once it has accepted the rules."""
     if agent.plays == "planning" or (planning and agent.plays == "either"):
-        agent = adapter.planning(agent)
-    elif agent._learned_planning_moves:
+        agent = _adapted(agent)
+    elif agent._learned_moves == "planning":
         raise ValueError(
             f"this {agent.name} was trained on a planning id, so it chooses planning moves: pass "
             "planning=True (--planning), or load it with moves='planning' for a planning id. "
@@ -97,7 +99,7 @@ def fit_to_planning_ids(agent: BatchedAgent, rules: Rules) -> BatchedAgent:
     """`agent` without an adapter, once it has accepted the rules."""
     if rule := rule_against_planning(rules):
         raise ValueError(f"the planning ids have {rule}={PLANNING_RULES[rule]}")
-    adapted = adapter.planning(agent)
+    adapted = _adapted(agent)
     adapted.check_rules(rules)
     return adapter.decider_of(adapted)
 
@@ -137,6 +139,25 @@ def weights_file(source: str) -> Path | None:
         files = path / BEST_FILE, path / _BEST_MODEL
         return next((file for file in files if file.is_file()), files[0])
     return path if path.suffix in (".safetensors", ".zip") else None
+
+
+def _adapted(agent: BatchedAgent) -> BatchedAgent:
+    if agent._learned_moves == "table":
+        warnings.warn(
+            f"this {agent.name} was trained on a table id, but is asked for planning moves. "
+            "To ask only some agents, give those the option planning=true, or wrap them in "
+            "klondike_agents.planning",
+            stacklevel=2,
+        )
+    return adapter.planning(agent)
+
+
+def _for_planning_only(agent: BatchedAgent) -> BatchedAgent:
+    """So that no table takes it for an agent that chooses table moves."""
+    if agent.plays == "either":
+        agent = copy.copy(agent)  # it may be a user's own object
+        agent.plays = "planning"
+    return agent
 
 
 def _read_value(text: str) -> Any:

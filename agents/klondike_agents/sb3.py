@@ -14,6 +14,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from klondike_agents.inputs import InputCheck
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.encoders.registry import ENCODERS
@@ -26,6 +27,10 @@ _NORMALIZER = "vecnormalize.pkl"  # in a model's zip, where SB3 passes over it
 _LOST = (
     "the model was trained under a VecNormalize that it no longer has: load it with that env, or "
     "name the file that VecNormalize.save wrote, as in model.zip:normalizer=vecnormalize.pkl"
+)
+_SCALED = (
+    "the model seems to have been trained on observations that a wrapper scaled, and would get "
+    "them unscaled: give a function that scales them and calls the model"
 )
 _one_caller = threading.Lock()  # a policy keeps its latest distribution in itself
 
@@ -82,9 +87,14 @@ class ModelAgent(BatchedAgent):
         self.name, self.policy = type(model).__name__, _policy_of(model)
         training = training or vars(model)
         self.observation, self._mask_key = _observation_for(self.policy)
-        self._normalizer = _normalizer_for(training, self.policy)
+        self._normalizer = training.get("_vec_normalize_env")
+        if self._normalizer is None:
+            _check_unscaled(training, self.policy, self.observation)
+        elif _size(self._normalizer) != _size(self.policy):
+            raise ValueError("the normalizer is for another observation than the model")
         actions = (training.get("env") or self.policy).action_space
-        self._learned_planning_moves = getattr(actions, "planning", False)
+        if hasattr(actions, "planning"):
+            self._learned_moves = "planning" if actions.planning else "table"
         if hasattr(self.policy, "lstm_actor") or not (
             self._is_actor or hasattr(self.policy, "q_net")
         ):
@@ -98,7 +108,16 @@ class ModelAgent(BatchedAgent):
         return True
 
     def start(self, seeds: Int64s) -> Policy:
-        return lambda games, observations, masks: self._scores(observations, masks).argmax(axis=1)
+        can_check = self.plays != "either" and self.observation == "features"
+        check = InputCheck(self, len(seeds)) if can_check else None
+
+        def policy(games: Int64s, observations: NDArray[Any], masks: Bools) -> Any:
+            if check:
+                with check.lock:
+                    check(games, observations, masks)
+            return self._scores(observations, masks).argmax(axis=1)
+
+        return policy
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         observations, masks = batch_of_one(observation, mask, self.observation)
@@ -135,10 +154,7 @@ def _policy_of(model: object) -> Any:
 
 def _observation_for(policy: Any) -> tuple[str, str | None]:
     """The name of the observation that a policy takes, and its `mask_key` if it has one."""
-    space, mask_key = policy.observation_space, None
-    if isinstance(space, spaces.Dict) and len(space) == 2 and "obs" in space.spaces:
-        (mask_key,) = space.spaces.keys() - {"obs"}
-        space = space["obs"]
+    space, mask_key = _without_mask(policy.observation_space)
     # SB3 moves a picture's channels to the front, and VecNormalize changes a picture's bounds.
     shape = sorted(space.shape or [0])
     names = [name for name, encoder in ENCODERS.items() if sorted(encoder.shape) == shape]
@@ -153,17 +169,28 @@ def _observation_for(policy: Any) -> tuple[str, str | None]:
     return names[0], mask_key
 
 
-def _normalizer_for(training: Mapping[str, Any], policy: Any) -> Any:
-    normalizer, last = training.get("_vec_normalize_env"), training.get("_last_obs")
-    if normalizer is None and training.get("_last_original_obs") is not None:
-        # `VecNormalize` may have scaled the rewards alone. No observation of ours is negative.
-        if last is None:
-            warnings.warn(f"{_LOST}, unless that scaled the rewards alone", stacklevel=2)
-        elif np.min(last["obs"] if isinstance(last, dict) else last) < 0:
-            raise ValueError(_LOST)
-    if normalizer is not None and _size(normalizer) != _size(policy):
-        raise ValueError("the normalizer is for another observation than the model")
-    return normalizer
+def _without_mask(space: Any) -> tuple[Any, str | None]:
+    if isinstance(space, spaces.Dict) and len(space) == 2 and "obs" in space.spaces:
+        (mask_key,) = space.spaces.keys() - {"obs"}
+        return space["obs"], mask_key
+    return space, None
+
+
+def _check_unscaled(training: Mapping[str, Any], policy: Any, observation: str) -> None:
+    """No observation of ours is negative, so one that is proves a scaling. Other signs warn."""
+    last, had_normalizer = training.get("_last_obs"), training.get("_last_original_obs") is not None
+    if last is not None and np.min(last["obs"] if isinstance(last, dict) else last) < 0:
+        raise ValueError(_LOST if had_normalizer else _SCALED)
+    if had_normalizer and last is None:
+        warnings.warn(f"{_LOST}, unless that scaled the rewards alone", stacklevel=2)
+    elif _range(_without_mask(policy.observation_space)[0]) != _range(
+        ENCODERS[observation].space()
+    ):
+        warnings.warn(_SCALED, stacklevel=2)
+
+
+def _range(space: Any) -> tuple[float, float]:
+    return space.low.min(), space.high.max()
 
 
 def _size(holder: Any) -> int:

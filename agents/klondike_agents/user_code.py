@@ -1,4 +1,4 @@
-"""From `module:object` or `file.py:object` to a user's object."""
+"""Users' code: finding it from `module:object` or `file.py:object`, and telling it from ours."""
 
 import importlib
 import importlib.util
@@ -6,6 +6,12 @@ import pkgutil
 import sys
 from pathlib import Path
 from typing import Any
+
+_OUR_PACKAGES = ("klondike_env", "klondike_agents", "klondike_training")
+
+
+def is_our_module(name: str) -> bool:
+    return name.partition(".")[0] in _OUR_PACKAGES
 
 
 def find_user_object(source: str) -> Any:

@@ -4,12 +4,21 @@ import copy
 import inspect
 import reprlib
 from collections.abc import Callable
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from klondike_agents.interface import Agent, BatchedAgent, Policy, RankedMove, observation_of
+from klondike_agents.interface import (
+    MOVE_KINDS,
+    Agent,
+    BatchedAgent,
+    Policy,
+    RankedMove,
+    observation_of,
+)
 from klondike_agents.sb3 import ModelAgent, is_model
+from klondike_env.checks import check_choice
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.notation import check_action
 
@@ -19,6 +28,9 @@ AgentLike: TypeAlias = BatchedAgent | Agent | Callable[[Any, Bools], Any] | Any
 
 def as_batched(agent: AgentLike) -> BatchedAgent:
     if isinstance(agent, BatchedAgent):
+        check_choice("an agent's plays", agent.plays, MOVE_KINDS)
+        if not (isinstance(agent.batch_size, Real) and agent.batch_size >= 1):
+            raise ValueError(f"an agent's batch_size must be 1 or more, not {agent.batch_size!r}")
         return agent
     if isinstance(agent, type):
         raise ValueError(f"{agent.__name__} is a class; give an instance of it")
@@ -51,6 +63,8 @@ class _OneAtATime(BatchedAgent):
         name = getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__)
         self.name = str(name).strip("<>")
         self.observation = observation_of(agent)
+        if str(getattr(agent, "plays", None)) in MOVE_KINDS:  # and not, say, a count of games
+            self.plays = agent.plays
         self.thread_safe = getattr(agent, "thread_safe", False) is True
 
     @property

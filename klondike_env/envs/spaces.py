@@ -13,8 +13,8 @@ from klondike_env.envs.options import OBSERVATION_KEY, Options
 
 def action_space(options: Options) -> spaces.Space[Any]:
     space = spaces.Discrete(ACTIONS)
-    if options.planning:  # a saved model keeps its space, and so can say which moves it learned
-        vars(space)["planning"] = True
+    # A saved model keeps its space, and so can say which moves it learned.
+    vars(space)["planning"] = bool(options.planning)
     return space
 
 

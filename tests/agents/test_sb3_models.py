@@ -1,7 +1,7 @@
 import gymnasium as gym
 import pytest
 
-from klondike_agents import load
+from klondike_agents import load, planning
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import ValidationCallback, evaluate, replay
 from playing import moves_of, steps_of, untimed
@@ -35,8 +35,8 @@ def test_a_saved_model_plays_and_ranks_as_it_predicts(model, saved):
 
 
 def test_a_model_plays_the_same_games_in_any_batch(model):
-    alone = evaluate(model, deals="0:6", planning=True, batch_size=1)
-    assert untimed(evaluate(model, deals="0:6", planning=True)) == untimed(alone)
+    alone = evaluate(planning(model), deals="0:6", batch_size=1)
+    assert untimed(evaluate(planning(model), deals="0:6")) == untimed(alone)
 
 
 def test_a_model_that_knows_no_masks_still_plays_legal_moves():
@@ -52,10 +52,10 @@ def test_a_model_of_another_game_is_refused():
 def test_a_run_does_not_resume_with_other_weights(model, saved, tmp_path):
     file = tmp_path / "model.zip"
     file.write_bytes(saved.read_bytes())
-    evaluate(file, deals=[0], planning=True, out=tmp_path / "run")
+    evaluate(file, deals=[0], out=tmp_path / "run")
     contrib.MaskablePPO("MlpPolicy", model.env, seed=1, device="cpu").save(file)
     with pytest.raises(ValueError, match=r"started with agents\..*\.weights"):
-        evaluate(file, deals=[0], planning=True, out=tmp_path / "run", resume=True)
+        evaluate(file, deals=[0], out=tmp_path / "run", resume=True)
 
 
 class Predicting:
@@ -107,6 +107,23 @@ def test_a_model_that_learned_planning_moves_is_not_scored_on_table_moves(tmp_pa
     short = {"deals": [0], "max_episode_steps": 9}
     assert evaluate(file, planning=True, **short).games.moves[0].startswith("draw " * 8)
     assert len(evaluate(f"{file}:planning=false", **short).games) == 1
+    for_planning_ids = load(file, moves="planning")
+    assert evaluate(for_planning_ids, **short).games.moves[0].startswith("draw " * 8)
+    with pytest.raises(ValueError, match="this mask is from a table id"):
+        moves_of(for_planning_ids, 0)
+
+
+def test_a_model_that_learned_table_moves_is_not_asked_for_others_in_silence(saved):
+    with pytest.warns(UserWarning, match="trained on a table id"):
+        evaluate(saved, deals=[0], planning=True, max_episode_steps=9)
+
+
+def test_a_model_is_not_scored_in_silence_without_the_wrapper_that_scaled_for_it():
+    model = trained(gym.wrappers.NormalizeObservation(gym.make(TABLE)))
+    with pytest.raises(ValueError, match="a wrapper scaled"):
+        evaluate(model, deals=[0])
+    with pytest.warns(UserWarning, match="a wrapper scaled"):
+        evaluate(model.policy, deals=[0], max_episode_steps=9)
 
 
 def test_a_model_plays_under_its_normalizer_or_not_at_all(tmp_path):

@@ -5,8 +5,10 @@ import pickle
 
 import pytest
 
-from klondike_env import Rules
-from klondike_training import evaluate, load_results
+from klondike_agents import load
+from klondike_agents.learned.shipped import value_weights
+from klondike_env import Game, Rules
+from klondike_training import demonstrations, evaluate, hint, load_results, replay
 from klondike_training.evaluation.agent_specs import resolve_agents
 from processes import run_klondike
 
@@ -58,3 +60,32 @@ def test_a_worker_refuses_a_file_that_has_changed(checkpoint):
     checkpoint.write_text("156")
     with pytest.raises(ValueError, match="other weights than when the run began"):
         pickle.loads(pickle.dumps(spec)).agent  # noqa: B018
+
+
+def test_what_is_said_of_one_agents_moves_outranks_the_default():
+    def planner(observation, mask):
+        return mask.argmax()
+
+    def moves(agent, **keywords):
+        return evaluate(agent, deals="0:3", **keywords).games["moves"].tolist()
+
+    assert moves("random:planning=false", planning=True) == moves("random")
+    assert moves(load("random", moves="planning")) == moves("random", planning=True)
+    expected, planner.plays = moves(planner, planning=True), "planning"
+    assert moves(planner) == expected
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda group: replay(group, deal=0),
+        lambda group: hint(Game.deal(0), agent=group),
+        demonstrations,
+    ],
+)
+def test_what_takes_one_agent_refuses_a_group(tmp_path, call):
+    for seed in "01":
+        (tmp_path / seed).mkdir()
+        (tmp_path / seed / "best.safetensors").write_bytes(value_weights(Rules()).to_bytes())
+    with pytest.raises(ValueError, match=r"group of seeds; name one of them, such as .*0$"):
+        call(tmp_path)

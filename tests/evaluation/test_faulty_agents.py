@@ -1,3 +1,4 @@
+import statistics
 import subprocess
 import sys
 import threading
@@ -133,3 +134,31 @@ def test_the_games_before_a_fault_are_kept_for_the_mended_agent(tmp_path):
     mended = failing(lambda: DRAW)
     resumed = evaluate(mended, deals="10:14", out=tmp_path, resume=True)
     assert untimed(resumed) == untimed(evaluate(mended, deals="10:14"))
+
+
+@pytest.mark.parametrize(
+    "fault", [lambda: parse_move("no"), lambda: np.stack([]), lambda: statistics.mean([])]
+)
+def test_a_fault_inside_a_library_points_to_the_users_line(fault):
+    line = fault.__code__.co_firstlineno
+    with pytest.raises(ValueError, match=rf"\(test_faulty_agents.py, line {line}\)$"):
+        evaluate(failing(fault), deals=[12])
+
+
+def test_the_wrong_parameters_get_the_right_ones_and_no_line_of_ours():
+    with pytest.raises(ValueError, match=r"but 2 were given; [^.]*act\(observation, mask\)[^.]*$"):
+        evaluate(lambda observation: DRAW, deals=[12])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("plays", "Planning"), ("batch_size", 0), ("batch_size", None)]
+)
+def test_an_attribute_that_means_nothing_is_refused(name, value):
+    agent = Batched(lambda observations, masks: masks.argmax(axis=1))
+    setattr(agent, name, value)
+    with pytest.raises(ValueError, match=f"an agent's {name} must be"):
+        evaluate(agent, deals=[12])
+
+
+def test_a_module_with_a_name_like_ours_is_still_the_users():
+    assert type("Mine", (Batched,), {"__module__": "klondike_mine"})(None).runs_user_code

@@ -7,6 +7,7 @@ import pytest
 from klondike_agents.registry import AGENTS
 from klondike_env import Game
 from klondike_training.cli import main
+from klondike_training.runs.progress import progress_bar
 from processes import run_klondike
 
 HELP = """
@@ -67,3 +68,11 @@ def test_a_pipe_without_suit_symbols_gets_letters(monkeypatch, tmp_path):
         main(["hint", str(path), "--agent", "expert"])
     assert ending.value.code == 0
     assert b" QC   ####" in pipe.buffer.getvalue()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_notebook_without_widgets_gets_no_bar_and_no_warning(monkeypatch):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setitem(sys.modules, "ipywidgets", None)
+    with progress_bar("games", 1) as advance:
+        advance(1)

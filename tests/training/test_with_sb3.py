@@ -6,6 +6,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import configure
 
+from klondike_agents.network.pytorch.inputs import WORDS
 from klondike_training import CardPolicy, ValidationCallback, evaluate
 from klondike_training.runs.folder import read_run
 
@@ -55,3 +56,6 @@ def test_the_card_policy_predicts_within_the_mask_and_survives_saving(tmp_path):
 def test_the_card_policy_refuses_other_environments():
     with pytest.raises(ValueError, match="Klondike"):
         MaskablePPO(CardPolicy, gym.make("CartPole-v1"))
+    as_wide_as_packed = gym.spaces.Box(0, 1, (WORDS,))
+    with pytest.raises(ValueError, match="Klondike"):
+        CardPolicy(as_wide_as_packed, gym.make(ENV_ID).action_space, lambda _: 0)

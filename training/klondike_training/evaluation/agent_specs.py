@@ -111,6 +111,14 @@ def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]
     return list(specs.values())
 
 
+def resolve_agent(agent: Any, rules: Rules, planning: bool) -> AgentSpec:
+    """For what takes one agent, and so no group."""
+    first, *others = resolve_agents([agent], rules, planning)
+    if others:
+        raise ValueError(f"{agent} is a group of seeds; name one of them, such as {first.text}")
+    return first
+
+
 def _split_label(given: Any) -> tuple[Any, Any]:
     """A path such as `runs/lr=0.1` is taken whole if it exists."""
     if isinstance(given, str) and (match := _LABELLED.fullmatch(given)):
@@ -134,11 +142,14 @@ def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
     weights, files = (_weights_digest(text), _option_digests(text)) if text else (None, ())
-    plain, written = (as_batched(given), False) if text is None else create(text, rules, False, {})
-    agent = fit_to_table(plain, rules, planning or written)
+    plain, asked = (
+        (as_batched(given), planning) if text is None else create(text, rules, planning, {})
+    )
+    agent = fit_to_table(plain, rules, asked)
     if label is None:
         label = text or agent.name
-    adapted = planning and not written and plain.plays == "either"
+    is_own_option = text is not None and "planning" in split_options(text)[1]
+    adapted = planning and not is_own_option and plain.plays == "either"
     if text and adapted:
         text = with_planning(text)
     return AgentSpec(label, agent, rules, text, weights, adapted, files)

@@ -16,7 +16,7 @@ from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.keywords import checks_keywords
 from klondike_env.rules import Rules
-from klondike_training.evaluation.agent_specs import resolve_agents
+from klondike_training.evaluation.agent_specs import resolve_agent
 from klondike_training.evaluation.rollout import Rollout
 from klondike_training.runs.specs import Deal, DealsLike, parse_deals
 
@@ -78,7 +78,7 @@ def demonstrations(
     options = Options(
         rules, planning, repeats, reward=reward, illegal="raise", observation=observation
     )
-    (spec,) = resolve_agents([agent], rules, planning)
+    spec = resolve_agent(agent, rules, planning)
     player = fit_to_planning_ids(spec.agent, rules) if planning else spec.agent
     seed = check_integer("seed", seed, 0, 2**64 - 1)
     recording = _Recording(spec.label, player, options, seed, ask_every_step=True)

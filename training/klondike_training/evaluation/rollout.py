@@ -1,32 +1,27 @@
 """Playing an agent's games, and saying where it went wrong if it does."""
 
 import hashlib
-import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import asdict, replace
-from pathlib import Path
 from time import monotonic
 
 import numpy as np
 
 from klondike_agents.adapter import decider_of
-from klondike_agents.answers import IllegalActionError, illegal_choice, read_answers, read_name_in
+from klondike_agents.answers import illegal_choice, read_answers, read_name_in
 from klondike_agents.interface import BatchedAgent, Policy, observation_of
 from klondike_env.compiler.records import Int64s
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.rules import Rules
 from klondike_training.evaluation.clock import cpu_seconds
+from klondike_training.evaluation.faults import AgentError, fault_in_words
 from klondike_training.runs.rows import Row
 from klondike_training.runs.specs import Deal
 from klondike_training.runs.workers import stop_if_abandoned
 
 _SECONDS_BETWEEN_ROWS = 0.25
-
-
-class AgentError(ValueError):
-    """An agent raised, returned something other than a legal action, or did not answer."""
 
 
 def game_seed(seed: int, deal: Deal) -> int:
@@ -159,11 +154,3 @@ class _Games:
             }
             for game, outcome in self.batch.new_outcomes()
         }
-
-
-def fault_in_words(error: BaseException) -> str:
-    if isinstance(error, IllegalActionError):
-        return str(error)
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    reason = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return f"raised {reason} ({Path(frame.filename).name}, line {frame.lineno})"

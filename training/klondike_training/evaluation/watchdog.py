@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 from klondike_training.evaluation.clock import is_compiling
-from klondike_training.evaluation.rollout import AgentError
+from klondike_training.evaluation.faults import AgentError
 from klondike_training.runs.workers import abandon_on, stop_if_abandoned
 
 Result = TypeVar("Result")

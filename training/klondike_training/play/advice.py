@@ -12,7 +12,7 @@ from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.rules import Rules, given_rules, takes_rules
 from klondike_env.scores import format_dollars
-from klondike_training.evaluation.agent_specs import resolve_agents
+from klondike_training.evaluation.agent_specs import resolve_agent
 from klondike_training.evaluation.rankings import (
     EXPECTED_DOLLARS,
     PROBABILITY,
@@ -95,7 +95,7 @@ def hint(
 
 
 def adviser_for(rules: Rules, agent: Any = None) -> BatchedAgent:
-    return resolve_agents(["lookahead" if agent is None else agent], rules, planning=False)[0].agent
+    return resolve_agent("lookahead" if agent is None else agent, rules, planning=False).agent
 
 
 def advice_from(agent: BatchedAgent, game: Game) -> Advice:

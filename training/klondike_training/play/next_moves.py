@@ -18,8 +18,9 @@ from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.envs.single import KlondikeEnv
 from klondike_env.game import Game
 from klondike_env.piles import Piles
+from klondike_training.evaluation.faults import AgentError, fault_in_words
 from klondike_training.evaluation.rankings import ranking_of
-from klondike_training.evaluation.rollout import AgentError, fault_in_words, game_seed
+from klondike_training.evaluation.rollout import game_seed
 
 
 class NextMoves(NamedTuple):

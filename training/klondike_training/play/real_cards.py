@@ -12,7 +12,7 @@ from klondike_env.game import Game
 from klondike_env.notation import CARD_TEXTS, parse_card
 from klondike_env.piles import Piles
 from klondike_env.position_text import parse_position
-from klondike_training.evaluation.rollout import AgentError
+from klondike_training.evaluation.faults import AgentError
 from klondike_training.play.advice import Advice
 from klondike_training.play.terminal_game import TerminalGame, ask
 from klondike_training.play.typed_positions import in_full, read_position

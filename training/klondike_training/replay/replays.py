@@ -13,7 +13,7 @@ from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.game import Game
 from klondike_env.keywords import UNSET, Unset
 from klondike_env.rules import Rules, given_rules, rules_in_words, takes_rules
-from klondike_training.evaluation.agent_specs import resolve_agents
+from klondike_training.evaluation.agent_specs import resolve_agent
 from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.rollout import game_seed
 from klondike_training.pages.files import check_output, write_output
@@ -152,7 +152,7 @@ def _play(
 ) -> Playthrough:
     if deal is None:
         raise ValueError("an agent needs a deal to play, as in replay('expert', deal=7)")
-    (spec,), deal = resolve_agents([player], rules, planning), as_deal(deal)
+    spec, deal = resolve_agent(player, rules, planning), as_deal(deal)
     options = conditions.options(rules, spec.observation(observation))
     return from_agent(
         spec.label, spec.agent, deal, options, game_seed(seed, deal), conditions.max_episode_steps

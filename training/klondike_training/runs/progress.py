@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.progress import (
@@ -17,8 +18,9 @@ from rich.progress import (
 def progress_bar(
     label: str, total: int, *, done: int = 0, show: bool = True
 ) -> Iterator[Callable[..., None]]:
-    """Yields `advance(count, note="")`. The bar is on standard error, if that is a terminal."""
+    """Yields `advance(count, note="")`. The bar needs a terminal, or a notebook's widgets."""
     console = Console(stderr=True)
+    can_show = bool(find_spec("ipywidgets")) if console.is_jupyter else console.is_terminal
     progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -30,7 +32,7 @@ def progress_bar(
         transient=True,
         refresh_per_second=4,
         redirect_stdout=False,
-        disable=not (show and (console.is_terminal or console.is_jupyter)),
+        disable=not (show and can_show),
     )
     task = progress.add_task(label, total=total, completed=done, note="")
 

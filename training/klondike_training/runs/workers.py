@@ -11,6 +11,8 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
+from klondike_env.checks import check_integer
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 _InParts: TypeAlias = Callable[[Task, Callable[[Result], None]], None]
@@ -124,9 +126,7 @@ def open_workers(
 
 def count_jobs(jobs: int | None) -> int:
     """`jobs`, checked, or by default one for each core."""
-    if jobs is not None and not 1 <= jobs <= _MOST_JOBS:
-        raise ValueError(f"jobs must be from 1 to {_MOST_JOBS}, not {jobs}")
-    return jobs or count_cores()
+    return count_cores() if jobs is None else check_integer("jobs", jobs, 1, _MOST_JOBS)
 
 
 def count_cores() -> int:
