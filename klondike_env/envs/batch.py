@@ -1,7 +1,6 @@
 """The games behind every form of the environment, with the checks that kernels leave out."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -18,7 +17,7 @@ from klondike_env.engine.actions import ACTIONS, CONCEDE
 from klondike_env.engine.episode import NO_LIMIT, is_legal
 from klondike_env.engine.state import State
 from klondike_env.envs.mask_watch import MaskWatch
-from klondike_env.envs.memory import array_maker
+from klondike_env.envs.memory import array_maker, recycling_maker
 from klondike_env.envs.options import Options
 from klondike_env.envs.stepping import (
     DISABLED,
@@ -45,7 +44,6 @@ from klondike_env.rules import Rules
 Inputs: TypeAlias = tuple[NDArray[Any], Int8s]  # some games' observations and masks
 
 MOST_GAMES = 1 << 24
-_INT8 = np.dtype(np.int8)  # NumPy would look this up at each call
 _START_OPTIONS = ("deal", "deck", "position")
 _SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
 
@@ -123,8 +121,8 @@ class Batch:
         options.write(self.slots["episode"])
         self.outcomes = Outcome.array(self.size)
         encoder = ENCODERS[options.observation]
-        self._new_observations = array_maker((self.size, *encoder.shape), encoder.dtype)
-        self._new_masks: Callable[[], Int8s] = partial(np.empty, (self.size, ACTIONS), _INT8)
+        self._new_observations = recycling_maker((self.size, *encoder.shape), encoder.dtype)
+        self._new_masks = array_maker((self.size, ACTIONS), np.int8)
         self._states = State.array(self.size)
         self._finals = State.array(self.size), self._new_masks()
         self._start_games, self._write_masks = Specialised(start_games), Specialised(write_masks)

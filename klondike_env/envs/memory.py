@@ -16,10 +16,15 @@ _LARGE = 1 << 17  # bytes; a smaller array is quicker to make than to recycle
 
 
 def array_maker(shape: tuple[int, ...], dtype: DTypeLike) -> Callable[[], NDArray[Any]]:
-    """The quickest way to get one uninitialised array after another, on one thread at a time."""
+    """`np.empty` for arrays of one kind, with its arguments made ready once."""
+    return partial(np.empty, shape, np.dtype(dtype))
+
+
+def recycling_maker(shape: tuple[int, ...], dtype: DTypeLike) -> Callable[[], NDArray[Any]]:
+    """An `array_maker` that recycles where that pays. It is for one thread at a time."""
     dtype = np.dtype(dtype)
     if math.prod(shape) * dtype.itemsize < _LARGE or dtype.hasobject:
-        return partial(np.empty, shape, dtype)
+        return array_maker(shape, dtype)
     return _Recycler(shape, dtype).empty
 
 
