@@ -5,6 +5,7 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import ArrayLike
 
+from klondike_env.checks import quoted
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Records
 from klondike_env.encoders import cards, text
@@ -17,8 +18,8 @@ from klondike_env.encoders.features import (
 )
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.state import COLUMNS, State
-from klondike_env.piles import Piles, read_piles
-from klondike_env.rules import Rules, read_rules
+from klondike_env.piles import Piles, read_piles, write_piles
+from klondike_env.rules import Rules, read_rules, write_rules
 
 _GLOBALS = CARDS * len(CARD_FEATURES)
 _ALL_READ = -1
@@ -68,14 +69,21 @@ def _read_view(values: Floats) -> State:
 
 
 def read_views(observations: ArrayLike, *, allow_afterstates: bool = False) -> Records:
-    """The player's view in each of some observations, or in a single one."""
-    rows = np.require(np.atleast_2d(observations), np.float32, ["C", "A", "W"])
-    if rows.shape[1:] != (OBSERVATION_SIZE,):
+    """The player's view in each of some `"features"` or `"cards"`, or in a single one."""
+    given = np.atleast_2d(np.asarray(observations))
+    is_numeric = given.dtype.kind in "biuf"
+    if not is_numeric or given.shape[1:] not in ((OBSERVATION_SIZE,), (cards.SIZE,)):
         raise ValueError(
-            f'expected "features" observations, in shape ({OBSERVATION_SIZE},) or '
-            f"(n, {OBSERVATION_SIZE}), not {np.shape(observations)}"
+            f'expected "features" in shape ({OBSERVATION_SIZE},) or (n, {OBSERVATION_SIZE}), or '
+            f'"cards", not {np.shape(observations) if is_numeric else quoted(observations)}'
         )
-    views = State.array(len(rows))
+    views = State.array(len(given))
+    if given.shape[1] == cards.SIZE:
+        for view, (piles, rules) in zip(views, map(cards.decode, given), strict=True):
+            write_rules(rules, view)
+            write_piles(piles, view)
+        return views
+    rows = np.require(given, np.float32, ["C", "A", "W"])
     if (row := _read_views(rows, allow_afterstates, views)) != _ALL_READ:
         raise ValueError(f"observation {row} shows no possible position: {_AS_GIVEN}")
     return views

@@ -52,6 +52,7 @@ def find_header(lines: Sequence[str]) -> Header | None:
             row = _row_by_itself(number, line, delimiter)
             if row.deal_columns and (not row.is_comment or _fits(row, lines, delimiter)):
                 return Header(number, delimiter)
+        _check_not_spaced(number, lines)
     return None
 
 
@@ -93,6 +94,20 @@ def _fits(comment: _Row, lines: Sequence[str], delimiter: str) -> bool:
     rows = (_row_by_itself(comment.line, line, delimiter) for line in below)
     row = next((row for row in rows if row.width > 1 and not row.is_comment), None)
     return row is not None and row.width <= comment.width <= len(row.cells)
+
+
+def _check_not_spaced(number: int, lines: Sequence[str]) -> None:
+    """Refuse `# deal score` over pairs of numbers, as NumPy writes them. It could be a remark."""
+    names = lines[number - 1].lstrip("#/ ").lower().split()
+    rows = [cells for line in lines[number : number + _ROWS_TO_TRY] if (cells := line.split())]
+    is_table = len(rows) > 1 and {len(cells) for cells in rows} == {len(names)}
+    if is_table and len(names) > 1 and "deal" in names:
+        column = names.index("deal")
+        if all(_is_deal(cells[column]) for cells in rows):
+            raise ValueError(
+                f"line {number}: this seems to head a table with spaces between its columns; "
+                "put commas or tabs between them, or if every number is a deal, remove the line"
+            )
 
 
 def _is_deal(cell: str) -> bool:

@@ -39,7 +39,7 @@ def afterstates(observations: ArrayLike, masks: ArrayLike) -> Afterstates:
     `never_drawn` still counts them. Conceding leaves the position as it is.
 
     Args:
-        observations: `"features"` in shape (n, 848), or a single one.
+        observations: `"features"` in shape (n, 848), `"cards"`, or a single one of either.
         masks: In shape (n, 158), or a single one.
     """
     views, allowed = read_views(observations), np.atleast_2d(masks)

@@ -239,6 +239,19 @@ def test_exchanging_unseen_cards_changes_no_afterstate():
     assert (part(by_world[0].T, "unseen").sum(axis=0) == 4).all()
 
 
+@pytest.mark.parametrize("keywords", TABLE_RULES + PLANNING_RULES)
+def test_cards_give_the_worlds_and_the_afterstates_that_features_give(keywords):
+    seen = [(env.game.observation("cards"), *rest) for env, *rest in steps(3, 40, **keywords)]
+    cards, features, masks = zip(*seen, strict=True)
+    assert sample_worlds(cards, 2, 0) == sample_worlds(features, 2, 0)
+    np.testing.assert_array_equal(afterstates(cards, masks)[2], afterstates(features, masks)[2])
+
+
+def test_positions_have_no_fields_to_index():
+    with pytest.raises(TypeError, match="indexed by number, not by 'draw'"):
+        Positions([Game.deal(0)])["draw"]
+
+
 OPENING, MASK = Game.deal(0).observation(), Game.deal(0).action_mask()
 
 
@@ -247,7 +260,10 @@ OPENING, MASK = Game.deal(0).observation(), Game.deal(0).action_mask()
     [
         (lambda: afterstates([OPENING] * 2, [MASK, ~MASK]), "mask 1 has AH-2C, which is not legal"),
         (lambda: afterstates([OPENING] * 2, MASK), r"in shape \(2, 158\), one for each"),
-        (lambda: afterstates(OPENING[:-1], MASK), r"shape \(848,\) or \(n, 848\), not \(847,\)"),
+        (lambda: afterstates(OPENING[:-1], MASK), r"shape \(848,\) or .*, not \(847,\)"),
+        (lambda: afterstates({"obs": OPENING}, MASK), """or "cards", not {'obs'"""),
+        (lambda: sample_worlds(Game.deal(0), 1, 0), 'or "cards", not <Game'),
+        (lambda: sample_worlds(Game.deal(0).observation("visible"), 1, 0), "hides too much"),
         (lambda: afterstates([OPENING, OPENING * np.nan], [MASK] * 2), "observation 1 shows no"),
         (lambda: sample_worlds(np.zeros(848), 1, 0), "no possible position"),
         (lambda: sample_worlds(afterstates(OPENING, MASK)[2][0], 1, 0), "no possible position"),

@@ -74,9 +74,19 @@ def test_a_method_counts_only_the_deals_that_all_its_seeds_have_played():
     assert len(results.table("csv").splitlines()) == 2
 
 
-def test_seeds_that_never_win_do_not_prove_a_rate_of_zero():
-    results = made_up_results({f"m/{seed}": [0] * 10 for seed in range(3)})
-    assert results.by_method().loc["m", "high"] > 0.1
+@pytest.mark.parametrize("wins", [0, 2])
+def test_seeds_that_win_the_same_deals_prove_no_more_than_one_agent(wins):
+    games = [52] * wins + [0] * (40 - wins)
+    methods = made_up_results(dict.fromkeys(["m/0", "m/1", "m/2", "one"], games)).by_method()
+    assert methods.loc["m", "high"] == methods.loc["one", "high"] > 0.08
+
+
+@pytest.mark.parametrize(("wins", "p_value"), [(0, 1), (5, 0.0625)])
+def test_a_few_deals_do_not_settle_a_lead_over_seeds(wins, p_value):
+    seeds = dict.fromkeys(["m/0", "m/1", "m/2"], [52] * wins + [0] * (40 - wins))
+    lead = made_up_results(seeds | {"one": [0] * 40}).paired(by_method=True).iloc[0]
+    assert lead["p_value"] == p_value
+    assert lead["high"] - lead["low"] > 0.17
 
 
 def test_labels_are_grouped_only_by_a_number_after_the_last_slash():

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from klondike_env import Game, deck_of
@@ -38,6 +39,8 @@ def test_a_spec_names_deals_in_order(spec, deals):
         ("3,3", "listed 2 times"),
         ([], "no deals"),
         ([1.5], "a deal number must be"),
+        (pd.DataFrame({"deal": [3]}), "one column of a table"),
+        (b"37", "must be a SPEC"),
         (100, "must be a SPEC"),
     ],
 )
@@ -49,6 +52,11 @@ def test_a_bad_spec_says_what_is_expected(spec, message):
 def test_a_deck_starts_the_same_game_as_its_number():
     (deck,) = parse_deals([deck_of(7)])
     assert start_game(deck, draw=1).to_text() == Game.deal(7, draw=1).to_text()
+
+
+def test_a_bare_deck_is_not_taken_for_52_deals_in_silence():
+    with pytest.warns(UserWarning, match=r"pass \[deck\]"):
+        assert len(parse_deals(deck_of(7))) == 52
 
 
 def test_the_digest_follows_the_deals_and_not_their_spelling():

@@ -159,3 +159,26 @@ def test_a_run_needs_neither_torch_nor_tensorboard(tmp_path):
     assert ending.returncode == 0, ending.stderr
     assert "no TensorBoard log" in ending.stderr
     assert steps_in(tmp_path) == [7]
+
+
+def test_numbers_that_are_not_finite_lose_no_run(tmp_path):
+    keywords = {"settings": {"limit": np.nan}, **GAME}
+    with Run(tmp_path, **keywords) as run:
+        for number in np.inf, -np.inf:
+            run.log(1, loss=number, norm=1e308)
+        run.validate("expert", 1)
+    with Run(tmp_path, resume=True, **keywords) as run:
+        np.testing.assert_equal([run.curve[0]["loss"], run.curve[0]["norm"]], [np.nan, np.inf])
+
+
+def test_a_resume_takes_over_a_run_that_was_left_open_but_not_one_in_a_block(tmp_path):
+    left = Run(tmp_path, **GAME)
+    left.validate("expert", 1)
+    with Run(tmp_path, resume=True, **GAME) as run:
+        assert not read_run(tmp_path)["finished"]
+        with pytest.raises(ValueError, match="closed"):
+            left.validate("expert", 2)
+        with pytest.raises(ValueError, match="in use"):
+            Run(tmp_path, resume=True, **GAME)
+        run.validate("expert", 3)
+    assert steps_in(tmp_path) == [1, 3]

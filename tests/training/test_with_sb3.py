@@ -4,6 +4,7 @@ import gymnasium as gym
 import pandas as pd
 import pytest
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import configure
 
 from klondike_agents.network.pytorch.inputs import WORDS
@@ -40,6 +41,28 @@ def test_a_second_learn_continues_the_curve(tmp_path, starts_again, folder):
         assert pd.read_csv(folder / "progress.csv")["value_loss"].iloc[-1] > 0
         played = evaluate(folder, draw=1, deals="validation:2", planning=True)
         assert played.win_rate() == read_run(folder)["best"]["win_rate"] == max(logged)
+
+
+def test_a_new_callback_resumes_the_run_of_one_that_was_interrupted(tmp_path):
+    def interrupt(*_):
+        if model.num_timesteps == 60:
+            raise KeyboardInterrupt
+        return True
+
+    model = MaskablePPO("MlpPolicy", gym.make(ENV_ID, observation="cards"), n_steps=64, n_epochs=1)
+    keywords = {"every": 50, "deals": 2, "folder": tmp_path}
+    first = ValidationCallback(ENV_ID, **keywords)
+    with pytest.raises(KeyboardInterrupt):
+        model.learn(64, [first, ConvertCallback(interrupt)])
+    model.learn(64, ValidationCallback(ENV_ID, resume=True, **keywords))
+    assert list(pd.read_csv(tmp_path / "progress.csv")["steps"]) == [50, 100, 114]
+    assert read_run(tmp_path)["agent_observation"] == "cards"
+
+
+def test_validating_under_other_rules_than_the_trainings_gets_a_warning():
+    model = MaskablePPO("MlpPolicy", gym.make(ENV_ID, worry_back=False), n_steps=64, n_epochs=1)
+    with pytest.warns(UserWarning, match="trains with .*worry_back=False.*validated with draw=1:"):
+        model.learn(1, ValidationCallback(ENV_ID, deals=1))
 
 
 def test_the_card_policy_predicts_within_the_mask_and_survives_saving(tmp_path):

@@ -33,8 +33,9 @@ def bootstrap_difference(first: Values, second: Values) -> PairedDifference:
     """The lead of one method over another. A fixed agent is a single column, with no error."""
     leads = first.mean(axis=1) - second.mean(axis=1)
     errors = _errors(leads, [results for results in (first, second) if results.shape[1] > 1])
-    p_value = float(1 + (errors >= abs(leads.mean())).sum()) / (1 + len(errors))
     ahead, behind = int((leads > 0).sum()), int((leads < 0).sum())
+    by_chance = min(1, 2 * 0.5 ** (ahead + behind))  # that all those deals would go one way
+    p_value = max(by_chance, float(1 + (errors >= abs(leads.mean())).sum()) / (1 + len(errors)))
     return PairedDifference(*_estimate(leads, errors), p_value, ahead, behind)
 
 

@@ -17,7 +17,12 @@ from klondike_training.evaluation.bootstrap import (
     bootstrap_mean,
 )
 from klondike_training.evaluation.metrics import WIN_RATE, Metric
-from klondike_training.evaluation.statistics import Estimate, PairedDifference, estimate_rate
+from klondike_training.evaluation.statistics import (
+    Estimate,
+    PairedDifference,
+    estimate_clustered_rate,
+    wilson_interval,
+)
 
 TOO_FEW_SEEDS = "A method with fewer than three seeds has no interval."
 
@@ -82,8 +87,8 @@ class Method:
             return Estimate(float(results.mean()))
         mean, low, high = bootstrap_mean(results)
         if metric is WIN_RATE:  # a bootstrap is too sure of a rate near 0 or 1
-            pooled = estimate_rate(results)
-            low, high = max(0, min(low, pooled.low)), min(1, max(high, pooled.high))
+            wilson = estimate_clustered_rate(results)
+            low, high = max(0, min(low, wilson.low)), min(1, max(high, wilson.high))
         return Estimate(mean, low, high)
 
 
@@ -159,4 +164,8 @@ def lead_of(first: Method, second: Method, metric: Metric) -> Lead | None:
     paired = bootstrap_difference(ours, theirs)
     if first.has_too_few_seeds or second.has_too_few_seeds:
         paired = paired._replace(low=np.nan, high=np.nan, p_value=np.nan)
+    elif metric is WIN_RATE:  # a bootstrap is too sure where few deals tell the two apart
+        lead, margin = paired.difference, wilson_interval(0, len(ours))[1]
+        low, high = min(paired.low, lead - margin), max(paired.high, lead + margin)
+        paired = paired._replace(low=max(-1, low), high=min(1, high))
     return Lead(first, second, len(ours), paired)

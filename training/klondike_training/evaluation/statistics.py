@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binomtest, norm, t
 
 
@@ -43,6 +43,19 @@ def estimate_rate(won: ArrayLike) -> Estimate:
     """The share of games won, with Wilson's interval."""
     wins, games = int(np.sum(won)), np.size(won)
     return Estimate(wins / games if games else math.nan, *wilson_interval(wins, games))
+
+
+def estimate_clustered_rate(won: NDArray[np.float64]) -> Estimate:
+    """For deals by seeds: Wilson's interval for as many independent games as these are worth.
+
+    Seeds that win the same deals are worth one game a deal (Kish's effective sample size).
+    """
+    by_deal, rate = won.mean(axis=1), float(won.mean())
+    games = len(won)
+    if 0 < rate < 1:
+        independent = rate * (1 - rate) / won.shape[1]
+        games = round(won.size * independent / max(by_deal.var(), independent))
+    return Estimate(rate, *wilson_interval(round(rate * games), games))
 
 
 def estimate_mean(scores: ArrayLike) -> Estimate:

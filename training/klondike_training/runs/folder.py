@@ -59,7 +59,7 @@ def open_run(
     """
     path = Path(out)
     if path.exists() and not path.is_dir():
-        raise ValueError(f"{path} is a file; --out needs a folder")
+        raise ValueError(f"{path} is a file; a run needs a folder")
     path.mkdir(parents=True, exist_ok=True)
     if not (path / RUN_FILE).exists():
         check_empty(path)
@@ -135,7 +135,8 @@ def _locked(path: Path) -> Iterator[None]:
         lock.acquire(blocking=False)
     except Timeout:
         raise ValueError(
-            f"{path} is in use by another command; wait for it, or choose another --out"
+            f"{path} is in use by another command or an open Run; "
+            "wait for it, close it, or choose another folder"
         ) from None
     try:
         yield
@@ -146,7 +147,7 @@ def _locked(path: Path) -> Iterator[None]:
 def check_empty(path: Path) -> None:
     """Hidden files do not count: ours may be left from a start that was cut short."""
     if any(not file.name.startswith(".") for file in path.iterdir()):
-        raise ValueError(f"{path} holds other files; choose a new or empty folder for --out")
+        raise ValueError(f"{path} holds other files; choose a new or empty folder")
 
 
 def _take_over(
@@ -158,7 +159,8 @@ def _take_over(
     info = upgrade(read_run(path, command))
     if not resume:
         raise ValueError(
-            f"{path} already holds a run; continue it with --resume, or choose another --out"
+            f"{path} already holds a run; continue it with --resume (resume=True), "
+            "or choose another folder"
         )
     for name, value in settings.items():
         if difference := first_difference(name, info.get(name), value):
@@ -171,7 +173,7 @@ def first_difference(name: str, before: Any, now: Any) -> str | None:
     if isinstance(before, dict) and isinstance(now, dict) and before.keys() == now.keys():
         found = (first_difference(f"{name}.{key}", before[key], now[key]) for key in now)
         return next(filter(None, found), None)
-    if before == now:
+    if before == now or json.dumps(before) == json.dumps(now):  # NaN differs from itself
         return None
     if isinstance(before, dict) and isinstance(now, dict):
         before, now = list(before), list(now)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias
 
 from klondike_env.checks import at_most, quoted
 from klondike_env.deals import DEAL_SETS, MOST_DEALS, check_deal, check_deck
+from klondike_env.engine.cards import CARDS
 from klondike_env.game import Game
 from klondike_env.notation import CARD_TEXTS
 
@@ -73,9 +75,13 @@ def parse_deals(spec: DealsLike | Deals) -> Deals:
         return _from_text(spec.strip())
     if isinstance(spec, range) and spec.step == 1:
         return _from_range(spec.start, spec.stop)
-    if not isinstance(spec, Iterable):
+    if hasattr(spec, "columns"):
+        raise ValueError("deals must be one column of a table, as in games['deal']")
+    if not isinstance(spec, Iterable) or isinstance(spec, bytes):
         raise ValueError(f"deals must be a SPEC such as 'test:1000' or a list, not {quoted(spec)}")
     items = [as_deal(deal) for deal in at_most(MOST_DEALS, spec, f"{quoted(spec)} {_TOO_MANY}")]
+    if len(items) == CARDS and set(items) == set(range(CARDS)) and items != sorted(items):
+        warnings.warn("these are taken for 52 deals; for one deck, pass [deck]", stacklevel=2)
     is_short = 0 < len(items) <= 20 and not any(isinstance(deal, str) for deal in items)
     return Deals(",".join(map(str, items)) if is_short else f"a list of {len(items):,}", items)
 

@@ -1,5 +1,7 @@
 """Validation for your own Stable-Baselines3 training."""
 
+import warnings
+from dataclasses import asdict
 from functools import partial
 from numbers import Real
 from pathlib import Path
@@ -11,6 +13,7 @@ from klondike_env.checks import check_choice, check_integer
 from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.envs.registration import ID_KEYWORDS
 from klondike_env.keywords import checks_keywords
+from klondike_env.rules import Rules
 from klondike_training.evaluation.metrics import METRICS
 from klondike_training.runs.folder import StrPath, write_atomically
 from klondike_training.train.run import Run
@@ -29,6 +32,7 @@ class ValidationCallback(BaseCallback):
         deals: How many deals of `validation` to play, once each.
         save_to: A new file for the best model's zip.
         folder: A new folder for a `Run`, which gets the curve, the logs and `best.zip`.
+        resume: Whether to continue the run in `folder`, from its last validation.
         metric: What the best model is chosen by: `"win_rate"`, `"score"` or `"vegas_score"`.
         draw, passes, worry_back, split_runs: The rules, if training changes the id's.
         repeats, max_episode_steps: As in `evaluate`. The observation is the model's own.
@@ -46,6 +50,7 @@ class ValidationCallback(BaseCallback):
         deals: int = 1000,
         save_to: StrPath | None = None,
         folder: StrPath | None = None,
+        resume: bool = False,
         metric: str = "win_rate",
         draw: int | None = None,
         passes: int | None = None,
@@ -61,12 +66,11 @@ class ValidationCallback(BaseCallback):
         self._path = None if save_to is None else Path(save_to)
         if self._path and self._path.exists():
             raise ValueError(f"{self._path} exists already; choose another save_to")
+        draw = ID_KEYWORDS[env_id]["draw"] if draw is None else draw
+        self._rules = Rules(draw, passes, worry_back, split_runs)
         self._open = partial(
             Run,
-            draw=ID_KEYWORDS[env_id]["draw"] if draw is None else draw,
-            passes=passes,
-            worry_back=worry_back,
-            split_runs=split_runs,
+            **asdict(self._rules),
             planning=bool(ID_KEYWORDS[env_id]["planning"]),
             repeats=repeats,
             max_episode_steps=max_episode_steps,
@@ -74,7 +78,7 @@ class ValidationCallback(BaseCallback):
             metric=metric,
             save=None if folder is None else self._save_best,
         )
-        self._run, self._is_closed = self._open(folder), False
+        self._run, self._is_closed = self._open(folder, resume=resume), False
         self._earlier_steps = 0  # which the model's own count leaves out
         self.curve = self._run.curve
 
@@ -91,6 +95,13 @@ class ValidationCallback(BaseCallback):
             self._run, self._is_closed = self._open(self._run.folder, resume=True), False
             self.curve = self._run.curve
         self._earlier_steps = max(self._run.steps - self.model.num_timesteps, 0)
+        envs = self.training_env
+        if envs.has_attr("rules") and self._rules not in (trained := envs.get_attr("rules")):
+            warnings.warn(
+                f"the model trains with {trained[0]}, but is validated with {self._rules}: give "
+                "ValidationCallback the id and the rules of the training",
+                stacklevel=2,
+            )
 
     def _on_rollout_start(self) -> None:
         self._log_update()

@@ -12,9 +12,9 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
+from weakref import WeakValueDictionary
 
 from klondike_env.checks import check_integer
 from klondike_env.envs.options import STEP_LIMIT, Options
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 _MOST_STEPS = 10**15
 _OWN_COLUMNS = {*CLOCKS, *(name for metric in METRICS.values() for name in metric.curve_columns)}
+# By folder, those that no `with` block will close, and that a resume may therefore take over.
+_left_open: "WeakValueDictionary[Path, Run]" = WeakValueDictionary()
 
 
 class Run:
@@ -110,16 +112,7 @@ class Run:
             "metric": self._metric.name,
             "settings": _recorded(settings, seed, deals),
         }
-        with ExitStack() as stack:
-            if folder is not None:
-                self._held = stack.enter_context(self._open(folder, described, resume))
-                if self._held.resumed:
-                    self._restore(self._held)
-                else:
-                    self._begin(self._held)
-                if events := _open_events(self._held.path, self.steps):
-                    self._events = stack.enter_context(closing(events))
-            self._exits = stack.pop_all()
+        self._exits = ExitStack() if folder is None else self._hold(folder, described, resume)
 
     def log(self, steps: int, **scalars: SupportsFloat) -> None:
         """Record numbers for TensorBoard. The curve gets their means between validations."""
@@ -145,7 +138,7 @@ class Run:
             )
         spent = {name: round(seconds, 1) for name, seconds in self._spent().items()}
         scores = self._play(agent)
-        means = {name: round(fmean(numbers), 6) for name, numbers in self._scalars.items()}
+        means = {name: round(sum(each) / len(each), 6) for name, each in self._scalars.items()}
         point = {"steps": steps, **spent, **scores, **means}
         self.curve.append(point)
         self._scalars.clear()
@@ -166,12 +159,29 @@ class Run:
         self.__exit__(None, None, None)
 
     def __enter__(self) -> Self:
+        if self.folder:
+            _left_open.pop(self.folder, None)
         return self
 
     def __exit__(self, *failure: Any) -> None:
         """After an exception the run stays unfinished."""
         self._is_closed = True
         self._exits.__exit__(*failure)
+
+    def _hold(self, folder: StrPath, described: dict[str, Any], resume: bool) -> ExitStack:
+        """Begin or resume the run. Closing what is returned lets go of the folder."""
+        if resume and (earlier := _left_open.get(Path(folder).absolute())):
+            earlier.__exit__(InterruptedError, InterruptedError(), None)
+        with ExitStack() as stack:
+            self._held = stack.enter_context(self._open(folder, described, resume))
+            if self._held.resumed:
+                self._restore(self._held)
+            else:
+                self._begin(self._held)
+            if events := _open_events(self._held.path, self.steps):
+                self._events = stack.enter_context(closing(events))
+            _left_open[Path(folder).absolute()] = self
+            return stack.pop_all()
 
     def _open(
         self, folder: StrPath, described: dict[str, Any], resume: bool
@@ -200,7 +210,14 @@ class Run:
         return check_integer("steps", steps, 0, _MOST_STEPS)
 
     def _play(self, agent: Any) -> Point:
-        games = evaluate({"the agent": agent}, jobs=self._jobs, **self._validation).outcomes
+        results = evaluate({"the agent": agent}, jobs=self._jobs, **self._validation)
+        if len(results.agents) > 1:
+            raise ValueError(f"{agent} is a group of seeds, and a run validates one agent")
+        if self._held:  # an agent may take another than the run's default
+            self._held.info["agent_observation"] = results.info["agents"]["the agent"][
+                "observation"
+            ]
+        games = results.outcomes
         return {
             name: round(number, 6)
             for metric in (WIN_RATE, self._metric)
