@@ -182,3 +182,10 @@ def test_a_resume_takes_over_a_run_that_was_left_open_but_not_one_in_a_block(tmp
             Run(tmp_path, resume=True, **GAME)
         run.validate("expert", 3)
     assert steps_in(tmp_path) == [1, 3]
+
+
+def test_the_report_names_a_skipped_seed_with_its_method(tmp_path):
+    Run(tmp_path / "mine/1", **GAME).close()
+    with Run(tmp_path / "mine/0", **GAME) as run:
+        run.validate("expert", 1)
+    assert "Skipped mine/1: it has not been validated" in write_report(tmp_path).read_text()

@@ -21,7 +21,7 @@ from klondike_training.report.agent_kinds import KINDS
 from klondike_training.report.curves import by_game, fairest_clock
 from klondike_training.report.highlights import highlights
 from klondike_training.report.plot_style import as_svg, with_minus_signs
-from klondike_training.report.sources import RunsLike, Sources
+from klondike_training.report.sources import RunsLike, Sources, run_name
 from klondike_training.runs.folder import StrPath
 
 _FILE = "report.html"
@@ -55,6 +55,7 @@ def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
         curves=by_game(curves),
         fairest_clock=fairest_clock,
         skipped=sources.skipped,
+        run_name=run_name,
         replays=highlights(comparisons),
         plots=plot_panels,
         embed=_embed,

@@ -45,9 +45,9 @@ class Sources:
     def curves(self) -> list[Curve]:
         """Each run is named after its folder, or by its whole path if that is not enough."""
         curves = [curve for frame in self.frames for curve in curves_of_frame(frame)]
-        uses = Counter(map(_name, self._trainings))
+        uses = Counter(map(run_name, self._trainings))
         for whole_path, folder in self._trainings.items():
-            name = _name(whole_path)
+            name = run_name(whole_path)
             curves.append(curve_of_run(folder, name if uses[name] == 1 else str(folder)))
             if curves[-1].points.empty:
                 self.skipped[folder] = "it has not been validated yet"
@@ -87,7 +87,7 @@ class Sources:
                 )
 
 
-def _name(folder: Path) -> str:
+def run_name(folder: Path) -> str:
     """The folder of a seed is `NAME/SEED`."""
     return f"{folder.parent.name}/{folder.name}" if folder.name.isdecimal() else folder.name
 

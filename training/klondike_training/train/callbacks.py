@@ -1,6 +1,7 @@
 """Validation for your own Stable-Baselines3 training."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from numbers import Real
@@ -68,7 +69,7 @@ class ValidationCallback(BaseCallback):
             raise ValueError(f"{self._path} exists already; choose another save_to")
         draw = ID_KEYWORDS[env_id]["draw"] if draw is None else draw
         self._rules = Rules(draw, passes, worry_back, split_runs)
-        self._open = partial(
+        self._open: Callable[..., Run] = partial(
             Run,
             **asdict(self._rules),
             planning=bool(ID_KEYWORDS[env_id]["planning"]),
