@@ -5,6 +5,7 @@ from klondike_agents import load, planning
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import ValidationCallback, evaluate, replay
 from playing import moves_of, steps_of, untimed
+from processes import run_klondike
 
 sb3 = pytest.importorskip("stable_baselines3")
 contrib = pytest.importorskip("sb3_contrib")
@@ -113,9 +114,11 @@ def test_a_model_that_learned_planning_moves_is_not_scored_on_table_moves(tmp_pa
         moves_of(for_planning_ids, 0)
 
 
-def test_a_model_that_learned_table_moves_is_not_asked_for_others_in_silence(saved):
+def test_a_model_that_learned_table_moves_is_not_asked_for_others_in_silence(saved, capsys):
     with pytest.warns(UserWarning, match="trained on a table id"):
         evaluate(saved, deals=[0], planning=True, max_episode_steps=9)
+    command = ["evaluate", str(saved), "--planning", "--deals", "0", "--out", f"{saved}-run"]
+    assert "warning: this Maskable" in run_klondike(capsys, *command).err
 
 
 def test_a_model_is_not_scored_in_silence_without_the_wrapper_that_scaled_for_it():

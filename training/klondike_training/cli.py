@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -64,7 +65,9 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends in one line; KLONDIKE_TRACEBACK=1 shows the traceback."""
     _replace_what_cannot_be_encoded()
     try:
-        app(arguments, prog_name="klondike")
+        with warnings.catch_warnings():
+            warnings.showwarning = _print_warning
+            app(arguments, prog_name="klondike")
     except (ValueError, OSError, ImportError, MemoryError) as error:
         if os.environ.get("KLONDIKE_TRACEBACK"):
             raise
@@ -74,6 +77,10 @@ def main(arguments: list[str] | None = None) -> None:
         if ending.code == _INTERRUPTED:
             _exit_at_once()
         raise
+
+
+def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
 
 
 def _replace_what_cannot_be_encoded() -> None:

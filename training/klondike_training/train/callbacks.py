@@ -1,11 +1,10 @@
 """Validation for your own Stable-Baselines3 training."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
@@ -69,17 +68,16 @@ class ValidationCallback(BaseCallback):
             raise ValueError(f"{self._path} exists already; choose another save_to")
         draw = ID_KEYWORDS[env_id]["draw"] if draw is None else draw
         self._rules = Rules(draw, passes, worry_back, split_runs)
-        self._open: Callable[..., Run] = partial(
-            Run,
+        self._keywords: dict[str, Any] = {
             **asdict(self._rules),
-            planning=bool(ID_KEYWORDS[env_id]["planning"]),
-            repeats=repeats,
-            max_episode_steps=max_episode_steps,
-            deals=deals,
-            metric=metric,
-            save=None if folder is None else self._save_best,
-        )
-        self._run, self._is_closed = self._open(folder, resume=resume), False
+            "planning": bool(ID_KEYWORDS[env_id]["planning"]),
+            "repeats": repeats,
+            "max_episode_steps": max_episode_steps,
+            "deals": deals,
+            "metric": metric,
+            "save": None if folder is None else self._save_best,
+        }
+        self._run, self._is_closed = Run(folder, resume=resume, **self._keywords), False
         self._earlier_steps = 0  # which the model's own count leaves out
         self.curve = self._run.curve
 
@@ -93,7 +91,7 @@ class ValidationCallback(BaseCallback):
 
     def _on_training_start(self) -> None:
         if self._is_closed:
-            self._run, self._is_closed = self._open(self._run.folder, resume=True), False
+            self._run, self._is_closed = Run(self._run.folder, resume=True, **self._keywords), False
             self.curve = self._run.curve
         self._earlier_steps = max(self._run.steps - self.model.num_timesteps, 0)
         envs = self.training_env
