@@ -8,7 +8,7 @@ import pytest
 from klondike_agents import load
 from klondike_agents.learned.shipped import value_weights
 from klondike_env import Game, Rules
-from klondike_training import demonstrations, evaluate, hint, load_results, replay
+from klondike_training import Run, demonstrations, evaluate, hint, load_results, replay
 from klondike_training.evaluation.agent_specs import resolve_agents
 from processes import run_klondike
 
@@ -80,6 +80,7 @@ def test_what_is_said_of_one_agents_moves_outranks_the_default():
     [
         lambda group: replay(group, deal=0),
         lambda group: hint(Game.deal(0), agent=group),
+        lambda group: Run(None).validate(group, 0),
         demonstrations,
     ],
 )

@@ -120,6 +120,7 @@ def test_learning_curves_share_a_panel_by_rules(tmp_path, write_training_run):
     assert draw_1.lines[0].get_xydata().tolist() == [[2, 0.5], [4, 0.6]]
     assert [text.get_text().strip() for text in draw_3.get_legend().texts] == ["_a", "b"]
     assert kt.plot_learning_curves(tmp_path / "c").axes[0].get_xlabel() == "training steps"
+    assert draw_1.xaxis.get_major_formatter().format_ticks([0.2, 2000]) == ["0.2", "2k"]
 
 
 def test_a_methods_mean_is_drawn_over_its_seeds(tmp_path, write_training_run):

@@ -231,7 +231,8 @@ def _draw_curves(axes: Axes, curves: Sequence[Curve], clock: str) -> None:
         axes.axhline(0, color=FAINT, linewidth=1)
         axes.yaxis.set_major_formatter(_dollars())
     axes.set(xlim=(0, None), xlabel=CLOCK_TITLES[clock])
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    large = EngFormatter(sep="")  # its 200m for 0.2 would read as minutes
+    axes.xaxis.set_major_formatter(lambda tick, _: large(tick) if tick >= 1 else f"{tick:g}")
     axes.grid(axis="y", color=plot_style.GRID)
     # matplotlib leaves out a label that starts with an underscore.
     names = [

@@ -20,6 +20,7 @@ from klondike_env.checks import check_integer
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.keywords import checks_keywords
 from klondike_env.rules import Rules
+from klondike_training.evaluation.agent_specs import resolve_agent
 from klondike_training.evaluation.conditions import Conditions
 from klondike_training.evaluation.metrics import METRICS, WIN_RATE, choose_metric
 from klondike_training.evaluation.run import evaluate
@@ -87,7 +88,7 @@ class Run:
         rules = Rules(draw, passes, worry_back, split_runs)
         planning = bool(Options(rules, planning, observation=observation).planning)
         conditions = asdict(Conditions(repeats, illegal, max_episode_steps))
-        table = {"planning": planning, "observation": observation, **conditions}
+        table = {"observation": observation, **conditions}
         if folder is None and (save or resume):
             raise ValueError("save and resume need a folder")
         if not (save is None or callable(save)):
@@ -98,7 +99,8 @@ class Run:
         self.steps = 0
         self._metric, self._save = choose_metric(metric, rules), save
         deals = check_integer("deals", deals, 1, 100_000)
-        self._validation = {**asdict(rules), **table, "deals": f"validation:{deals}"}
+        self._rules, self._planning = rules, planning
+        self._table = {**asdict(rules), **table, "deals": f"validation:{deals}"}
         self._jobs = count_jobs(jobs)
         self._scalars: dict[str, list[float]] = defaultdict(list)  # since the last validation
         self._held: HeldFolder | None = None
@@ -108,6 +110,7 @@ class Run:
         described = {
             "method": "own",
             "rules": asdict(rules),
+            "planning": planning,
             **table,
             "metric": self._metric.name,
             "settings": _recorded(settings, seed, deals),
@@ -210,14 +213,10 @@ class Run:
         return check_integer("steps", steps, 0, _MOST_STEPS)
 
     def _play(self, agent: Any) -> Point:
-        results = evaluate({"the agent": agent}, jobs=self._jobs, **self._validation)
-        if len(results.agents) > 1:
-            raise ValueError(f"{agent} is a group of seeds, and a run validates one agent")
-        if self._held:  # an agent may take another than the run's default
-            self._held.info["agent_observation"] = results.info["agents"]["the agent"][
-                "observation"
-            ]
-        games = results.outcomes
+        spec = resolve_agent(agent, self._rules, self._planning)
+        if self._held:  # it may take another than the run's default
+            self._held.info["agent_observation"] = spec.observation(self._table["observation"])
+        games = evaluate({"the agent": spec.agent}, jobs=self._jobs, **self._table).outcomes
         return {
             name: round(number, 6)
             for metric in (WIN_RATE, self._metric)
