@@ -122,6 +122,8 @@ _COLUMN_VALUES = ((np.arange(COLUMNS) + 1) / COLUMNS).astype(np.float32)
 _FACE_DOWN_VALUES = (np.arange(COLUMNS) / _MOST_FACE_DOWN).astype(np.float32)
 _PLACE_VALUES = ((np.arange(DEALT_TO_STOCK) + 1) / DEALT_TO_STOCK).astype(np.float32)
 _PHASE_VALUES = ((np.arange(DEALT_TO_STOCK) % 3 + 1) / 3).astype(np.float32)
+_SIZE_VALUES = (np.arange(DEALT_TO_STOCK + 1) / DEALT_TO_STOCK).astype(np.float32)
+_GAP_VALUES = (np.arange(COLUMNS + 1) / COLUMNS).astype(np.float32)
 
 
 @kernel
@@ -142,13 +144,12 @@ ENCODER = Encoder(
 def write_observation(state: State, out: Floats) -> None:
     """Fill `OBSERVATION_SIZE` contiguous floats. Cards that have not been seen leave no trace."""
     _write_flags(state, out)
-    _prefetch_next_row(out, 0)
-    _write_columns(state, out)
     _prefetch_next_row(out, 1)
-    _write_talon(state, out)
+    _write_columns(state, out)
     _prefetch_next_row(out, 2)
-    _write_globals(state, out)
+    _write_talon(state, out)
     _prefetch_next_row(out, 3)
+    _write_globals(state, out)
 
 
 @inlined_kernel
@@ -177,6 +178,7 @@ def _write_flags(state: State, out: Floats) -> None:
         fits_first_host(state) | fits_second_host(state),
         safe_cards(state.foundations),
     )
+    _prefetch_next_row(out, 0)
     sets = flags + (0, 0, 0, 0)  # noqa: RUF005 (Numba cannot unpack into a tuple)
     write_membership(out, sets, CARDS)
 
@@ -193,12 +195,15 @@ def _write_columns(state: State, out: Floats) -> None:
         face_down = as_index(state.face_down[column])
         out[card * _BLOCK + _COLUMN] = _COLUMN_VALUES[column]
         out[card * _BLOCK + _FACE_DOWN_BELOW] = _FACE_DOWN_VALUES[face_down]
-    out[_GAPS] = (COLUMNS - count_bits(state.heads)) / COLUMNS
+    out[_GAPS] = _GAP_VALUES[as_index(COLUMNS - count_bits(state.heads))]
 
 
 @inlined_kernel
 def _write_talon(state: State, out: Floats) -> None:
-    for index in range(state.talon_size - state.never_drawn):
+    indices = seen_indices(state)
+    while indices:  # a `range` would be unrolled into several loops, each with an end to mispredict
+        index = lowest_bit(indices)
+        indices = without_lowest_bit(indices)
         block = as_index(talon_card(state, index)) * _BLOCK
         out[block + _TALON_PLACE] = _PLACE_VALUES[index]
         out[block + _TALON_PHASE] = _PHASE_VALUES[index]
@@ -206,9 +211,9 @@ def _write_talon(state: State, out: Floats) -> None:
 
 @kernel
 def _write_globals(state: State, out: Floats) -> None:
-    out[_WASTE_SIZE] = state.waste_size / DEALT_TO_STOCK
-    out[_STOCK_SIZE] = (state.talon_size - state.waste_size) / DEALT_TO_STOCK
-    out[_NEVER_DRAWN] = state.never_drawn / DEALT_TO_STOCK
+    out[_WASTE_SIZE] = _SIZE_VALUES[as_index(state.waste_size)]
+    out[_STOCK_SIZE] = _SIZE_VALUES[as_index(state.talon_size - state.waste_size)]
+    out[_NEVER_DRAWN] = _SIZE_VALUES[as_index(state.never_drawn)]
     out[_PASSES_LEFT] = 0 if state.passes == UNLIMITED else 1 / (state.passes - state.recycles)
     out[_RECYCLES] = 1 / (1 + state.recycles)
     out[_DRAW_THREE] = state.draw == 3

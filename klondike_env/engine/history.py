@@ -20,7 +20,7 @@ from klondike_env.compiler.bits import (
     wrapping_multiply,
 )
 from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Int16s, Int64s, Record
+from klondike_env.compiler.records import Int8s, Int16s, Int64s, Record
 from klondike_env.compiler.simd import WORD, equal_bits, prefetch
 from klondike_env.engine.actions import (
     DRAW,
@@ -32,8 +32,8 @@ from klondike_env.engine.actions import (
     card_of,
     target_of,
 )
-from klondike_env.engine.cards import CARDS, KING, Card, first_host, has, rank
-from klondike_env.engine.planning import unloading_move
+from klondike_env.engine.cards import CARDS, KING, Card, CardSet, first_host, has, only, rank, twin
+from klondike_env.engine.planning import is_split, unloading_move
 from klondike_env.engine.rules import is_stock_empty, waste_size_after_draw
 from klondike_env.engine.scoring import plays_from_talon, turns_card
 from klondike_env.engine.shuffle import next_random
@@ -42,7 +42,7 @@ from klondike_env.engine.state import (
     UNLIMITED,
     State,
     card_at,
-    covering_cards,
+    card_on,
     leftmost_gap,
     locate,
 )
@@ -65,6 +65,8 @@ _PIECE_KEYS, _PLACE_KEYS = np.random.default_rng(0).integers(-(2**63), 2**63, si
 class History(Record):
     key: int  # of the current position
     length: int
+    moved: CardSet  # only these cards can go back to where they have been
+    supports: Annotated[Int8s, CARDS]  # what each of them lies on
     tags: Annotated[Int16s, CAPACITY]  # the high bits of each key, which are quicker to search
     keys: Annotated[Int64s, CAPACITY]
 
@@ -72,7 +74,8 @@ class History(Record):
 @kernel
 def restart_history(history: History) -> None:
     """Forget everything but the current position. With a new key, no old entry can match."""
-    history.key, history.length = next_random(history.key)[1], 0
+    history.key = next_random(history.key)[1]
+    history.length = history.moved = 0
     _add_position(history)
 
 
@@ -89,9 +92,23 @@ def record_move(history: History, state: State, action: Action) -> None:
     """Add the position that a table move or a planning move is about to make."""
     if _is_irreversible(state, action):
         restart_history(history)
+        return
+    if action == DRAW:
+        history.key = wrapping_add(history.key, _draw_key_change(state))
     else:
-        history.key = wrapping_add(history.key, _key_change(state, action))
-        _add_position(history)
+        if is_split(state, action):
+            _record_card_move(history, state, unloading_move(state, card_of(action)))
+        _record_card_move(history, state, action)
+    _add_position(history)
+
+
+@inlined_kernel
+def _record_card_move(history: History, state: State, action: Action) -> None:
+    card = card_of(action)
+    support = _support_after(state, card, target_of(action))
+    history.key = wrapping_add(history.key, _moved(card, _support(state, card), support))
+    history.moved |= only(card)
+    history.supports[card] = support
 
 
 @kernel
@@ -104,15 +121,15 @@ def _add_position(history: History) -> None:
 @inlined_kernel
 def _has_met(history: History, change: int) -> bool:
     """Whether the position that has the current key plus `change` is in the history."""
-    key, matches = wrapping_add(history.key, change), 0
+    key, start, matches = wrapping_add(history.key, change), 0, 0
     place = history.length - 1  # any will do, and this one is in the cache
-    for start in range(0, min(history.length, CAPACITY), WORD):
+    while start < min(history.length, CAPACITY):  # faster than a `range`
         tagged = equal_bits(history.tags, start, key >> _TAG_SHIFT)
         place = pick(tagged, start + lowest_bit(tagged), place)
         matches += count_bits(tagged)
-        if matches > 1:
-            place = _place_of(history, key)
-            break
+        start += WORD
+    if matches > 1:
+        place = _place_of(history, key)
     return bool(history.keys[place % CAPACITY] == key)
 
 
@@ -131,17 +148,16 @@ def without_repeats(history: History, state: State, moves: Moves) -> Moves:
     if history.length == 1:
         return moves
     up, first, second, draw = moves
-    draw &= _is_irreversible(state, DRAW) | (not _has_met(history, _key_change(state, DRAW)))
-    reversible = (state.face_up | state.foundations) & ~covering_cards(state)
-    ups, firsts, seconds = up & reversible, first & reversible, second & reversible
-    while ups | firsts | seconds:  # each round takes a card from the first set that has one
-        this_up = only_lowest_bit(ups)
+    draw &= _is_irreversible(state, DRAW) | (not _has_met(history, _draw_key_change(state)))
+    ups, firsts, seconds = up & history.moved, first & history.moved, second & history.moved
+    for _ in range(count_bits(ups) + count_bits(firsts) + count_bits(seconds)):
+        this_up = only_lowest_bit(ups)  # each round takes a card from the first set that has one
         this_first = pick(ups, 0, only_lowest_bit(firsts))
         this_second = pick(ups | firsts, 0, only_lowest_bit(seconds))
         ups, firsts, seconds = ups ^ this_up, firsts ^ this_first, seconds ^ this_second
         card = lowest_bit(this_up | this_first | this_second)
         target = pick(this_up, UP, pick(this_first, FIRST_HOST, SECOND_HOST))
-        met = pick(_has_met(history, _move_key_change(state, card, target)), -1, 0)
+        met = pick(_has_met(history, _move_key_change(history, state, card, target)), -1, 0)
         up, first, second = up ^ this_up & met, first ^ this_first & met, second ^ this_second & met
     return Moves(up, first, second, draw)
 
@@ -155,15 +171,15 @@ def _is_irreversible(state: State, action: Action) -> bool:
 
 
 @inlined_kernel
-def _key_change(state: State, action: Action) -> int:
-    if action == DRAW:
-        return _moved(_WASTE, state.waste_size, waste_size_after_draw(state))
-    return _move_key_change(state, card_of(action), target_of(action))
+def _draw_key_change(state: State) -> int:
+    return _moved(_WASTE, state.waste_size, waste_size_after_draw(state))
 
 
 @inlined_kernel
-def _move_key_change(state: State, card: Card, target: int) -> int:
-    change = _card_key_change(state, card, target)
+def _move_key_change(history: History, state: State, card: Card, target: int) -> int:
+    """For a card in `history.moved`."""
+    support = as_index(history.supports[as_index(card)])
+    change = _moved(card, support, _support_after(state, card, target))
     if (target == UP) & has(state.face_up & ~state.tops, card):
         return wrapping_add(change, _unloading_key_change(state, card))
     return change
@@ -171,13 +187,8 @@ def _move_key_change(state: State, card: Card, target: int) -> int:
 
 @kernel
 def _unloading_key_change(state: State, card: Card) -> int:
-    action = unloading_move(state, card)
-    return _card_key_change(state, card_of(action), target_of(action))
-
-
-@inlined_kernel
-def _card_key_change(state: State, card: Card, target: int) -> int:
-    return _moved(card, _support(state, card), _support_after(state, card, target))
+    """The cards on `card` go to its twin."""
+    return _moved(card_on(state, card), card, twin(card))
 
 
 @kernel

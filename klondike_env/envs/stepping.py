@@ -30,7 +30,7 @@ SAMPLED, NUMBERED, GIVEN, PLACED = range(4)  # a slot's next deck; PLACED is a p
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
 LEGAL, ILLEGAL, REFUSED = range(3)
 NONE_REFUSED = -1
-_BUSY_BYTES = 768  # of a slot: what every step reads, up to the first tags of its history
+_BUSY_BYTES = 832  # of a slot: what every step reads, up to the first tags of its history
 
 
 class Slot(Record):
