@@ -1,7 +1,9 @@
 """The Python examples of the README and the docs run, top to bottom on each page."""
 
 import re
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -20,10 +22,11 @@ def text_of(page):
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text, namespace = text_of(page), {"__name__": "__main__"}
+    text, script = text_of(page), ModuleType("script")
+    monkeypatch.setitem(sys.modules, script.__name__, script)
     for example in EXAMPLE.finditer(text):
         blank_lines = "\n" * text.count("\n", 0, example.start(1))  # for the page's line numbers
-        exec(compile(blank_lines + example[1], page, "exec"), namespace)
+        exec(compile(blank_lines + example[1], page, "exec"), vars(script))
 
 
 def test_links_lead_to_files():

@@ -8,7 +8,7 @@ import numpy as np
 from klondike_env.checks import check_choice, check_integer
 from klondike_env.compiler.records import Records
 from klondike_env.encoders.registry import encoder_for
-from klondike_env.engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS, Episode
+from klondike_env.engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS
 from klondike_env.envs.info import INFO_STYLES
 from klondike_env.rules import PLANNING_RULES, Rules, write_rules
 
@@ -48,12 +48,6 @@ class Options:
             for name, needed in PLANNING_RULES.items():
                 check_choice(f"in the planning game, {name}", getattr(self.rules, name), (needed,))
             check_choice("in the planning game, reward", self.reward, ("progress", "win"))
-
-    def new_episodes(self, count: int) -> Records:
-        """Episodes with these options, ready for `begin_episode`."""
-        episodes = Episode.array(count)
-        self.write(episodes)
-        return episodes
 
     def write(self, episodes: Records) -> None:
         episodes["planning"] = self.planning
