@@ -34,8 +34,10 @@ TABLES = (
     {"passes": 2},
     {"split_runs": False, "worry_back": False},
 )
-AGENTS = [(name, "table") for name in ("random", "expert", "tactics")] + [
-    (name, moves) for name in ("greedy", "ppo", "value") for moves in ("table", "planning")
+AGENTS = [  # each with its index in TABLES
+    *((name, 0) for name in ("random", "expert", "tactics")),
+    *((name, table) for name in ("greedy", "ppo") for table in (0, 1)),
+    *(("value", table) for table in (0, 1, 3, 4)),
 ]
 DTYPES = (bool, np.int8, np.uint8, np.int64, np.uint64, np.float16, ">f4", complex, object, str)
 EXTREMES = (-1, 0, 1, 2, 52, 158, 255, 256, 2**31, 2**63 - 1, 0.5, 1e-30, 1e30, np.nan, -np.inf)
@@ -157,8 +159,9 @@ def environment_calls(rng):
 
 
 @cache
-def loaded(name, moves):
-    return load(name, moves=moves)
+def loaded(name, table):
+    rules = dict(TABLES[table])
+    return load(name, moves="planning" if rules.pop("planning", False) else "table", **rules)
 
 
 def batch_act(agent, seeds, *inputs):
@@ -171,9 +174,9 @@ def single(agent, method, *inputs):
 
 
 def agent_calls(rng):
-    for name, moves in AGENTS:
-        agent, games = loaded(name, moves), np.arange(ROWS)
-        observations, masks = choose(rng, steps_at(int(moves == "planning")))
+    for name, table in AGENTS:
+        agent, games = loaded(name, table), np.arange(ROWS)
+        observations, masks = choose(rng, steps_at(table))
         yield partial(batch_act, agent), [games, games, observations, masks]
         for method in "act", "ranked_moves":
             yield partial(single, agent, method), [observations[0], masks[0]]

@@ -48,3 +48,11 @@ def test_moves_are_the_same_until_a_differing_card_is_seen(name, rules, places):
         if move != CONCEDE:
             table.play(move_text(move))
     assert compared >= 7  # the draws before the last cards of the stock
+
+
+@pytest.mark.parametrize(("draw", "passes", "deals"), [(3, 3, 150), (1, 1, 400)])
+def test_value_makes_more_dollars_than_the_heuristics(draw, passes, deals):
+    agents = ["value", "expert", "tactics"]
+    games = evaluate(agents, draw=draw, passes=passes, deals=f"0:{deals}", jobs=1).games
+    dollars = games.groupby("agent", observed=True)["vegas_score"].mean()
+    assert dollars["value"] > dollars.drop("value").max()

@@ -1,13 +1,10 @@
 """Hints lead somewhere, say what comes first, and outlive a faulty agent."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from klondike_agents import RankedMove, load
-from klondike_agents.learned.players import player_of
-from klondike_agents.learned.shipped import value_weights
 from klondike_env import CONCEDE, Game
 from klondike_env.scores import format_dollars
 from klondike_training import Advice, evaluate, hint, play, replay
@@ -112,11 +109,10 @@ def test_a_real_table_is_asked_for_the_cards_of_a_draw_that_ends_a_hint(typing, 
 
 def test_a_player_for_dollars_advises_in_dollars():
     game = Game.deal(7, passes=3)
-    player = player_of(replace(value_weights(game.rules), objective="vegas"))
-    advice = hint(game, agent=player)
+    advice = hint(game, agent="value")
     assert advice.win_chance is None
     assert f"It expects the game to make {format_dollars(advice.dollars, 0)}." in str(advice)
-    assert '"measure":"expected dollars"' in replay(player, deal=7, passes=3).to_html()
+    assert '"measure":"expected dollars"' in replay("value", deal=7, passes=3).to_html()
     assert "stops at -$52" in str(hint(game, agent=lambda observation, mask: CONCEDE))
 
 
