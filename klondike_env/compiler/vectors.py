@@ -77,8 +77,8 @@ def where_positive(test: Vector, vector: Vector) -> Vector:
 
 
 def splice(low: Vector, start: int, high: Vector) -> Vector:
-    """`low`, with the lanes from `start` on taken from `high`."""
-    return np.concatenate([low[:start], high[start:]])
+    """`low`, with the lanes from `start` on taken from `high`. It may lie outside them."""
+    return np.where(np.arange(WIDTH) < start, low, high)
 
 
 def nonzero(vector: Vector) -> int:

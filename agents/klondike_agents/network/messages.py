@@ -45,7 +45,7 @@ def gather_messages(
     cards: Floats, features: Features, links: TalonLinks, width: int, first_unit: int, out: Floats
 ) -> None:
     """The messages in one vector's worth of a layer's `width` units, from `first_unit` on."""
-    earlier = spread(0.0)
+    earlier, share = spread(0.0), width // SOURCES
     for index in range(features.ordered):
         vector = load(cards, PAD + int(features.order[index]))
         earlier = multiply_add(vector, spread(TALON_SCALE), earlier)
@@ -53,19 +53,18 @@ def gather_messages(
     for card in range(CARDS):
         row, host = PAD + card, PAD + first_host(card)
         guest = host - 2 * SUITS
-        others = (
-            load(cards, twin(row)),
-            add(load(cards, host), load(cards, host + 1)),
-            add(load(cards, guest), load(cards, guest + 1)),
-            load(cards, row - SUITS),
-            load(cards, row + SUITS),
-            load(cards, PAD + int(links.drawn_next[card])),
-            load(links.drawn_before, links.place[card]),
-        )
-        messages, start = load(cards, row), -first_unit
-        for source in others:
-            start += width // SOURCES
-            messages = splice(messages, max(start, 0), source)
+        hosts = add(load(cards, host), load(cards, host + 1))
+        guests = add(load(cards, guest), load(cards, guest + 1))
+        drawn_next = load(cards, PAD + int(links.drawn_next[card]))
+        drawn_before = load(links.drawn_before, links.place[card])
+        # Written out: a loop would keep the sources in memory, and take six times as long.
+        messages = splice(load(cards, row), share - first_unit, load(cards, twin(row)))
+        messages = splice(messages, 2 * share - first_unit, hosts)
+        messages = splice(messages, 3 * share - first_unit, guests)
+        messages = splice(messages, 4 * share - first_unit, load(cards, row - SUITS))
+        messages = splice(messages, 5 * share - first_unit, load(cards, row + SUITS))
+        messages = splice(messages, 6 * share - first_unit, drawn_next)
+        messages = splice(messages, 7 * share - first_unit, drawn_before)
         store(out, card, messages)
 
 
