@@ -15,7 +15,7 @@ from typing import Any
 
 from klondike_agents import adapter
 from klondike_agents.interface import BatchedAgent
-from klondike_agents.registry import AGENTS
+from klondike_agents.registry import AGENTS, EARLIER_RELEASES, LEARNED
 from klondike_agents.sb3 import is_model, load_model
 from klondike_agents.user_code import find_user_object
 from klondike_agents.wrappers import as_batched
@@ -113,9 +113,17 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
     return match[1], {name: _read_value(value) for name, value in pairs}
 
 
-def with_planning(text: str) -> str:
-    """The text that loads the same agent as `text` does with `planning=True`."""
-    return f"{text}{',' if split_options(text)[1] else ':'}planning=true"
+def with_option(text: str, option: str) -> str:
+    """An agent's text with one more option, such as `"planning=true"`."""
+    return f"{text}{',' if split_options(text)[1] else ':'}{option}"
+
+
+def in_earlier_releases(text: str) -> list[str]:
+    """The texts for what a shipped player was in each earlier release, oldest first."""
+    source, options = split_options(text)
+    if source not in LEARNED or "release" in options:
+        return []
+    return [with_option(text, f"release={release}") for release in EARLIER_RELEASES]
 
 
 def absolute_spec(text: str) -> str:

@@ -14,3 +14,5 @@ AGENTS = {
     "value": "klondike_agents.learned.players:value",
     "lookahead": "klondike_agents.learned.players:lookahead",
 }
+LEARNED = ("ppo", "value", "lookahead")  # which play with shipped weights
+EARLIER_RELEASES = ("0.1.0",)  # whose learned players are kept, for their option `release`

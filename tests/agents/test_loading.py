@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from klondike_agents import load
-from klondike_agents.loading import absolute_spec, split_options, with_planning
+from klondike_agents.loading import absolute_spec, split_options, with_option
 from klondike_env import Game
 from playing import moves_of
 
@@ -85,7 +85,7 @@ def test_a_second_file_of_the_same_name_is_not_mistaken_for_the_first(module):
 
 def test_options_are_read_as_values():
     assert split_options("a:n=4,on=true,word=x") == ("a", {"n": 4, "on": True, "word": "x"})
-    assert split_options(with_planning("a:n=4")) == ("a", {"n": 4, "planning": True})
+    assert split_options(with_option("a:n=4", "m=true")) == ("a", {"n": 4, "m": True})
 
 
 def test_an_absolute_spec_keeps_names_and_options(module):

@@ -17,6 +17,7 @@ COMMANDS = {
     "value-draw3.safetensors --set tasks=2 --set task_steps=64 --set batch_size=64 "
     "--set learning_rate=0.0001",
     "evaluation": "evaluate tactics ppo-draw3.safetensors --deals validation:4",
+    "shipped-evaluation": "evaluate ppo value lookahead:effort=1 --deals validation:4",
     "solve-run": "solve --deals validation:6 --nodes 20000",
 }
 PLAYERS = (

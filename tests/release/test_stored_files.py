@@ -9,9 +9,11 @@ import pytest
 from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
-from klondike_env import Game
+from klondike_agents import load
+from klondike_env import Game, deal_set
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import CardPolicy, evaluate, load_results, solve_deals
+from klondike_training.replay.rows import from_row
 from processes import run_klondike
 from release.stored import COMMANDS, PLAYERS, STORED, game_digests, recorded
 
@@ -89,6 +91,31 @@ def test_an_evaluation_resumes(capsys):
     games = load_results("evaluation").games
     assert games.head(2).equals(whole.head(2))
     assert games[["agent", "deal", "seed"]].equals(whole[["agent", "deal", "seed"]])
+
+
+def test_an_evaluation_resumes_with_the_players_that_began_it(capsys):
+    whole = load_results("shipped-evaluation").games
+    for rows in (2, 6):
+        interrupt("shipped-evaluation", "games.jsonl", rows)
+        resume(capsys, "shipped-evaluation")
+    games = load_results("shipped-evaluation").games
+    assert games[["agent", "deal"]].equals(whole[["agent", "deal"]])
+    assert (games["moves"] != whole["moves"]).sum() <= MOST_TURNED_GAMES
+    assert games["spec"].iloc[-1] == "lookahead:effort=1,release=0.1.0"
+
+
+@pytest.mark.parametrize("player", ["ppo", "value"])
+def test_a_released_players_game_is_replayed_with_its_own_rankings(player):
+    results = load_results("shipped-evaluation")
+    games = [from_row(results.row(player, deal)) for deal in deal_set("validation")[:4]]
+    assert sum(not game.decisions for game in games) <= 1
+
+
+def test_only_a_release_that_is_kept_can_be_asked_for():
+    with pytest.raises(ValueError, match=r"release must be .*0\.1\.0"):
+        load("value:release=0.0.9")
+    with pytest.raises(ValueError, match="cannot play with passes=3"):
+        load("value", passes=3, release="0.1.0")
 
 
 def test_a_solve_run_opens_and_resumes(capsys):

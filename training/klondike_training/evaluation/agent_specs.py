@@ -19,7 +19,7 @@ from klondike_agents.loading import (
     load,
     split_options,
     weights_file,
-    with_planning,
+    with_option,
 )
 from klondike_agents.wrappers import as_batched
 from klondike_env.encoders.registry import encoder_for
@@ -151,7 +151,7 @@ def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> Age
     is_own_option = text is not None and "planning" in split_options(text)[1]
     adapted = planning and not is_own_option and plain.plays == "either"
     if text and adapted:
-        text = with_planning(text)
+        text = with_option(text, "planning=true")
     return AgentSpec(label, agent, rules, text, weights, adapted, files)
 
 

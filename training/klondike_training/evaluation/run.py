@@ -16,6 +16,7 @@ from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.rules import Rules
 from klondike_training.evaluation.agent_specs import AgentSpec, resolve_agents
 from klondike_training.evaluation.conditions import Conditions
+from klondike_training.evaluation.earlier_releases import as_begun, upgraded
 from klondike_training.evaluation.game_rows import GAMES_FILE, read_games
 from klondike_training.evaluation.results import Results
 from klondike_training.evaluation.rollout import game_seed
@@ -85,6 +86,8 @@ def evaluate(
     if not (isinstance(move_seconds, Real) and move_seconds > 0):
         raise ValueError(f"move_seconds must be above 0, not {move_seconds!r}")
     specs = resolve_agents(agents, rules, planning)
+    if resume and out is not None:
+        specs = as_begun(specs, out)
     _check_observation(observation, specs)
     settings = {
         "rules": asdict(rules),
@@ -106,7 +109,7 @@ def evaluate(
             read_earlier=partial(_strike_off_played, listed, missing),
             resume=resume,
             progress=progress,
-            upgrade=partial(_upgraded, settings),
+            upgrade=partial(upgraded, settings),
         ) as run,
     ):
         for spec in specs:
@@ -126,15 +129,6 @@ def _check_observation(observation: str, specs: list[AgentSpec]) -> None:
     if observation not in ("features", *taken.values()):
         own = ", ".join(f"{label} takes {name!r}" for label, name in taken.items())
         raise ValueError(f"no agent would get observation={observation!r}: {own}")
-
-
-def _upgraded(settings: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
-    """An earlier release played under the defaults. Its agents' files are taken to be the same."""
-    agents = stored.get("agents")
-    for label, entry in settings["agents"].items():
-        if isinstance(agents, dict) and isinstance(agents.get(label), dict):
-            agents[label] = entry | agents[label]
-    return {"observation": "features", **asdict(Conditions()), **stored}
 
 
 def _strike_off_played(deals: Deals, missing: dict[str, Bools], run: HeldFolder) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from klondike_agents.loading import load, split_options, weights_file
+from klondike_agents.loading import in_earlier_releases, load, split_options, weights_file
 from klondike_agents.registry import AGENTS
 from klondike_env.rules import RULE_NAMES, Rules
 from klondike_training.evaluation.conditions import Conditions
@@ -15,7 +15,7 @@ from klondike_training.runs.folder import read_run
 from klondike_training.runs.specs import as_deal
 
 _ROW_FIELDS = ("deal", "draw", "moves")
-_HARMLESS_OPTIONS = {"effort", "planning"}
+_HARMLESS_OPTIONS = {"effort", "planning", "release"}
 
 
 def from_row(row: Mapping[str, Any]) -> Playthrough:
@@ -28,14 +28,14 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
     conditions = Conditions.of_run(row)
     options, limit = conditions.options(rules), conditions.max_episode_steps
     why = f"the weights {source} are not where the evaluation found them"
-    for place in _places(source, row.get("run")):
-        moved = place + spec.removeprefix(source)
-        if not _is_harmless(moved):
+    moved = [place + spec.removeprefix(source) for place in _places(source, row.get("run"))]
+    for text in (*moved, *in_earlier_releases(spec)):
+        if not _is_harmless(text):
             why = "a recorded game never runs your code, so replay the agent itself to see them"
             continue
         why = f"{source} no longer plays the moves that were recorded"
         with suppress(ValueError, OSError):
-            agent = load(moved, **asdict(rules))
+            agent = load(text, **asdict(rules))
             repeated = from_agent(recorded.label, agent, deal, options, row["seed"], limit)
             if repeated.game.moves == recorded.game.moves:
                 return replace(repeated, end_reason=recorded.end_reason)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from klondike_agents.loading import split_options
-from klondike_agents.registry import AGENTS
+from klondike_agents.registry import AGENTS, LEARNED
 
 KINDS = {
     "chance": "picks its moves at random",
@@ -24,4 +24,4 @@ def kind_of(settings: Mapping[str, Any]) -> str:
         return "trained" if settings.get("weights") else "your own"
     if source == "random":
         return "chance"
-    return "heuristic" if AGENTS[source].startswith("klondike_agents.baselines.") else "shipped"
+    return "shipped" if source in LEARNED else "heuristic"
