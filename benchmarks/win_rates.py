@@ -14,10 +14,10 @@ from matplotlib.ticker import PercentFormatter
 from klondike_training import load_results
 from klondike_training.evaluation.printing import format_duration
 
-# The best public player that sees no face-down card. Its time is known for draw-3 only.
-LONELYBOT_WIN_RATES = {1: 0.689, 3: 0.476}
-LONELYBOT_SECONDS = {3: 4.0}
-OURS, PUBLISHED = "#0072b2", "#d55e00"
+# The best public player that sees no face-down card. docs/results.md has the sources.
+LONELYBOT = {1: (0.689, "a third party's run"), 3: (0.476, "published")}
+LONELYBOT_SECONDS = {3: 4.3}
+OURS, THEIRS = "#0072b2", "#d55e00"
 
 
 def table(summary: pd.DataFrame) -> str:
@@ -38,11 +38,11 @@ def plot(axes: Axes, summary: pd.DataFrame, draw: int) -> None:
     for agent, row in summary.iterrows():
         offset = {"tactics": (5, -13 if draw == 1 else 4)}.get(agent, (6, -3))
         axes.annotate(agent, (row.seconds, row.win_rate), offset, textcoords="offset points")
-    published = LONELYBOT_WIN_RATES[draw]
-    axes.axhline(published, color=PUBLISHED, linewidth=1, linestyle="--", zorder=0)
-    axes.annotate("lonelybot (published)", (9, published - 0.05), ha="right", color=PUBLISHED)
+    rate, source = LONELYBOT[draw]
+    axes.axhline(rate, color=THEIRS, linewidth=1, linestyle="--", zorder=0)
+    axes.annotate(f"lonelybot ({source})", (9, rate - 0.05), ha="right", color=THEIRS)
     if draw in LONELYBOT_SECONDS:
-        axes.plot(LONELYBOT_SECONDS[draw], published, "s", ms=5, color=PUBLISHED)
+        axes.plot(LONELYBOT_SECONDS[draw], rate, "s", ms=5, color=THEIRS)
     axes.set(title=f"Draw-{draw}", xlabel="CPU time a game", xscale="log")
     axes.set(xlim=(4e-5, 10), ylim=(-0.03, 0.85))
     axes.set_xticks([1e-4, 1e-3, 0.01, 0.1, 1], ["0.1 ms", "1 ms", "10 ms", "0.1 s", "1 s"])
