@@ -250,7 +250,7 @@ def training_steps_a_second(train: Callable, draw: int, steps: int = 49_152) -> 
 def report_training(draw: int) -> None:
     trainers = {"`ppo`": train_ppo, "`value`": train_value}
     rows = ([name, figure(training_steps_a_second(each, draw))] for name, each in trainers.items())
-    print_table("Training", ["Trainer", "Moves a second"], rows)
+    print_table(f"Training on {CORES} cores", ["Trainer", "Moves a second"], rows)
 
 
 def seconds_to_run(arguments: list[str], cache: str) -> float:
