@@ -9,15 +9,18 @@ from klondike_agents.network.weights import Weights, read_tensors
 VALUE = SHIPPED / "value-draw3.safetensors"
 
 
-@pytest.mark.parametrize("name", ["ppo-draw1", "ppo-draw3", "value-draw1", "value-draw3"])
-def test_shipped_weights_are_small_and_say_how_they_were_made(name):
-    path = SHIPPED / f"{name}.safetensors"
-    origin = Weights.read(path).origin
-    method, draw = name.split("-draw")
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.safetensors")), ids=lambda path: path.stem)
+def test_shipped_weights_are_small_and_say_how_they_were_made(path):
+    weights = Weights.read(path)
+    origin, (method, draw, *_) = weights.origin, path.stem.split("-")
     assert path.stat().st_size < 3_000_000
-    assert origin["command"].startswith(f"klondike train {method} --draw {draw}")
-    assert f"--seed {origin['seed']}" in origin["command"]
+    assert draw == f"draw{weights.rules.draw}"
     assert origin["seconds"] > 0
+    if path.stem == "ppo-draw3":  # no command of ours made these
+        assert "prototype" in origin["method"]
+    else:
+        assert origin["command"].startswith(f"klondike train {method} --draw {weights.rules.draw}")
+        assert f"--seed {origin['seed']}" in origin["command"]
 
 
 def test_weights_of_the_other_draw_are_refused():
