@@ -21,9 +21,11 @@ DEFAULT_EFFORT = 4
 MOST_EFFORT = 64
 
 
-def effort_at(level: int, network_version: int) -> Effort:
+def effort_at(level: int, weights: Weights) -> Effort:
     """The work of `value` at level 0, and of `lookahead` from 1 on."""
-    negligible = 0.0 if network_version == 1 else 0.001
+    negligible = 0.0 if weights.network_version == 1 else 0.001
+    if level == 0 and weights.objective == "vegas":  # a draw is a move there, so lines are longer
+        return Effort(Budget(expansions=80, margin=0.6, negligible=negligible))
     if level == 0:
         return Effort(Budget(expansions=20, margin=0.4, negligible=negligible))
     return Effort(
@@ -44,7 +46,7 @@ class Planner(BatchedAgent):
         self.weights, self.draw, self._definition = weights, weights.rules.draw, definition
         self._planning_rules = weights.rules
         level = check_integer("effort", effort, 0, MOST_EFFORT)
-        self.effort = effort_at(level, weights.network_version)
+        self.effort = effort_at(level, weights)
         self.name, self.batch_size = ("lookahead", 1) if effort else ("value", 16)
         if not (effort or compiled_class(weights.architecture)):
             self.batch_size = 128  # torch pays only for larger batches
