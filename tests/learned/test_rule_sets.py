@@ -7,6 +7,8 @@ import pytest
 
 import twin
 from klondike_agents import load
+from klondike_agents.learned.shipped import SHIPPED, value_weights
+from klondike_agents.network.weights import Weights
 from klondike_env import CONCEDE, Rules, deck_of, move_text
 from klondike_training import evaluate
 from playing import steps_of
@@ -50,9 +52,27 @@ def test_moves_are_the_same_until_a_differing_card_is_seen(name, rules, places):
     assert compared >= 7  # the draws before the last cards of the stock
 
 
-@pytest.mark.parametrize(("draw", "passes", "deals"), [(3, 3, 150), (1, 1, 400)])
+@pytest.mark.parametrize(("draw", "passes", "deals"), [(3, 3, 150), (1, 1, 400), (1, 3, 100)])
 def test_value_makes_more_dollars_than_the_heuristics(draw, passes, deals):
     agents = ["value", "expert", "tactics"]
     games = evaluate(agents, draw=draw, passes=passes, deals=f"0:{deals}", jobs=1).games
     dollars = games.groupby("agent", observed=True)["vegas_score"].mean()
     assert dollars["value"] > dollars.drop("value").max()
+
+
+@pytest.mark.parametrize(
+    ("asked", "trained"),
+    [
+        (Rules(1, 1, False, False), Rules(1, 1)),
+        (Rules(1, 2), Rules(1, 3)),
+        (Rules(1, None, False, False), Rules(1)),
+        (Rules(3, 1), Rules(3, 1)),
+        (Rules(3, 5, False, False), Rules(3, 3)),
+        (Rules(3, None, False, True), Rules(3)),
+        (Rules(3, None, True, False), Rules(3, None, False, False)),
+    ],
+    ids=str,
+)
+def test_the_weights_are_those_of_the_nearest_rules(asked, trained):
+    origins = {each.rules: each.origin for each in map(Weights.read, SHIPPED.glob("value-*"))}
+    assert value_weights(asked).origin == origins[trained]
