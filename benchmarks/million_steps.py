@@ -2,7 +2,7 @@
 
     python benchmarks/million_steps.py runs/million docs/images/learning-curves.png
 
-It takes about an hour of one core. Finished runs are kept, so it can be stopped and started again.
+It takes 80 CPU minutes. Finished runs are kept, so it can be stopped and started again.
 """
 
 import shutil
