@@ -27,7 +27,7 @@ def test_a_row_does_not_depend_on_its_batch_or_on_unseen_cards():
             assert win_chance(world.observation()) == pytest.approx([chance])
 
 
-@pytest.mark.parametrize(("draw", "usual"), [(1, 0.76), (3, 0.52)])
+@pytest.mark.parametrize(("draw", "usual"), [(1, 0.76), (3, 0.56)])
 @pytest.mark.parametrize("kind", ["Klondike", "KlondikePlanning"])
 def test_new_deals_get_about_the_win_rate_whether_or_not_the_stock_is_seen(kind, draw, usual):
     observations, _ = first_observations(f"{kind}-Draw{draw}-v0", 200)

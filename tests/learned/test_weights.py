@@ -16,7 +16,7 @@ def test_shipped_weights_are_small_and_say_how_they_were_made(path):
     assert path.stat().st_size < 3_000_000
     assert draw == f"draw{weights.rules.draw}"
     assert origin["seconds"] > 0
-    if path.stem == "ppo-draw3":  # no command of ours made these
+    if path.stem in ("ppo-draw3", "opinion-draw3"):  # no command of ours made these
         assert "prototype" in origin["method"]
     else:
         assert origin["command"].startswith(f"klondike train {method} --draw {weights.rules.draw}")
@@ -44,7 +44,7 @@ def test_a_value_file_plays_as_lookahead_with_an_effort_and_a_policy_has_none():
         ({}, {"rules": '{"draw": 2}'}, "draw must be one of"),
         ({}, {"rules": "[]"}, "does not hold weights"),
         ({"pool": np.zeros((3, 3), np.float32)}, {}, "not those of a value network"),
-        ({"value_row": np.full((1, 64), np.nan, np.float32)}, {}, "not finite"),
+        ({"value_head": np.full((1, 64), np.nan, np.float32)}, {}, "not finite"),
     ],
 )
 def test_mismatched_weights_are_refused(tmp_path, arrays, metadata, complaint):

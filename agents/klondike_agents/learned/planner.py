@@ -10,7 +10,8 @@ from klondike_agents.network.architectures import compiled_class
 from klondike_agents.network.inference import build_network
 from klondike_agents.network.weights import Weights
 from klondike_agents.search.best_first import Budget
-from klondike_agents.search.searcher import Effort, Plan, Searcher
+from klondike_agents.search.choosing import Effort
+from klondike_agents.search.searcher import Plan, Searcher
 from klondike_env.checks import check_integer
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.engine.actions import CONCEDE
@@ -23,16 +24,21 @@ MOST_EFFORT = 64
 
 def effort_at(level: int, weights: Weights) -> Effort:
     """The work of `value` at level 0, and of `lookahead` from 1 on."""
-    negligible = 0.0 if weights.network_version == 1 else 0.001
-    if level == 0 and weights.objective == "vegas":  # a draw is a move there, so lines are longer
-        return Effort(Budget(expansions=80, margin=0.6, negligible=negligible))
+    if weights.network_version == 1:  # which play move for move as in release 0.1.0
+        return _effort(level, Budget(expansions=20, margin=0.4), spread=0.02)
+    if weights.objective == "vegas":  # a draw is a move there, so lines are longer
+        return _effort(level, Budget(expansions=80, margin=0.6, negligible=0.001), spread=0.015)
+    return _effort(level, Budget(expansions=20, margin=0.4, negligible=0.001), spread=0.015)
+
+
+def _effort(level: int, least: Budget, spread: float) -> Effort:
     if level == 0:
-        return Effort(Budget(expansions=20, margin=0.4, negligible=negligible))
+        return Effort(least)
     return Effort(
-        search=Budget(expansions=16 + 8 * level, margin=0.7, negligible=negligible),
+        search=least._replace(expansions=least.expansions - 4 + 8 * level, margin=0.7),
         candidates=1 + level,
-        spread=0.02 * level**0.5,
-        search_after_turn=Budget(expansions=level, margin=0.3, nodes=256, negligible=negligible),
+        spread=spread * level**0.5,
+        search_after_turn=least._replace(expansions=level, margin=0.3, nodes=256),
     )
 
 
@@ -42,15 +48,17 @@ class Planner(BatchedAgent):
     plays = "planning"
     observation = "features"
 
-    def __init__(self, weights: Weights, effort: int, definition: Any = None) -> None:
+    def __init__(
+        self, weights: Weights, effort: int, definition: Any = None, second: Weights | None = None
+    ) -> None:
         self.weights, self.draw, self._definition = weights, weights.rules.draw, definition
-        self._planning_rules = weights.rules
+        self._planning_rules, self._second = weights.rules, second
         level = check_integer("effort", effort, 0, MOST_EFFORT)
         self.effort = effort_at(level, weights)
         self.name, self.batch_size = ("lookahead", 1) if effort else ("value", 16)
         if not (effort or compiled_class(weights.architecture)):
             self.batch_size = 128  # torch pays only for larger batches
-        build_network(weights, definition)  # so that a missing definition shows now
+        self.searcher(1)  # so that a missing definition shows now
 
     def check_rules(self, rules: Rules) -> None:
         self.weights.check_rules(rules, self.name)
@@ -61,7 +69,9 @@ class Planner(BatchedAgent):
 
     def searcher(self, capacity: int) -> Searcher:
         network = build_network(self.weights, self._definition)
-        return Searcher(network, self.effort, self.weights.objective == "vegas", max(capacity, 1))
+        second = build_network(self._second) if self._second else None
+        for_dollars = self.weights.objective == "vegas"
+        return Searcher(network, self.effort, for_dollars, max(capacity, 1), second)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The move that it plays, then the others, each with the best line that it starts.

@@ -35,15 +35,22 @@ class Expectimax:
 
 
 @kernel
+def has_outcomes(parent: Records, leaf: Node) -> bool:
+    """Whether a card turns at this leaf of `parent[0]`. A win or a stop ends the game."""
+    position = position_at(parent[0].tree, leaf)
+    return position.turning != 0 and not is_won(position, parent[0].layout)
+
+
+@kernel
 def _begin_outcomes(parent: Records, leaf: Node, cards: Int8s, out: Records) -> int:
-    """Begin a search for each outcome, and return their number: none for a win or a stop.
+    """Begin a search for each outcome, and return their number.
 
     Where a draw shows three cards, each unseen card comes up once in each of the three places.
     """
+    if not has_outcomes(parent, leaf):
+        return 0
     search: Search = parent[0]
     position = position_at(search.tree, leaf)
-    if position.turning == 0 or is_won(position, search.layout):
-        return 0
     count = shuffle_cards(
         unseen_cards(position), position_key(position_at(search.tree, ROOT)), cards
     )

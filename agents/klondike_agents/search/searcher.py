@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from klondike_agents.network.inference import Network
-from klondike_agents.search.best_first import Budget, Search, begin
-from klondike_agents.search.expectimax import Expectimax
+from klondike_agents.search.best_first import Search, begin
+from klondike_agents.search.choosing import Chooser, Effort
 from klondike_agents.search.exploring import explore
 from klondike_agents.search.moves import planning_action, play
 from klondike_agents.search.position import read_state
 from klondike_agents.search.tree import CAPACITY, ROOT, Node, write_line
-from klondike_agents.search.worth import Stake, expected_cards, sigmoid, stake_at
+from klondike_agents.search.worth import Stake, expected_cards, stake_at
 from klondike_env.compiler.bits import widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int32s, Int64s, Records
@@ -24,15 +24,6 @@ from klondike_env.engine.state import State
 ANY_MOVE = CONCEDE
 
 
-class Effort(NamedTuple):
-    """How much work one decision gets."""
-
-    search: Budget
-    candidates: int = 1  # the most leaves to look past; with one there is nothing to compare
-    spread: float = 0.0  # a candidate's worth is at most this far below the best leaf's
-    search_after_turn: Budget = Budget(1, 0.0)
-
-
 class Plan(NamedTuple):
     actions: list[Action]  # planning moves; none if the game is over
     observations: Floats  # before each
@@ -42,11 +33,18 @@ class Plan(NamedTuple):
 class Searcher:
     """A network and room for `capacity` searches, for one thread."""
 
-    def __init__(self, network: Network, effort: Effort, for_dollars: bool, capacity: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        effort: Effort,
+        for_dollars: bool,
+        capacity: int,
+        second: Network | None = None,
+    ) -> None:
         self._network, self._effort, self._for_dollars = network, effort, for_dollars
         self._states, self._searches = State.array(capacity), Search.array(capacity)
         self._moves = np.empty(CAPACITY, np.int32)
-        self._expectimax = Expectimax(network)
+        self._chooser = Chooser(network, effort, second)
         trees = self._searches["tree"]
         self._leaves, self._leaf_counts = trees["leaves"], trees["leaf_count"]
         self._values, self._banked = trees["values"], self._searches["banked"]
@@ -77,15 +75,9 @@ class Searcher:
         return Plan(moves.tolist(), observations, estimate)
 
     def _choose(self, index: int) -> tuple[Node, float]:
-        effort = self._effort
-        best = self._leaves[index, : min(self._leaf_counts[index], effort.candidates)].tolist()
-        worths = {leaf: sigmoid(float(self._values[index, leaf])) for leaf in best}
-        close = [leaf for leaf in best if worths[leaf] >= worths[best[0]] - effort.spread]
-        if len(close) == 1:
-            return best[0], worths[best[0]]
+        leaves = self._leaves[index, : min(self._leaf_counts[index], self._chooser.most_leaves)]
         search = self._searches[index : index + 1]
-        means = [self._expectimax.worth(search, leaf, effort.search_after_turn) for leaf in close]
-        return close[int(np.argmax(means))], max(means)
+        return self._chooser.choose(search, leaves.tolist(), self._values[index])
 
 
 @kernel

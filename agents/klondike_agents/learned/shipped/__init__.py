@@ -24,7 +24,18 @@ def policy_weights(draw: int) -> Weights:
 
 def value_weights(rules: Rules) -> Weights:
     """Those that were trained on the nearest rules, set to play these."""
-    return replace(min(_values(), key=lambda each: _distance(each.rules, rules)), rules=rules)
+    return replace(_nearest_value(rules), rules=rules)
+
+
+def second_opinion_weights(rules: Rules) -> Weights | None:
+    """Another value, if there is one that was trained on the same rules as `value_weights`."""
+    if _nearest_value(rules).rules != Rules(draw=3):
+        return None
+    return Weights.read(SHIPPED / "opinion-draw3.safetensors")
+
+
+def _nearest_value(rules: Rules) -> Weights:
+    return min(_values(), key=lambda each: _distance(each.rules, rules))
 
 
 @cache
