@@ -6,7 +6,7 @@ from klondike_training import evaluate
 from release.stored import recorded
 
 # Player, draw, deals and the fewest wins. Only winnable deals can show a loss of strength. Each
-# floor is 3 to 8 points under what release 0.1.0 wins, which is in the comment. `random` wins none.
+# floor is 3 to 8 points under what the player wins, which is in the comment. `random` wins none.
 FLOORS = [
     ("greedy", 1, 1000, 461),  # 491
     ("greedy", 3, 1000, 131),  # 161
@@ -14,12 +14,12 @@ FLOORS = [
     ("tactics", 3, 1000, 207),  # 237
     ("expert", 1, 1000, 584),  # 614
     ("expert", 3, 1000, 189),  # 219
-    ("ppo", 1, 400, 313),  # 329
-    ("ppo", 3, 400, 206),  # 222
-    ("value", 1, 150, 110),  # 116
-    ("value", 3, 150, 89),  # 97
-    ("lookahead", 1, 25, 17),  # 19
-    ("lookahead", 3, 25, 19),  # 21
+    ("ppo", 1, 400, 327),  # 343
+    ("ppo", 3, 400, 243),  # 259
+    ("value", 1, 150, 120),  # 128
+    ("value", 3, 150, 97),  # 105
+    ("lookahead", 1, 50, 39),  # 43
+    ("lookahead", 3, 50, 33),  # 37
 ]
 
 
