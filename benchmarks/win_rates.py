@@ -44,7 +44,7 @@ def plot(axes: Axes, summary: pd.DataFrame, draw: int) -> None:
     if draw in LONELYBOT_SECONDS:
         axes.plot(LONELYBOT_SECONDS[draw], rate, "s", ms=5, color=THEIRS)
     axes.set(title=f"Draw-{draw}", xlabel="CPU time a game", xscale="log")
-    axes.set(xlim=(4e-5, 10), ylim=(-0.03, 0.85))
+    axes.set(xlim=(2e-5, 10), ylim=(-0.03, 0.85))
     axes.set_xticks([1e-4, 1e-3, 0.01, 0.1, 1], ["0.1 ms", "1 ms", "10 ms", "0.1 s", "1 s"])
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     axes.spines[["top", "right"]].set_visible(False)
