@@ -5,23 +5,14 @@ import pytest
 
 from klondike_agents import load
 from klondike_agents.learned.shipped import SHIPPED
-from klondike_agents.search.best_first import Budget, Search, begin
 from klondike_agents.search.choosing import Chooser, Effort
-from klondike_agents.search.exploring import explore
-from klondike_agents.search.position import read_state
-from klondike_agents.search.worth import stake_at
-from klondike_env import Game
 from playing import moves_of
+from searching import BUDGET, one_chance_in_two, searched
 
 VALUE, OPINION = SHIPPED / "value-draw3.safetensors", SHIPPED / "opinion-draw3.safetensors"
-BUDGET = Budget(20, 1.0)
 
 # Either king can go to an empty column, and then the other, so every line ends in another turn.
 TWO_KINGS = "Foundations: 9H KD KC TS\n1: <TH> <JH> KH\n2: <JS> <QS> <QH> KS"
-
-
-def even(features):
-    return np.zeros(len(features), np.float32), None
 
 
 def saying(*chances):
@@ -31,16 +22,12 @@ def saying(*chances):
 
 def choice(second, spread):
     """The place of the chosen leaf among the first two, and its worth."""
-    searches = Search.array(1)
-    state = Game.from_text(TWO_KINGS, draw=1, worry_back=False).state
-    root = read_state(state, searches[0].layout)
-    begin(searches[0], root, stake_at(root, False))
-    explore(searches, even, BUDGET)
+    searches = searched(TWO_KINGS)
     tree = searches[0].tree
     assert tree.leaf_count >= 2
     leaves = tree.leaves[:2].tolist()
-    chooser = Chooser(even, Effort(BUDGET, 2, spread, BUDGET), second)
-    leaf, worth = chooser.choose(searches, leaves, tree.values)
+    chooser = Chooser(one_chance_in_two, Effort(BUDGET, 2, spread, BUDGET), second)
+    leaf, worth = chooser.choose(searches, leaves)
     return leaves.index(leaf), worth
 
 

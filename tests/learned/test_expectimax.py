@@ -1,28 +1,15 @@
 """The mean over the unseen cards, on puzzles that are small enough to work out by hand."""
 
-import numpy as np
 import pytest
 
-from klondike_agents.search.best_first import Budget, Search, begin
 from klondike_agents.search.expectimax import Expectimax
-from klondike_agents.search.exploring import explore
-from klondike_agents.search.position import read_state
-from klondike_agents.search.worth import stake_at
-from klondike_env import Game
+from searching import BUDGET, one_chance_in_two, searched
 
 
-def one_chance_in_two(features):
-    return np.zeros(len(features), np.float32), None
-
-
-def mean_after_the_first_turn(text, for_dollars=False, **rules):
-    searches, budget = Search.array(1), Budget(20, 1.0)
-    state = Game.from_text(text, **{"draw": 1, "worry_back": False} | rules).state
-    root = read_state(state, searches[0].layout)
-    begin(searches[0], root, stake_at(root, for_dollars))
-    explore(searches, one_chance_in_two, budget)
+def mean_after_the_first_turn(text, **options):
+    searches = searched(text, **options)
     assert searches[0].tree.leaf_count == 1
-    return Expectimax(one_chance_in_two).worth(searches, int(searches[0].tree.leaves[0]), budget)
+    return Expectimax(one_chance_in_two).worth(searches, int(searches[0].tree.leaves[0]), BUDGET)
 
 
 @pytest.mark.parametrize("face_down", ["<JH> <QH>", "<QH> <JH>"])

@@ -7,7 +7,7 @@ import numpy as np
 from klondike_agents.inputs import InputCheck
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
 from klondike_agents.network.architectures import compiled_class
-from klondike_agents.network.inference import build_network
+from klondike_agents.network.inference import Network, build_network
 from klondike_agents.network.weights import Weights
 from klondike_agents.search.best_first import Budget
 from klondike_agents.search.choosing import Effort
@@ -24,21 +24,17 @@ MOST_EFFORT = 64
 
 def effort_at(level: int, weights: Weights) -> Effort:
     """The work of `value` at level 0, and of `lookahead` from 1 on."""
-    if weights.network_version == 1:  # which play move for move as in release 0.1.0
-        return _effort(level, Budget(expansions=20, margin=0.4), spread=0.02)
-    if weights.objective == "vegas":  # a draw is a move there, so lines are longer
-        return _effort(level, Budget(expansions=80, margin=0.6, negligible=0.001), spread=0.015)
-    return _effort(level, Budget(expansions=20, margin=0.4, negligible=0.001), spread=0.015)
-
-
-def _effort(level: int, least: Budget, spread: float) -> Effort:
+    # Weights of version 1 play move for move as in release 0.1.0.
+    negligible, spread = (0.0, 0.02) if weights.network_version == 1 else (0.001, 0.015)
+    # For dollars a draw is a move, so lines are longer.
+    more, margin = (60, 0.6) if weights.objective == "vegas" else (0, 0.4)
     if level == 0:
-        return Effort(least)
+        return Effort(Budget(20 + more, margin, negligible=negligible))
     return Effort(
-        search=least._replace(expansions=least.expansions - 4 + 8 * level, margin=0.7),
+        search=Budget(16 + 8 * level + more, margin=0.7, negligible=negligible),
         candidates=1 + level,
         spread=spread * level**0.5,
-        search_after_turn=least._replace(expansions=level, margin=0.3, nodes=256),
+        search_after_turn=Budget(level, margin=0.3, nodes=256, negligible=negligible),
     )
 
 
@@ -58,7 +54,7 @@ class Planner(BatchedAgent):
         self.name, self.batch_size = ("lookahead", 1) if effort else ("value", 16)
         if not (effort or compiled_class(weights.architecture)):
             self.batch_size = 128  # torch pays only for larger batches
-        self.searcher(1)  # so that a missing definition shows now
+        self._networks()  # so that a missing definition shows now
 
     def check_rules(self, rules: Rules) -> None:
         self.weights.check_rules(rules, self.name)
@@ -68,10 +64,13 @@ class Planner(BatchedAgent):
         return _Games(self.searcher(min(count, self.batch_size)), InputCheck(self, count), count)
 
     def searcher(self, capacity: int) -> Searcher:
-        network = build_network(self.weights, self._definition)
-        second = build_network(self._second) if self._second else None
+        network, second = self._networks()
         for_dollars = self.weights.objective == "vegas"
         return Searcher(network, self.effort, for_dollars, max(capacity, 1), second)
+
+    def _networks(self) -> tuple[Network, Network | None]:
+        second = build_network(self._second) if self._second else None
+        return build_network(self.weights, self._definition), second
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The move that it plays, then the others, each with the best line that it starts.

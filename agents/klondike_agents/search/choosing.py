@@ -9,7 +9,7 @@ from klondike_agents.search.expectimax import Expectimax, has_outcomes
 from klondike_agents.search.tree import Node, position_at
 from klondike_agents.search.worth import sigmoid, worth_logit
 from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Floats, Records
+from klondike_env.compiler.records import Records
 
 # The share of a second opinion in a leaf's worth, beside the first estimate and beside the mean
 # over the next card, which knows more.
@@ -32,9 +32,9 @@ class Chooser:
         self._effort, self._second = effort, second
         self._expectimax = Expectimax(network)
 
-    def choose(self, search: Records, leaves: list[Node], values: Floats) -> tuple[Node, float]:
+    def choose(self, search: Records, leaves: list[Node]) -> tuple[Node, float]:
         """The best of the `leaves` of `search[0]`, which come best first, and its worth."""
-        effort = self._effort
+        effort, values = self._effort, search["tree"]["values"][0]
         worths = {leaf: sigmoid(float(values[leaf])) for leaf in leaves}
         if len(leaves) == 1 or worths[leaves[0]] > 1 - effort.search.negligible:
             return leaves[0], worths[leaves[0]]

@@ -47,7 +47,7 @@ class Searcher:
         self._chooser = Chooser(network, effort, second)
         trees = self._searches["tree"]
         self._leaves, self._leaf_counts = trees["leaves"], trees["leaf_count"]
-        self._values, self._banked = trees["values"], self._searches["banked"]
+        self._banked = self._searches["banked"]
 
     def best_plans(self, observations: Floats, first: Int64s | None = None) -> list[Plan]:
         """For each observation the best plan, or the best that starts with its `first` move."""
@@ -76,8 +76,7 @@ class Searcher:
 
     def _choose(self, index: int) -> tuple[Node, float]:
         leaves = self._leaves[index, : min(self._leaf_counts[index], self._chooser.most_leaves)]
-        search = self._searches[index : index + 1]
-        return self._chooser.choose(search, leaves.tolist(), self._values[index])
+        return self._chooser.choose(self._searches[index : index + 1], leaves.tolist())
 
 
 @kernel

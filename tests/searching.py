@@ -1,0 +1,25 @@
+"""Searches of small puzzles, with a network that has no opinion."""
+
+import numpy as np
+
+from klondike_agents.search.best_first import Budget, Search, begin
+from klondike_agents.search.exploring import explore
+from klondike_agents.search.position import read_state
+from klondike_agents.search.worth import stake_at
+from klondike_env import Game
+
+BUDGET = Budget(20, 1.0)
+
+
+def one_chance_in_two(features):
+    return np.zeros(len(features), np.float32), None
+
+
+def searched(text, for_dollars=False, **rules):
+    """An array of one finished search, from this position."""
+    searches = Search.array(1)
+    state = Game.from_text(text, **{"draw": 1, "worry_back": False} | rules).state
+    root = read_state(state, searches[0].layout)
+    begin(searches[0], root, stake_at(root, for_dollars))
+    explore(searches, one_chance_in_two, BUDGET)
+    return searches
