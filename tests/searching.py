@@ -3,16 +3,13 @@
 import numpy as np
 
 from klondike_agents.search.best_first import Budget, Search, begin
-from klondike_agents.search.exploring import explore
+from klondike_agents.search.exploring import Explorer
 from klondike_agents.search.position import read_state
 from klondike_agents.search.worth import stake_at
 from klondike_env import Game
 
 BUDGET = Budget(20, 1.0)
-
-
-def one_chance_in_two(features):
-    return np.zeros(len(features), np.float32), None
+ONE_CHANCE_IN_TWO = Explorer(lambda features: (np.zeros(len(features), np.float32), None))
 
 
 def searched(text, for_dollars=False, **rules):
@@ -21,5 +18,5 @@ def searched(text, for_dollars=False, **rules):
     state = Game.from_text(text, **{"draw": 1, "worry_back": False} | rules).state
     root = read_state(state, searches[0].layout)
     begin(searches[0], root, stake_at(root, for_dollars))
-    explore(searches, one_chance_in_two, BUDGET)
+    ONE_CHANCE_IN_TWO.explore(searches, BUDGET)
     return searches

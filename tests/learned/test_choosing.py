@@ -7,7 +7,7 @@ from klondike_agents import load
 from klondike_agents.learned.shipped import SHIPPED
 from klondike_agents.search.choosing import Chooser, Effort
 from playing import moves_of
-from searching import BUDGET, one_chance_in_two, searched
+from searching import BUDGET, ONE_CHANCE_IN_TWO, searched
 
 VALUE, OPINION = SHIPPED / "value-draw3.safetensors", SHIPPED / "opinion-draw3.safetensors"
 
@@ -26,7 +26,7 @@ def choice(second, spread):
     tree = searches[0].tree
     assert tree.leaf_count >= 2
     leaves = tree.leaves[:2].tolist()
-    chooser = Chooser(one_chance_in_two, Effort(BUDGET, 2, spread, BUDGET), second)
+    chooser = Chooser(ONE_CHANCE_IN_TWO, Effort(BUDGET, 2, spread, BUDGET), second)
     leaf, worth = chooser.choose(searches, leaves)
     return leaves.index(leaf), worth
 

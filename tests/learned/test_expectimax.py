@@ -3,13 +3,13 @@
 import pytest
 
 from klondike_agents.search.expectimax import Expectimax
-from searching import BUDGET, one_chance_in_two, searched
+from searching import BUDGET, ONE_CHANCE_IN_TWO, searched
 
 
 def mean_after_the_first_turn(text, **options):
     searches = searched(text, **options)
     assert searches[0].tree.leaf_count == 1
-    return Expectimax(one_chance_in_two).worth(searches, int(searches[0].tree.leaves[0]), BUDGET)
+    return Expectimax(ONE_CHANCE_IN_TWO).worth(searches, int(searches[0].tree.leaves[0]), BUDGET)
 
 
 @pytest.mark.parametrize("face_down", ["<JH> <QH>", "<QH> <JH>"])

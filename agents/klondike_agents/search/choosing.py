@@ -6,6 +6,7 @@ from klondike_agents.network.features import Features, write_features
 from klondike_agents.network.inference import Network
 from klondike_agents.search.best_first import Budget, Search, stake_of
 from klondike_agents.search.expectimax import Expectimax, has_outcomes
+from klondike_agents.search.exploring import Explorer
 from klondike_agents.search.tree import Node, position_at
 from klondike_agents.search.worth import sigmoid, worth_logit
 from klondike_env.compiler.jit import kernel
@@ -28,9 +29,9 @@ class Effort(NamedTuple):
 class Chooser:
     """For one thread. `second` is another network, whose errors differ from those of the first."""
 
-    def __init__(self, network: Network, effort: Effort, second: Network | None) -> None:
+    def __init__(self, explorer: Explorer, effort: Effort, second: Network | None) -> None:
         self._effort, self._second = effort, second
-        self._expectimax = Expectimax(network)
+        self._expectimax = Expectimax(explorer)
 
     def choose(self, search: Records, leaves: list[Node]) -> tuple[Node, float]:
         """The best of the `leaves` of `search[0]`, which come best first, and its worth."""

@@ -6,9 +6,8 @@ cards, of the position in which that card has turned.
 
 import numpy as np
 
-from klondike_agents.network.inference import Network
 from klondike_agents.search.best_first import Budget, Search, begin, best_value, stake_of
-from klondike_agents.search.exploring import explore
+from klondike_agents.search.exploring import Explorer
 from klondike_agents.search.moves import turn
 from klondike_agents.search.position import copy_layout, is_won, position_key, unseen_cards
 from klondike_agents.search.tree import ROOT, Node, position_at
@@ -21,16 +20,16 @@ from klondike_env.engine.shuffle import next_below
 
 
 class Expectimax:
-    """A network and room to search, for one thread."""
+    """Room to search, for one thread."""
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, explorer: Explorer) -> None:
+        self._explorer = explorer
         self._searches, self._cards = Search.array(CARDS), np.empty(CARDS, np.int8)
 
     def worth(self, parent: Records, leaf: Node, budget: Budget) -> float:
         """For a leaf of the search `parent[0]`, by a search for each card that may turn."""
         searches = self._searches[: _begin_outcomes(parent, leaf, self._cards, self._searches)]
-        explore(searches, self._network, budget)
+        self._explorer.explore(searches, budget)
         return _mean_worth(searches, parent, leaf)
 
 

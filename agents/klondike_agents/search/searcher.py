@@ -7,7 +7,7 @@ import numpy as np
 from klondike_agents.network.inference import Network
 from klondike_agents.search.best_first import Search, begin
 from klondike_agents.search.choosing import Chooser, Effort
-from klondike_agents.search.exploring import explore
+from klondike_agents.search.exploring import Explorer
 from klondike_agents.search.moves import planning_action, play
 from klondike_agents.search.position import read_state
 from klondike_agents.search.tree import CAPACITY, ROOT, Node, write_line
@@ -41,10 +41,10 @@ class Searcher:
         capacity: int,
         second: Network | None = None,
     ) -> None:
-        self._network, self._effort, self._for_dollars = network, effort, for_dollars
+        self._explorer, self._effort, self._for_dollars = Explorer(network), effort, for_dollars
         self._states, self._searches = State.array(capacity), Search.array(capacity)
         self._moves = np.empty(CAPACITY, np.int32)
-        self._chooser = Chooser(network, effort, second)
+        self._chooser = Chooser(self._explorer, effort, second)
         trees = self._searches["tree"]
         self._leaves, self._leaf_counts = trees["leaves"], trees["leaf_count"]
         self._banked = self._searches["banked"]
@@ -62,7 +62,7 @@ class Searcher:
                     "this is not an observation of a game, with a mask of its planning moves; "
                     "has a wrapper changed it?"
                 )
-            explore(searches, self._network, self._effort.search)
+            self._explorer.explore(searches, self._effort.search)
             plans += map(self._plan, range(len(seen)), moves.tolist())
         return plans
 

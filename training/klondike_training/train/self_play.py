@@ -4,6 +4,7 @@ import math
 from typing import Annotated, NamedTuple
 
 from klondike_agents.network.features import Features, write_features
+from klondike_agents.network.memo import Memo
 from klondike_agents.network.small import Activations, CompiledSmall, Parameters
 from klondike_agents.network.weights import Weights
 from klondike_agents.search.best_first import Budget, Search, begin, best_value
@@ -63,15 +64,17 @@ def self_play(weights: Weights, settings: SelfPlaySettings, seed: int, steps: in
     players["random"] = seed
     write_rules(weights.rules, players[0].state)
     small = CompiledSmall(weights.arrays)
-    samples, games, wins = _play_games(
-        players, (small.parameters, small.activations), settings, out
-    )
+    network = small.parameters, small.activations, Memo.array(1)
+    samples, games, wins = _play_games(players, network, settings, out)
     return Rollouts(out[:samples], games, wins)
 
 
 @kernel
 def _play_games(
-    players: Records, network: tuple[Records, Records], settings: SelfPlaySettings, out: Records
+    players: Records,
+    network: tuple[Records, Records, Records],
+    settings: SelfPlaySettings,
+    out: Records,
 ) -> tuple[int, int, float]:
     """Play while a game is sure to fit in `out`. Returns the samples, games and expected wins."""
     player, samples, games, wins = players[0], 0, 0, 0.0
@@ -81,7 +84,7 @@ def _play_games(
         lay_out(player.state, player.deck)
         apply_opening_look(player.state)
         written, result = _play_game(
-            player, (network[0][0], network[1][0]), settings, out[samples:]
+            player, (network[0][0], network[1][0], network[2][0]), settings, out[samples:]
         )
         samples, games, wins = samples + written, games + 1, wins + result
     return samples, games, wins
@@ -90,7 +93,7 @@ def _play_games(
 @kernel
 def _play_game(
     player: Player,
-    network: tuple[Parameters, Activations],
+    network: tuple[Parameters, Activations, Memo],
     settings: SelfPlaySettings,
     out: Records,
 ) -> tuple[int, float]:
@@ -101,7 +104,7 @@ def _play_game(
         root = read_state(player.state, search.layout)
         won = is_won(root, search.layout)
         begin(search, root, Stake(False, 0))
-        explore_with_small(search, network[0], network[1], settings.budget, player.features)
+        explore_with_small(search, network, settings.budget, player.features)
         best = sigmoid(best_value(search))
         player.best[decision] = best
         if won:
