@@ -6,36 +6,16 @@ import numpy as np
 
 from klondike_agents.inputs import InputCheck
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
+from klondike_agents.learned.effort import MOST_EFFORT, effort_at
 from klondike_agents.network.architectures import compiled_class
 from klondike_agents.network.inference import Network, build_network
 from klondike_agents.network.weights import Weights
-from klondike_agents.search.best_first import Budget
-from klondike_agents.search.choosing import Effort
 from klondike_agents.search.searcher import Plan, Searcher
 from klondike_env.checks import check_integer
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.engine.actions import CONCEDE
 from klondike_env.notation import move_text
 from klondike_env.rules import Rules
-
-DEFAULT_EFFORT = 4
-MOST_EFFORT = 64
-
-
-def effort_at(level: int, weights: Weights) -> Effort:
-    """The work of `value` at level 0, and of `lookahead` from 1 on."""
-    # Weights of version 1 play move for move as in release 0.1.0.
-    negligible, spread = (0.0, 0.02) if weights.network_version == 1 else (0.001, 0.015)
-    # For dollars a draw is a move, so lines are longer.
-    more, margin = (60, 0.6) if weights.objective == "vegas" else (0, 0.4)
-    if level == 0:
-        return Effort(Budget(20 + more, margin, negligible=negligible))
-    return Effort(
-        search=Budget(16 + 8 * level + more, margin=0.7, negligible=negligible),
-        candidates=1 + level,
-        spread=spread * level**0.5,
-        search_after_turn=Budget(level, margin=0.3, nodes=256, negligible=negligible),
-    )
 
 
 class Planner(BatchedAgent):

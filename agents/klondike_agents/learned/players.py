@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from klondike_agents.interface import BatchedAgent
-from klondike_agents.learned.planner import DEFAULT_EFFORT, MOST_EFFORT, Planner
+from klondike_agents.learned.effort import DEFAULT_EFFORT, MOST_EFFORT
+from klondike_agents.learned.planner import Planner
 from klondike_agents.learned.policy import PolicyPlayer
 from klondike_agents.learned.shipped import (
     policy_weights,
