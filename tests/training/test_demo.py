@@ -1,8 +1,10 @@
-from klondike_training import load_results
+import shutil
+
+from klondike_training import evaluate, load_results
 from processes import run_klondike
 
 
-def test_the_demo_trains_compares_and_reports_on_both_draws(tmp_path, capsys):
+def test_the_demo_trains_compares_reports_and_resumes(tmp_path, capsys):
     command = ["demo", "--steps", 1, "--deals", "3,7", "--out", tmp_path]
     ending = run_klondike(capsys, *command)
     assert ending.status == 0
@@ -15,6 +17,21 @@ def test_the_demo_trains_compares_and_reports_on_both_draws(tmp_path, capsys):
         )
     assert "ppo, just trained" in (tmp_path / "report.html").read_text()
     assert "already holds a run" in run_klondike(capsys, *command).error
+
+    # As release 0.1.0 left it when it was stopped after draw-1, with no value among its agents.
+    older = tmp_path / "evaluate-draw1"
+    agents = {label: label for label in load_results(older).games["agent"]}
+    agents["ppo, just trained"] = str(tmp_path / "train-draw1")
+    del agents["value, just trained"]
+    for draw in (1, 3):
+        shutil.rmtree(tmp_path / f"evaluate-draw{draw}")
+    evaluate(agents, draw=1, deals="3,7", out=older)
+    ending = run_klondike(capsys, *command, "--resume")
+    assert ending.status == 0
+    assert (ending.out.count("ppo, just trained"), ending.out.count("value, just trained")) == (
+        2,
+        1,
+    )
 
 
 def test_a_device_that_does_not_work_is_refused_before_anything_is_written(tmp_path, capsys):

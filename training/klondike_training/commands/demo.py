@@ -8,6 +8,7 @@ import klondike_training
 from klondike_training.commands import options
 from klondike_training.commands.output import output_folder
 
+_POLICY, _VALUE = "ppo, just trained", "value, just trained"
 _RIVALS = ("random", "greedy", "tactics", "expert", "ppo", "value", "lookahead")
 _VALUE_STEPS = 2  # for each of PPO's, which takes about as long
 _VALIDATION: dict[str, Any] = {"validations": 5, "validation_deals": 400}
@@ -25,6 +26,7 @@ def demo(
     device: options.Device = "auto",
 ) -> None:
     """Train a policy and a value on both draws, play the shipped agents, and write a report."""
+    from klondike_training.evaluation.earlier_releases import began_without
     from klondike_training.runs.folder import open_run
     from klondike_training.runs.specs import parse_deals
     from klondike_training.train.settings import PPOSettings
@@ -45,12 +47,11 @@ def demo(
             shared: dict[str, Any] = {"draw": draw, "seed": seed, "resume": resume, "jobs": jobs}
             training: dict[str, Any] = shared | {"device": device}
             policy = train_ppo(folder / f"train-draw{draw}", steps=steps, **training)
-            value = train_value(
-                folder / f"value-draw{draw}", steps=_VALUE_STEPS * steps, **training, **_VALIDATION
-            )
-            agents = {"ppo, just trained": str(policy), "value, just trained": str(value)}
+            agents, games = {_POLICY: str(policy)}, folder / f"evaluate-draw{draw}"
+            if not began_without(_VALUE, games):  # release 0.1.0 trained none
+                training |= {"steps": _VALUE_STEPS * steps, **_VALIDATION}
+                agents[_VALUE] = str(train_value(folder / f"value-draw{draw}", **training))
             agents |= {name: name for name in _RIVALS}
-            games = folder / f"evaluate-draw{draw}"
             results = klondike_training.evaluate(agents, deals=deals, out=games, **shared)
             klondike_training.print_results(results, paired=False)
         report = klondike_training.write_report(folder)

@@ -12,10 +12,14 @@ from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
 
 def as_begun(specs: list[AgentSpec], folder: StrPath) -> list[AgentSpec]:
     """With the shipped players of the release that began the run, so that no row blends two."""
-    if not Path(folder, RUN_FILE).is_file():
-        return specs
-    stored = _stored_agents(read_run(folder, "evaluate"))
+    stored = _agents_in(folder)
     return [_as_begun(spec, stored.get(spec.label, {}).get("spec")) for spec in specs]
+
+
+def began_without(label: str, folder: StrPath) -> bool:
+    """Whether `folder` holds an evaluation of other agents only."""
+    stored = _agents_in(folder)
+    return bool(stored) and label not in stored
 
 
 def upgraded(settings: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
@@ -29,6 +33,11 @@ def _as_begun(spec: AgentSpec, stored_text: str | None) -> AgentSpec:
     if spec.text and stored_text in in_earlier_releases(spec.text):
         (spec,) = resolve_agents({spec.label: stored_text}, spec.rules, planning=False)
     return spec
+
+
+def _agents_in(folder: StrPath) -> dict[str, dict[str, Any]]:
+    has_begun = Path(folder, RUN_FILE).is_file()
+    return _stored_agents(read_run(folder, "evaluate")) if has_begun else {}
 
 
 def _stored_agents(info: dict[str, Any]) -> dict[str, dict[str, Any]]:
