@@ -35,8 +35,9 @@ def table(summary: pd.DataFrame) -> str:
 def plot(axes: Axes, summary: pd.DataFrame, draw: int) -> None:
     errors = [summary["win_rate"] - summary["low"], summary["high"] - summary["win_rate"]]
     axes.errorbar(summary["seconds"], summary["win_rate"], errors, fmt="o", ms=4, color=OURS)
+    crowded = {"expert": (5, 4), "tactics": (5, -11)} if draw == 1 else {"tactics": (5, 4)}
     for agent, row in summary.iterrows():
-        offset = {"tactics": (5, -13 if draw == 1 else 4)}.get(agent, (6, -3))
+        offset = crowded.get(agent, (6, -3))
         axes.annotate(agent, (row.seconds, row.win_rate), offset, textcoords="offset points")
     rate, source = LONELYBOT[draw]
     axes.axhline(rate, color=THEIRS, linewidth=1, linestyle="--", zorder=0)
