@@ -43,3 +43,16 @@ def test_a_failure_ends_the_other_tasks():
     with pytest.raises(KeyError), open_workers(2) as workers:
         list(workers.map(task, [False, True]))
     assert ended.wait(30)
+
+
+def test_idle_threads_have_let_go_of_their_tasks_when_the_block_ends():
+    freed = []
+
+    class SlowToFree:
+        def __del__(self):
+            time.sleep(0.05)
+            freed.append(True)
+
+    with open_workers(2) as workers:
+        assert list(workers.map(bool, (SlowToFree() for _ in range(1)))) == [True]
+    assert freed

@@ -159,8 +159,11 @@ class _DaemonThreads(Executor):
         self.count = count
         self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
         self._abandoned = threading.Event()
+        self._latest: dict[threading.Thread, Future[Any]] = {}
         for _ in range(count):
-            threading.Thread(target=self._work, name="klondike-worker", daemon=True).start()
+            thread = threading.Thread(target=self._work, name="klondike-worker", daemon=True)
+            self._latest[thread] = Future()
+            thread.start()
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         future: Future[Result] = Future()
@@ -168,13 +171,18 @@ class _DaemonThreads(Executor):
         return future
 
     def shutdown(self, wait: bool = False, *, cancel_futures: bool = True) -> None:
+        """Waits for the idle threads alone. One that frees a tensor as Python exits aborts it."""
         self._abandoned.set()
         for _ in range(self.count):
             self._calls.put(None)
+        for thread, future in self._latest.items():
+            if not future.running():
+                thread.join()
 
     def _work(self) -> None:
         abandon_on(self._abandoned)
         for future, call in iter(self._calls.get, None):
+            self._latest[threading.current_thread()] = future
             if future.set_running_or_notify_cancel():
                 try:
                     stop_if_abandoned()
