@@ -6,7 +6,9 @@ import pytest
 from klondike_agents import load
 from klondike_agents.learned.shipped import SHIPPED
 from klondike_agents.search.choosing import Chooser, Effort
-from playing import moves_of
+from klondike_agents.search.worth import logit_of
+from klondike_env import move_text
+from playing import moves_of, steps_of
 from searching import BUDGET, ONE_CHANCE_IN_TWO, searched
 
 VALUE, OPINION = SHIPPED / "value-draw3.safetensors", SHIPPED / "opinion-draw3.safetensors"
@@ -14,33 +16,64 @@ VALUE, OPINION = SHIPPED / "value-draw3.safetensors", SHIPPED / "opinion-draw3.s
 # Either king can go to an empty column, and then the other, so every line ends in another turn.
 TWO_KINGS = "Foundations: 9H KD KC TS\n1: <TH> <JH> KH\n2: <JS> <QS> <QH> KS"
 
+TURN_OR_DRAW = "Foundations: 8H KD KC KS\nStock: <JH> <QH>\n1: <9H> <TH> KH"
+TURN, DRAW = 0, 1  # the places of its leaves
+
 
 def saying(*chances):
     logits = np.log(np.array(chances) / (1 - np.array(chances)))
     return lambda features: (logits[: len(features)], None)
 
 
-def choice(second, spread):
-    """The place of the chosen leaf among the first two, and its worth."""
-    searches = searched(TWO_KINGS)
+def choice(searches, second=None, estimates=(), **effort):
+    """The place of the chosen leaf, of two that may be given other `estimates`, and its worth."""
     tree = searches[0].tree
-    assert tree.leaf_count >= 2
+    assert tree.leaf_count == 2
     leaves = tree.leaves[:2].tolist()
-    chooser = Chooser(ONE_CHANCE_IN_TWO, Effort(BUDGET, 2, spread, BUDGET), second)
-    leaf, worth = chooser.choose(searches, leaves)
-    return leaves.index(leaf), worth
+    for leaf, estimate in zip(leaves, estimates, strict=False):
+        tree.values[leaf] = logit_of(estimate)
+    chooser = Chooser(ONE_CHANCE_IN_TWO, Effort(BUDGET, search_after_turn=BUDGET, **effort), second)
+    leaf, worth = chooser.choose(searches)
+    return leaves.index(leaf), pytest.approx(worth)
+
+
+def of_two_kings(spread, **options):
+    return choice(searched(TWO_KINGS), candidates=2, spread=spread, **options)
 
 
 def test_alone_the_first_of_equal_leaves_is_chosen():
-    assert choice(None, spread=0.1) == (0, pytest.approx(0.5))
+    assert of_two_kings(spread=0.1) == (0, 0.5)
 
 
 def test_a_second_opinion_has_half_of_the_say_in_which_leaves_are_looked_past():
-    assert choice(saying(0.5, 0.8), spread=0.1) == (1, pytest.approx(0.65))
+    assert of_two_kings(spread=0.1, second=saying(0.5, 0.8)) == (1, 0.65)
 
 
 def test_a_second_opinion_has_a_third_of_the_say_after_the_look():
-    assert choice(saying(0.5, 0.8), spread=0.2) == (1, pytest.approx(0.6))
+    assert of_two_kings(spread=0.2, second=saying(0.5, 0.8)) == (1, 0.6)
+
+
+@pytest.mark.parametrize(("share", "worth"), [(0.0, 0.5), (0.25, 0.6)])
+def test_a_first_estimate_keeps_its_share_after_the_look(share, worth):
+    assert of_two_kings(spread=0.2, estimates=(0.8, 0.9), first_share=share) == (1, worth)
+
+
+@pytest.mark.parametrize(
+    ("turn_odds", "of_drawing", "expected"),
+    [(1.0, 0.52, (DRAW, 0.52)), (1.1, 0.52, (TURN, 0.5)), (1.1, 0.53, (DRAW, 0.53))],
+)
+def test_a_turn_is_chosen_over_a_slightly_better_draw_and_keeps_its_own_worth(
+    turn_odds, of_drawing, expected
+):
+    searches = searched(TURN_OR_DRAW, for_dollars=True, passes=1)
+    assert choice(searches, estimates=(0.5, of_drawing), turn_odds=turn_odds) == expected
+
+
+@pytest.mark.parametrize("name", ["value", "lookahead"])
+def test_with_one_pass_of_draw_1_a_turn_that_costs_nothing_is_not_put_off(name):
+    agent = load(name, draw=1, passes=1)
+    _, _, action, _ = next(steps_of(agent, {"deal": 5}, draw=1, passes=1))
+    assert move_text(action) == "JD-QC"  # by their estimates alone, both would draw
 
 
 def test_a_users_weights_get_the_second_opinion_that_they_name_and_no_other():

@@ -29,12 +29,18 @@ def _for_wins(level: int, spread: float, negligible: float) -> Effort:
 
 
 def _for_dollars(level: int, draw: int) -> Effort:
-    """A draw is a move here, so lines are longer, and a first estimate is further off."""
+    """A draw is a move here, so lines are longer, and a first estimate is further off.
+
+    In draw-1, left to its estimates, a player keeps drawing where it should turn a column's card.
+    """
+    turn_odds, first_share, expansions = (1.1, 0.25, 4) if draw == 1 else (1.0, 0.0, 3)
     if level == 0:
-        return Effort(Budget(80, margin=0.6, negligible=_NEGLIGIBLE))
+        return Effort(Budget(80, margin=0.6, negligible=_NEGLIGIBLE), turn_odds=turn_odds)
     return Effort(
         search=Budget(80 + 24 * level, margin=0.8, negligible=_NEGLIGIBLE),
         candidates=3 + level,
         spread=0.05 * level**0.5,
-        search_after_turn=Budget(draw * level, margin=0.4, nodes=256, negligible=_NEGLIGIBLE),
+        search_after_turn=Budget(expansions * level, margin=0.4, nodes=256, negligible=_NEGLIGIBLE),
+        first_share=first_share,
+        turn_odds=turn_odds,
     )

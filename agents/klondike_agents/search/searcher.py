@@ -10,7 +10,7 @@ from klondike_agents.search.choosing import Chooser, Effort
 from klondike_agents.search.exploring import Explorer
 from klondike_agents.search.moves import planning_action, play
 from klondike_agents.search.position import read_state
-from klondike_agents.search.tree import CAPACITY, ROOT, Node, write_line
+from klondike_agents.search.tree import CAPACITY, Node, write_line
 from klondike_agents.search.worth import Stake, expected_cards, stake_at
 from klondike_env.compiler.bits import widen
 from klondike_env.compiler.jit import kernel
@@ -45,8 +45,6 @@ class Searcher:
         self._states, self._searches = State.array(capacity), Search.array(capacity)
         self._moves = np.empty(CAPACITY, np.int32)
         self._chooser = Chooser(self._explorer, effort, second)
-        trees = self._searches["tree"]
-        self._leaves, self._leaf_counts = trees["leaves"], trees["leaf_count"]
         self._banked = self._searches["banked"]
 
     def best_plans(self, observations: Floats, first: Int64s | None = None) -> list[Plan]:
@@ -67,16 +65,12 @@ class Searcher:
         return plans
 
     def _plan(self, index: int, first: Action) -> Plan:
-        leaf, worth = self._choose(index) if self._leaf_counts[index] else (ROOT, 0.0)
+        leaf, worth = self._chooser.choose(self._searches[index : index + 1])
         moves = self._moves[: _write_moves(self._searches, index, leaf, first, self._moves)]
         observations = np.empty((len(moves), OBSERVATION_SIZE), np.float32)
         _foresee(self._states, index, moves, observations)
         estimate = _dollars(worth, int(self._banked[index])) if self._for_dollars else worth
         return Plan(moves.tolist(), observations, estimate)
-
-    def _choose(self, index: int) -> tuple[Node, float]:
-        leaves = self._leaves[index, : min(self._leaf_counts[index], self._chooser.most_leaves)]
-        return self._chooser.choose(self._searches[index : index + 1], leaves.tolist())
 
 
 @kernel
