@@ -13,7 +13,7 @@ def effort_at(level: int, weights: Weights) -> Effort:
     if weights.network_version == 1:  # which play move for move as in release 0.1.0
         return _for_wins(level, spread=0.02, negligible=0.0)
     if weights.objective == "vegas":
-        return _for_dollars(level, weights.rules.draw)
+        return _for_dollars(level)
     return _for_wins(level, spread=0.015, negligible=_NEGLIGIBLE)
 
 
@@ -28,19 +28,16 @@ def _for_wins(level: int, spread: float, negligible: float) -> Effort:
     )
 
 
-def _for_dollars(level: int, draw: int) -> Effort:
-    """A draw is a move here, so lines are longer, and a first estimate is further off.
-
-    In draw-1, left to its estimates, a player keeps drawing where it should turn a column's card.
-    """
-    turn_odds, first_share, expansions = (1.1, 0.25, 4) if draw == 1 else (1.0, 0.0, 3)
+def _for_dollars(level: int) -> Effort:
+    """A draw is a move here, so lines are longer, and a first estimate is further off."""
+    turn_odds = 1.1  # left to its estimates, a player keeps drawing where it should turn a card
     if level == 0:
         return Effort(Budget(80, margin=0.6, negligible=_NEGLIGIBLE), turn_odds=turn_odds)
     return Effort(
         search=Budget(80 + 24 * level, margin=0.8, negligible=_NEGLIGIBLE),
         candidates=3 + level,
         spread=0.05 * level**0.5,
-        search_after_turn=Budget(expansions * level, margin=0.4, nodes=256, negligible=_NEGLIGIBLE),
-        first_share=first_share,
+        search_after_turn=Budget(4 * level, margin=0.4, nodes=256, negligible=_NEGLIGIBLE),
+        first_share=0.25,
         turn_odds=turn_odds,
     )
