@@ -9,7 +9,7 @@ from klondike_agents.network.inference import Network
 from klondike_agents.search.best_first import Budget, Search, stake_of
 from klondike_agents.search.expectimax import Expectimax, has_outcomes
 from klondike_agents.search.exploring import Explorer
-from klondike_agents.search.tree import CAPACITY, ROOT, Node, position_at
+from klondike_agents.search.tree import CAPACITY, ROOT, Node, Tree, position_at
 from klondike_agents.search.worth import sigmoid, worth_logit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Records
@@ -24,7 +24,7 @@ class Effort(NamedTuple):
 
     search: Budget
     candidates: int = 1  # the most leaves to look past; with one there is nothing to compare
-    spread: float = 0.0  # a candidate's worth is at most this far below the best leaf's
+    spread: float = 0.0  # a candidate ranks at most this far below the best leaf
     search_after_turn: Budget = Budget(1, 0.0)
     first_share: float = 0.0  # of a candidate's first estimate, beside the mean over the next card
     turn_odds: float = 1.0  # a leaf that turns a column's card ranks with its odds times this
@@ -96,6 +96,7 @@ def _blend(
 
 @kernel
 def _rank(searches: Records, leaf: Node, worth: float, turn_odds: float) -> float:
+    """The worth, raised where the leaf turns a column's card."""
     odds = turn_odds if position_at(searches[0].tree, leaf).turning > 0 else 1.0
     return worth * odds / (1 + worth * (odds - 1))
 
@@ -103,7 +104,7 @@ def _rank(searches: Records, leaf: Node, worth: float, turn_odds: float) -> floa
 @kernel
 def _rank_leaves(searches: Records, turn_odds: float, out: Floats) -> int:
     """Write each leaf's rank by its first estimate, and return how many there are."""
-    tree = searches[0].tree
+    tree: Tree = searches[0].tree
     for place, leaf in enumerate(tree.leaves[: tree.leaf_count]):
         out[place] = _rank(searches, leaf, sigmoid(float(tree.values[leaf])), turn_odds)
     return tree.leaf_count
