@@ -18,10 +18,10 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from klondike_env import env_id
 from klondike_training import ValidationCallback, plot_learning_curves, train_ppo, train_value
-from klondike_training.commands.benchmark import DRAWS, SEEDS, benchmark
+from klondike_training.commands.evaluate import DRAWS, SEEDS, benchmark
 from klondike_training.runs.folder import RUN_FILE, read_run
 from klondike_training.train.devices import one_torch_thread
-from klondike_training.train.ppo_sb3 import build_model
+from klondike_training.train.ppo import build_model
 from klondike_training.train.settings import PPOSettings
 
 STEPS = 1_000_000

@@ -11,9 +11,9 @@ from typing import Any
 from klondike_agents.solver.shipped import FORMAT_VERSION, LETTERS, VERDICTS_FILE
 from klondike_env.deals import DEAL_SETS
 from klondike_env.rules import Rules
+from klondike_training.runs.deal_lists import parse_deals
 from klondike_training.runs.folder import read_run, write_atomically
-from klondike_training.runs.specs import parse_deals
-from klondike_training.solving.verdict_rows import read_verdicts
+from klondike_training.solving import read_verdicts
 
 
 def pack(folder: Path) -> dict[str, Any]:

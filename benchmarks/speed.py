@@ -25,7 +25,7 @@ import numpy as np
 import pyspiel
 from open_spiel.python.observation import make_observation
 
-from klondike_agents.registry import AGENTS
+from klondike_agents.specs import AGENTS
 from klondike_env import Game, env_id, sample_actions, sample_worlds
 from klondike_env.encoders.registry import ENCODERS
 from klondike_env.sb3 import KlondikeVecEnv

@@ -1,23 +1,22 @@
 """Klondike solitaire as a game and as Gymnasium environments."""
 
-from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s
-from klondike_env.deals import deal_set, deck_of
-from klondike_env.encoders.cards import CARD_SLICES
-from klondike_env.encoders.features import OBSERVATION_SIZE
-from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW
-from klondike_env.engine.cards import CARDS
-from klondike_env.engine.episode import END_REASONS
-from klondike_env.engine.state import COLUMNS
-from klondike_env.envs import ENV_IDS, KlondikeEnv, KlondikeVectorEnv, env_id
-from klondike_env.game import Game
-from klondike_env.model.afterstates import Afterstates, afterstates
-from klondike_env.model.positions import Positions
-from klondike_env.model.worlds import sample_worlds
-from klondike_env.notation import card_text, move_text, parse_card, parse_move
-from klondike_env.observation import OBSERVATION_SLICES
-from klondike_env.piles import Piles
-from klondike_env.rules import Rules
-from klondike_env.sampling import sample_actions
+from .compiler.records import Bools, Floats, Int8s, Int64s
+from .deals import deal_set, deck_of
+from .encoders.cards import CARD_SLICES
+from .encoders.decoding import OBSERVATION_SLICES
+from .encoders.features import OBSERVATION_SIZE
+from .engine.actions import ACTIONS, CONCEDE, DRAW
+from .engine.cards import CARDS
+from .engine.episode import END_REASONS
+from .engine.state import COLUMNS
+from .envs import ENV_IDS, KlondikeEnv, KlondikeVectorEnv, env_id
+from .envs.sampling import sample_actions
+from .game import Game
+from .model.afterstates import Afterstates, afterstates
+from .model.worlds import Positions, sample_worlds
+from .piles import Piles
+from .rules import Rules
+from .text.notation import card_text, move_text, parse_card, parse_move
 
 __all__ = [
     "ACTIONS",

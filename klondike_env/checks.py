@@ -1,11 +1,16 @@
-"""Checks of what users pass in. Each error names the value and what would be valid."""
+"""Reading and checking what users pass in. Each error names the value and what would be valid."""
 
+import inspect
+import json
 import operator
 import reprlib
-from collections.abc import Collection, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Sized
+from contextlib import contextmanager, suppress
+from dataclasses import MISSING, fields
 from typing import Any, TypeVar
 
 _Item = TypeVar("_Item")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _SHORT = reprlib.Repr()
 _SHORT.maxlevel = 2
@@ -50,12 +55,56 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 def check_names(kind: str, names: Iterable[str], valid: Collection[str]) -> None:
     for name in names:
         if name not in valid:
-            raise ValueError(unknown_name(kind, name, valid))
-
-
-def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
-    return f"unknown {kind} {quoted(name)}: choose from {_listed(valid)}"
+            raise ValueError(f"unknown {kind} {quoted(name)}: choose from {_listed(valid)}")
 
 
 def _listed(choices: Iterable[Any]) -> str:
     return ", ".join(map(repr, choices))
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wraps the imports that only `klondike-env[extra]` provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f'{error.name} is not installed; run: pip install "klondike-env[{extra}]"'
+        ) from error
+
+
+def parse_options(options: Iterable[str]) -> dict[str, Any]:
+    """From texts such as `effort=4`. A value is a number, `true`, `false`, `none`, or else text."""
+    values: dict[str, Any] = {}
+    for option in options:
+        name, equals, text = option.partition("=")
+        if not equals:
+            raise ValueError(f"an option is NAME=VALUE, not {quoted(option)}")
+        if values.setdefault(name, value := _parse_value(text)) not in [value]:
+            raise ValueError(f"{quoted(name)} is given two values")
+    return values
+
+
+def _parse_value(text: str) -> Any:
+    for parse in (int, float, json.loads):
+        with suppress(ValueError):
+            return parse(text)
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def with_keywords(*kinds: Any) -> Callable[[_Function], _Function]:
+    """For a function whose `**keywords` are dataclasses' fields, so that `help` lists them."""
+
+    def decorate(function: Any) -> Any:
+        signature = inspect.signature(function)
+        *own, _ = signature.parameters.values()
+        listed = [
+            inspect.Parameter(each.name, inspect.Parameter.KEYWORD_ONLY, default=each.default)
+            for kind in kinds
+            for each in fields(kind)
+            if each.default is not MISSING
+        ]
+        function.__signature__ = signature.replace(parameters=[*own, *listed])
+        return function
+
+    return decorate

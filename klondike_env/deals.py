@@ -1,5 +1,6 @@
 """Deal numbers, the named sets of them, and decks."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from types import MappingProxyType
@@ -7,18 +8,19 @@ from typing import SupportsIndex, TypeVar
 
 import numpy as np
 
-from klondike_env.checks import at_most, check_choice, check_integer, quoted
-from klondike_env.compiler.bits import signed
-from klondike_env.compiler.records import Int8s, Int64s
-from klondike_env.engine.cards import CARDS, Card
-from klondike_env.engine.shuffle import write_deck
-from klondike_env.notation import CARD_TEXTS, as_card
+from .checks import at_most, check_choice, check_integer, quoted
+from .compiler.bits import signed
+from .compiler.records import Int8s, Int64s
+from .engine.cards import CARDS, Card
+from .engine.shuffle import write_deck
+from .text.notation import CARD_TEXTS, as_card
 
 _Item = TypeVar("_Item")
 
 LAST_DEAL = 2**64 - 1
 LARGEST_POOL = 100_000_000
 MOST_DEALS = 10_000_000  # in a run, or in a file that is written
+_RANGE = re.compile(r"(-?\d+):(-?\d+)")
 
 DEAL_SETS = MappingProxyType(
     {
@@ -35,15 +37,29 @@ def deal_set(name: str) -> range:
     return DEAL_SETS[name]
 
 
+def parse_range(text: str) -> range | None:
+    """The deals of `test`, `test:1000` or `5000:6000`. None for a text of any other form."""
+    if ends := _RANGE.fullmatch(text):
+        if int(ends[2]) <= int(ends[1]):
+            raise ValueError(f"there are no deals in {text}; a range leaves out its end")
+        return range(check_deal(int(ends[1])), check_deal(int(ends[2]) - 1) + 1)
+    name, colon, count = text.partition(":")
+    if (deals := DEAL_SETS.get(name)) is None or not colon:
+        return deals
+    if not (count.isdecimal() and 1 <= int(count) <= len(deals)):
+        raise ValueError(f"in {name}:N, N must be from 1 to {len(deals)}, not {quoted(count)}")
+    return deals[: int(count)]
+
+
 def check_deal(number: object) -> int:
     return check_integer("a deal number", number, 0, LAST_DEAL)
 
 
 def deal_pool(deals: str | Iterable[SupportsIndex] | None) -> Int64s:
-    """A named set or some deal numbers as kernels take them. None is the empty array."""
+    """A named set, a range or some deal numbers as kernels take them. None is the empty array."""
     if deals is None:
         return np.empty(0, np.int64)
-    given = deal_set(deals) if isinstance(deals, str) else deals
+    given = (parse_range(deals) or ()) if isinstance(deals, str) else deals
     too_many = f"deals must hold at most {LARGEST_POOL:,} numbers, not {quoted(given)}"
     try:
         pool = np.fromiter(map(check_deal, at_most(LARGEST_POOL, given, too_many)), np.uint64)

@@ -1,40 +1,38 @@
 """`Game`: the engine for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from io import BytesIO
 from itertools import islice, pairwise
-from typing import Any, NamedTuple, Self, SupportsIndex, cast
+from typing import Any, NamedTuple, Self, SupportsIndex, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
-from klondike_env.compiler.records import Bools, Records
-from klondike_env.deal_files.reading import StrPath, position_from_text, text_of
-from klondike_env.deals import check_deck, deck_of
-from klondike_env.encoders.registry import encoder_for
-from klondike_env.engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
-from klondike_env.engine.cards import CARDS, NO_CARD, Card
-from klondike_env.engine.planning import apply_opening_look, planning_moves
-from klondike_env.engine.rules import apply_move, is_won, legal_moves, write_table_mask
-from klondike_env.engine.state import State, lay_out
-from klondike_env.expansion import table_moves
-from klondike_env.keywords import UNSET, Unset
-from klondike_env.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
-from klondike_env.observation import decode_observation
-from klondike_env.piles import Piles, check_piles, read_piles, write_piles
-from klondike_env.position_text import format_position
-from klondike_env.rendering import ansi, picture
-from klondike_env.rules import (
-    PLANNING_RULES,
-    Rules,
-    given_rules,
-    rule_against_planning,
-    takes_rules,
-    write_rules,
+from .checks import with_keywords
+from .compiler.records import Bools, Records
+from .deal_files.reading import StrPath, position_from_text, text_of
+from .deals import check_deck, deck_of
+from .encoders.decoding import decode_observation
+from .encoders.registry import encoder_for
+from .engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
+from .engine.cards import CARDS, NO_CARD, Card
+from .engine.planning import (
+    apply_opening_look,
+    is_as_good_as_won,
+    next_finishing_move,
+    next_table_move,
+    planning_moves,
 )
-from klondike_env.scores import standard_score_after, vegas_score
+from .engine.rules import apply_move, is_won, legal_moves, write_table_mask
+from .engine.scoring import standard_score_after, vegas_score
+from .engine.state import State, lay_out
+from .piles import Piles, check_piles, read_piles, write_piles
+from .rendering import ansi, picture
+from .rules import RuleKeywords, Rules, check_planning, write_rules
+from .text.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
+from .text.positions import format_position
 
 
 class _Moment(NamedTuple):
@@ -66,95 +64,57 @@ class Game:
     whatever moves led there.
     """
 
-    @takes_rules
+    @with_keywords(Rules)
     def __init__(
-        self,
-        piles: Piles,
-        rules: Rules | None = None,
-        *,
-        draw: int | Unset = UNSET,
-        passes: int | Unset | None = UNSET,
-        worry_back: bool | Unset = UNSET,
-        split_runs: bool | Unset = UNSET,
+        self, piles: Piles, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
     ) -> None:
         """Start from any position."""
-        self._rules = (rules or Rules()).replace(
-            **given_rules(draw, passes, worry_back, split_runs)
-        )
+        self._rules = (rules or Rules()).replace(**keywords)
         check_piles(piles, self._rules)
         self._moments = [_Moment(self._states_of(piles), score=0)]
         self._actions: list[Action] = []
         self._has_unknown_cards = NO_CARD in piles.unseen_cards
 
     @classmethod
-    @takes_rules
+    @with_keywords(Rules)
     def deal(
-        cls,
-        number: SupportsIndex,
-        rules: Rules | None = None,
-        *,
-        draw: int | Unset = UNSET,
-        passes: int | Unset | None = UNSET,
-        worry_back: bool | Unset = UNSET,
-        split_runs: bool | Unset = UNSET,
+        cls, number: SupportsIndex, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
     ) -> Self:
         """Start the deal with this number, from 0 to 2**64 - 1."""
-        return cls.from_deck(
-            deck_of(number), rules, **given_rules(draw, passes, worry_back, split_runs)
-        )
+        return cls.from_deck(deck_of(number), rules, **keywords)
 
     @classmethod
-    @takes_rules
+    @with_keywords(Rules)
     def from_deck(
         cls,
         deck: Iterable[SupportsIndex | str] | str,
         rules: Rules | None = None,
-        *,
-        draw: int | Unset = UNSET,
-        passes: int | Unset | None = UNSET,
-        worry_back: bool | Unset = UNSET,
-        split_runs: bool | Unset = UNSET,
+        **keywords: Unpack[RuleKeywords],
     ) -> Self:
         """Deal 52 cards: each column from the left, bottom card first, and then the stock."""
         state = State.new()
         lay_out(state, check_deck(deck))
-        return cls(read_piles(state), rules, **given_rules(draw, passes, worry_back, split_runs))
+        return cls(read_piles(state), rules, **keywords)
 
     @classmethod
-    @takes_rules
+    @with_keywords(Rules)
     def from_text(
-        cls,
-        text: str,
-        rules: Rules | None = None,
-        *,
-        draw: int | Unset = UNSET,
-        passes: int | Unset | None = UNSET,
-        worry_back: bool | Unset = UNSET,
-        split_runs: bool | Unset = UNSET,
+        cls, text: str, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
     ) -> Self:
         """Start from a position as `to_text` writes it, or from a deal in another program's format.
 
         Rules given here override the text's.
         """
-        return cls(
-            *position_from_text(text, rules, **given_rules(draw, passes, worry_back, split_runs))
-        )
+        return cls(*position_from_text(text, rules, **keywords))
 
     @classmethod
-    @takes_rules
+    @with_keywords(Rules)
     def from_file(
-        cls,
-        path: StrPath,
-        rules: Rules | None = None,
-        *,
-        draw: int | Unset = UNSET,
-        passes: int | Unset | None = UNSET,
-        worry_back: bool | Unset = UNSET,
-        split_runs: bool | Unset = UNSET,
+        cls, path: StrPath, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
     ) -> Self:
         """Start from a file with one position or deal, as for `from_text`."""
         with text_of(path) as text:
-            return cls.from_text(text, rules, **given_rules(draw, passes, worry_back, split_runs))
+            return cls.from_text(text, rules, **keywords)
 
     @classmethod
     def from_observation(cls, observation: ArrayLike) -> Self:
@@ -174,9 +134,6 @@ class Game:
     def state(self) -> State:
         """A copy of the position as the kernels take it. Its fields may change between releases."""
         return cast(State, self._moments[-1].states.copy()[0])
-
-    table = state
-    """Another name for `state`."""
 
     @property
     def moves(self) -> list[str]:
@@ -275,11 +232,9 @@ class Game:
         return self
 
     def to_text(self, *, reveal: bool = True) -> str:
-        """The position for `from_text`.
+        """The position for `from_text`, which names the cards that have not been seen.
 
-        Warning: unlike `picture`, it names the face-down cards and the unseen stock by default,
-        and so does `str(game)`. For a prompt, or anything else that a player reads, pass
-        `reveal=False`, which writes them as `<??>`, or use `observation("text")`.
+        With `reveal=False` they are `<??>`, as in `str(game)`.
         """
         return format_position(self.piles, self.rules, reveal=reveal)
 
@@ -317,7 +272,7 @@ class Game:
         return hash(self.rules)
 
     def __str__(self) -> str:
-        return self.to_text()
+        return self.to_text(reveal=False)
 
     def __repr__(self) -> str:
         return f"<Game {self.rules}, {len(self._actions)} moves played>"
@@ -342,8 +297,7 @@ class Game:
 
     def _after_look(self) -> State:
         """The position in which planning moves are chosen."""
-        if rule := rule_against_planning(self.rules):
-            raise ValueError(f"planning moves need {rule}={PLANNING_RULES[rule]}")
+        check_planning(self.rules, "planning moves need")
         if not self._state.never_drawn:
             return self._state
         if self._has_unknown_cards and NO_CARD in self.piles.stock:
@@ -376,3 +330,20 @@ def _with_unseen(piles: Piles, later: Piles, cards: list[Card]) -> Piles:
     )
     stock = (*piles.stock[: len(piles.stock) - later.never_drawn], *supply)
     return replace(piles, columns=columns, stock=stock)
+
+
+def table_moves(state: State, planning_moves: Iterable[Action]) -> Iterator[Action]:
+    """Play legal planning moves on `state`, with the opening look and any finish."""
+
+    def played(move: Action) -> Action:
+        apply_move(state, move)
+        return move
+
+    while state.never_drawn:
+        yield played(DRAW)
+    for action in planning_moves:
+        while (chore := next_table_move(state, action)) != action:
+            yield played(chore)
+        yield played(action)
+        while is_as_good_as_won(state) and not is_won(state):
+            yield played(next_finishing_move(state))

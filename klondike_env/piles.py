@@ -3,18 +3,12 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from klondike_env.checks import check_integer
-from klondike_env.deals import check_all_cards
-from klondike_env.engine.cards import CARDS, NO_CARD, RANKS, SUITS, Card
-from klondike_env.engine.state import (
-    COLUMNS,
-    DEALT_FACE_DOWN,
-    DEALT_TO_STOCK,
-    State,
-    index_cards,
-)
-from klondike_env.notation import CARD_TEXTS, host_cards
-from klondike_env.rules import MOST_PASSES, Rules
+from .checks import check_integer
+from .deals import check_all_cards
+from .engine.cards import CARDS, NO_CARD, RANKS, SUITS, Card
+from .engine.state import COLUMNS, DEALT_FACE_DOWN, DEALT_TO_STOCK, State, index_cards
+from .rules import MOST_PASSES, Rules
+from .text.notation import CARD_TEXTS, host_cards
 
 
 @dataclass(frozen=True)
@@ -111,11 +105,7 @@ def check_piles(piles: Piles, rules: Rules) -> None:
 
 
 def _check_counts(piles: Piles, rules: Rules) -> None:
-    if (len(piles.columns), len(piles.face_down), len(piles.foundations)) != (
-        COLUMNS,
-        COLUMNS,
-        SUITS,
-    ):
+    if {len(piles.columns), len(piles.face_down)} != {COLUMNS} or len(piles.foundations) != SUITS:
         raise ValueError(f"a position has {COLUMNS} columns and {SUITS} foundations")
     for height in piles.foundations:
         check_integer("a foundation's height", height, 0, RANKS)

@@ -1,17 +1,22 @@
 """The options that make one game of Klondike differ from another."""
 
 from dataclasses import asdict, dataclass, replace
-from types import MappingProxyType
-from typing import Any, Self
+from typing import Self, TypedDict, Unpack
 
-from klondike_env.checks import check_choice, check_integer
-from klondike_env.engine.state import UNLIMITED, State
-from klondike_env.keywords import UNSET, Unset, checks_keywords
+from .checks import check_choice, check_integer, with_keywords
+from .engine.state import UNLIMITED, State
 
 MOST_PASSES = 1_000_000  # the observation's floats hold counts up to this exactly
 RULE_NAMES = ("draw", "passes", "worry_back", "split_runs")
 
-takes_rules = checks_keywords("rule", RULE_NAMES)  # for functions with each rule as a keyword
+
+class RuleKeywords(TypedDict, total=False):
+    """Each replaces one rule. One that is left out changes nothing."""
+
+    draw: int
+    passes: int | None
+    worry_back: bool
+    split_runs: bool
 
 
 @dataclass(frozen=True)
@@ -49,39 +54,27 @@ class Rules:
             if name == "draw" or value != getattr(Rules, name)
         )
 
-    @takes_rules
-    def replace(
-        self,
-        *,
-        draw: int | Unset = UNSET,
-        passes: int | Unset | None = UNSET,
-        worry_back: bool | Unset = UNSET,
-        split_runs: bool | Unset = UNSET,
-    ) -> Self:
+    def replace(self, **rules: Unpack[RuleKeywords]) -> Self:
         """These rules with some options changed."""
-        return replace(self, **given_rules(draw, passes, worry_back, split_runs))
+        return replace(self, **rules) if rules else self
 
 
-def given_rules(*values: Any) -> dict[str, Any]:
-    """Keywords for the rules that are not `UNSET`, from values in the order of `RULE_NAMES`."""
-    return {
-        name: value for name, value in zip(RULE_NAMES, values, strict=True) if value is not UNSET
-    }
-
+with_keywords(Rules)(Rules.replace)
 
 # What planning moves and the solver rest on: drawing costs nothing, and runs hop between twins.
-PLANNING_RULES = MappingProxyType({"passes": None, "split_runs": True})
+PLANNING_RULES: RuleKeywords = {"passes": None, "split_runs": True}
 
 
-def rule_against_planning(rules: Rules) -> str | None:
-    """The name of the first rule that is not as `PLANNING_RULES` has it."""
-    return next(
-        (name for name, need in PLANNING_RULES.items() if getattr(rules, name) != need), None
-    )
+def check_planning(rules: Rules, who: str) -> None:
+    """`who` is the start of the message, as in `the solver needs`."""
+    for name, need in PLANNING_RULES.items():
+        if (given := getattr(rules, name)) != need:
+            wanted = "unlimited passes (passes=None)" if need is None else f"{name}={need}"
+            raise ValueError(f"{who} {wanted}, not {name}={given}")
 
 
 def allows_planning(rules: Rules) -> bool:
-    return rule_against_planning(rules) is None
+    return rules.replace(**PLANNING_RULES) == rules
 
 
 def rules_in_words(rules: Rules) -> str:

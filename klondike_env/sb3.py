@@ -1,25 +1,22 @@
 """Many games as a Stable-Baselines3 `VecEnv`. This is the only module that needs `[train]`."""
 
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex
+from collections.abc import Sequence
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from klondike_env.checks import check_choice
-from klondike_env.compiler.records import Bools, Floats, Int8s
-from klondike_env.engine.episode import PLAYING
-from klondike_env.envs.batch import Batch, Start, mixed_seeds
-from klondike_env.envs.info import Info, game_info
-from klondike_env.envs.options import STEP_LIMIT, Options
-from klondike_env.envs.registration import ID_KEYWORDS
-from klondike_env.envs.single import METADATA
-from klondike_env.envs.spaces import action_space, observation_space, with_mask
-from klondike_env.envs.stepping import SAME_STEP
-from klondike_env.extras import needs_extra
-from klondike_env.keywords import checks_keywords
-from klondike_env.rules import Rules
+from .checks import check_choice, needs_extra, with_keywords
+from .compiler.records import Bools, Floats, Int8s
+from .engine.episode import PLAYING
+from .envs import ID_KEYWORDS
+from .envs.batch import Batch, Start, mixed_seeds
+from .envs.info import Info, game_info
+from .envs.options import STEP_LIMIT, EnvKeywords, Options
+from .envs.single import METADATA
+from .envs.stepping import SAME_STEP
+from .rules import Rules
 
 with needs_extra("train"):
     from stable_baselines3.common.monitor import Monitor
@@ -36,54 +33,25 @@ class KlondikeVecEnv(VecEnv):
     are as for `KlondikeVectorEnv`.
     """
 
-    @checks_keywords("keyword")
+    @with_keywords(Rules, Options)
     def __init__(
         self,
         env_id: str,
         num_envs: int = 1,
         *,
-        draw: int | None = None,
-        passes: int | None = None,
-        worry_back: bool = True,
-        split_runs: bool = True,
-        planning: bool | None = None,
-        repeats: str = "mask",
-        patience: int | None = None,
-        reward: str = "progress",
-        deals: str | Iterable[SupportsIndex] | None = None,
-        illegal: str = "ignore",
-        render_mode: str | None = None,
-        observation: str = "features",
-        mask_key: str | None = None,
-        info: str = "sparse",
         seed: int | None = None,
         max_episode_steps: int | None = STEP_LIMIT,
         threads: int = 1,
+        **keywords: Unpack[EnvKeywords],
     ) -> None:
         self.env_id = str(env_id).removeprefix("klondike_env:")
         check_choice("env_id", self.env_id, ID_KEYWORDS)
-        of_id = ID_KEYWORDS[self.env_id]
-        draw = of_id["draw"] if draw is None else draw
-        planning = bool(of_id["planning"]) if planning is None else planning
-        rules = Rules(draw, passes, worry_back, split_runs)
-        options = Options(
-            rules,
-            planning,
-            repeats,
-            patience,
-            reward,
-            deals,
-            illegal,
-            render_mode,
-            observation,
-            mask_key,
-            info,
-        )
+        options = Options.of({**ID_KEYWORDS[self.env_id], **keywords})
         self._batch = Batch(num_envs, options, SAME_STEP, max_episode_steps, threads)
         self._actions: Any = None
         self._created = time.monotonic()
         self.rules, self.render_mode = options.rules, options.render_mode
-        super().__init__(self._batch.size, observation_space(options), action_space(options))
+        super().__init__(self._batch.size, options.observation_space(), options.action_space())
         self.metadata["render_fps"] = METADATA["render_fps"]
         if seed is not None:
             self.seed(seed)
@@ -109,7 +77,7 @@ class KlondikeVecEnv(VecEnv):
         self.reset_infos = [game_info(self._batch.options.info, mask) for mask in masks]
         if self.render_mode == "human":
             self.render()
-        return with_mask(self._batch.options, observations, masks)
+        return self._batch.options.with_mask(observations, masks)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self._actions = actions
@@ -122,7 +90,7 @@ class KlondikeVecEnv(VecEnv):
         self._report_endings(dones, masks, infos)
         if self.render_mode == "human":
             self.render()
-        observed = with_mask(self._batch.options, observations, masks)
+        observed = self._batch.options.with_mask(observations, masks)
         return observed, outcomes["reward"].astype(np.float32), dones, infos
 
     def action_masks(self) -> Bools:
@@ -185,10 +153,9 @@ class KlondikeVecEnv(VecEnv):
             rows.tolist(), last_observations, last_masks, outcomes.tolist(), strict=True
         ):
             infos[index] = {
-                "is_success": False,  # also when truncated, or SB3's success rate would skip it
                 **game_info(options.info, last_mask, illegal, ending),
                 "TimeLimit.truncated": ending == PLAYING,
-                "terminal_observation": with_mask(options, observation, last_mask),
+                "terminal_observation": options.with_mask(observation, last_mask),
                 "episode": {"r": round(total_reward, 6), "l": steps, "t": seconds},
             }
             self.reset_infos[index] = game_info(options.info, masks[index])

@@ -22,6 +22,19 @@ def solved_deals():
     return [json.loads(line) for line in lines]
 
 
+@pytest.fixture(autouse=True)
+def no_open_file_is_replaced(monkeypatch):
+    """Windows would refuse it."""
+    replace = os.replace
+
+    def checked(source, target, **keywords):
+        is_open = {os.path.realpath(each) for each in Path("/proc/self/fd").glob("*")}
+        assert not is_open & {os.path.realpath(source), os.path.realpath(target)}
+        replace(source, target, **keywords)
+
+    monkeypatch.setattr(os, "replace", checked)
+
+
 @pytest.fixture
 def one_torch_thread():
     """More only spin, while other tests run."""

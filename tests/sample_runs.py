@@ -26,7 +26,8 @@ def write_training_run():
     def write(folder, win_rates, draw=3, method="ppo"):
         folder.mkdir(parents=True)
         info = {"format": 1, "command": "train", "method": method, "rules": asdict(Rules(draw))}
-        info |= {"settings": {"seed": 0, "validation_deals": 100}, "finished": True}
+        seed = int(folder.name) if folder.name.isdecimal() else 0
+        info |= {"settings": {"seed": seed, "validation_deals": 100}, "finished": True}
         (folder / "run.json").write_text(json.dumps(info))
         rows = [
             f"{1000 * n},{n},{2 * n},{rate},{rate - 0.05},{rate + 0.05}\n"

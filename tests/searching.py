@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from klondike_agents.compact import read_state
 from klondike_agents.search.best_first import Budget, Search, begin
-from klondike_agents.search.exploring import Explorer
-from klondike_agents.search.position import read_state
-from klondike_agents.search.worth import stake_at
+from klondike_agents.search.choosing import Explorer
+from klondike_agents.search.worth import objective_at
 from klondike_env import Game
 
 BUDGET = Budget(20, 1.0)
@@ -17,6 +17,6 @@ def searched(text, for_dollars=False, **rules):
     searches = Search.array(1)
     state = Game.from_text(text, **{"draw": 1, "worry_back": False} | rules).state
     root = read_state(state, searches[0].layout)
-    begin(searches[0], root, stake_at(root, for_dollars))
+    begin(searches[0], root, objective_at(root, for_dollars))
     ONE_CHANCE_IN_TWO.explore(searches, BUDGET)
     return searches

@@ -4,16 +4,15 @@ import shlex
 
 import klondike_training
 from klondike_agents.network.weights import Weights
-from klondike_training.train.settings import settings_for
+from klondike_training.train.training import settings_for
 
 GAMES = {"games": 16, "rollout_steps": 8, "batch_size": 64}
 SMALL = {
     "sb3": GAMES | {"validation_deals": 8},
     "threaded": GAMES | {"validation_deals": 8, "algorithm": "threaded"},
     "afterstates": GAMES | {"validation_deals": 2},
-    "search": {"tasks": 2, "task_steps": 64, "batch_size": 64, "validation_deals": 2},
 }
-METHODS = {"sb3": "ppo", "threaded": "ppo", "afterstates": "value", "search": "value"}
+METHODS = {"sb3": "ppo", "threaded": "ppo", "afterstates": "value"}
 
 
 def small_run(algorithm, out, **keywords):

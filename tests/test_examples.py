@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 import torch
 
+from klondike_env import KlondikeVectorEnv
 from klondike_training import demonstrations, evaluate
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -91,8 +92,17 @@ def test_rollouts_win_games(run):
     assert wins(printed, r"rollouts \(planning\)") > 0
 
 
-def test_tianshou_keeps_to_the_mask(run, tianshou):
-    assert wins(run("tianshou_dqn.py", "--steps 4096 --deals validation:100"), "tianshou-dqn") > 0
+def test_tianshou_keeps_to_the_mask(run, tianshou, monkeypatch):
+    in_mask, step = [], KlondikeVectorEnv.step
+
+    def watched_step(envs, actions):
+        in_mask.extend(envs.action_masks()[np.arange(len(actions)), actions])
+        return step(envs, actions)
+
+    monkeypatch.setattr(KlondikeVectorEnv, "step", watched_step)
+    run("tianshou_dqn.py", "--steps 4096 --deals validation:100")
+    assert len(in_mask) >= 4096
+    assert all(in_mask)
 
 
 def test_torchrl_learns(run, torchrl):

@@ -6,6 +6,8 @@ import importlib
 import re
 import subprocess
 import sys
+from collections import defaultdict
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,7 @@ LAYERS = (
     "klondike_agents",
     "klondike_training",
 )
+API_ROW = re.compile(r"\| `(compiler|engine|encoders)\.")
 NEED_TORCH = ("klondike_env.sb3", "klondike_agents.network.pytorch")
 
 
@@ -28,8 +31,19 @@ def module_name(path, package):
     return ".".join(parts).removesuffix(".__init__")
 
 
+def parsed(path, package):
+    """With every import made absolute."""
+    tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            node.module = resolve_name("." * node.level + (node.module or ""), package)
+    return tree
+
+
 TREES = {
-    module_name(path, ROOT / package): ast.parse(path.read_bytes())
+    module_name(path, ROOT / package): parsed(
+        path, module_name(path.with_stem("__init__"), ROOT / package)
+    )
     for package in PACKAGES
     for path in (ROOT / package).rglob("*.py")
 }
@@ -69,6 +83,18 @@ def test_no_modules_import_each_other():
         pytest.fail(f"each is imported by the next: {', '.join(error.args[1])}")
 
 
+def test_no_folders_of_the_agents_import_each_other():
+    folders = defaultdict(set)
+    for edge in EDGES:
+        ours, theirs = ([*module.split("."), ""][:2] for module in edge)
+        if ours != theirs and all((ROOT / "agents").joinpath(*x).is_dir() for x in (ours, theirs)):
+            folders[ours[1]].add(theirs[1])
+    assert "network" in folders["search"]
+    assert not [
+        name for name in folders for other in folders[name] if name in folders.get(other, ())
+    ]
+
+
 def test_kernels_import_in_the_form_that_their_cache_follows():
     """A kernel would go stale when a module changed that it reached through `import module`."""
     for module, tree in TREES.items():
@@ -78,8 +104,8 @@ def test_kernels_import_in_the_form_that_their_cache_follows():
 
 
 def test_the_documented_kernel_api_exists():
-    page = (ROOT / "docs" / "kernels.md").read_text(encoding="utf-8")
-    rows = [re.findall(r"`([\w.]+)`", line) for line in page.splitlines() if line.startswith("| `")]
+    page = (ROOT / "docs" / "internals.md").read_text(encoding="utf-8")
+    rows = [re.findall(r"`([\w.]+)`", line) for line in page.splitlines() if API_ROW.match(line)]
     assert rows
     for module, *names in rows:
         assert set(names) <= set(dir(importlib.import_module(f"klondike_env.{module}")))

@@ -5,11 +5,10 @@ from functools import partial
 import gymnasium as gym
 import pytest
 
-from klondike_agents import load
 from klondike_agents.solver import shipped_verdict, solve
 from klondike_env import Game, KlondikeEnv, KlondikeVectorEnv, Rules
-from klondike_env.envs.options import Options
-from klondike_env.rules import RULE_NAMES
+from klondike_env.envs.options import EnvKeywords, Options
+from klondike_env.rules import RULE_NAMES, RuleKeywords
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import (
     Run,
@@ -30,13 +29,10 @@ OTHERS += [Run, ValidationCallback, demonstrations]
 @pytest.mark.parametrize(
     "function", ENVIRONMENTS + GAMES + OTHERS, ids=lambda function: function.__qualname__
 )
-def test_the_signature_names_every_rule_and_other_keywords_are_refused(function):
+def test_the_signature_names_every_rule(function):
     parameters = inspect.signature(function).parameters
     assert set(asdict(Rules())) <= set(parameters)
     assert not any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    with pytest.raises(TypeError, match="got an unexpected keyword argument 'drow'") as raised:
-        function(drow=1)
-    assert isinstance(raised.value, ValueError)
 
 
 @pytest.mark.parametrize(
@@ -44,23 +40,33 @@ def test_the_signature_names_every_rule_and_other_keywords_are_refused(function)
     [
         partial(gym.make, "Klondike-Draw3-v0"),
         partial(gym.make_vec, "Klondike-Draw3-v0"),
-        partial(load, "expert"),
+        partial(KlondikeVecEnv, "Klondike-Draw3-v0"),
+        partial(ValidationCallback, "Klondike-Draw3-v0"),
+        partial(Game.deal, 0),
+        partial(solve, 0),
+        partial(shipped_verdict, 0),
+        partial(hint, Game.deal(0)),
+        partial(replay, "expert", deal=0),
+        partial(play, 0),
     ],
 )
-def test_the_error_stays_both_kinds_on_its_way_out(make):
-    with pytest.raises(TypeError, match="'drow'") as raised:
+def test_a_misspelt_keyword_is_refused(make):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'drow'"):
         make(drow=1)
-    assert isinstance(raised.value, ValueError)
 
 
 @pytest.mark.parametrize("form", ENVIRONMENTS)
 def test_every_form_of_the_environment_has_every_option_with_its_default(form):
     expected = asdict(Options())
     expected |= expected.pop("rules")
-    if form is KlondikeVecEnv:
-        expected |= {"draw": None, "planning": None}
+
     parameters = inspect.signature(form).parameters
     assert {name: parameters[name].default for name in expected} == expected
+
+
+def test_type_checkers_know_the_same_keywords():
+    assert tuple(RuleKeywords.__annotations__) == RULE_NAMES
+    assert {*EnvKeywords.__annotations__, "rules"} == {*RULE_NAMES, *asdict(Options())}
 
 
 def test_the_names_of_the_rules_are_their_fields_in_order():

@@ -1,9 +1,10 @@
 """Klondike players and the solver."""
 
-from klondike_agents.adapter import planning
-from klondike_agents.interface import Agent, BatchedAgent, RankedMove
-from klondike_agents.learned.estimates import win_chance
-from klondike_agents.loading import load
+from .adapter import planning
+from .interface import BatchedAgent, RankedMove
+from .learned.estimates import win_chance
+from .loading import load
+from .wrappers import Agent
 
 __all__ = [
     "Agent",

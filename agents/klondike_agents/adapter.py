@@ -5,40 +5,37 @@ and the finish. In between it asks the agent, with the observation and the mask 
 environment would give.
 """
 
-from dataclasses import replace
+import copy
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from klondike_agents.answers import IllegalActionError, illegal_choice, read_answers, read_name_in
-from klondike_agents.inputs import InputCheck
-from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, observation_of
-from klondike_agents.wrappers import AgentLike, as_batched
+from klondike_env import ACTIONS, Bools, Floats, Int8s, Int64s, Rules, move_text
 from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Records
+from klondike_env.compiler.records import Records
 from klondike_env.encoders.features import read_observation
 from klondike_env.encoders.registry import encoder_for
-from klondike_env.engine.actions import ACTIONS, is_among
+from klondike_env.engine.actions import is_among
 from klondike_env.engine.chores import (
     ASK,
-    Errand,
+    ChoreState,
     begin_move,
     can_begin_move,
     next_chore,
-    restart_errand,
+    restart_chores,
     write_planning_mask,
 )
 from klondike_env.engine.planning import next_table_move, planning_moves
 from klondike_env.engine.rules import apply_move
 from klondike_env.engine.state import UNLIMITED, State
-from klondike_env.notation import check_action, move_text
-from klondike_env.rules import (
-    PLANNING_RULES,
-    Rules,
-    allows_planning,
-    read_rules,
-    rule_against_planning,
-)
+from klondike_env.rules import allows_planning, check_planning, read_rules
+from klondike_env.text.notation import check_action
+from .answers import IllegalActionError, illegal_choice, read_answers, read_name_in
+from .inputs import InputCheck
+from .interface import BatchedAgent, Policy, RankedMove, batch_of_one, observation_of
+from .wrappers import AgentLike, as_batched
 
 _ALL_FINE = -1
 
@@ -86,47 +83,46 @@ class PlanningAdapter(BatchedAgent):
         return self.inner.runs_user_code
 
     def check_rules(self, rules: Rules) -> None:
-        own = self.inner._planning_rules
-        if allows_planning(own) and (rule := rule_against_planning(rules)):
-            raise ValueError(
-                f"{self.name} cannot play with {rule}={getattr(rules, rule)}: "
-                f"it thinks in planning moves, which need {rule}={PLANNING_RULES[rule]}"
-            )
+        if allows_planning(self.inner._planning_rules):
+            check_planning(rules, f"{self.name} thinks in planning moves, which need")
         self.inner.check_rules(rules)
 
     def start(self, seeds: Int64s) -> Policy:
-        return _Batch(self, self.inner.start(seeds), len(seeds))
+        return _AdaptedGames(self, self.inner.start(seeds), len(seeds))
 
     def reset(self, seed: int = 0) -> None:
         """The single game is the inner agent's own too, so that its ranking knows its plans."""
         self.inner.reset(seed)
-        self._own_game = _Batch(self, cast(Policy, self.inner._own_game), 1)
+        self._own_game = _AdaptedGames(self, cast(Policy, self.inner._own_game), 1)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The inner agent's ranking. During a chore there is one move, with no estimate."""
         games, observations, _ = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
-        errands = cast(_Batch, self._own_game).errands.copy() if self._own_game else Errand.array(1)
-        goal = int(errands["move"][0]) if errands["history"]["length"][0] else ACTIONS
-        chores = self._do_chores(errands, games, observations)
+        chore_states = (
+            cast(_AdaptedGames, self._own_game).chore_states.copy()
+            if self._own_game
+            else ChoreState.array(1)
+        )
+        goal = int(chore_states["move"][0]) if chore_states["history"]["length"][0] else ACTIONS
+        chores = self._do_chores(chore_states, games, observations)
         (action,) = chores.actions.tolist()
         if action == ASK:
             shown = self._show(observations, chores, games)
-            with self._one_thread():
-                ranking = self.inner.ranked_moves(shown[0], chores.masks[0])
+            ranking = self.inner.ranked_moves(shown[0], chores.masks[0])
         elif is_among(planning_moves(chores.views[0]), goal):
             ranking = [RankedMove(goal, move_text(goal))]
         else:
             return [RankedMove(action, move_text(action))]
         return [with_chores(chores.views.copy()[0], ranked) for ranked in ranking]
 
-    def _do_chores(self, errands: Records, games: Int64s, observations: Floats) -> _Chores:
+    def _do_chores(self, chore_states: Records, games: Int64s, observations: Floats) -> _Chores:
         actions, views = np.empty_like(games), State.array(len(games))
         masks, own = np.empty((len(games), ACTIONS), np.int8), self.inner._planning_rules
         rules = self.draw or 0, own.passes or UNLIMITED, own.split_runs
         if (row := _read_views(observations, rules, views)) != _ALL_FINE:
             batch_of_one(observations[row], masks[row])
             self.check_rules(read_rules(views[row]))
-        _write_chores(errands, games, views, masks, actions)
+        _write_chores(chore_states, games, views, masks, actions)
         return _Chores(actions, views, masks.view(np.bool_))
 
     def _show(self, observations: Floats, chores: _Chores, rows: Int64s) -> Any:
@@ -135,17 +131,19 @@ class PlanningAdapter(BatchedAgent):
         return encoder_for(self._shown).encode(chores.views[rows], chores.masks[rows])
 
 
-class _Batch:
+class _AdaptedGames:
     def __init__(self, adapter: PlanningAdapter, choose: Policy, games: int) -> None:
         self._adapter, self._choose, self._check = adapter, choose, InputCheck(adapter, games)
-        self.errands = Errand.array(games)
+        self.chore_states = ChoreState.array(games)
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
         with self._check.lock:
             return self._play(*self._check(games, observations, masks)[:2])
 
     def _play(self, games: Int64s, observations: Floats) -> Int64s:
-        actions, views, masks = chores = self._adapter._do_chores(self.errands, games, observations)
+        actions, views, masks = chores = self._adapter._do_chores(
+            self.chore_states, games, observations
+        )
         (rows,) = (actions == ASK).nonzero()
         if not len(rows):
             return actions
@@ -155,7 +153,9 @@ class _Batch:
             len(rows),
             lambda index, text: read_name_in(views[rows[index]], text, planning=True),
         ).checked()
-        if (index := _begin_moves(self.errands, games, views, rows, moves, actions)) != _ALL_FINE:
+        if (
+            index := _begin_moves(self.chore_states, games, views, rows, moves, actions)
+        ) != _ALL_FINE:
             raise IllegalActionError(illegal_choice(moves[index], masks[rows[index]], True))
         return actions
 
@@ -190,25 +190,53 @@ def _read_views(observations: Floats, rules: tuple[int, int, bool], out: Records
 
 @kernel
 def _write_chores(
-    errands: Records, games: Int64s, views: Records, masks: Int8s, out: Int64s
+    chore_states: Records, games: Int64s, views: Records, masks: Int8s, out: Int64s
 ) -> None:
     for row in range(len(games)):
-        errand = errands[games[row]]
-        if errand.history.length == 0:
-            restart_errand(errand)
-        out[row] = next_chore(errand, views[row])
+        chore_state = chore_states[games[row]]
+        if chore_state.history.length == 0:
+            restart_chores(chore_state)
+        out[row] = next_chore(chore_state, views[row])
         if out[row] == ASK:
-            write_planning_mask(errand, views[row], True, masks[row])
+            write_planning_mask(chore_state, views[row], True, masks[row])
 
 
 @kernel
 def _begin_moves(
-    errands: Records, games: Int64s, views: Records, rows: Int64s, moves: Int64s, out: Int64s
+    chore_states: Records, games: Int64s, views: Records, rows: Int64s, moves: Int64s, out: Int64s
 ) -> int:
     """Write the first table move of each planning move. Returns the index of an illegal one."""
     for index in range(len(rows)):
         row = rows[index]
         if not can_begin_move(views[row], moves[index]):
             return index
-        out[row] = begin_move(errands[games[row]], views[row], moves[index])
+        out[row] = begin_move(chore_states[games[row]], views[row], moves[index])
     return _ALL_FINE
+
+
+def fit_to_table(agent: BatchedAgent, rules: Rules, plans: bool) -> BatchedAgent:
+    """`agent`, once it has accepted the rules. `plans` decides for one that plays either moves."""
+    if agent.plays == "planning" or (plans and agent.plays == "either"):
+        agent = planning(agent)
+    agent.check_rules(rules)
+    check_trained_with(agent, asdict(rules))
+    return agent
+
+
+def fit_to_planning_ids(agent: BatchedAgent, rules: Rules) -> BatchedAgent:
+    """`agent` without an adapter, once it has accepted the rules."""
+    check_planning(rules, "the planning ids have")
+    agent = decider_of(fit_to_table(planning(agent), rules, True))
+    if agent.plays == "either":  # so that no table takes it for one that chooses table moves
+        agent = copy.copy(agent)
+        agent.plays = "planning"
+    return agent
+
+
+def check_trained_with(agent: BatchedAgent, asked: Mapping[str, Any]) -> None:
+    for name, value in asked.items():
+        if (trained := decider_of(agent)._trained_with.get(name, value)) != value:
+            raise ValueError(
+                f"{agent.name} was trained for {name}={trained}, not {name}={value}: ask for that, "
+                "or name its file with the option other_rules=true"
+            )

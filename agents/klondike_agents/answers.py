@@ -11,9 +11,9 @@ from klondike_env.engine.actions import ACTIONS, NEVER_LEGAL, write_mask
 from klondike_env.engine.planning import planning_moves
 from klondike_env.engine.rules import legal_moves
 from klondike_env.engine.state import State
-from klondike_env.notation import MOVE_TEXTS, check_action
 from klondike_env.piles import read_piles
-from klondike_env.typed_moves import read_action
+from klondike_env.text.notation import MOVE_TEXTS, check_action
+from klondike_env.text.typed_moves import read_action
 
 
 class IllegalActionError(ValueError):

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klondike_agents.interface import MOVE_KINDS, BatchedAgent
+from klondike_env.compiler.calls import Lock
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
 from klondike_env.encoders.features import OBSERVATION_SIZE, read_observation
 from klondike_env.engine.actions import ACTIONS, DRAW, is_among
 from klondike_env.engine.rules import legal_moves
 from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State
-from klondike_env.locks import Lock
 from klondike_env.rules import read_rules
+from .interface import MOVE_KINDS, BatchedAgent
 
 _EITHER, _TABLE, _PLANNING = range(len(MOVE_KINDS))
 _FINE, _UNKNOWN_GAME, _WRONG_ID, _WRONG_DRAW = range(4)

@@ -2,31 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeAlias, cast
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klondike_agents.answers import names_in, read_answers
-from klondike_agents.single_game import SingleGame
-from klondike_agents.user_code import is_our_module
+from klondike_env import ACTIONS, Bools, Floats, Int64s, Rules, move_text, parse_move
 from klondike_env.checks import check_choice
-from klondike_env.compiler.records import Bools, Floats, Int64s
+from klondike_env.encoders.decoding import check_observation, decode_observation
 from klondike_env.encoders.registry import ENCODERS
-from klondike_env.engine.actions import ACTIONS
-from klondike_env.notation import move_text, parse_move
-from klondike_env.observation import check_observation, decode_observation
-from klondike_env.rules import Rules
-from klondike_env.typed_moves import read_action
+from klondike_env.text.typed_moves import read_action
+from .answers import names_in, read_answers
 
 # (games, observations, masks) -> actions, with one row for each game that is to move.
 Policy: TypeAlias = Callable[[Int64s, Any, Bools], Any]
 
 MOVE_KINDS = ("either", "table", "planning")  # what an agent's `plays` can be
-
-_GAME = "_single_game"  # where an agent keeps its `SingleGame`
 
 
 @dataclass(frozen=True)
@@ -42,16 +35,6 @@ class RankedMove:
     dollars: float | None = None  # that the whole game is expected to make at Vegas, after the move
 
 
-class Agent(Protocol):
-    """Anything with these two methods is an agent. It sees observations and masks only."""
-
-    def reset(self, seed: int) -> None:
-        """Begin a game. The same seed and the same observations give the same moves."""
-
-    def act(self, observation: Any, mask: Bools) -> int | str:
-        """Choose an action, or name a move."""
-
-
 class BatchedAgent(ABC):
     """An agent that plays many games at once. Subclasses write `start`, and inherit the rest."""
 
@@ -62,7 +45,9 @@ class BatchedAgent(ABC):
     batch_size: int = 128  # the most games worth playing at once; 1 for a slow search
     thread_safe: bool = True  # whether the policies of several batches may run at once
 
-    _learned_moves: str | None = None  # "table" or "planning", if known of one that plays either
+    _own_game: Policy | None = None  # the one that `reset` began
+    _trained_with: Mapping[str, Any] = {}  # the rules and the `repeats`, where they are on record
+    _definition: Any = None  # the class or instance of a user's network that it plays with
     _planning_rules = Rules()  # the `passes` and `split_runs` that its planning moves are for
 
     @abstractmethod
@@ -86,8 +71,7 @@ class BatchedAgent(ABC):
             self.reset()
         assert self._own_game is not None
         inputs = batch_of_one(observation, mask, observation_of(self))
-        with self._one_thread():
-            answer = self._own_game(np.zeros(1, np.int64), *inputs)
+        answer = self._own_game(np.zeros(1, np.int64), *inputs)
         answers = read_answers(answer, 1, lambda _, text: _read_name(text, observation, mask))
         return int(answers.checked()[0])
 
@@ -100,32 +84,18 @@ class BatchedAgent(ABC):
         if self.draw not in (None, rules.draw):
             raise ValueError(f"{self.name} plays draw={self.draw}, not draw={rules.draw}")
 
+    def weights_digest(self) -> str | None:
+        """What tells its weights from others, if it has any. A resumed evaluation compares it."""
+        return None
+
     @property
     def runs_user_code(self) -> bool:
         """Whether evaluation should watch the agent for stalling."""
-        return not is_our_module(type(self).__module__)
-
-    @property
-    def _single_game(self) -> SingleGame:
-        """Made on first use, since a subclass need not call `__init__`."""
-        game: SingleGame = vars(self).get(_GAME) or vars(self).setdefault(_GAME, SingleGame())
-        return game
-
-    @property
-    def _own_game(self) -> Policy | None:
-        """The policy of the single game."""
-        return cast("Policy | None", self._single_game.policy)
-
-    @_own_game.setter
-    def _own_game(self, policy: Policy) -> None:
-        self._single_game.begin(policy)
-
-    def _one_thread(self) -> AbstractContextManager[None]:
-        return self._single_game.turn(self.name)
+        return not type(self).__module__.startswith("klondike_agents.")
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the single game behind: policies are closures, which cannot be shared."""
-        return {key: value for key, value in vars(self).items() if key != _GAME}
+        return {key: value for key, value in vars(self).items() if key != "_own_game"}
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"

@@ -1,34 +1,24 @@
 """From the text that names an agent to the agent."""
 
-import copy
 import functools
 import inspect
-import json
 import os
 import pkgutil
-import re
-import warnings
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from klondike_agents import adapter
-from klondike_agents.interface import BatchedAgent
-from klondike_agents.registry import AGENTS, EARLIER_RELEASES, LEARNED
-from klondike_agents.sb3 import is_model, load_model
-from klondike_agents.user_code import find_user_object
-from klondike_agents.wrappers import as_batched
 from klondike_env.checks import check_choice
-from klondike_env.keywords import UnknownKeywordError
-from klondike_env.rules import PLANNING_RULES, RULE_NAMES, Rules, rule_against_planning
+from klondike_env.rules import RULE_NAMES, Rules
+from .adapter import decider_of, fit_to_planning_ids, fit_to_table
+from .interface import BatchedAgent
+from .sb3 import ModelAgent, is_model, load_model
+from .specs import AGENTS, is_user_object, split_options, training_of, weights_file
+from .user_code import find_user_object
+from .wrappers import as_batched
 
-BEST_FILE = "best.safetensors"  # in a training run's folder
-_BEST_MODEL = "best.zip"  # in that of a `ValidationCallback`
 _WEIGHTS_LOADER = "klondike_agents.learned.players:load_weights"
-_MOVES = ("table", "planning")
-_WITH_OPTIONS = re.compile(r"(.+?):(\w+=[^,]*(?:,\w+=[^,]*)*)")
-_OBJECT = re.compile(r"(.+\.py|\w[\w.]*):(\w[\w.]*)")
 
 
 def load(
@@ -39,7 +29,7 @@ def load(
     worry_back: bool = True,
     split_runs: bool = True,
     planning: bool = False,
-    moves: Any = "table",
+    moves: str = "table",
     **options: Any,
 ) -> BatchedAgent:
     """An agent that plays the table ids under the given rules, or a ValueError if it cannot.
@@ -48,19 +38,16 @@ def load(
     `.zip`, or `"module:object"` (or `"file.py:object"`) for a function, an agent, a class of
     agents or an SB3 model. Options go to the agent; the text may end with some, as in
     `"lookahead:effort=4"`. `planning` says that an agent which does not know what it plays, as
-    a function or an SB3 model does not, chooses planning moves.
+    a function does not, chooses planning moves.
 
     With `moves="planning"`, the agent is one for the planning ids instead.
     """
     rules = Rules(draw=draw, passes=passes, worry_back=worry_back, split_runs=split_runs)
-    text = os.fspath(agent)
-    if not isinstance(moves, str) or moves not in _MOVES:
-        if not _is_user_object(split_options(text)[0]):
-            check_choice("moves", moves, _MOVES)
-        moves, options = "table", options | {"moves": moves}  # it is that agent's own option
-    created, planning = create(text, rules, planning, options)
+
+    check_choice("moves", moves, ("table", "planning"))
+    created, planning = create(os.fspath(agent), rules, planning, options)
     if moves == "planning":
-        return _for_planning_only(fit_to_planning_ids(created, rules))
+        return fit_to_planning_ids(created, rules)
     return fit_to_table(created, rules, planning)
 
 
@@ -69,110 +56,22 @@ def create(
 ) -> tuple[BatchedAgent, bool]:
     """The agent as it is before `fit_to_table`, and `planning` unless the text overrides it."""
     source, written = split_options(text)
-    is_explicit = "planning" in written
-    planning = written.pop("planning", planning)
-    if not isinstance(planning, bool):
-        raise ValueError(f"planning must be true or false, not {planning!r}")
     if misplaced := written.keys() & asdict(rules):
         raise ValueError(f"{min(misplaced)} is a rule of the game, not an option of {source}")
-    agent = _create(source, rules, written | options)
-    if is_explicit and agent._learned_moves:
-        agent._learned_moves = None  # it may have gone on to train on the other kind
+    is_told, options = "planning" in written, written | options
+    planning, other_rules = options.pop("planning", planning), options.pop("other_rules", False)
+    if not (isinstance(planning, bool) and isinstance(other_rules, bool)):
+        raise ValueError("planning and other_rules must be true or false")
+    agent = _create(source, rules, options)
+    if is_told and isinstance(agent, ModelAgent):
+        agent.plays = "either"  # it may have gone on to train on the other kind
+    decider = decider_of(agent)
+    if other_rules:
+        decider._trained_with = {}
+    elif not decider._trained_with and (training := training_of(text)):
+        _, info = training
+        decider._trained_with = info["rules"] | {"repeats": info.get("repeats", "mask")}
     return agent, planning
-
-
-def fit_to_table(agent: BatchedAgent, rules: Rules, planning: bool) -> BatchedAgent:
-    """`agent`, adapted if it chooses planning moves, once it has accepted the rules."""
-    if agent.plays == "planning" or (planning and agent.plays == "either"):
-        agent = _adapted(agent)
-    elif agent._learned_moves == "planning":
-        raise ValueError(
-            f"this {agent.name} was trained on a planning id, so it chooses planning moves: pass "
-            "planning=True (--planning), or load it with moves='planning' for a planning id. "
-            "Its option planning=false makes it choose table moves all the same"
-        )
-    agent.check_rules(rules)
-    return agent
-
-
-def fit_to_planning_ids(agent: BatchedAgent, rules: Rules) -> BatchedAgent:
-    """`agent` without an adapter, once it has accepted the rules."""
-    if rule := rule_against_planning(rules):
-        raise ValueError(f"the planning ids have {rule}={PLANNING_RULES[rule]}")
-    adapted = _adapted(agent)
-    adapted.check_rules(rules)
-    return adapter.decider_of(adapted)
-
-
-def split_options(text: str) -> tuple[str, dict[str, Any]]:
-    """`"lookahead:effort=4"` as `("lookahead", {"effort": 4})`."""
-    match = _WITH_OPTIONS.fullmatch(text)
-    if not match or os.path.exists(text):  # noqa: PTH110 (it does not raise on odd text)
-        return text, {}
-    pairs = (option.split("=", 1) for option in match[2].split(","))
-    return match[1], {name: _read_value(value) for name, value in pairs}
-
-
-def with_option(text: str, option: str) -> str:
-    """An agent's text with one more option, such as `"planning=true"`."""
-    return f"{text}{',' if split_options(text)[1] else ':'}{option}"
-
-
-def in_earlier_releases(text: str) -> list[str]:
-    """The texts for what a shipped player was in each earlier release, oldest first."""
-    source, options = split_options(text)
-    if source not in LEARNED or "release" in options:
-        return []
-    return [with_option(text, f"release={release}") for release in EARLIER_RELEASES]
-
-
-def absolute_spec(text: str) -> str:
-    """The text that loads the same agent from any working folder."""
-    source = split_options(text)[0]
-    if weights_file(source):
-        return str(Path(source).absolute()) + text.removeprefix(source)
-    if found := _OBJECT.fullmatch(source):
-        file = Path(found[1].removesuffix(".py") + ".py")
-        if file.is_file():
-            return str(file.absolute()) + text.removeprefix(found[1])
-    return text
-
-
-def weights_file(source: str) -> Path | None:
-    """The file that an agent's source, without options, stands for, if it is a file or a run."""
-    path = Path(source)
-    if source in AGENTS or not source:
-        return None
-    if path.is_dir():
-        files = path / BEST_FILE, path / _BEST_MODEL
-        return next((file for file in files if file.is_file()), files[0])
-    return path if path.suffix in (".safetensors", ".zip") else None
-
-
-def _adapted(agent: BatchedAgent) -> BatchedAgent:
-    if agent._learned_moves == "table":
-        warnings.warn(
-            f"this {agent.name} was trained on a table id, but is asked for planning moves. "
-            "To ask only some agents, give those the option planning=true, or wrap them in "
-            "klondike_agents.planning",
-            stacklevel=2,
-        )
-    return adapter.planning(agent)
-
-
-def _for_planning_only(agent: BatchedAgent) -> BatchedAgent:
-    """So that no table takes it for an agent that chooses table moves."""
-    if agent.plays == "either":
-        agent = copy.copy(agent)  # it may be a user's own object
-        agent.plays = "planning"
-    return agent
-
-
-def _read_value(text: str) -> Any:
-    try:
-        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
-    except ValueError:
-        return text
 
 
 def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
@@ -180,16 +79,12 @@ def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
         return as_batched(_call(source, pkgutil.resolve_name(AGENTS[source]), rules, options))
     if file := weights_file(source):
         return _from_file(source, file, rules, options)
-    if _is_user_object(source):
+    if is_user_object(source):
         return _from_user_module(source, rules, options)
     raise ValueError(
         f"unknown agent {source!r}; expected one of {', '.join(AGENTS)} (options as "
         "NAME:option=value), a run folder, a .safetensors or .zip file, or module:object"
     )
-
-
-def _is_user_object(source: str) -> bool:
-    return bool(_OBJECT.fullmatch(source)) and source.split(":")[0] not in AGENTS
 
 
 def _from_file(source: str, file: Path, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
@@ -227,6 +122,4 @@ def _check_options(source: str, function: Callable[..., Any], options: dict[str,
     open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     if not open_ended and (unknown := options.keys() - parameters):
         known = ", ".join(name for name in parameters if name not in RULE_NAMES) or "none"
-        raise UnknownKeywordError(
-            f"{source} has no option {min(unknown)!r}; its options are: {known}"
-        )
+        raise ValueError(f"{source} has no option {min(unknown)!r}; its options are: {known}")

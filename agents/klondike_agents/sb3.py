@@ -4,22 +4,21 @@ import io
 import pickle
 import sys
 import threading
-import warnings
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from klondike_agents.inputs import InputCheck
-from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
-from klondike_env.compiler.records import Bools, Floats, Int64s
+from klondike_env import ACTIONS, Bools, Floats, Int64s
+from klondike_env.checks import needs_extra
 from klondike_env.encoders.registry import ENCODERS
-from klondike_env.engine.actions import ACTIONS
-from klondike_env.extras import needs_extra
+from .inputs import InputCheck
+from .interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
+from .network.weights import digest_arrays
 
 # Torch rounds differently for each batch size, which would turn near ties, so it gets only this.
 _BLOCK = 32
@@ -29,7 +28,7 @@ _LOST = (
     "name the file that VecNormalize.save wrote, as in model.zip:normalizer=vecnormalize.pkl"
 )
 _SCALED = (
-    "the model seems to have been trained on observations that a wrapper scaled, and would get "
+    "the model was trained on observations that a wrapper scaled, and would get "
     "them unscaled: give a function that scales them and calls the model"
 )
 _one_caller = threading.Lock()  # a policy keeps its latest distribution in itself
@@ -70,8 +69,9 @@ def load_model(path: Path, normalizer: str | Path | None = None) -> BatchedAgent
         raise ValueError(
             f"{path} is not a Stable-Baselines3 model that loads: {error!r}"
         ) from error
-    file = zipfile.Path(path, _NORMALIZER) if normalizer is None else Path(str(normalizer))
-    found = _read_normalizer(file) if normalizer is not None or file.exists() else None
+    with zipfile.ZipFile(path) as members:
+        file = zipfile.Path(members, _NORMALIZER) if normalizer is None else Path(str(normalizer))
+        found = _read_normalizer(file) if normalizer is not None or file.exists() else None
     return ModelAgent(policy, {**data, "_vec_normalize_env": found})
 
 
@@ -88,54 +88,48 @@ class ModelAgent(BatchedAgent):
         training = training or vars(model)
         self.observation, self._mask_key = _observation_for(self.policy)
         self._normalizer = training.get("_vec_normalize_env")
-        if self._normalizer is None:
-            _check_unscaled(training, self.policy, self.observation)
-        elif _size(self._normalizer) != _size(self.policy):
-            raise ValueError("the normalizer is for another observation than the model")
-        actions = (training.get("env") or self.policy).action_space
-        if hasattr(actions, "planning"):
-            self._learned_moves = "planning" if actions.planning else "table"
-        if hasattr(self.policy, "lstm_actor") or not (
-            self._is_actor or hasattr(self.policy, "q_net")
-        ):
+        self._check_scaling(training)
+        learned = vars((training.get("env") or self.policy).action_space)
+        if "planning" in learned:
+            self.plays = "planning" if learned["planning"] else "table"
+        if "rules" in learned:
+            self._trained_with = learned["rules"] | {"repeats": learned["repeats"]}
+        if not (self._is_actor or hasattr(self.policy, "q_net")):
             raise ValueError(
-                f"{type(self.policy).__name__} is not a feed-forward actor or a DQN; "
+                f"{type(self.policy).__name__} is not an actor or a DQN; "
                 "wrap it in an object with reset(seed) and act(observation, mask)"
             )
+
+    def weights_digest(self) -> str:
+        tensors = self.policy.state_dict().values()
+        return digest_arrays(tensor.float().numpy(force=True) for tensor in tensors)
 
     @property
     def runs_user_code(self) -> bool:
         return True
 
     def start(self, seeds: Int64s) -> Policy:
-        can_check = self.plays != "either" and self.observation == "features"
-        check = InputCheck(self, len(seeds)) if can_check else None
-
-        def policy(games: Int64s, observations: NDArray[Any], masks: Bools) -> Any:
-            if check:
-                with check.lock:
-                    check(games, observations, masks)
-            return self._scores(observations, masks).argmax(axis=1)
-
-        return policy
+        return _ModelGames(self, len(seeds))
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         observations, masks = batch_of_one(observation, mask, self.observation)
-        scores = self._scores(observations, masks)[0]
+        memories = cast(_ModelGames, self._own_game or _ModelGames(self, 1)).memories
+        (scores,), _ = self.scores(observations, masks, memories)
         return rank_by_scores(scores, masks[0], logits=self._is_actor)
 
     @property
     def _is_actor(self) -> bool:
         return hasattr(self.policy, "get_distribution")
 
-    def _scores(self, observations: NDArray[Any], masks: Bools) -> Floats:
-        """Logits or Q-values, and minus infinity outside the masks."""
+    def scores(self, observations: Any, masks: Bools, memories: Floats) -> tuple[Floats, Floats]:
+        """Logits or Q-values, and minus infinity outside the masks; and the next memories."""
         count = len(masks)
         blocks = np.arange(count + -count % _BLOCK).clip(max=count - 1).reshape(-1, _BLOCK)
-        scores = [self._forward(observations[rows], masks[rows]) for rows in blocks]
-        return np.where(masks, np.concatenate(scores)[:count], np.float32(-np.inf))
+        parts = [self._forward(observations[rows], masks[rows], memories[rows]) for rows in blocks]
+        scores, memories = (np.concatenate(part)[:count] for part in zip(*parts, strict=True))
+        return np.where(masks, scores, np.float32(-np.inf)), memories
 
-    def _forward(self, observations: NDArray[Any], masks: Bools) -> Any:
+    def _forward(self, observations: NDArray[Any], masks: Bools, memories: Floats) -> Any:
         import torch
 
         given = {"obs": observations, self._mask_key: masks} if self._mask_key else observations
@@ -143,9 +137,45 @@ class ModelAgent(BatchedAgent):
             self.policy.set_training_mode(False)
             scaled = self._normalizer.normalize_obs(given) if self._normalizer else given
             inputs, _ = self.policy.obs_to_tensor(scaled)
-            if self._is_actor:
-                return self.policy.get_distribution(inputs).distribution.logits.cpu().numpy()
-            return self.policy.q_net(inputs).cpu().numpy()
+            if not self._is_actor:
+                return self.policy.q_net(inputs).cpu().numpy(), memories
+            if not memories.size:
+                return self.policy.get_distribution(inputs).distribution.logits.cpu(), memories
+            starts = torch.zeros(_BLOCK, device=self.policy.device)
+            states = torch.from_numpy(memories).to(self.policy.device).movedim(0, 2).contiguous()
+            moves, after = self.policy.get_distribution(inputs, tuple(states), starts)
+            return moves.distribution.logits.cpu(), torch.stack(after).movedim(2, 0).cpu()
+
+    def _check_scaling(self, training: Mapping[str, Any]) -> None:
+        """A model must get its observations as it did in training."""
+        last, ours = training.get("_last_obs"), ENCODERS[self.observation].space()
+        had_normalizer = training.get("_last_original_obs") is not None
+        if self._normalizer is not None:
+            if _size(self._normalizer) != _size(self.policy):
+                raise ValueError("the normalizer is for another observation than the model")
+        elif had_normalizer and (
+            last is None or np.min(last["obs"] if self._mask_key else last) < 0
+        ):
+            raise ValueError(_LOST)
+        elif _range(_without_mask(self.policy.observation_space)[0]) != _range(ours):
+            raise ValueError(_SCALED)
+
+
+class _ModelGames:
+    """The policy of a batch. Each game has the two states of its LSTM, if the model has one."""
+
+    def __init__(self, agent: ModelAgent, count: int) -> None:
+        layers, _, units = getattr(agent.policy, "lstm_hidden_state_shape", (0, 0, 0))
+        self._agent, self.memories = agent, np.zeros((count, 2, layers, units), np.float32)
+        can_check = agent.plays != "either" and agent.observation == "features"
+        self._check = InputCheck(agent, count) if can_check else None
+
+    def __call__(self, games: Int64s, observations: NDArray[Any], masks: Bools) -> Any:
+        if self._check:
+            with self._check.lock:
+                self._check(games, observations, masks)
+        scores, self.memories[games] = self._agent.scores(observations, masks, self.memories[games])
+        return scores.argmax(axis=1)
 
 
 def _policy_of(model: object) -> Any:
@@ -174,19 +204,6 @@ def _without_mask(space: Any) -> tuple[Any, str | None]:
         (mask_key,) = space.spaces.keys() - {"obs"}
         return space["obs"], mask_key
     return space, None
-
-
-def _check_unscaled(training: Mapping[str, Any], policy: Any, observation: str) -> None:
-    """No observation of ours is negative, so one that is proves a scaling. Other signs warn."""
-    last, had_normalizer = training.get("_last_obs"), training.get("_last_original_obs") is not None
-    if last is not None and np.min(last["obs"] if isinstance(last, dict) else last) < 0:
-        raise ValueError(_LOST if had_normalizer else _SCALED)
-    if had_normalizer and last is None:
-        warnings.warn(f"{_LOST}, unless that scaled the rewards alone", stacklevel=2)
-    elif _range(_without_mask(policy.observation_space)[0]) != _range(
-        ENCODERS[observation].space()
-    ):
-        warnings.warn(_SCALED, stacklevel=2)
 
 
 def _range(space: Any) -> tuple[float, float]:

@@ -1,17 +1,18 @@
-"""Users' code: finding it from `module:object` or `file.py:object`, and telling it from ours."""
+"""Users' code: finding it from `module:object` or `file.py:object`, and sending it to a worker."""
 
 import importlib
 import importlib.util
 import pkgutil
 import sys
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-_OUR_PACKAGES = ("klondike_env", "klondike_agents", "klondike_training")
+import cloudpickle
 
-
-def is_our_module(name: str) -> bool:
-    return name.partition(".")[0] in _OUR_PACKAGES
+_one_pickler = threading.Lock()
 
 
 def find_user_object(source: str) -> Any:
@@ -35,3 +36,29 @@ def _make_importable(source: str) -> str:
         if found and Path(found.origin or "").resolve() != file:
             raise ImportError(f"{module} is already the name of {found.origin}; rename the file")
     return f"{module}:{name}"
+
+
+def file_of_code(source: str) -> Path | None:
+    """The file of a `module:object` that has been loaded."""
+    module = source.rsplit(":", 1)[0]
+    file = module if module.endswith(".py") else getattr(sys.modules.get(module), "__file__", None)
+    return Path(file) if file else None
+
+
+@dataclass(frozen=True)
+class WithCode:
+    """Pickles as `value`, with the code of a user's class, for a worker that cannot import it."""
+
+    value: Any
+    definition: Any
+
+    def __call__(self) -> Any:
+        return self.value()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with _one_pickler, ExitStack() as stack:
+            # A scheduler, which passes it on, lacks the module, and so pickles by value anyway.
+            if module := sys.modules.get(self.definition.__module__):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            return cloudpickle.loads, (cloudpickle.dumps(self.value),)

@@ -5,22 +5,26 @@ import inspect
 import reprlib
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from klondike_agents.interface import (
-    MOVE_KINDS,
-    Agent,
-    BatchedAgent,
-    Policy,
-    RankedMove,
-    observation_of,
-)
-from klondike_agents.sb3 import ModelAgent, is_model
 from klondike_env.checks import check_choice
 from klondike_env.compiler.records import Bools, Floats, Int64s
-from klondike_env.notation import check_action
+from klondike_env.text.notation import check_action
+from .interface import MOVE_KINDS, BatchedAgent, Policy, RankedMove, observation_of
+from .sb3 import ModelAgent, is_model
+
+
+class Agent(Protocol):
+    """Anything with these two methods is an agent. It sees observations and masks only."""
+
+    def reset(self, seed: int) -> None:
+        """Begin a game. The same seed and the same observations give the same moves."""
+
+    def act(self, observation: Any, mask: Bools) -> int | str:
+        """Choose an action, or name a move."""
+
 
 # An SB3 model or policy is one too.
 AgentLike: TypeAlias = BatchedAgent | Agent | Callable[[Any, Bools], Any] | Any

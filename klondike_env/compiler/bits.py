@@ -10,9 +10,10 @@ from typing import Any, SupportsInt
 from llvmlite import ir
 from numba import types
 
-from klondike_env.compiler.intrinsics import BIT, INT64, Emitter, compiles
+from .intrinsics import BIT, INT64, Emitter, compiles
 
 _MODULUS = 1 << 64
+_ONE = INT64(1)
 
 
 def signed(number: int) -> int:
@@ -66,7 +67,7 @@ def unsigned_shift(bits: int, places: int) -> int:
     return signed(int(bits) % _MODULUS >> int(places))
 
 
-def unsigned_remainder(bits: int, divisor: int) -> int:
+def unsigned_modulo(bits: int, divisor: int) -> int:
     return int(bits) % _MODULUS % int(divisor)
 
 
@@ -84,37 +85,13 @@ _compiles(count_bits)(ir.IRBuilder.ctpop)
 _compiles(wrapping_add)(ir.IRBuilder.add)
 _compiles(wrapping_multiply)(ir.IRBuilder.mul)
 _compiles(unsigned_shift)(ir.IRBuilder.lshr)
-_compiles(unsigned_remainder)(ir.IRBuilder.urem)
-
-
-@_compiles(widen)
-def _widen(builder: Any, number: Any) -> Any:
-    return number
-
-
-@_compiles(as_index)
-def _as_index(builder: Any, number: Any) -> Any:
-    return builder.and_(number, INT64(0xFF))
-
-
-@_compiles(lowest_bit)
-def _lowest_bit(builder: Any, bits: Any) -> Any:
-    return builder.cttz(bits, BIT(0))
-
-
-@_compiles(without_lowest_bit)
-def _without_lowest_bit(builder: Any, bits: Any) -> Any:
-    return builder.and_(bits, builder.sub(bits, INT64(1)))
-
-
-@_compiles(only_lowest_bit)
-def _only_lowest_bit(builder: Any, bits: Any) -> Any:
-    return builder.and_(bits, builder.neg(bits))
-
-
-@_compiles(bits_below)
-def _bits_below(builder: Any, index: Any) -> Any:
-    return builder.sub(builder.shl(INT64(1), index), INT64(1))
+_compiles(unsigned_modulo)(ir.IRBuilder.urem)
+_compiles(widen)(lambda builder, number: number)
+_compiles(as_index)(lambda builder, number: builder.and_(number, INT64(0xFF)))
+_compiles(lowest_bit)(lambda builder, bits: builder.cttz(bits, BIT(0)))
+_compiles(without_lowest_bit)(lambda builder, bits: builder.and_(bits, builder.sub(bits, _ONE)))
+_compiles(only_lowest_bit)(lambda builder, bits: builder.and_(bits, builder.neg(bits)))
+_compiles(bits_below)(lambda builder, index: builder.sub(builder.shl(_ONE, index), _ONE))
 
 
 @_compiles(pick)

@@ -9,14 +9,19 @@ import gzip
 import hashlib
 import os
 import re
+import shutil
 import sys
+import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
 PROJECT_PREFIX = "klondike_"
-_PROJECT_IMPORT = re.compile(rf"^from ({PROJECT_PREFIX}[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_PROJECT_IMPORT = re.compile(rf"^from ((?:{PROJECT_PREFIX}|\.)[\w.]*) import (\([^)]*\)|.*)", re.M)
+_KEPT_SECONDS = 30 * 24 * 3600
 _first_specs: dict[str, object] = {}
 
 
@@ -43,7 +48,10 @@ def digest(*parts: object) -> str:
 
 def read_entry(path: Path) -> bytes:
     """Raises if the file is damaged, which gzip's checksum shows before its code can run."""
-    return gzip.decompress(path.read_bytes())
+    content = gzip.decompress(path.read_bytes())
+    with suppress(OSError):  # it may be another user's
+        os.utime(path.parent)
+    return content
 
 
 def write_entry(path: Path, content: bytes) -> None:
@@ -52,8 +60,18 @@ def write_entry(path: Path, content: bytes) -> None:
     try:
         partial.write_bytes(gzip.compress(content, compresslevel=1))
         partial.replace(path)
+        _prune(path.parent.parent)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@functools.cache
+def _prune(root: Path) -> None:
+    """Drop the folders that nothing has used for a month, as when their sources are gone."""
+    for folder in root.glob(f"{PROJECT_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
+                shutil.rmtree(folder)
 
 
 def _root() -> Path:
@@ -64,12 +82,7 @@ def _root() -> Path:
 @functools.cache
 def _sources_digest(module: str) -> str:
     """Of all that `module` draws on: a kernel bakes in other files' kernels and constants."""
-    return digest(*(_source_digest(name) for name in sorted(_with_dependencies(module))))
-
-
-@functools.cache
-def _source_digest(module: str) -> str:
-    return digest(module, _source(module))
+    return digest(*((name, _source(name)) for name in sorted(_with_dependencies(module))))
 
 
 @functools.cache
@@ -91,6 +104,7 @@ def _with_dependencies(module: str) -> set[str]:
         if name in found or name not in sys.modules:
             continue
         found.add(name)
-        for parent, names in _PROJECT_IMPORT.findall(_source(name)):
+        for written, names in _PROJECT_IMPORT.findall(_source(name)):
+            parent = resolve_name(written, sys.modules[name].__package__)
             pending += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", names))]
     return found

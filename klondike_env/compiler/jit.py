@@ -4,11 +4,10 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 from numba.core import event
 
-from klondike_env.compiler.cache import PROJECT_PREFIX
-from klondike_env.compiler.numba_internals import dispatcher
+from .cache import PROJECT_PREFIX
+from .numba_internals import dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,16 +17,12 @@ def kernel(function: Function) -> Function:
 
     Callers pass in the buffers to fill. Its arguments are not checked, nor are its indices.
     """
-    return _compiled(function, inline=False)
+    return cast(Function, dispatcher(function, inline=False))
 
 
 def inlined_kernel(function: Function) -> Function:
     """A kernel that is always copied into its callers, which runs faster and compiles slower."""
-    return _compiled(function, inline=True)
-
-
-def _compiled(function: Function, inline: bool) -> Function:
-    return function if numba.config.DISABLE_JIT else cast(Function, dispatcher(function, inline))
+    return cast(Function, dispatcher(function, inline=True))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

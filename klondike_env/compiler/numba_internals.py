@@ -1,14 +1,7 @@
 """All that rests on Numba's private classes. Check it at each release of Numba.
 
-The public ways were measured against this one, in CPU seconds, with Numba 0.68 on one machine:
-
-- `numba.njit` alone compiles a kernel again for each constant argument, and always with the code
-  that Python needs to call it. The first step takes 16.6 s from cold, against 12.2.
-- `overload` has neither cost, but what it compiles can have no cache other than Numba's. Without
-  one, each new entry point compiles all its callees again. Four processes in turn (one game, a
-  batch, `value`, `lookahead`) take 66 s from cold, against 38.
-- Numba's cache, whatever its locator, raises on a torn file or a full disk. It also sets up the
-  whole compiler before it loads: the first step takes 1.3 s when warm, against 0.8.
+It gives what `numba.njit` does not: one compilation for all constant arguments, no wrapper for
+Python where only kernels call, and a cache that outlives a torn file or a full disk.
 """
 
 import contextlib
@@ -29,7 +22,7 @@ from numba.core.compiler import CompileResult
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
-from klondike_env.compiler import cache
+from . import cache
 
 _OPTIONS = {
     "nopython": True,
@@ -42,6 +35,8 @@ _OPTIONS = {
 
 def dispatcher(function: Callable[..., Any], inline: bool) -> Any:
     """`function`, compiled when Python or a kernel first calls it with each set of types."""
+    if numba.config.DISABLE_JIT:
+        return function
     entry = _cached(_Entry(function, targetoptions=_OPTIONS))
     entry.inline = inline
     return entry

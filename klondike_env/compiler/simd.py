@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from klondike_env.compiler.bits import signed
-from klondike_env.compiler.intrinsics import (
+from .bits import signed
+from .intrinsics import (
     BYTE,
     INT32,
     INT64,
@@ -25,10 +25,11 @@ from klondike_env.compiler.intrinsics import (
     pointer,
     shuffle,
 )
-from klondike_env.compiler.records import Bytes, Floats, Int8s
+from .records import Bytes, Floats, Int8s
 
 WORD = 64
 CACHE_LINE = 64
+_BYTES, _INT8S = array_of(types.uint8), array_of(types.int8)
 
 
 def write_membership(out: Floats | Int8s, sets: tuple[int, ...], size: int) -> None:
@@ -87,14 +88,7 @@ def _write_float_membership(builder: Any, out: Operand, sets: Operand, size: Ope
         builder.store(flags, pointer(builder, out, INT64(number * count), floats), align=4)
 
 
-@compiles(
-    write_members,
-    array_of(types.uint8),
-    types.int64,
-    types.int8,
-    array_of(types.int8),
-    is_constant,
-)
+@compiles(write_members, _BYTES, types.int64, types.int8, _INT8S, is_constant)
 def _write_members(
     builder: Any, out: Operand, members: Any, base: Any, offsets: Operand, size: Operand
 ) -> None:
@@ -106,7 +100,7 @@ def _write_members(
     builder.store(merged, pointer(builder, out, INT64(0), row), align=1)
 
 
-@compiles(members_at, array_of(types.int8), types.int64, returns=types.int64)
+@compiles(members_at, _INT8S, types.int64, returns=types.int64)
 def _members_at(builder: Any, members: Operand, indices: Any) -> Any:
     count = members.type.nitems
     padding = [0] * (-count % 32)  # LLVM would keep a vector of another length lane by lane

@@ -13,20 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from klondike_env.compiler.bits import signed
-from klondike_env.compiler.intrinsics import (
-    INT32,
-    INT64,
-    Operand,
-    array_of,
-    broadcast,
-    call_llvm,
-    compiles,
-    pointer,
-    shuffle,
-)
-from klondike_env.compiler.records import Bytes, Floats, Record, Records
-from klondike_env.compiler.simd import CACHE_LINE
+from .bits import signed
+from .intrinsics import INT64, Operand, array_of, broadcast, call_llvm, compiles, pointer, shuffle
+from .records import Bytes, Floats, Record, Records
+from .simd import CACHE_LINE
 
 WIDTH = 64
 Vector: TypeAlias = Floats
@@ -121,9 +111,7 @@ def _spread(builder: Any, value: Any) -> Any:
     return broadcast(builder, value, WIDTH)
 
 
-@compiles(add, VECTOR, VECTOR, returns=VECTOR)
-def _add(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fadd(a, b)
+compiles(add, VECTOR, VECTOR, returns=VECTOR)(ir.IRBuilder.fadd)
 
 
 @compiles(multiply_add, VECTOR, VECTOR, VECTOR, returns=VECTOR)
@@ -153,4 +141,4 @@ def _total(builder: Any, vector: Any) -> Any:
     while (half := vector.type.count // 2) > 0:
         low = shuffle(builder, vector, range(half))
         vector = builder.fadd(low, shuffle(builder, vector, range(half, 2 * half)))
-    return builder.extract_element(vector, INT32(0))
+    return builder.extract_element(vector, INT64(0))

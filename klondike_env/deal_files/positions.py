@@ -1,19 +1,12 @@
-"""Our own text for positions, with several in a file. `position_text` reads each."""
+"""Our own text for positions, with several in a file. `parse_position` reads each."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from klondike_env.deal_files.written import (
-    Deck,
-    SourceLine,
-    WrittenCard,
-    WrittenPosition,
-    dealt_piles,
-    read_card,
-)
-from klondike_env.engine.state import COLUMNS
-from klondike_env.position_text import format_position, parse_position
-from klondike_env.rules import Rules
+from ..engine.state import COLUMNS
+from ..rules import Rules
+from ..text.positions import format_position, parse_position
+from .written import Deck, SourceLine, WrittenCard, WrittenPosition, dealt_piles, read_card
 
 _PILE_LABELS = (*(str(number) for number in range(1, COLUMNS + 1)), "stock")
 

@@ -7,7 +7,9 @@ down before `==> stock <==`, and a colon before each column.
 import re
 from collections.abc import Iterator, Sequence
 
-from klondike_env.deal_files.written import (
+from ..engine.state import COLUMNS
+from ..text.notation import CARD_TEXTS
+from .written import (
     Deck,
     Pile,
     SourceLine,
@@ -20,8 +22,6 @@ from klondike_env.deal_files.written import (
     position_of,
     read_card,
 )
-from klondike_env.engine.state import COLUMNS
-from klondike_env.notation import CARD_TEXTS
 
 FIRST_LINE = re.compile(r"talon ?:|foundations ?: ?[HDCS]-", re.IGNORECASE)
 

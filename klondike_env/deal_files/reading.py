@@ -1,6 +1,5 @@
 """Reading a file or a text, whose format is recognised by its content."""
 
-import io
 import json
 import os
 import re
@@ -9,28 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from klondike_env.deal_files import (
-    diagrams,
-    digits,
-    json_values,
-    positions,
-    pysol,
-    sequences,
-    tables,
-)
-from klondike_env.deal_files.deal_numbers import SPREADSHEET_ERROR
-from klondike_env.deal_files.transcripts import without_commentary
-from klondike_env.deal_files.written import (
-    Deck,
-    SourceLine,
-    WrittenPosition,
-    as_deck,
-    check_position,
-    dealt_piles,
-)
-from klondike_env.deals import deck_of
-from klondike_env.piles import Piles
-from klondike_env.rules import Rules
+from ..deals import deck_of
+from ..piles import Piles
+from ..rules import Rules
+from ..text.positions import plain_lines
+from . import json_values, positions, pysol, sequences
+from .klondike_solver import FORMATS, without_commentary
+from .sequences import SPREADSHEET_ERROR
+from .written import Deck, SourceLine, WrittenPosition, as_deck, check_position, dealt_piles
 
 StrPath: TypeAlias = str | os.PathLike[str]
 _Found: TypeAlias = int | Deck | WrittenPosition
@@ -39,11 +24,7 @@ _Reader: TypeAlias = Callable[[Sequence[SourceLine]], Iterator[_Found]]
 LARGEST_FILE = 20_000_000  # bytes
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods start, and .xls
-_SOLVER_FORMATS: list[tuple[re.Pattern[str], _Reader]] = [
-    (pysol.FIRST_LINE, pysol.read),
-    (diagrams.FIRST_LINE, diagrams.read),
-    (digits.SURELY, digits.read),
-]
+_SOLVER_FORMATS: list[tuple[re.Pattern[str], _Reader]] = [(pysol.FIRST_LINE, pysol.read), *FORMATS]
 _STRING_OR_COMMENT = re.compile(
     rf'("(?:\\.|[^"\\])*+"?)|(?!{SPREADSHEET_ERROR.pattern}\s*([,;]|$))(?:#|//).*'
 )
@@ -97,20 +78,18 @@ def text_of(path: StrPath) -> Iterator[str]:
 
 
 def _read(text: str) -> list[_Found]:
-    # Byte-order marks can be anywhere in files that were joined.
-    found = list(_read_any_format(text.replace("\ufeff", "")))
+    found = list(_read_any_format(plain_lines(text)))
     if not found:
         raise ValueError("there is no deal or position in it")
     return found
 
 
-def _read_any_format(text: str) -> Iterable[_Found]:
-    lines = _content_lines(text)
+def _read_any_format(whole_lines: list[str]) -> Iterable[_Found]:
+    lines = _content_lines(whole_lines)
     if lines and lines[0].text.startswith(("{", "[")):
         return json_values.read(lines)
-    whole_lines = io.StringIO(text, newline="").readlines()
-    if header := tables.find_header(whole_lines):
-        return tables.read(whole_lines, header)
+    if header := sequences.find_header(whole_lines):
+        return sequences.read_table(whole_lines, header)
     lines = without_commentary([line for line in lines if line.text.strip(', ;"')])
     if reader := next(filter(None, map(_solver_format, lines)), None):
         return _read_mixed(lines, reader)
@@ -134,9 +113,9 @@ def _read_mixed(lines: list[SourceLine], reader: _Reader) -> Iterator[_Found]:
     yield from reader(lines[start:])
 
 
-def _content_lines(text: str) -> list[SourceLine]:
+def _content_lines(whole_lines: list[str]) -> list[SourceLine]:
     lines = []
-    for number, line in enumerate(text.splitlines(), start=1):
+    for number, line in enumerate(whole_lines, start=1):
         if content := " ".join(_STRING_OR_COMMENT.sub(r"\1", line).split()):
             lines.append(SourceLine(number, content))
     return lines

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from klondike_env.checks import at_most, check_choice, quoted
-from klondike_env.deal_files import digits, positions, pysol, sequences, solvitaire
-from klondike_env.deal_files.reading import StrPath
-from klondike_env.deal_files.written import Deck
-from klondike_env.deals import MOST_DEALS, check_deck, deck_of
+from ..checks import at_most, check_choice, quoted
+from ..deals import MOST_DEALS, check_deck, deck_of
+from . import json_values, klondike_solver, positions, pysol, sequences
+from .reading import StrPath
+from .written import Deck
 
 _WRITERS: dict[str, Callable[[Deck], str]] = {
     "deck": sequences.write,
     "position": positions.write,
-    "solvitaire": solvitaire.write,
+    "solvitaire": json_values.write_solvitaire,
     "pysol": pysol.write,
-    "klondike-solver": digits.write,
+    "klondike-solver": klondike_solver.write_digits,
 }
 
 

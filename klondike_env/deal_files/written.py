@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
-from klondike_env.deals import check_all_cards, few_cards
-from klondike_env.engine.cards import CARDS, NO_CARD, SUITS, Card
-from klondike_env.engine.state import COLUMNS, DEALT_TO_COLUMNS, DEALT_TO_STOCK
-from klondike_env.notation import CARD_TEXTS, parse_card
-from klondike_env.piles import Piles, check_piles
-from klondike_env.rules import Rules
+from ..deals import check_all_cards, few_cards
+from ..engine.cards import CARDS, NO_CARD, SUITS, Card
+from ..engine.state import COLUMNS, DEALT_TO_COLUMNS, DEALT_TO_STOCK
+from ..piles import Piles, check_piles
+from ..rules import Rules
+from ..text.notation import CARD_TEXTS, parse_card
 
 Deck: TypeAlias = list[Card]
 

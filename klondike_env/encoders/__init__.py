@@ -1,1 +1,1 @@
-"""The observations: each module has one `Encoder`, and `registry` gives it its name."""
+"""The observations: each is an `Encoder`, and `registry` gives it its name."""

@@ -1,22 +1,27 @@
-"""`"cards"`: the pile and the place of each card that has been seen, as small integers."""
+"""`"cards"`: the pile and the place of each card that has been seen, as small integers.
+
+`"visible"` has the same layout, with only what lies in sight now.
+"""
 
 import contextlib
+from functools import partial
 from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from klondike_env.compiler.bits import as_index
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Bytes, Int8s, Records
-from klondike_env.compiler.simd import write_members
-from klondike_env.encoders.encoder import Encoder
-from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.cards import CARDS, NO_CARD, SUITS, Card
-from klondike_env.engine.state import COLUMNS, DEALT_TO_STOCK, UNLIMITED, State, talon_card
-from klondike_env.piles import Piles, check_piles, write_piles
-from klondike_env.rules import Rules, write_rules
+from ..compiler.bits import as_index
+from ..compiler.jit import inlined_kernel, kernel
+from ..compiler.records import Bytes, Int8s, Records
+from ..compiler.simd import write_members
+from ..engine.actions import ACTIONS
+from ..engine.cards import CARDS, NO_CARD, SUITS, Card
+from ..engine.state import COLUMNS, DEALT_TO_STOCK, UNLIMITED, State, talon_card
+from ..piles import Piles, check_piles, write_piles
+from ..rules import Rules, write_rules
+from .encoder import Encoder
 
 UNKNOWN = 0  # the piles from 1 to 7 are the columns
 FOUNDATION, WASTE, STOCK = range(COLUMNS + 1, COLUMNS + 4)
@@ -24,42 +29,38 @@ LARGEST_COUNT = 255  # which stands for any larger one too
 
 _PILE, _PLACE, _FACE_DOWN = 0, CARDS, 2 * CARDS
 _NO_OFFSETS = np.zeros(CARDS, np.int8)
-_HIGHEST_GLOBALS = {
-    "waste_size": DEALT_TO_STOCK,
-    "stock_size": DEALT_TO_STOCK,
-    "never_drawn": DEALT_TO_STOCK,
-    "passes_left": LARGEST_COUNT,  # this one included; 0 if unlimited
-    "recycles": LARGEST_COUNT,
-    "draw": 3,
-    "worry_back": 1,
-    "split_runs": 1,
-}
-SIZE = _FACE_DOWN + COLUMNS + len(_HIGHEST_GLOBALS)
-(
-    _WASTE_SIZE,
-    _STOCK_SIZE,
-    _NEVER_DRAWN,
-    _PASSES_LEFT,
-    _RECYCLES,
-    _DRAW,
-    _WORRY_BACK,
-    _SPLIT_RUNS,
-) = range(_FACE_DOWN + COLUMNS, SIZE)
+
+
+class _Globals(NamedTuple):
+    """The defaults are the highest values."""
+
+    waste_size: int = DEALT_TO_STOCK
+    stock_size: int = DEALT_TO_STOCK
+    never_drawn: int = DEALT_TO_STOCK
+    passes_left: int = LARGEST_COUNT  # this one included; 0 if unlimited
+    recycles: int = LARGEST_COUNT
+    draw: int = 3
+    worry_back: int = 1
+    split_runs: int = 1
+
+
+SIZE = _FACE_DOWN + COLUMNS + len(_Globals())
+_AT = _Globals(*range(_FACE_DOWN + COLUMNS, SIZE))
 
 CARD_SLICES = MappingProxyType(
     {
         "pile": slice(_PILE, _PLACE),
         "place": slice(_PLACE, _FACE_DOWN),
         "globals": slice(_FACE_DOWN, SIZE),
-        "face_down": slice(_FACE_DOWN, _WASTE_SIZE),
-        **{name: slice(i, i + 1) for i, name in enumerate(_HIGHEST_GLOBALS, _WASTE_SIZE)},
+        "face_down": slice(_FACE_DOWN, _AT.waste_size),
+        **{name: slice(i, i + 1) for name, i in _AT._asdict().items()},
     }
 )
 
 
 def space(last_pile: int = STOCK) -> spaces.Box:
     highest = np.repeat([last_pile, DEALT_TO_STOCK, COLUMNS - 1], [CARDS, CARDS, COLUMNS])
-    return spaces.Box(0, np.array([*highest, *_HIGHEST_GLOBALS.values()]), dtype=np.uint8)
+    return spaces.Box(0, np.array([*highest, *_Globals()]), dtype=np.uint8)
 
 
 @kernel
@@ -68,8 +69,8 @@ def _write(states: Records, masks: Int8s, out: Bytes) -> None:
         state, observation = states[row], out[row]
         write_table(state, observation)
         write_talon(state, 0, state.talon_size - state.never_drawn, observation)
-        observation[_NEVER_DRAWN] = state.never_drawn
-        observation[_RECYCLES] = min(state.recycles, LARGEST_COUNT)
+        observation[_AT.never_drawn] = state.never_drawn
+        observation[_AT.recycles] = min(state.recycles, LARGEST_COUNT)
 
 
 ENCODER = Encoder(space, _write, (SIZE,), np.uint8)
@@ -85,10 +86,10 @@ def write_table(state: State, out: Bytes) -> None:
     write_members(out[_PLACE:], state.face_up, 1, state.row_of, CARDS)
     for column in range(COLUMNS):
         out[_FACE_DOWN + column] = state.face_down[column]
-    out[_WASTE_SIZE], out[_STOCK_SIZE] = state.waste_size, state.talon_size - state.waste_size
-    out[_NEVER_DRAWN] = out[_RECYCLES] = 0
-    out[_PASSES_LEFT], out[_DRAW] = passes_left(state), state.draw
-    out[_WORRY_BACK], out[_SPLIT_RUNS] = state.worry_back, state.split_runs
+    out[_AT.waste_size], out[_AT.stock_size] = state.waste_size, state.talon_size - state.waste_size
+    out[_AT.never_drawn] = out[_AT.recycles] = 0
+    out[_AT.passes_left], out[_AT.draw] = passes_left(state), state.draw
+    out[_AT.worry_back], out[_AT.split_runs] = state.worry_back, state.split_runs
 
 
 @inlined_kernel
@@ -133,15 +134,34 @@ def _read(values: list[int]) -> tuple[Piles, Rules]:
         ),
         face_down=tuple(face_down),
         foundations=tuple(sum(card % SUITS == suit for card in up) for suit in range(SUITS)),
-        waste=_read_pile(values, WASTE, values[_WASTE_SIZE]),
-        stock=_read_pile(values, STOCK, values[_STOCK_SIZE]),
-        never_drawn=values[_NEVER_DRAWN],
-        recycles=values[_RECYCLES],
+        waste=_read_pile(values, WASTE, values[_AT.waste_size]),
+        stock=_read_pile(values, STOCK, values[_AT.stock_size]),
+        never_drawn=values[_AT.never_drawn],
+        recycles=values[_AT.recycles],
     )
-    passes = values[_PASSES_LEFT] + view.recycles if values[_PASSES_LEFT] else None
-    return view, Rules(values[_DRAW], passes, bool(values[_WORRY_BACK]), bool(values[_SPLIT_RUNS]))
+    passes = values[_AT.passes_left] + view.recycles if values[_AT.passes_left] else None
+    return view, Rules(
+        values[_AT.draw], passes, bool(values[_AT.worry_back]), bool(values[_AT.split_runs])
+    )
 
 
 def _read_pile(values: list[int], pile: int, size: int) -> tuple[Card, ...]:
     at = {values[_PLACE + card]: card for card in range(CARDS) if values[_PILE + card] == pile}
     return tuple(at.get(place, NO_CARD) for place in range(1, size + 1))
+
+
+@kernel
+def buried_in_waste(state: State) -> int:
+    """How many cards of the waste lie under those that are fanned out."""
+    return max(state.waste_size - state.draw, 0)
+
+
+@kernel
+def _write_visible(states: Records, masks: Int8s, out: Bytes) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        write_table(state, out[row])
+        write_talon(state, buried_in_waste(state), state.waste_size, out[row])
+
+
+VISIBLE = Encoder(partial(space, WASTE), _write_visible, (SIZE,), np.uint8, remembers_stock=False)

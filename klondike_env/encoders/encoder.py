@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from klondike_env.compiler.records import Int8s, Records
-from klondike_env.engine.actions import ACTIONS
-from klondike_env.engine.state import State
+from ..compiler.records import Int8s, Records
+from ..engine.actions import ACTIONS
+from ..engine.state import State
 
 _STATE = State.array(0).dtype
 

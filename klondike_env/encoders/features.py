@@ -3,22 +3,16 @@
 It is a block of features for each card, then a few global ones, all from 0 to 1.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from gymnasium import spaces
 
-from klondike_env.compiler.bits import (
-    as_index,
-    bits_below,
-    count_bits,
-    lowest_bit,
-    widen,
-    without_lowest_bit,
-)
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Floats, Int8s, Records
-from klondike_env.compiler.simd import prefetch, write_membership
-from klondike_env.encoders.encoder import Encoder
-from klondike_env.engine.cards import (
+from ..compiler.bits import as_index, bits_below, count_bits, lowest_bit, widen, without_lowest_bit
+from ..compiler.jit import inlined_kernel, kernel
+from ..compiler.records import Floats, Int8s, Records
+from ..compiler.simd import prefetch, write_membership
+from ..engine.cards import (
     ALL_CARDS,
     CARDS,
     NO_CARD,
@@ -31,9 +25,9 @@ from klondike_env.engine.cards import (
     only,
     safe_cards,
 )
-from klondike_env.engine.planning import reachable_cards, uncoverable_cards
-from klondike_env.engine.rules import fits_first_host, fits_second_host
-from klondike_env.engine.state import (
+from ..engine.planning import reachable_cards, uncoverable_cards
+from ..engine.rules import fits_first_host, fits_second_host
+from ..engine.state import (
     COLUMNS,
     DEALT_FACE_DOWN,
     DEALT_TO_STOCK,
@@ -47,71 +41,47 @@ from klondike_env.engine.state import (
     talon_cards,
     waste_top,
 )
+from .encoder import Encoder
 
 OBSERVATION_VERSION = 0
 
-CARD_FEATURES = (
-    "unseen",
-    "on_foundation",
-    "in_column",  # face up
-    "in_waste",
-    "in_stock",  # and seen on an earlier pass
-    "on_top",  # of a column, the waste or a foundation
-    "uncoverable",  # on top of a column, or its load can move to its twin
-    "heads_run",
-    "reachable",  # drawing can bring it to the top of the waste
-    "next_up",  # its foundation takes it next
-    "fits_column",  # a host is on top of a column; for a king, there is a gap
-    "safe",
-    "column",  # from the left, 1 to 7, over 7
-    "face_down_below",  # over 6
-    "talon_place",  # in drawing order, 1 to 24, over 24
-    "talon_phase",  # in its group of three from the talon's start, 1 to 3, over 3
-)
-(
-    _UNSEEN,
-    _ON_FOUNDATION,
-    _IN_COLUMN,
-    _IN_WASTE,
-    _IN_STOCK,
-    _ON_TOP,
-    _UNCOVERABLE,
-    _HEADS_RUN,
-    _REACHABLE,
-    _NEXT_UP,
-    _FITS_COLUMN,
-    _SAFE,
-    _COLUMN,
-    _FACE_DOWN_BELOW,
-    _TALON_PLACE,
-    _TALON_PHASE,
-) = range(len(CARD_FEATURES))
-_BLOCK = len(CARD_FEATURES)
 
-_FACE_DOWN = CARDS * _BLOCK  # one for each column, over 6
-GLOBAL_FEATURES = (
-    "waste_size",  # over 24, as are the next two
-    "stock_size",
-    "never_drawn",
-    "passes_left",  # 1 / passes left, this one included; 0 if unlimited
-    "recycles",  # 1 / (1 + recycles made)
-    "draw_three",
-    "worry_back",
-    "split_runs",
-    "gaps",  # over 7
-)
-OBSERVATION_SIZE = _FACE_DOWN + COLUMNS + len(GLOBAL_FEATURES)
-(
-    _WASTE_SIZE,
-    _STOCK_SIZE,
-    _NEVER_DRAWN,
-    _PASSES_LEFT,
-    _RECYCLES,
-    _DRAW_THREE,
-    _WORRY_BACK,
-    _SPLIT_RUNS,
-    _GAPS,
-) = range(_FACE_DOWN + COLUMNS, OBSERVATION_SIZE)
+class CardFeatures(NamedTuple):
+    unseen: int
+    on_foundation: int
+    in_column: int  # face up
+    in_waste: int
+    in_stock: int  # and seen on an earlier pass
+    on_top: int  # of a column, the waste or a foundation
+    uncoverable: int  # on top of a column, or its load can move to its twin
+    heads_run: int
+    reachable: int  # drawing can bring it to the top of the waste
+    next_up: int  # its foundation takes it next
+    fits_column: int  # a host is on top of a column; for a king, there is a gap
+    safe: int
+    column: int  # from the left, 1 to 7, over 7
+    face_down_below: int  # over 6
+    talon_place: int  # in drawing order, 1 to 24, over 24
+    talon_phase: int  # in its group of three from the talon's start, 1 to 3, over 3
+
+
+class GlobalFeatures(NamedTuple):
+    waste_size: int  # over 24, as are the next two
+    stock_size: int
+    never_drawn: int
+    passes_left: int  # 1 / passes left, this one included; 0 if unlimited
+    recycles: int  # 1 / (1 + recycles made)
+    draw_three: int
+    worry_back: int
+    split_runs: int
+    gaps: int  # over 7
+
+
+BLOCK = len(CardFeatures._fields)
+FACE_DOWN = CARDS * BLOCK  # one for each column, over 6
+OBSERVATION_SIZE = FACE_DOWN + COLUMNS + len(GlobalFeatures._fields)
+IN_BLOCK = CardFeatures(*range(BLOCK))  # where each feature is
+AT = GlobalFeatures(*range(FACE_DOWN + COLUMNS, OBSERVATION_SIZE))
 
 _MOST_FACE_DOWN = COLUMNS - 1
 _QUARTER_BYTES = OBSERVATION_SIZE * np.float32().itemsize // 4
@@ -164,7 +134,7 @@ def _write_flags(state: State, out: Floats) -> None:
     talon = talon_cards(state, seen_indices(state))
     waste = talon & talon_cards(state, bits_below(state.waste_size))  # an afterstate's is unseen
     top_of_waste = talon & only(waste_top(state)) if state.waste_size else 0
-    flags = (  # in the order of CARD_FEATURES
+    flags = (  # in the order of CardFeatures
         ALL_CARDS & ~(state.foundations | state.face_up | talon),
         state.foundations,
         state.face_up,
@@ -186,16 +156,16 @@ def _write_flags(state: State, out: Floats) -> None:
 @inlined_kernel
 def _write_columns(state: State, out: Floats) -> None:
     for column in range(COLUMNS):
-        out[_FACE_DOWN + column] = _FACE_DOWN_VALUES[as_index(state.face_down[column])]
+        out[FACE_DOWN + column] = _FACE_DOWN_VALUES[as_index(state.face_down[column])]
     cards = state.face_up
     while cards:
         card = lowest_bit(cards)
         cards = without_lowest_bit(cards)
         column = as_index(state.column_of[card])
         face_down = as_index(state.face_down[column])
-        out[card * _BLOCK + _COLUMN] = _COLUMN_VALUES[column]
-        out[card * _BLOCK + _FACE_DOWN_BELOW] = _FACE_DOWN_VALUES[face_down]
-    out[_GAPS] = _GAP_VALUES[as_index(COLUMNS - count_bits(state.heads))]
+        out[card * BLOCK + IN_BLOCK.column] = _COLUMN_VALUES[column]
+        out[card * BLOCK + IN_BLOCK.face_down_below] = _FACE_DOWN_VALUES[face_down]
+    out[AT.gaps] = _GAP_VALUES[as_index(COLUMNS - count_bits(state.heads))]
 
 
 @inlined_kernel
@@ -204,21 +174,21 @@ def _write_talon(state: State, out: Floats) -> None:
     while indices:  # a `range` would be unrolled into several loops, each with an end to mispredict
         index = lowest_bit(indices)
         indices = without_lowest_bit(indices)
-        block = as_index(talon_card(state, index)) * _BLOCK
-        out[block + _TALON_PLACE] = _PLACE_VALUES[index]
-        out[block + _TALON_PHASE] = _PHASE_VALUES[index]
+        block = as_index(talon_card(state, index)) * BLOCK
+        out[block + IN_BLOCK.talon_place] = _PLACE_VALUES[index]
+        out[block + IN_BLOCK.talon_phase] = _PHASE_VALUES[index]
 
 
 @kernel
 def _write_globals(state: State, out: Floats) -> None:
-    out[_WASTE_SIZE] = _SIZE_VALUES[as_index(state.waste_size)]
-    out[_STOCK_SIZE] = _SIZE_VALUES[as_index(state.talon_size - state.waste_size)]
-    out[_NEVER_DRAWN] = _SIZE_VALUES[as_index(state.never_drawn)]
-    out[_PASSES_LEFT] = 0 if state.passes == UNLIMITED else 1 / (state.passes - state.recycles)
-    out[_RECYCLES] = 1 / (1 + state.recycles)
-    out[_DRAW_THREE] = state.draw == 3
-    out[_WORRY_BACK] = state.worry_back
-    out[_SPLIT_RUNS] = state.split_runs
+    out[AT.waste_size] = _SIZE_VALUES[as_index(state.waste_size)]
+    out[AT.stock_size] = _SIZE_VALUES[as_index(state.talon_size - state.waste_size)]
+    out[AT.never_drawn] = _SIZE_VALUES[as_index(state.never_drawn)]
+    out[AT.passes_left] = 0 if state.passes == UNLIMITED else 1 / (state.passes - state.recycles)
+    out[AT.recycles] = 1 / (1 + state.recycles)
+    out[AT.draw_three] = state.draw == 3
+    out[AT.worry_back] = state.worry_back
+    out[AT.split_runs] = state.split_runs
 
 
 @kernel
@@ -256,24 +226,26 @@ def _is_in_range(observation: Floats) -> bool:
     inside = True
     for index in range(OBSERVATION_SIZE):  # no early exit, so that it vectorises
         inside &= (observation[index] >= 0) & (observation[index] <= 1)
-    return inside and observation[_RECYCLES] > _TINY and not 0 < observation[_PASSES_LEFT] <= _TINY
+    return (
+        inside and observation[AT.recycles] > _TINY and not 0 < observation[AT.passes_left] <= _TINY
+    )
 
 
 @kernel
 def _read_globals(observation: Floats, out: State) -> bool:
     for column in range(COLUMNS):
-        face_down = _whole(observation[_FACE_DOWN + column] * _MOST_FACE_DOWN)
+        face_down = _whole(observation[FACE_DOWN + column] * _MOST_FACE_DOWN)
         out.face_down[column] = out.heights[column] = face_down
-    stock_size = _whole(observation[_STOCK_SIZE] * DEALT_TO_STOCK)
-    out.waste_size = _whole(observation[_WASTE_SIZE] * DEALT_TO_STOCK)
+    stock_size = _whole(observation[AT.stock_size] * DEALT_TO_STOCK)
+    out.waste_size = _whole(observation[AT.waste_size] * DEALT_TO_STOCK)
     out.talon_size = stock_size + out.waste_size
-    out.never_drawn = _whole(observation[_NEVER_DRAWN] * DEALT_TO_STOCK)
-    out.recycles = _whole(1 / observation[_RECYCLES]) - 1
-    limited = observation[_PASSES_LEFT] > 0
-    out.passes = _whole(1 / observation[_PASSES_LEFT]) + out.recycles if limited else UNLIMITED
-    out.draw = 3 if observation[_DRAW_THREE] else 1
-    out.worry_back = observation[_WORRY_BACK] > 0
-    out.split_runs = observation[_SPLIT_RUNS] > 0
+    out.never_drawn = _whole(observation[AT.never_drawn] * DEALT_TO_STOCK)
+    out.recycles = _whole(1 / observation[AT.recycles]) - 1
+    limited = observation[AT.passes_left] > 0
+    out.passes = _whole(1 / observation[AT.passes_left]) + out.recycles if limited else UNLIMITED
+    out.draw = 3 if observation[AT.draw_three] else 1
+    out.worry_back = observation[AT.worry_back] > 0
+    out.split_runs = observation[AT.split_runs] > 0
     return out.talon_size <= DEALT_TO_STOCK and out.never_drawn <= out.talon_size
 
 
@@ -281,16 +253,18 @@ def _read_globals(observation: Floats, out: State) -> bool:
 def _read_cards(observation: Floats, out: State) -> bool:
     out.foundations = unseen = 0
     for card in range(CARDS - 1, -1, -1):  # the order in which runs are built
-        block = card * _BLOCK
-        if observation[block + _ON_FOUNDATION]:
+        block = card * BLOCK
+        if observation[block + IN_BLOCK.on_foundation]:
             out.foundations |= only(card)
-        elif observation[block + _IN_COLUMN]:
-            if not _lay_in_column(out, _whole(observation[block + _COLUMN] * COLUMNS) - 1, card):
+        elif observation[block + IN_BLOCK.in_column]:
+            if not _lay_in_column(
+                out, _whole(observation[block + IN_BLOCK.column] * COLUMNS) - 1, card
+            ):
                 return False
-        elif observation[block + _UNSEEN]:
+        elif observation[block + IN_BLOCK.unseen]:
             unseen += 1
         else:
-            index = _whole(observation[block + _TALON_PLACE] * DEALT_TO_STOCK) - 1
+            index = _whole(observation[block + IN_BLOCK.talon_place] * DEALT_TO_STOCK) - 1
             if not 0 <= index < out.talon_size - out.never_drawn or out.talon[index] != NO_CARD:
                 return False
             out.talon[index] = card

@@ -2,15 +2,15 @@
 
 from types import MappingProxyType
 
-from klondike_env.checks import check_choice
-from klondike_env.encoders import cards, features, pixels, text, visible
-from klondike_env.encoders.encoder import Encoder
+from ..checks import check_choice
+from . import cards, features, pixels, text
+from .encoder import Encoder
 
 ENCODERS = MappingProxyType(
     {
         "features": features.ENCODER,
         "cards": cards.ENCODER,
-        "visible": visible.ENCODER,
+        "visible": cards.VISIBLE,
         "pixels": pixels.ENCODER,
         "text": text.ENCODER,
     }

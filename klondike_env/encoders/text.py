@@ -1,18 +1,22 @@
 """`"text"`: a prompt with the position as the player knows it, and the moves on offer."""
 
 import string
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import read_from_shared_memory
 from numpy.typing import NDArray
 
-from klondike_env.compiler.records import Int8s, Records
-from klondike_env.encoders.encoder import Encoder
-from klondike_env.engine.state import State
-from klondike_env.notation import MOVE_TEXTS
-from klondike_env.piles import Piles, check_piles, read_piles
-from klondike_env.position_text import format_position, parse_position
-from klondike_env.rules import Rules, read_rules
+from ..compiler.records import Int8s, Records
+from ..engine.state import State
+from ..piles import Piles, check_piles, read_piles
+from ..rules import Rules, read_rules
+from ..text.notation import MOVE_TEXTS
+from ..text.positions import format_position, parse_position
+from .encoder import Encoder
 
 LONGEST = 2048
 _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
@@ -35,8 +39,9 @@ def _write(states: Records, masks: Int8s, out: NDArray[np.object_]) -> None:
 
 
 def _prompt(state: State, mask: Int8s) -> str:
+    position = format_position(read_piles(state), read_rules(state), reveal=False)
     return _PROMPT.format(
-        position=format_position(read_piles(state), read_rules(state), reveal=False),
+        position=position.replace("Recycles: 0\n", ""),
         moves=", ".join(MOVE_TEXTS[action] for action in np.flatnonzero(mask)),
     )
 
@@ -51,4 +56,23 @@ def decode(prompt: str) -> tuple[Piles, Rules]:
     return piles, rules
 
 
-ENCODER = Encoder(lambda: spaces.Text(LONGEST, charset=_CHARACTERS), _write, (), object)
+class _Prompt(spaces.Text):
+    """An `AsyncVectorEnv` reads its shared memory once, and so needs a view of it, not the text."""
+
+
+class _SharedPrompts(Sequence[str]):
+    def __init__(self, space: _Prompt, memory: Any, n: int = 1) -> None:
+        self._read = partial(read_from_shared_memory.dispatch(spaces.Text), space, memory, n)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._read()[index]
+
+    def __len__(self) -> int:
+        return len(self._read())
+
+    def __deepcopy__(self, _: object) -> Any:
+        return self._read()
+
+
+read_from_shared_memory.register(_Prompt, _SharedPrompts)  # type: ignore[arg-type]
+ENCODER = Encoder(lambda: _Prompt(LONGEST, charset=_CHARACTERS), _write, (), object)

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple, TypeAlias
 
-from klondike_env.compiler.bits import as_index, pick
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Int8s
-from klondike_env.compiler.simd import write_membership
-from klondike_env.engine.cards import CARDS, Card, CardSet, has
+from ..compiler.bits import as_index, pick
+from ..compiler.jit import inlined_kernel, kernel
+from ..compiler.records import Bools, Int8s
+from ..compiler.simd import write_membership
+from .cards import CARDS, Card, CardSet, has, only
 
 Action: TypeAlias = int
 
@@ -66,3 +66,19 @@ def write_mask(moves: Moves, out: Int8s) -> None:
     write_membership(out, (moves.up, moves.to_first_host, moves.to_second_host), CARDS)
     out[DRAW] = moves.draw
     out[CONCEDE] = (movable_cards(moves) | moves.draw) == 0
+
+
+@kernel
+def read_mask(mask: Bools) -> Moves:
+    up = first = second = 0
+    for card in range(CARDS):
+        up |= only(card) if mask[action_of(card, UP)] else 0
+        first |= only(card) if mask[action_of(card, FIRST_HOST)] else 0
+        second |= only(card) if mask[action_of(card, SECOND_HOST)] else 0
+    return Moves(up, first, second, bool(mask[DRAW]))
+
+
+@kernel
+def to_column(moves: Moves, card: Card) -> Action:
+    """The move that takes `card` to a column."""
+    return action_of(card, FIRST_HOST if has(moves.to_first_host, card) else SECOND_HOST)

@@ -7,8 +7,8 @@ that can lie on it.
 
 from typing import TypeAlias
 
-from klondike_env.compiler.bits import count_bits
-from klondike_env.compiler.jit import kernel
+from ..compiler.bits import count_bits
+from ..compiler.jit import kernel
 
 Card: TypeAlias = int
 CardSet: TypeAlias = int

@@ -3,23 +3,18 @@
 These kernels read only cards that have been seen, so they do the same on a state and on its view.
 """
 
-from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Int8s, Record
-from klondike_env.engine.actions import CONCEDE, DRAW, Action, is_among, movable_cards, write_mask
-from klondike_env.engine.history import History, record_move, restart_history, without_repeats
-from klondike_env.engine.planning import (
-    is_as_good_as_won,
-    next_finishing_move,
-    next_table_move,
-    planning_moves,
-)
-from klondike_env.engine.rules import is_won
-from klondike_env.engine.state import UNLIMITED, State
+from ..compiler.jit import kernel
+from ..compiler.records import Int8s, Record
+from .actions import CONCEDE, DRAW, Action, is_among, movable_cards, write_mask
+from .history import History, record_move, restart_history, without_repeats
+from .planning import is_as_good_as_won, next_finishing_move, next_table_move, planning_moves
+from .rules import is_won
+from .state import UNLIMITED, State
 
 ASK = -1  # in place of a table move: the player must choose a planning move
 
 
-class Errand(Record):
+class ChoreState(Record):
     """What is kept during one game."""
 
     move: Action  # the planning move under way, or CONCEDE for none
@@ -27,19 +22,19 @@ class Errand(Record):
 
 
 @kernel
-def restart_errand(errand: Errand) -> None:
-    errand.move = CONCEDE
-    restart_history(errand.history)
+def restart_chores(chore_state: ChoreState) -> None:
+    chore_state.move = CONCEDE
+    restart_history(chore_state.history)
 
 
 @kernel
-def next_chore(errand: Errand, state: State) -> Action:
+def next_chore(chore_state: ChoreState, state: State) -> Action:
     """The table move that needs no decision, which the caller then plays, or else `ASK`."""
     if state.never_drawn and state.passes == UNLIMITED:
         return DRAW
     moves = planning_moves(state)
-    if is_among(moves, errand.move):
-        return _continue_move(errand, state)
+    if is_among(moves, chore_state.move):
+        return _continue_move(chore_state, state)
     if is_as_good_as_won(state):
         return CONCEDE if is_won(state) else next_finishing_move(state)
     if movable_cards(moves) == 0:
@@ -48,9 +43,11 @@ def next_chore(errand: Errand, state: State) -> Action:
 
 
 @kernel
-def write_planning_mask(errand: Errand, state: State, mask_repeats: bool, out: Int8s) -> None:
+def write_planning_mask(
+    chore_state: ChoreState, state: State, mask_repeats: bool, out: Int8s
+) -> None:
     moves = planning_moves(state)
-    write_mask(without_repeats(errand.history, state, moves) if mask_repeats else moves, out)
+    write_mask(without_repeats(chore_state.history, state, moves) if mask_repeats else moves, out)
 
 
 @kernel
@@ -59,18 +56,18 @@ def can_begin_move(state: State, move: Action) -> bool:
 
 
 @kernel
-def begin_move(errand: Errand, state: State, move: Action) -> Action:
+def begin_move(chore_state: ChoreState, state: State, move: Action) -> Action:
     """The first table move of a legal planning move. `next_chore` gives the others."""
     if move == CONCEDE:
         return CONCEDE
-    record_move(errand.history, state, move)
-    errand.move = move
-    return _continue_move(errand, state)
+    record_move(chore_state.history, state, move)
+    chore_state.move = move
+    return _continue_move(chore_state, state)
 
 
 @kernel
-def _continue_move(errand: Errand, state: State) -> Action:
-    action = next_table_move(state, errand.move)
-    if action == errand.move:
-        errand.move = CONCEDE
+def _continue_move(chore_state: ChoreState, state: State) -> Action:
+    action = next_table_move(state, chore_state.move)
+    if action == chore_state.move:
+        chore_state.move = CONCEDE
     return action

@@ -1,27 +1,21 @@
 """One game as an environment plays it: the moves on offer, the rewards and the endings."""
 
-from klondike_env.compiler.bits import count_bits
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Int8s, Record
-from klondike_env.engine.actions import CONCEDE, Action, Moves, is_among, movable_cards
-from klondike_env.engine.cards import CardSet
-from klondike_env.engine.history import History, record_move, restart_history, without_repeats
-from klondike_env.engine.planning import (
+from ..compiler.bits import count_bits
+from ..compiler.jit import inlined_kernel, kernel
+from ..compiler.records import Int8s, Record
+from .actions import CONCEDE, Action, Moves, is_among, movable_cards
+from .cards import CardSet
+from .history import History, record_move, restart_history, without_repeats
+from .planning import (
     apply_opening_look,
     apply_planning_move,
     is_as_good_as_won,
     next_finishing_move,
     planning_moves,
 )
-from klondike_env.engine.rules import (
-    apply_move,
-    is_stock_empty,
-    is_won,
-    legal_moves,
-    write_table_mask,
-)
-from klondike_env.engine.scoring import plays_from_talon, standard_points, turns_card, vegas_points
-from klondike_env.engine.state import DEALT_FACE_DOWN, State, lay_out
+from .rules import apply_move, is_stock_empty, is_won, legal_moves, write_table_mask
+from .scoring import plays_from_talon, standard_points, turns_card, vegas_points
+from .state import DEALT_FACE_DOWN, State, lay_out
 
 END_REASONS = (None, "won", "locked", "conceded", "stalled", "illegal")
 PLAYING, WON, LOCKED, CONCEDED, STALLED, FORFEITED = range(len(END_REASONS))

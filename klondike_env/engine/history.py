@@ -10,7 +10,7 @@ from typing import Annotated
 
 import numpy as np
 
-from klondike_env.compiler.bits import (
+from ..compiler.bits import (
     as_index,
     count_bits,
     lowest_bit,
@@ -19,33 +19,16 @@ from klondike_env.compiler.bits import (
     wrapping_add,
     wrapping_multiply,
 )
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Int8s, Int16s, Int64s, Record
-from klondike_env.compiler.simd import WORD, equal_bits, prefetch
-from klondike_env.engine.actions import (
-    DRAW,
-    FIRST_HOST,
-    SECOND_HOST,
-    UP,
-    Action,
-    Moves,
-    card_of,
-    target_of,
-)
-from klondike_env.engine.cards import CARDS, KING, Card, CardSet, first_host, has, only, rank, twin
-from klondike_env.engine.planning import is_split, unloading_move
-from klondike_env.engine.rules import is_stock_empty, waste_size_after_draw
-from klondike_env.engine.scoring import plays_from_talon, turns_card
-from klondike_env.engine.shuffle import next_random
-from klondike_env.engine.state import (
-    COLUMNS,
-    UNLIMITED,
-    State,
-    card_at,
-    card_on,
-    leftmost_gap,
-    locate,
-)
+from ..compiler.jit import inlined_kernel, kernel
+from ..compiler.records import Int8s, Int16s, Int64s, Record
+from ..compiler.simd import WORD, equal_bits, prefetch
+from .actions import DRAW, FIRST_HOST, SECOND_HOST, UP, Action, Moves, card_of, target_of
+from .cards import CARDS, KING, Card, CardSet, first_host, has, only, rank, twin
+from .planning import is_split, unloading_move
+from .rules import is_stock_empty, waste_size_after_draw
+from .scoring import plays_from_talon, turns_card
+from .shuffle import next_random
+from .state import COLUMNS, UNLIMITED, State, card_at, card_on, leftmost_gap, locate
 
 # More than a game has steps by default. A longer stretch of reversible moves forgets its oldest.
 CAPACITY = 1024

@@ -4,19 +4,10 @@ The planning ids have unlimited passes and `split_runs`. The learned players als
 other rules, where drawing unseen cards is a move and the choice between twin hosts matters.
 """
 
-from klondike_env.compiler.bits import bits_below, lowest_bit
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.engine.actions import (
-    DRAW,
-    FIRST_HOST,
-    UP,
-    Action,
-    Moves,
-    action_of,
-    card_of,
-    target_of,
-)
-from klondike_env.engine.cards import (
+from ..compiler.bits import bits_below, lowest_bit
+from ..compiler.jit import inlined_kernel, kernel
+from .actions import DRAW, FIRST_HOST, UP, Action, Moves, action_of, card_of, target_of
+from .cards import (
     Card,
     CardSet,
     first_host,
@@ -27,14 +18,8 @@ from klondike_env.engine.cards import (
     twin,
     with_twins,
 )
-from klondike_env.engine.rules import (
-    apply_move,
-    can_recycle,
-    fits_first_host,
-    fits_second_host,
-    legal_moves,
-)
-from klondike_env.engine.state import (
+from .rules import apply_move, can_recycle, fits_first_host, fits_second_host, legal_moves
+from .state import (
     UNLIMITED,
     State,
     card_on,

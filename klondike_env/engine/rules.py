@@ -1,19 +1,9 @@
 """The rules of Klondike: which table moves are legal, and what they do."""
 
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Int8s
-from klondike_env.engine.actions import (
-    CONCEDE,
-    DRAW,
-    FIRST_HOST,
-    UP,
-    Action,
-    Moves,
-    card_of,
-    target_of,
-    write_mask,
-)
-from klondike_env.engine.cards import (
+from ..compiler.jit import inlined_kernel, kernel
+from ..compiler.records import Int8s
+from .actions import CONCEDE, DRAW, FIRST_HOST, UP, Action, Moves, card_of, target_of, write_mask
+from .cards import (
     ALL_CARDS,
     FIRST_TWINS,
     KING,
@@ -28,7 +18,7 @@ from klondike_env.engine.cards import (
     only,
     rank,
 )
-from klondike_env.engine.state import (
+from .state import (
     UNLIMITED,
     State,
     has_gap,

@@ -1,10 +1,11 @@
-"""What a legal move earns, asked before it is played. Scores follow classic Windows, untimed."""
+"""The two scores, after classic Windows, untimed. A move's points are asked before it is played."""
 
-from klondike_env.compiler.jit import kernel
-from klondike_env.engine.actions import DRAW, UP, Action, card_of, target_of
-from klondike_env.engine.cards import has
-from klondike_env.engine.rules import is_stock_empty
-from klondike_env.engine.state import State, covering_cards, is_in_talon
+from ..compiler.bits import count_bits
+from ..compiler.jit import kernel
+from .actions import DRAW, UP, Action, card_of, target_of
+from .cards import has
+from .rules import is_stock_empty
+from .state import State, covering_cards, is_in_talon
 
 VEGAS_STAKE = 52
 VEGAS_PER_CARD = 5
@@ -50,3 +51,15 @@ def vegas_points(state: State, action: Action) -> int:
     if worries_back(state, action):
         return -VEGAS_PER_CARD
     return VEGAS_PER_CARD if action != DRAW and target_of(action) == UP else 0
+
+
+@kernel
+def standard_score_after(score: int, state: State, action: Action) -> int:
+    """The running score with a legal move that is about to be played. It stops at 0."""
+    return max(0, score + standard_points(state, action))
+
+
+@kernel
+def vegas_score(state: State) -> int:
+    """What the cards on the foundations pay, less the stake."""
+    return VEGAS_PER_CARD * count_bits(state.foundations) - VEGAS_STAKE

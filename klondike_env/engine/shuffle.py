@@ -3,16 +3,10 @@
 Kernels hold 64-bit numbers, deal numbers included, as signed integers: see `bits.signed`.
 """
 
-from klondike_env.compiler.bits import (
-    signed,
-    unsigned_remainder,
-    unsigned_shift,
-    wrapping_add,
-    wrapping_multiply,
-)
-from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Int8s
-from klondike_env.engine.cards import CARDS
+from ..compiler.bits import signed, unsigned_modulo, unsigned_shift, wrapping_add, wrapping_multiply
+from ..compiler.jit import kernel
+from ..compiler.records import Int8s
+from .cards import CARDS
 
 _INCREMENT = signed(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = signed(0xBF58476D1CE4E5B9)
@@ -38,7 +32,7 @@ def next_random(state: int) -> tuple[int, int]:
 def next_below(state: int, limit: int) -> tuple[int, int]:
     """The generator's next state, and a number in `range(limit)`."""
     state, bits = next_random(state)
-    return state, unsigned_remainder(bits, limit)
+    return state, unsigned_modulo(bits, limit)
 
 
 @kernel

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from klondike_env.compiler.bits import as_index, bits_below, count_bits, lowest_bit, pick, widen
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Int8s, Record
-from klondike_env.compiler.simd import equal_bits, members_at
-from klondike_env.engine.cards import CARDS, NO_CARD, Card, CardSet, has, only
+from ..compiler.bits import as_index, bits_below, count_bits, lowest_bit, pick, widen
+from ..compiler.jit import inlined_kernel, kernel
+from ..compiler.records import Int8s, Record
+from ..compiler.simd import equal_bits, members_at
+from .cards import CARDS, NO_CARD, Card, CardSet, has, only
 
 COLUMNS = 7
 TALLEST_COLUMN = 19

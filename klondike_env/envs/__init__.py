@@ -1,7 +1,34 @@
-"""Every batched stepper: the Gymnasium environments over `Batch`, and `RecordedBatch`."""
+"""The environments, and their four ids, which importing this registers with Gymnasium."""
 
-from klondike_env.envs.registration import ENV_IDS, env_id
-from klondike_env.envs.single import KlondikeEnv
-from klondike_env.envs.vector import KlondikeVectorEnv
+from types import MappingProxyType
 
-__all__ = ["ENV_IDS", "KlondikeEnv", "KlondikeVectorEnv", "env_id"]
+import gymnasium
+
+from ..rules import Rules
+from .options import STEP_LIMIT
+from .single import KlondikeEnv as KlondikeEnv
+from .vector import KlondikeVectorEnv as KlondikeVectorEnv
+
+
+def env_id(draw: int, *, planning: bool = False) -> str:
+    """The id of the table game, or the planning game, with this draw."""
+    return f"Klondike{'Planning' if planning else ''}-Draw{Rules(draw).draw}-v0"
+
+
+ID_KEYWORDS = MappingProxyType(
+    {
+        env_id(draw, planning=planning): {"draw": draw, "planning": planning}
+        for planning in (False, True)
+        for draw in (1, 3)
+    }
+)
+ENV_IDS = tuple(ID_KEYWORDS)
+
+for _id, _keywords in ID_KEYWORDS.items():
+    gymnasium.register(
+        _id,
+        entry_point="klondike_env.envs:KlondikeEnv",
+        vector_entry_point="klondike_env.envs:KlondikeVectorEnv",
+        max_episode_steps=STEP_LIMIT,
+        kwargs=dict(_keywords),
+    )

@@ -1,5 +1,6 @@
 """The games behind every form of the environment, with the checks that kernels leave out."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
@@ -7,19 +8,23 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
-from klondike_env.checks import check_integer, check_names
-from klondike_env.compiler.bits import signed
-from klondike_env.compiler.records import Bools, Int8s, Int64s, Records
-from klondike_env.compiler.specialised import Specialised
-from klondike_env.deals import LAST_DEAL, check_deal, check_deck, deal_pool
-from klondike_env.encoders.registry import ENCODERS
-from klondike_env.engine.actions import ACTIONS, CONCEDE
-from klondike_env.engine.episode import NO_LIMIT, is_legal
-from klondike_env.engine.state import State
-from klondike_env.envs.mask_watch import MaskWatch
-from klondike_env.envs.memory import array_maker, recycling_maker
-from klondike_env.envs.options import Options
-from klondike_env.envs.stepping import (
+from ..checks import check_integer, check_names
+from ..compiler.bits import signed
+from ..compiler.calls import Lock, Specialised
+from ..compiler.records import Bools, Int8s, Int64s, Records
+from ..deals import LAST_DEAL, check_deal, check_deck, deal_pool
+from ..encoders.registry import ENCODERS
+from ..engine.actions import ACTIONS, CONCEDE
+from ..engine.episode import NO_LIMIT, is_legal
+from ..engine.state import State
+from ..model.worlds import check_positions
+from ..piles import read_piles
+from ..rendering import render
+from ..rules import Rules
+from ..text.notation import check_action, illegal_move_error
+from .memory import recycling_maker
+from .options import Options
+from .stepping import (
     DISABLED,
     GIVEN,
     NONE_REFUSED,
@@ -33,13 +38,7 @@ from klondike_env.envs.stepping import (
     step_games,
     write_masks,
 )
-from klondike_env.envs.threads import Threads
-from klondike_env.locks import Lock
-from klondike_env.model.positions import check_positions
-from klondike_env.notation import check_action, illegal_move_error
-from klondike_env.piles import read_piles
-from klondike_env.rendering import render
-from klondike_env.rules import Rules
+from .threads import MOST_THREADS, Threads
 
 Inputs: TypeAlias = tuple[NDArray[Any], Int8s]  # some games' observations and masks
 
@@ -49,7 +48,8 @@ _SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from tha
 
 
 def check_seed(seed: object) -> int | None:
-    return None if seed is None else check_integer("a seed", seed, 0, LAST_DEAL)
+    """One that is too large to be a deal, as Gymnasium's own are, only seeds the sampling."""
+    return None if seed is None else check_integer("a seed", seed, 0, 2**128 - 1)
 
 
 def mixed_seeds(seed: object, count: int) -> list[int]:
@@ -89,7 +89,7 @@ def _check_start_options(options: object) -> None:
         raise ValueError(
             f"options must be a dict with 'deal', 'deck' or 'position', not {options!r}"
         )
-    check_names("option", options, _START_OPTIONS)
+    check_names("option", options.keys() - {"minari_autoseed"}, _START_OPTIONS)  # its own
     given = [name for name in _START_OPTIONS if options.get(name) is not None]
     if len(given) > 1:
         raise ValueError(f"options must hold {given[0]!r} or {given[1]!r}, not both")
@@ -113,23 +113,28 @@ class Batch:
         self.size = check_integer("num_envs", size, 1, MOST_GAMES)
         self.options = options
         self.pool = deal_pool(options.deals)
-        self.threads = Threads(threads, self.size)
+        self.threads = Threads(min(check_integer("threads", threads, 1, MOST_THREADS), self.size))
         self.slots = Slot.array(self.size)
         self.slots["autoreset"] = autoreset
         self.slots["step_limit"] = _checked_step_limit(step_limit)
-        self.slots["random_state"] = np.random.default_rng().integers(NO_LIMIT, size=self.size)
         options.write(self.slots["episode"])
         self.outcomes = Outcome.array(self.size)
         encoder = ENCODERS[options.observation]
         self._new_observations = recycling_maker((self.size, *encoder.shape), encoder.dtype)
-        self._new_masks = array_maker((self.size, ACTIONS), np.int8)
+        self._new_masks = recycling_maker((self.size, ACTIONS), np.int8)
         self._states = State.array(self.size)
         self._finals = State.array(self.size), self._new_masks()
         self._start_games, self._write_masks = Specialised(start_games), Specialised(write_masks)
         self._step_games, self._encode = Specialised(step_games), Specialised(encoder.write)
-        self._watch, self._lock = MaskWatch(), Lock()
+        self._watch, self._lock = _MaskWatch(), Lock()
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
+        self.reseed(np.random.default_rng())
+
+    def reseed(self, generator: np.random.Generator, chosen: Bools | None = None) -> None:
+        """Let `generator` decide the deals that the chosen slots, or all, sample from now on."""
+        self.generator, states = generator, generator.integers(NO_LIMIT, size=self.size)
+        np.copyto(self.slots["random_state"], states, where=True if chosen is None else chosen)
 
     def split_positions(self, options: Any) -> tuple[Any, Records | None]:
         """From options for all slots: those that remain, and each slot's position if given."""
@@ -213,7 +218,9 @@ class Batch:
 
     def _prepare(self, index: int, start: Start) -> None:
         seed, deal, deck, position = start
-        if seed is not None:
+        if seed is not None and seed > LAST_DEAL:
+            self.slots["random_state"][index] = np.random.default_rng(seed).integers(NO_LIMIT)
+        elif seed is not None:
             self.slots["random_state"][index] = signed(seed ^ _SEED_SALT)
             if deal is None and not len(self.pool):
                 deal = seed
@@ -239,7 +246,7 @@ class Batch:
     def _step_in_parts(self, actions: Int64s, inputs: Inputs) -> Tally:
         if (refused := first_refused(self.slots, actions)) != NONE_REFUSED:
             return refused, 0, 0
-        tallies = self.threads.run(lambda part: self._step_part(part, actions, inputs))
+        tallies = self.threads.map(lambda part: self._step_part(part, actions, inputs), self.size)
         _, taken, illegal = map(sum, zip(*tallies, strict=True))
         return NONE_REFUSED, taken, illegal
 
@@ -266,3 +273,31 @@ def _checked_step_limit(limit: int | None) -> int:
     if limit is None or limit == -1:  # which is how `gymnasium.make` is asked for no limit
         return NO_LIMIT
     return check_integer("max_episode_steps", limit, 1, NO_LIMIT)
+
+
+# Checkers try about a dozen random actions, and TorchRL probes a batch with a few steps of them.
+_FEWEST_ILLEGAL, _FEWEST_STEPS = 100, 10
+
+
+class _MaskWatch:
+    """Warns once, when most of an environment's actions have been illegal."""
+
+    def __init__(self) -> None:
+        self._steps = self._actions = self._illegal = 0
+        self._has_warned = False
+
+    def count_step(self, actions: int, illegal: int) -> None:
+        self._steps += 1
+        self._actions += actions
+        if not illegal:
+            return
+        self._illegal += illegal
+        is_enough = self._illegal >= _FEWEST_ILLEGAL and self._steps >= _FEWEST_STEPS
+        if not self._has_warned and is_enough and 2 * self._illegal > self._actions:
+            self._has_warned = True
+            warnings.warn(
+                f"{self._illegal} of {self._actions} actions were illegal, so the action mask is "
+                'being ignored. It is in info["action_mask"]; mask_key="mask" puts it in the '
+                "observation, as Tianshou and TorchRL want it, and with SB3 use MaskablePPO",
+                stacklevel=4,  # the caller of the environment's `step`
+            )

@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from klondike_env.compiler.records import Bools, Int8s, Int64s
-from klondike_env.engine.episode import END_REASONS, PLAYING, WON
+from ..compiler.records import Bools, Int8s, Int64s
+from ..engine.episode import END_REASONS, PLAYING, WON
 
 Info: TypeAlias = dict[str, Any]
 
@@ -17,37 +17,30 @@ _IS_WON = np.arange(len(END_REASONS)) == WON
 
 
 def game_info(style: str, mask: Int8s, illegal: bool = False, ending: int = PLAYING) -> Info:
+    """`is_success` is always there, since a wrapper may truncate the game at any step."""
+    won, code = bool(ending == WON), int(ending)
     if style == "numeric":
-        return _numeric(mask, bool(illegal), int(ending))
-    info: Info = {"action_mask": mask}
+        return {"action_mask": mask, "illegal": bool(illegal), "is_success": won, "end_code": code}
+    info: Info = {"action_mask": mask, "is_success": won}
     if illegal:
         info["illegal"] = True
     if ending != PLAYING:
-        info["is_success"], info["end_reason"] = ending == WON, END_REASONS[ending]
+        info["end_reason"] = END_REASONS[ending]
     return info
 
 
 def vector_info(style: str, games: Bools, masks: Int8s, illegal: Bools, endings: Int64s) -> Info:
     """The `game_info` of some `games`, merged as Gymnasium would: `_key` marks those with `key`."""
+    info = {"action_mask": masks, "is_success": _IS_WON.take(endings)}
     if style == "numeric":
-        info = _numeric(masks, illegal.copy(), endings.copy())
+        info |= {"illegal": illegal.copy(), "end_code": endings.copy()}
         return info | {f"_{key}": games.copy() for key in info}
-    info = {"action_mask": masks, "_action_mask": games.copy()}
+    info["_action_mask"], info["_is_success"] = games.copy(), games.copy()
     if _any(illegal):
         info["illegal"], info["_illegal"] = illegal.copy(), illegal.copy()
     if _any(ended := endings.astype(np.bool_)):  # `PLAYING` is 0
-        info["is_success"], info["_is_success"] = _IS_WON.take(endings), ended
-        info["end_reason"], info["_end_reason"] = _END_REASONS.take(endings), ended.copy()
+        info["end_reason"], info["_end_reason"] = _END_REASONS.take(endings), ended
     return info
-
-
-def _numeric(mask: Int8s, illegal: bool | Bools, ending: int | Int64s) -> Info:
-    return {
-        "action_mask": mask,
-        "illegal": illegal,
-        "is_success": ending == WON,
-        "end_code": ending,
-    }
 
 
 def _any(flags: Bools) -> bool:

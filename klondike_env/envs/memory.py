@@ -10,21 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from klondike_env.compiler.vectors import aligned_bytes
+from ..compiler.vectors import aligned_bytes
 
 _LARGE = 1 << 17  # bytes; a smaller array is quicker to make than to recycle
 
 
-def array_maker(shape: tuple[int, ...], dtype: DTypeLike) -> Callable[[], NDArray[Any]]:
-    """`np.empty` for arrays of one kind, with its arguments made ready once."""
-    return partial(np.empty, shape, np.dtype(dtype))
-
-
 def recycling_maker(shape: tuple[int, ...], dtype: DTypeLike) -> Callable[[], NDArray[Any]]:
-    """An `array_maker` that recycles where that pays. It is for one thread at a time."""
+    """`np.empty` for arrays of one kind, which recycles where that pays. For one thread."""
     dtype = np.dtype(dtype)
     if math.prod(shape) * dtype.itemsize < _LARGE or dtype.hasobject:
-        return array_maker(shape, dtype)
+        return partial(np.empty, shape, dtype)
     return _Recycler(shape, dtype).empty
 
 

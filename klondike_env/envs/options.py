@@ -1,20 +1,36 @@
-"""The keywords that every form of the environment takes."""
+"""The keywords that every form of the environment takes, and the spaces that follow from them."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self, SupportsIndex, cast
 
 import numpy as np
+from gymnasium import spaces
 
-from klondike_env.checks import check_choice, check_integer
-from klondike_env.compiler.records import Records
-from klondike_env.encoders.registry import encoder_for
-from klondike_env.engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS
-from klondike_env.envs.info import INFO_STYLES
-from klondike_env.rules import PLANNING_RULES, Rules, write_rules
+from ..checks import check_choice, check_integer
+from ..compiler.records import Int8s, Records
+from ..encoders.registry import ENCODERS, encoder_for
+from ..engine.actions import ACTIONS
+from ..engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS
+from ..rules import RULE_NAMES, RuleKeywords, Rules, check_planning, write_rules
+from .info import INFO_STYLES
 
 STEP_LIMIT = 1000
 OBSERVATION_KEY = "obs"  # beside the `mask_key`
 RENDER_MODES = ("ansi", "rgb_array", "human")
+
+
+class EnvKeywords(RuleKeywords, total=False):
+    planning: bool
+    repeats: str
+    patience: int | None
+    reward: str
+    deals: str | Iterable[SupportsIndex] | None
+    illegal: str
+    render_mode: str | None
+    observation: str
+    mask_key: str | None
+    info: str
 
 
 @dataclass(frozen=True)
@@ -33,6 +49,11 @@ class Options:
     mask_key: str | None = None
     info: str = "sparse"
 
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        rules = Rules(**{name: keywords[name] for name in RULE_NAMES if name in keywords})
+        return cls(rules, **{name: keywords[name] for name in keywords.keys() - RULE_NAMES})
+
     def __post_init__(self) -> None:
         check_choice("planning", self.planning, (False, True))
         check_choice("repeats", self.repeats, ("mask", "allow"))
@@ -45,8 +66,7 @@ class Options:
         check_choice("info", self.info, INFO_STYLES)
         _check_mask_key(self.mask_key)
         if self.planning:
-            for name, needed in PLANNING_RULES.items():
-                check_choice(f"in the planning game, {name}", getattr(self.rules, name), (needed,))
+            check_planning(self.rules, "the planning game needs")
             check_choice("in the planning game, reward", self.reward, ("progress", "win"))
 
     def write(self, episodes: Records) -> None:
@@ -57,6 +77,27 @@ class Options:
         episodes["illegal"] = ILLEGAL_POLICIES.index(self.illegal)
         states: Any = episodes["state"].view(np.recarray)  # its fields are set like one state's
         write_rules(self.rules, states)
+
+    def action_space(self) -> spaces.Space[Any]:
+        space = spaces.Discrete(ACTIONS)
+        # A saved model keeps its space, and so can say which game it learned.
+        game = {"planning": bool(self.planning), "rules": asdict(self.rules)}
+        vars(space).update(game, repeats=self.repeats)
+        return space
+
+    def observation_space(self) -> spaces.Space[Any]:
+        space = ENCODERS[self.observation].space()
+        if self.mask_key is None:
+            return space
+        # Not MultiBinary, which is int8: torch takes only bools as a mask.
+        mask = spaces.Box(0, 1, (ACTIONS,), cast(Any, np.bool_))
+        return spaces.Dict({OBSERVATION_KEY: space, self.mask_key: mask})
+
+    def with_mask(self, observation: Any, mask: Int8s) -> Any:
+        """An element of `observation_space`, or a batch of them."""
+        if self.mask_key is None:
+            return observation
+        return {OBSERVATION_KEY: observation, self.mask_key: mask != 0}
 
 
 def _check_mask_key(key: object) -> None:

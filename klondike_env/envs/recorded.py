@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klondike_env.checks import check_integer
-from klondike_env.compiler.bits import count_bits, signed
-from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Bools, Bytes, Int8s, Int64s, Record, Records
-from klondike_env.deals import check_deck
-from klondike_env.encoders.registry import encoder_for
-from klondike_env.engine.actions import ACTIONS, CONCEDE, NEVER_LEGAL, Action
-from klondike_env.engine.cards import CARDS
-from klondike_env.engine.chores import (
+from ..checks import check_integer
+from ..compiler.bits import count_bits, signed
+from ..compiler.jit import kernel
+from ..compiler.records import Bools, Bytes, Int8s, Int64s, Record, Records
+from ..deals import check_deck
+from ..encoders.registry import encoder_for
+from ..engine.actions import ACTIONS, CONCEDE, NEVER_LEGAL, Action
+from ..engine.cards import CARDS
+from ..engine.chores import (
     ASK,
-    Errand,
+    ChoreState,
     begin_move,
     can_begin_move,
     next_chore,
-    restart_errand,
+    restart_chores,
     write_planning_mask,
 )
-from klondike_env.engine.episode import (
+from ..engine.episode import (
     END_REASONS,
     PLAYING,
     WON,
@@ -34,18 +34,18 @@ from klondike_env.engine.episode import (
     is_refused,
     write_episode_mask,
 )
-from klondike_env.engine.shuffle import write_deck
-from klondike_env.engine.state import State, count_face_down
-from klondike_env.envs.options import STEP_LIMIT, Options
-from klondike_env.notation import MOVE_TEXTS
-from klondike_env.scores import standard_score_after, vegas_score
+from ..engine.scoring import standard_score_after, vegas_score
+from ..engine.shuffle import write_deck
+from ..engine.state import State, count_face_down
+from ..text.notation import MOVE_TEXTS
+from .options import STEP_LIMIT, Options
 
 MOST_STEPS = 100_000  # every game has room for this many moves, if that is its limit
 _NONE_REFUSED = -1
 _MOVE_TEXTS = np.array(MOVE_TEXTS, object)
 
 
-class Seat(Record):
+class RecordedSlot(Record):
     """A place in the batch, where one game follows another."""
 
     does_chores: bool  # its player chooses planning moves
@@ -53,7 +53,7 @@ class Seat(Record):
     is_taken: bool
     game: int  # an index into the deals
     episode: Episode
-    errand: Errand
+    chore_state: ChoreState
 
 
 class Scoresheet(Record):
@@ -69,7 +69,7 @@ class Scoresheet(Record):
 
 
 class RecordedBatch:
-    """Up to `size` games at the table at once. A finished game's seat goes to the next deal.
+    """Up to `size` games at the table at once. A finished game's slot goes to the next deal.
 
     With `chores`, the actions are planning moves and the batch plays them in table moves, so every
     game in play is waiting for a decision. The outcomes' scores hold for table moves only.
@@ -90,13 +90,13 @@ class RecordedBatch:
         size = min(check_integer("size", size, 1, 2**31), len(deals))
         step_limit = check_integer("max_episode_steps", step_limit, 1, MOST_STEPS)
         self._encoder = encoder_for(options.observation, planning=chores)
-        self._seats = Seat.array(size)
-        self._seats["does_chores"], self._seats["step_limit"] = chores, step_limit
-        options.write(self._seats["episode"])
+        self._slots = RecordedSlot.array(size)
+        self._slots["does_chores"], self._slots["step_limit"] = chores, step_limit
+        options.write(self._slots["episode"])
         self._decks, self._sheets = _decks(deals), Scoresheet.array(len(deals))
         self._moves = np.zeros((len(deals), step_limit), np.uint8)
         self._reported = np.zeros(len(deals), np.bool_)
-        self._live, self._games = np.zeros((2, size), np.int64)  # each row's seat, and its game
+        self._live, self._games = np.zeros((2, size), np.int64)  # each row's slot, and its game
         self._states, self._observations = State.array(size), self._encoder.empty(size)
         self._masks = np.empty((size, ACTIONS), np.int8)
         self.playing = self._dealt = 0
@@ -127,7 +127,7 @@ class RecordedBatch:
         """Play an action in each game, or else none and return a row that refuses its own."""
         if actions.shape != (self.playing,) or actions.dtype != np.int64:
             raise ValueError(f"expected {self.playing} actions as int64, not {actions!r}")
-        refused = _step(self._seats, self._live, actions, self._sheets, self._moves)
+        refused = _step(self._slots, self._live, actions, self._sheets, self._moves)
         self._gather()
         return None if refused == _NONE_REFUSED else refused
 
@@ -163,13 +163,13 @@ class RecordedBatch:
 
     def _gather(self) -> None:
         """Fill the rows with the games that go on, and then with new ones."""
-        seats, live = self._seats, self._live
-        self.playing = _drop_finished(seats, live, self.playing)
-        if self.playing < len(seats) and self._dealt < len(self._decks):
-            self.playing, self._dealt = _fill_seats(
-                seats, live, self.playing, self._decks, self._dealt, self._sheets, self._moves
+        slots, live = self._slots, self._live
+        self.playing = _drop_finished(slots, live, self.playing)
+        if self.playing < len(slots) and self._dealt < len(self._decks):
+            self.playing, self._dealt = _fill_slots(
+                slots, live, self.playing, self._decks, self._dealt, self._sheets, self._moves
             )
-        _write_rows(seats, live[: self.playing], self._games, self._states, self._masks)
+        _write_rows(slots, live[: self.playing], self._games, self._states, self._masks)
 
 
 def _decks(deals: Sequence[int | str]) -> Int8s:
@@ -183,18 +183,18 @@ def _decks(deals: Sequence[int | str]) -> Int8s:
 
 
 @kernel
-def _drop_finished(seats: Records, live: Int64s, playing: int) -> int:
+def _drop_finished(slots: Records, live: Int64s, playing: int) -> int:
     kept = 0
     for row in range(playing):
-        if seats[live[row]].is_taken:
+        if slots[live[row]].is_taken:
             live[kept] = live[row]
             kept += 1
     return kept
 
 
 @kernel
-def _fill_seats(
-    seats: Records,
+def _fill_slots(
+    slots: Records,
     live: Int64s,
     playing: int,
     decks: Int8s,
@@ -202,77 +202,79 @@ def _fill_seats(
     sheets: Records,
     moves: Bytes,
 ) -> tuple[int, int]:
-    """Deal to the free seats. Returns how many games are then in play, and how many were dealt."""
-    for index in range(len(seats)):
-        seat = seats[index]
-        while not seat.is_taken and dealt < len(decks):  # the chores alone may end a game
-            seat.is_taken, seat.game = True, dealt
-            begin_episode(seat.episode, decks[dealt])
-            restart_errand(seat.errand)
-            _do_chores(seat, sheets[dealt], moves[dealt])
+    """Deal to the free slots. Returns how many games are then in play, and how many were dealt."""
+    for index in range(len(slots)):
+        slot = slots[index]
+        while not slot.is_taken and dealt < len(decks):  # the chores alone may end a game
+            slot.is_taken, slot.game = True, dealt
+            begin_episode(slot.episode, decks[dealt])
+            restart_chores(slot.chore_state)
+            _do_chores(slot, sheets[dealt], moves[dealt])
             dealt += 1
-            if seat.is_taken:
+            if slot.is_taken:
                 live[playing] = index
                 playing += 1
     return playing, dealt
 
 
 @kernel
-def _write_rows(seats: Records, live: Int64s, games: Int64s, states: Records, masks: Int8s) -> None:
+def _write_rows(slots: Records, live: Int64s, games: Int64s, states: Records, masks: Int8s) -> None:
     for row in range(len(live)):
-        seat = seats[live[row]]
-        games[row], states[row] = seat.game, seat.episode.state
-        if seat.does_chores:
-            write_planning_mask(seat.errand, states[row], seat.episode.mask_repeats, masks[row])
+        slot = slots[live[row]]
+        games[row], states[row] = slot.game, slot.episode.state
+        if slot.does_chores:
+            write_planning_mask(
+                slot.chore_state, states[row], slot.episode.mask_repeats, masks[row]
+            )
         else:
-            write_episode_mask(seat.episode, masks[row])
+            write_episode_mask(slot.episode, masks[row])
 
 
 @kernel
-def _step(seats: Records, live: Int64s, actions: Int64s, sheets: Records, moves: Bytes) -> int:
+def _step(slots: Records, live: Int64s, actions: Int64s, sheets: Records, moves: Bytes) -> int:
     for row in range(len(actions)):
-        seat, action = seats[live[row]], actions[row]
+        slot, action = slots[live[row]], actions[row]
         if not 0 <= action < ACTIONS or (
-            is_refused(seat.episode, NEVER_LEGAL) and not _is_legal(seat, action)
+            is_refused(slot.episode, NEVER_LEGAL) and not _is_legal(slot, action)
         ):
             return row
     for row in range(len(actions)):
-        seat, action = seats[live[row]], actions[row]
-        if not _is_legal(seat, action):
+        slot, action = slots[live[row]], actions[row]
+        if not _is_legal(slot, action):
             action = NEVER_LEGAL  # a table move that is no planning move is illegal too
-        elif seat.does_chores:
-            action = begin_move(seat.errand, seat.episode.state, action)
-        _play(seat, action, sheets[seat.game], moves[seat.game])
-        _do_chores(seat, sheets[seat.game], moves[seat.game])
+        elif slot.does_chores:
+            action = begin_move(slot.chore_state, slot.episode.state, action)
+        _play(slot, action, sheets[slot.game], moves[slot.game])
+        _do_chores(slot, sheets[slot.game], moves[slot.game])
     return _NONE_REFUSED
 
 
 @kernel
-def _is_legal(seat: Seat, action: Action) -> bool:
-    if seat.does_chores:
-        return can_begin_move(seat.episode.state, action)
-    return is_legal(seat.episode, action)
+def _is_legal(slot: RecordedSlot, action: Action) -> bool:
+    if slot.does_chores:
+        return can_begin_move(slot.episode.state, action)
+    return is_legal(slot.episode, action)
 
 
 @kernel
-def _do_chores(seat: Seat, sheet: Scoresheet, moves: Bytes) -> None:
-    while seat.does_chores and seat.is_taken:
-        chore = next_chore(seat.errand, seat.episode.state)
+def _do_chores(slot: RecordedSlot, sheet: Scoresheet, moves: Bytes) -> None:
+    while slot.does_chores and slot.is_taken:
+        chore = next_chore(slot.chore_state, slot.episode.state)
         if chore == ASK:
             return
-        _play(seat, chore, sheet, moves)
+        _play(slot, chore, sheet, moves)
 
 
 @kernel
-def _play(seat: Seat, action: Action, sheet: Scoresheet, moves: Bytes) -> None:
-    episode, state = seat.episode, seat.episode.state
+def _play(slot: RecordedSlot, action: Action, sheet: Scoresheet, moves: Bytes) -> None:
+    episode, state = slot.episode, slot.episode.state
     if action != CONCEDE and action != NEVER_LEGAL:
         sheet.score = standard_score_after(sheet.score, state, action)
         moves[sheet.length] = action
         sheet.length += 1
     sheet.last_reward = apply_step(episode, action)
     sheet.steps = episode.steps
-    if episode.ending != PLAYING or episode.steps >= seat.step_limit:
-        seat.is_taken, sheet.is_over, sheet.ending = False, True, episode.ending
+    if episode.ending != PLAYING or episode.steps >= slot.step_limit:
+        slot.is_taken, sheet.is_over, sheet.ending = False, True, episode.ending
         sheet.vegas_score, sheet.face_down = vegas_score(state), count_face_down(state)
         sheet.on_foundations = count_bits(state.foundations)

@@ -1,25 +1,49 @@
 """One game as a Gymnasium environment."""
 
-from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
-from klondike_env.compiler.records import Bools
-from klondike_env.engine.actions import CONCEDE, Action
-from klondike_env.engine.episode import PLAYING
-from klondike_env.envs.batch import Start
-from klondike_env.envs.info import game_info
-from klondike_env.envs.options import RENDER_MODES, Options
-from klondike_env.envs.solo import Solo
-from klondike_env.envs.spaces import action_space, observation_space, with_mask
-from klondike_env.expansion import table_moves
-from klondike_env.game import Game
-from klondike_env.keywords import checks_keywords
-from klondike_env.model.positions import of_states
-from klondike_env.notation import check_action
-from klondike_env.rules import Rules
+from ..checks import with_keywords
+from ..compiler.calls import Specialised
+from ..compiler.records import Bools, Int8s
+from ..engine.actions import CONCEDE, Action
+from ..engine.episode import PLAYING
+from ..game import Game, table_moves
+from ..model.worlds import of_states
+from ..rules import Rules
+from ..text.notation import check_action
+from .batch import Batch, Start
+from .info import game_info
+from .options import RENDER_MODES, EnvKeywords, Options
+from .stepping import ILLEGAL, REFUSED, step_game
+
+
+class _SingleGame(Batch):
+    """A batch of one, whose step takes less time in its kernels than in the Python around them."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(1, options)
+        self._step_game = Specialised(step_game)
+
+    def step_alone(self, action: Action) -> tuple[Any, Int8s, float, int, bool]:
+        """Returns the observation, mask, reward and ending, and whether `action` is illegal."""
+        self.check_started()
+        observations, masks = self._new_observations(), self._new_masks()
+        self._lock.acquire()  # in half the time of `with`
+        try:
+            legality, reward, ending = self._step_game.call(self.slots, action, self._states, masks)
+            if legality == REFUSED:
+                self._refuse(0, action)
+            self._encode.call(self._states, masks, observations)
+        finally:
+            self._lock.release()
+        illegal = legality == ILLEGAL
+        self._watch.count_step(1, illegal)
+        return observations[0], masks[0], reward, ending, illegal
+
 
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 4}
 
@@ -33,8 +57,8 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
     Action: `3 * card + target`, 156 to draw, or 157 to concede. Target 0 is the foundation,
     and 1 and 2 are the cards that it can lie on or, for a king, 1 is the leftmost gap.
 
-    Info: `action_mask` (int8); `illegal` after an illegal action; and, once terminated,
-    `is_success` and `end_reason`, which is `won`, `locked`, `conceded`, `stalled` or `illegal`.
+    Info: `action_mask` (int8) and `is_success`; `illegal` after an illegal action; and, once
+    terminated, `end_reason`, which is `won`, `locked`, `conceded`, `stalled` or `illegal`.
 
     Args:
         draw, passes, worry_back, split_runs: As in `Rules`. The id sets `draw`.
@@ -45,7 +69,7 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         patience: None, or the number of steps without progress after which the game is lost.
         reward: `"progress"` pays 1/21 for each face-down card turned and 1 for the win, `"win"`
             the latter only, and `"standard"` and `"vegas"` the move's points.
-        deals: None, or a pool that every reset samples: a named set or some deal numbers.
+        deals: None, or a pool that every reset samples: `"train:100"`, a range, or numbers.
         illegal: An illegal action is a step that changes nothing (`"ignore"`), an error
             (`"raise"`) or a loss (`"terminate"`).
         render_mode: None, `"ansi"`, `"rgb_array"`, or `"human"`, which prints every position.
@@ -59,46 +83,19 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
     """
 
     metadata = METADATA
+    _spec: EnvSpec | None = None
 
-    @checks_keywords("keyword")
-    def __init__(
-        self,
-        *,
-        draw: int = 3,
-        passes: int | None = None,
-        worry_back: bool = True,
-        split_runs: bool = True,
-        planning: bool = False,
-        repeats: str = "mask",
-        patience: int | None = None,
-        reward: str = "progress",
-        deals: str | Iterable[SupportsIndex] | None = None,
-        illegal: str = "ignore",
-        render_mode: str | None = None,
-        observation: str = "features",
-        mask_key: str | None = None,
-        info: str = "sparse",
-    ) -> None:
-        rules = Rules(draw, passes, worry_back, split_runs)
-        options = Options(
-            rules,
-            planning,
-            repeats,
-            patience,
-            reward,
-            deals,
-            illegal,
-            render_mode,
-            observation,
-            mask_key,
-            info,
-        )
-        self._batch = Solo(options)
-        self._actions: list[Action] = []
+    @with_keywords(Rules, Options)
+    def __init__(self, **keywords: Unpack[EnvKeywords]) -> None:
+        options = Options.of(keywords)
+        self._batch = _SingleGame(options)
         self._start = Start()
-        self.rules, self.planning, self.render_mode = rules, planning, render_mode
-        self.observation_space = observation_space(options)
-        self.action_space = action_space(options)
+        self._game: Game | None = None  # as far as it was asked for
+        self._actions: list[Action] = []  # those since
+        self.rules, self.planning = options.rules, options.planning
+        self.render_mode = options.render_mode
+        self.observation_space = options.observation_space()
+        self.action_space = options.action_space()
 
     def reset(
         self, *, seed: SupportsIndex | None = None, options: dict[str, Any] | None = None
@@ -110,12 +107,14 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         """
         start = Start.checked(seed, options, self.rules)
         super().reset(seed=start.seed)
+        if self.np_random is not self._batch.generator:
+            self._batch.reseed(self.np_random)
         observations, masks = self._batch.start([start])
-        self._actions, self._start = [], start
+        self._start, self._game, self._actions = start, None, []
         if self.render_mode == "human":
             self.render()
         own = self._batch.options
-        return with_mask(own, observations[0], masks[0]), game_info(own.info, masks[0])
+        return own.with_mask(observations[0], masks[0]), game_info(own.info, masks[0])
 
     def step(self, action: SupportsIndex) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take an action. After an error nothing has changed."""
@@ -127,7 +126,7 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
             self.render()
         options = self._batch.options
         info = game_info(options.info, mask, illegal, ending)
-        return with_mask(options, observation, mask), reward, ending != PLAYING, False, info
+        return options.with_mask(observation, mask), reward, ending != PLAYING, False, info
 
     def render(self) -> Any:
         return self._batch.render(0)
@@ -149,10 +148,24 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
     def game(self) -> Game:
         """A copy of the game so far, in table moves. It knows the face-down cards."""
         self._batch.check_started()
-        if self._start.position is None:
-            game = Game.from_deck(self._batch.slots["deck"][0], self.rules)
-        else:
-            game = of_states(self._start.position)[0]
+        if self._game is None and self._start.position is not None:
+            self._game = of_states(self._start.position)[0]
+        game = self._game = self._game or Game.from_deck(self._batch.slots["deck"][0], self.rules)
         for action in table_moves(game.state, self._actions) if self.planning else self._actions:
             game.play(action)
-        return game
+        self._actions = []
+        return game.copy()
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """Its keywords are stored as JSON, by Minari for one, which has no ranges or arrays."""
+        deals = spec and spec.kwargs.get("deals")
+        if spec and isinstance(deals, range) and deals.step == 1:
+            spec.kwargs["deals"] = f"{deals.start}:{deals.stop}"
+        elif spec and not isinstance(deals, str | None):
+            spec.kwargs["deals"] = self._batch.pool.view(np.uint64).tolist()
+        self._spec = spec

@@ -5,13 +5,13 @@ They leave each game's mask, and a copy of its state for an encoder to make the 
 
 from typing import Annotated, TypeAlias
 
-from klondike_env.compiler.bits import unsigned_shift
-from klondike_env.compiler.jit import inlined_kernel, kernel
-from klondike_env.compiler.records import Bools, Int8s, Int64s, Record, Records
-from klondike_env.compiler.simd import prefetch
-from klondike_env.engine.actions import Action
-from klondike_env.engine.cards import CARDS
-from klondike_env.engine.episode import (
+from ..compiler.bits import unsigned_shift
+from ..compiler.jit import inlined_kernel, kernel
+from ..compiler.records import Bools, Int8s, Int64s, Record, Records
+from ..compiler.simd import prefetch
+from ..engine.actions import Action
+from ..engine.cards import CARDS
+from ..engine.episode import (
     PLAYING,
     Episode,
     apply_step,
@@ -21,8 +21,8 @@ from klondike_env.engine.episode import (
     is_refused,
     write_episode_mask,
 )
-from klondike_env.engine.history import prefetch_history
-from klondike_env.engine.shuffle import next_below, next_random, write_deck
+from ..engine.history import prefetch_history
+from ..engine.shuffle import next_below, next_random, write_deck
 
 Tally: TypeAlias = tuple[int, int, int]  # `first_refused`, the actions taken, and the illegal ones
 

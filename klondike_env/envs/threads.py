@@ -6,28 +6,33 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from klondike_env.checks import check_integer
-
 Result = TypeVar("Result")
 
 MOST_THREADS = 1024
 
 
 class Threads:
-    """Runs a job on equal parts of `range(size)`. The caller's own thread takes one of them."""
+    """Runs a job on equal parts of a batch, by default one part for each thread.
 
-    def __init__(self, count: int, size: int) -> None:
-        self.count = min(check_integer("threads", count, 1, MOST_THREADS), size)
-        edges = [size * part // self.count for part in range(self.count + 1)]
-        self._parts = [slice(*pair) for pair in pairwise(edges)]
+    The caller's own thread is one of them. With the same `parts`, sums round alike on any `count`.
+    """
+
+    def __init__(self, count: int = 1, parts: int | None = None) -> None:
+        self._parts = parts or count
+        self.count = min(count, self._parts)
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
-    def run(self, job: Callable[[slice], Result]) -> list[Result]:
+    def map(self, job: Callable[[slice], Result], rows: int) -> list[Result]:
+        count = max(min(self._parts, rows), 1)
+        parts = [slice(*pair) for pair in pairwise(rows * n // count for n in range(count + 1))]
+        if self.count == 1:
+            return list(map(job, parts))
         if self._pool is None or self._process != os.getpid():  # threads do not survive a fork
             self._pool, self._process = ThreadPoolExecutor(self.count - 1), os.getpid()
-        others = [self._pool.submit(job, part) for part in self._parts[1:]]
-        return [job(self._parts[0]), *(other.result() for other in others)]
+        own = max(count // self.count, 1)
+        others = [self._pool.submit(job, part) for part in parts[own:]]
+        return [*map(job, parts[:own]), *(other.result() for other in others)]
 
     def close(self) -> None:
         self._pool = None  # its threads end once it is collected

@@ -1,26 +1,25 @@
 """Many games as one Gymnasium `VectorEnv`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import repeat
-from typing import Any, SupportsIndex
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from klondike_env.checks import check_choice
-from klondike_env.compiler.records import Bools, Int8s, Int64s
-from klondike_env.engine.episode import PLAYING
-from klondike_env.envs.batch import Batch, Start, check_seed, mixed_seeds
-from klondike_env.envs.info import Info, vector_info
-from klondike_env.envs.options import STEP_LIMIT, Options
-from klondike_env.envs.single import METADATA
-from klondike_env.envs.spaces import action_space, observation_space, with_mask
-from klondike_env.envs.stepping import DISABLED, NEXT_STEP, SAME_STEP
-from klondike_env.keywords import checks_keywords
-from klondike_env.rules import Rules
+from ..checks import check_choice, with_keywords
+from ..compiler.records import Bools, Int8s, Int64s
+from ..deals import LAST_DEAL
+from ..engine.episode import PLAYING
+from ..rules import Rules
+from .batch import Batch, Start, check_seed, mixed_seeds
+from .info import Info, vector_info
+from .options import STEP_LIMIT, EnvKeywords, Options
+from .single import METADATA
+from .stepping import DISABLED, NEXT_STEP, SAME_STEP
 
 _MODES = {
     AutoresetMode.NEXT_STEP: NEXT_STEP,
@@ -32,67 +31,41 @@ _MODES = {
 class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     """What `gymnasium.make_vec` makes: `num_envs` games that one kernel call steps.
 
-    It gives the same results as a `SyncVectorEnv` of `KlondikeEnv`, and takes the same keywords.
+    It takes the keywords of `KlondikeEnv`, and from a list of seeds it gives the same results as a
+    `SyncVectorEnv` of those.
 
     Args:
         autoreset_mode: An `AutoresetMode`, or its value.
         max_episode_steps: The step at which a game is truncated; None for no limit.
         threads: How many threads share each step. More than one pays from a few thousand games.
-        independent_seeds: Mix the seed of `reset` before use, so that runs seeded 1 and 2 share no
-            deals. Gymnasium's own rule gives them the same games, one place apart.
+        independent_seeds: Mix the seed of `reset` for the first deals too.
     """
 
-    @checks_keywords("keyword")
+    @with_keywords(Rules, Options)
     def __init__(
         self,
         num_envs: int = 1,
         *,
-        draw: int = 3,
-        passes: int | None = None,
-        worry_back: bool = True,
-        split_runs: bool = True,
-        planning: bool = False,
-        repeats: str = "mask",
-        patience: int | None = None,
-        reward: str = "progress",
-        deals: str | Iterable[SupportsIndex] | None = None,
-        illegal: str = "ignore",
-        render_mode: str | None = None,
-        observation: str = "features",
-        mask_key: str | None = None,
-        info: str = "sparse",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = STEP_LIMIT,
         threads: int = 1,
         independent_seeds: bool = False,
+        **keywords: Unpack[EnvKeywords],
     ) -> None:
         check_choice("independent_seeds", independent_seeds, (False, True))
         self._independent_seeds = independent_seeds
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in _MODES])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        rules = Rules(draw, passes, worry_back, split_runs)
-        options = Options(
-            rules,
-            planning,
-            repeats,
-            patience,
-            reward,
-            deals,
-            illegal,
-            render_mode,
-            observation,
-            mask_key,
-            info,
-        )
+        options = Options.of(keywords)
         mode = _MODES[self.autoreset_mode]
         self._batch = Batch(num_envs, options, mode, max_episode_steps, threads)
         self._info = partial(vector_info, options.info)
         self._playing = np.full(self._batch.size, PLAYING)
         self.num_envs, self.render_mode = self._batch.size, options.render_mode
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = observation_space(options)
-        self.single_action_space = action_space(options)
+        self.single_observation_space = options.observation_space()
+        self.single_action_space = options.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -101,8 +74,8 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     ) -> tuple[Any, dict[str, Any]]:
         """Start games as `KlondikeEnv.reset` does.
 
-        One seed means `seed + i` for game i, unless `independent_seeds` is set. A sequence has a
-        seed or None for each game, and is taken as it is.
+        One seed means `seed + i` for the first deal of game i. Later deals are mixed from it, so
+        that runs seeded 1 and 2 share none. A sequence has a seed or None for each game.
         `options["deal"]` and `options["position"]` are one for all or one for each, and
         `options["reset_mask"]` picks the games to start.
         """
@@ -111,9 +84,16 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
             options = dict(options)
             chosen = self._checked_reset_mask(options.pop("reset_mask"))
         options, positions = self._batch.split_positions(options)
+        if self._independent_seeds and not (seed is None or _is_sequence(seed)):
+            seed = mixed_seeds(seed, self.num_envs)
         starts = self._starts(seed, options)
+        one_seed = None if _is_sequence(seed) else check_seed(seed)
+        super().reset(seed=one_seed)
+        if self.np_random is not self._batch.generator:
+            self._batch.reseed(self.np_random, chosen)
         observations, masks = self._batch.start(starts, chosen, positions)
-        super().reset(seed=starts[0].seed if starts else None)
+        if one_seed is not None and one_seed <= LAST_DEAL:
+            self._batch.reseed(self.np_random, chosen)
         if self.render_mode == "human":
             self.render()
         games = self._batch.every_slot if chosen is None else chosen
@@ -153,7 +133,7 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
 
     def _observed(self, observations: NDArray[Any], masks: Int8s) -> Any:
         batch = tuple(observations) if observations.dtype.hasobject else observations  # for texts
-        return with_mask(self._batch.options, batch, masks)
+        return self._batch.options.with_mask(batch, masks)
 
     def _final_info(self, ended: Bools) -> Info:
         """What `SameStep` adds to `info` about the games that it has replaced."""
@@ -163,9 +143,9 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         observations, masks = self._batch.final_inputs(rows)
         all_masks = self._spread(masks, rows)
         if options.info == "numeric":
-            final = with_mask(options, self._spread(observations, rows), all_masks)
+            final = options.with_mask(self._spread(observations, rows), all_masks)
         else:
-            each = map(partial(with_mask, options), observations, masks)
+            each = map(options.with_mask, observations, masks)
             final = self._spread(np.fromiter(each, object, len(rows)), rows)
         info = self._info(ended, all_masks, outcomes["illegal"] & ended, outcomes["ending"] * ended)
         return {
@@ -191,10 +171,9 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     def _seeds(self, seed: Any) -> list[Any]:
         if _is_sequence(seed):
             return self._one_each("seeds", seed)
-        if self._independent_seeds and seed is not None:
-            return mixed_seeds(seed, self.num_envs)
-        first = check_seed(seed)
-        return [None if first is None else first + index for index in range(self.num_envs)]
+        if (first := check_seed(seed)) is None or first > LAST_DEAL:
+            return [None] * self.num_envs
+        return list(range(first, first + self.num_envs))
 
     def _options(self, options: Any) -> list[Any]:
         if isinstance(options, Mapping) and _is_sequence(options.get("deal")):

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Floats, Int8s, Int64s, Records
-from klondike_env.encoders.features import OBSERVATION_SIZE, write_observation
-from klondike_env.engine.actions import ACTIONS, CONCEDE, Action, card_of, is_among
-from klondike_env.engine.cards import CARDS, only
-from klondike_env.engine.planning import apply_planning_move, planning_moves
-from klondike_env.engine.rules import apply_move, legal_moves
-from klondike_env.engine.scoring import turns_card
-from klondike_env.engine.state import NO_COLUMN, State, index_cards, locate
-from klondike_env.model.worlds import fill_unseen, write_unseen
-from klondike_env.notation import MOVE_TEXTS
-from klondike_env.observation import read_views
+from ..compiler.jit import kernel
+from ..compiler.records import Floats, Int8s, Int64s, Records
+from ..encoders.decoding import read_views
+from ..encoders.features import OBSERVATION_SIZE, write_observation
+from ..engine.actions import ACTIONS, CONCEDE, Action, card_of, is_among
+from ..engine.cards import CARDS, only
+from ..engine.planning import apply_planning_move, planning_moves
+from ..engine.rules import apply_move, legal_moves
+from ..engine.scoring import turns_card
+from ..engine.state import NO_COLUMN, State, index_cards, locate
+from ..text.notation import MOVE_TEXTS
+from .worlds import fill_unseen, write_unseen
 
 _ALL_LEGAL = -1
 _UNTURNED = CARDS  # heads a column whose top card is face down, which keeps it from being a gap

@@ -1,17 +1,134 @@
-"""Worlds: the positions that a player's view could be."""
+"""Positions to start games from, and worlds: the positions that a player's view could be."""
+
+import reprlib
+from collections.abc import Sequence
+from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from klondike_env.checks import check_integer
-from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
-from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Int8s, Records
-from klondike_env.engine.cards import ALL_CARDS, CARDS
-from klondike_env.engine.shuffle import next_below
-from klondike_env.engine.state import COLUMNS, State, seen_indices, talon_cards
-from klondike_env.model.positions import Positions, of_states
-from klondike_env.observation import read_views
+from ..checks import check_integer
+from ..compiler.bits import lowest_bit, without_lowest_bit
+from ..compiler.jit import kernel
+from ..compiler.records import Int8s, Records
+from ..encoders.decoding import read_views
+from ..engine.cards import ALL_CARDS, CARDS
+from ..engine.shuffle import next_below
+from ..engine.state import COLUMNS, State, seen_indices, talon_cards
+from ..game import Game
+from ..piles import read_piles
+from ..rules import RULE_NAMES, Rules, read_rules, write_rules
+from ..text.positions import has_line
+
+
+class Positions(Sequence[Game]):
+    """What `sample_worlds` returns: positions that a batch starts from in one call.
+
+    An integer index gives a new `Game`. A slice, an array of indices or an array of bools gives
+    `Positions`, so `worlds[np.arange(n) % len(worlds)]` repeats them for `n` games.
+    """
+
+    _states: Records  # kernels trust these, so they come from `of_states` alone
+
+    def __init__(self, games: Sequence[Game] = ()) -> None:
+        """The positions that `games` are in now. None may have unknown cards."""
+        self._states = State.array(len(games))
+        for index, game in enumerate(games):
+            self._states[index] = _check_known(game).state
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    @overload
+    def __getitem__(self, index: int | np.integer[Any]) -> Game: ...
+
+    @overload
+    def __getitem__(self, index: slice | list[int] | NDArray[Any]) -> "Positions": ...
+
+    def __getitem__(self, index: Any) -> "Game | Positions":
+        chosen: Any = self._states[index]
+        if chosen.dtype != self._states.dtype:  # NumPy took the index for the name of a field
+            raise TypeError(f"positions are indexed by number, not by {reprlib.repr(index)}")
+        if chosen.ndim:
+            return of_states(chosen.ravel())
+        return Game(read_piles(chosen), read_rules(chosen))
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, Positions) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} positions>"
+
+
+def of_states(states: Records) -> Positions:
+    """For possible positions with no unknown card."""
+    positions = Positions()
+    positions._states = states
+    return positions
+
+
+def check_positions(given: object, rules: Rules, count: int) -> Records:
+    """The states for `count` games under `rules`, from one position for all or one for each."""
+    if isinstance(given, Game | str):
+        return _checked(Positions([_as_game(given, rules)]), rules).repeat(count)
+    if not isinstance(given, Sequence | np.ndarray) or getattr(given, "ndim", 1) != 1:
+        raise _not_a_position(given)
+    if len(given) != count:
+        expected = f"one position, or {count}, one a game" if count > 1 else "one position"
+        raise ValueError(f"expected {expected}, not {len(given)}")
+    if not isinstance(given, Positions):
+        given = Positions([_nth_game(index, each, rules) for index, each in enumerate(given)])
+    return _checked(given, rules)
+
+
+def _nth_game(index: int, given: object, rules: Rules) -> Game:
+    try:
+        return _as_game(given, rules)
+    except ValueError as error:
+        raise ValueError(f"position {index}: {error}") from None
+
+
+def _as_game(given: object, rules: Rules) -> Game:
+    """Text that names no rules is played under `rules`."""
+    if isinstance(given, str):
+        given = Game.from_text(given, None if has_line(given, "rules") else rules)
+    return _check_known(given)
+
+
+def _check_known(game: object) -> Game:
+    if not isinstance(game, Game):
+        raise _not_a_position(game)
+    if game.has_unknown_cards:
+        raise ValueError(
+            "the position has unknown cards: fill them in with resample_hidden or sample_worlds"
+        )
+    return game
+
+
+def _not_a_position(given: object) -> ValueError:
+    return ValueError(
+        f"a position is a Game, its text, or what sample_worlds returns, not {reprlib.repr(given)}"
+    )
+
+
+def _checked(positions: Positions, rules: Rules) -> Records:
+    states, wanted = positions._states, State.new()
+    write_rules(rules, wanted)
+    for name in RULE_NAMES:
+        if (differs := states[name] != getattr(wanted, name)).any():
+            found = getattr(read_rules(states[differs.argmax()]), name)
+            raise ValueError(
+                f"{_named(differs)} has {name}={found}, "
+                f"but the environment has {name}={getattr(rules, name)}"
+            )
+    if (won := states["foundations"] == ALL_CARDS).any():
+        raise ValueError(f"{_named(won)} is won already, so no game can start from it")
+    return states
+
+
+def _named(at_fault: NDArray[np.bool_]) -> str:
+    return f"position {at_fault.argmax()}" if len(at_fault) > 1 else "the position"
+
 
 MOST_WORLDS = 1 << 22  # 1.5 GB
 

@@ -1,12 +1,13 @@
 """Positions for the eye. Cards that have not been seen stay hidden unless asked for."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
-from klondike_env.piles import Piles
-from klondike_env.rendering.layout import picture
-from klondike_env.rendering.terminal import ansi
+from ..piles import Piles
+from .layout import picture
+from .terminal import ansi
 
 __all__ = ["ansi", "picture", "render"]
 
@@ -18,5 +19,8 @@ def render(piles: Piles, draw: int, mode: str | None) -> Any:
     if mode == "ansi":
         return ansi(piles, draw)
     if mode == "human":
-        print(ansi(piles, draw), end="\n\n", flush=True)
+        encoding = sys.stdout.encoding or "utf-8"  # a pipe on Windows has no suit symbols
+        print(
+            ansi(piles, draw).encode(encoding, "replace").decode(encoding), end="\n\n", flush=True
+        )
     return None

@@ -4,9 +4,9 @@ import functools
 
 from PIL import Image
 
-from klondike_env.engine.cards import KING, SUITS, Card
-from klondike_env.notation import RANK_LETTERS, is_red
-from klondike_env.rendering.pen import Pen
+from ..engine.cards import KING, SUITS, Card
+from ..text.notation import RANK_LETTERS, is_red
+from .pen import Pen
 
 WIDTH, HEIGHT = 72, 100
 PAPER, SHADED_PAPER, LIT_PAPER = "#fffefa", "#b9c6d8", "#ffe792"

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from klondike_env.checks import quoted
-from klondike_env.engine.cards import NO_CARD, SUITS, Card
-from klondike_env.engine.state import COLUMNS
-from klondike_env.piles import Piles
-from klondike_env.rendering import cards
+from ..checks import quoted
+from ..engine.cards import NO_CARD, SUITS, Card
+from ..engine.state import COLUMNS
+from ..piles import Piles
+from . import cards
 
 WIDTH, HEIGHT = 600, 496  # at scale 1
 SMALLEST_SCALE, LARGEST_SCALE = 0.25, 8

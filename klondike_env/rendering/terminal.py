@@ -2,10 +2,10 @@
 
 from itertools import zip_longest
 
-from klondike_env.engine.cards import NO_CARD, SUITS, Card
-from klondike_env.engine.state import COLUMNS
-from klondike_env.notation import CARD_TEXTS, SUIT_SYMBOLS, is_red
-from klondike_env.piles import Piles
+from ..engine.cards import NO_CARD, SUITS, Card
+from ..engine.state import COLUMNS
+from ..piles import Piles
+from ..text.notation import CARD_TEXTS, SUIT_SYMBOLS, is_red
 
 _CELL = 4
 _EMPTY = " " * _CELL

@@ -61,7 +61,7 @@ def test_an_illegal_planning_move_names_the_legal_ones():
 
 
 def test_rules_that_planning_cannot_play_are_refused_at_the_table_too():
-    with pytest.raises(ValueError, match="cannot play with passes=3"):
+    with pytest.raises(ValueError, match=r"planning moves, .*not passes=3"):
         final_game(planning(first_in_mask), 0, passes=3)
 
 

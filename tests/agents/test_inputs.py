@@ -1,8 +1,6 @@
 """Agents at the wrong id, and policies called with what they were not started for."""
 
-import copy
 import itertools
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -10,9 +8,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from klondike_agents import load, planning
+from klondike_agents import load
 from klondike_env import DRAW, Game, env_id
-from playing import first_in_mask, steps_of
+from playing import steps_of
 
 
 def play(agent, deal=0, **keywords):
@@ -46,7 +44,7 @@ def test_weights_refuse_the_other_draw(moves):
     ("arguments", "message"),
     [
         ({"agent": "expert"}, "expert chooses table moves"),
-        ({"agent": "random", "passes": 3}, "the planning ids have passes=None"),
+        ({"agent": "random", "passes": 3}, "the planning ids have unlimited passes"),
         ({"agent": "greedy", "moves": "macro"}, "moves must be .*'planning'"),
     ],
 )
@@ -81,40 +79,6 @@ def test_a_policy_checks_its_games(name, moves, games, message):
     policy = load(name, moves=moves).start(np.arange(4))
     with pytest.raises(ValueError, match=message):
         policy(np.array(games), observations, info["action_mask"])
-
-
-def test_a_second_thread_is_told_to_take_a_copy():
-    inside, release, game = threading.Event(), threading.Event(), Game.deal(0)
-
-    def waits_once(observation, mask):
-        if not inside.is_set():
-            inside.set()
-            release.wait(10)
-        return first_in_mask(observation, mask)
-
-    for _ in range(8):
-        game.play("draw")
-    agent, view = planning(waits_once), (game.observation(), game.action_mask())
-    first = threading.Thread(target=agent.act, args=view)
-    first.start()
-    inside.wait(60)
-    try:
-        with pytest.raises(RuntimeError, match=r"give each thread a copy\.deepcopy"):
-            agent.act(*view)
-        assert view[1][copy.deepcopy(agent).act(*view)]
-    finally:
-        release.set()
-        first.join()
-
-
-def test_a_thread_is_refused_once_another_has_begun_a_game_over_its_own():
-    agent, view = load("expert"), (Game.deal(0).observation(), Game.deal(0).action_mask())
-    agent.reset(0)
-    with ThreadPoolExecutor(1) as other:
-        other.submit(agent.reset, 1).result()
-        with pytest.raises(RuntimeError, match="another thread is using expert"):
-            agent.act(*view)
-        assert view[1][other.submit(agent.act, *view).result()]
 
 
 def test_one_game_may_pass_from_thread_to_thread():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from klondike_agents import load
-from klondike_agents.loading import absolute_spec, split_options, with_option
+from klondike_agents.specs import absolute_spec, split_options
 from klondike_env import Game
 from playing import moves_of
 
@@ -59,8 +59,8 @@ def test_a_class_gets_the_rules_that_it_asks_for(module):
         ("expert:effort=2", {}, "expert has no option 'effort'"),
         ("expert:draw=1", {}, "draw is a rule of the game"),
         ("expert", {"draw": 2}, "draw must be one of 1, 3"),
-        ("greedy", {"passes": 3}, "greedy cannot play with passes=3"),
-        ("greedy", {"split_runs": False}, "greedy cannot play with split_runs=False"),
+        ("greedy", {"passes": 3}, "not passes=3"),
+        ("greedy", {"split_runs": False}, "not split_runs=False"),
         ("empty", {}, "expected the folder of a `klondike train` run"),
         ("gone.safetensors", {}, "there is no file gone.safetensors"),
         ("cut.zip", {}, "truncated or is not a zip"),
@@ -85,7 +85,6 @@ def test_a_second_file_of_the_same_name_is_not_mistaken_for_the_first(module):
 
 def test_options_are_read_as_values():
     assert split_options("a:n=4,on=true,word=x") == ("a", {"n": 4, "on": True, "word": "x"})
-    assert split_options(with_option("a:n=4", "m=true")) == ("a", {"n": 4, "m": True})
 
 
 def test_an_absolute_spec_keeps_names_and_options(module):

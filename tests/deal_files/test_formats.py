@@ -8,7 +8,7 @@ import twin
 from klondike_agents.solver import solve
 from klondike_env import Game, card_text, deck_of
 from klondike_env.deal_files import deals_from_text, deals_to_text, read_deals, write_deals
-from klondike_training.runs.specs import parse_deals
+from klondike_training.runs.deal_lists import parse_deals
 
 FORMATS = ["deck", "position", "solvitaire", "pysol", "klondike-solver"]
 
@@ -29,7 +29,7 @@ def test_a_file_is_a_spec_and_starts_a_game(tmp_path, format):
 
 
 def test_a_file_can_list_deal_numbers_among_decks():
-    text = f"3, 7\n{deals_to_text([0])}{2**64 - 1}\n"
+    text = f"3\n7\n{deals_to_text([0])}{2**64 - 1}\n"
     assert deals_from_text(text) == [3, 7, deck_of(0), 2**64 - 1]
 
 

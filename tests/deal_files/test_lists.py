@@ -89,29 +89,34 @@ def test_a_json_list_of_card_names_is_one_deck():
     [
         [[0, 4000000005]],
         [[0], [1], [2]],
-        [[1, 2, 3], [4, 5, 6]],
-        [[3, 7], [12, 150], [9]],
-        [[901, 35], [77, 4000000005]],
+        [[3, 7, 12]],
         [range(52)],
         [range(1, 53)],
     ],
 )
-def test_a_plain_list_may_have_any_layout(rows):
+def test_a_plain_list_is_one_line_or_one_column(rows):
     text = "\n".join(", ".join(map(str, row)) for row in rows)
     assert deals_from_text(text) == [deal for row in rows for deal in row]
+
+
+WITHOUT_A_HEADER = [
+    "0,31\n1,17",
+    ",0\n0,31\n1,17",
+    "5012\t640\n7045\t85",
+    "1,234\n5,678",
+    "5,True\n12,False",
+]
+WITHOUT_A_HEADER += ["# deal score\n300 640\n700 85", "won  Deal\nTrue  300", "3;7\n12;150\n9"]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("0,31\n1,17", "line 1: .*a table with an index: .*`deal` column"),
-        (",0\n0,31\n1,17", "a table with an index"),
-        ("500\t9\n501\t80\n502\t7", "a table with an index"),
-        ("4000000005,640\n4000000009,85", "a table with other columns"),
-        ("# deal score\n300 640\n700 85", "line 1: .*spaces between its columns"),
-        ("won  Deal\nTrue  300\nFalse  700", "line 1: .*spaces between its columns"),
-        ("5,0\n12,0", "a table with other columns"),
-        ("5,True\n12,False", "line 1: 'True' is not a deal number.*`deal` column"),
+        *((text, "needs a header") for text in WITHOUT_A_HEADER),
+        ("1,234", "thousands separators"),
+        ("1,000,000,003\n1,000,000,007", "thousands separators"),
+        ("1 000 000 003", "thousands separators"),
+        ("0\n1000000011\n1000000045", "the header that pandas gives"),
         (CARD_NUMBERS, "one deck or 52 deals: write a deck with .* under the header `deal`"),
         (f"{CARD_NUMBERS}\n{CARD_NUMBERS}", "one deck or 52 deals"),
         ("\n".join(str(card + 1) for card in DECK), "one deck or 52 deals"),
@@ -157,3 +162,13 @@ def test_a_workbook_is_to_be_saved_as_csv(tmp_path):
         workbook.writestr("xl/workbook.xml", "<workbook/>")
     with pytest.raises(ValueError, match=r"deals\.xlsx: .*save it as CSV"):
         read_deals(tmp_path / "deals.xlsx")
+
+
+@pytest.mark.parametrize("text", ["deal,won\n3,1\n7,0", "3\n7", "[3, 7]"])
+@pytest.mark.parametrize("fence", ["```", "```csv", "~~~"])
+def test_a_markdown_fence_is_skipped(text, fence):
+    assert deals_from_text(f"{fence}\n{text}\n{fence[:3]}\n") == [3, 7]
+
+
+def test_minimal_klondikes_verdict_is_skipped():
+    assert deals_from_text(f"Deal: {DIGITS}\n(Deal Result: Solved States: 9 Took: 0:01)") == [DECK]

@@ -120,7 +120,7 @@ def test_a_mistake_gets_its_file_its_line_and_its_card(tmp_path, format, old, ne
         ("[]", "no deal"),
         ("seed\n3\n7", "line 1: 'seed' starts no deal: .*names its `deal` column"),
         (f"3\n{2**64}", "line 2: a deal number must be"),
-        ("1,000,000,007", "line 1: group 1"),
+        ("1,000,000,007", "line 1: .*thousands"),
         *[
             pytest.param(start + " AH" * 1000 + end, "line 1: there are far more cards", id=start)
             for start, end in [("AH", ""), ("0:", ""), ("Talon:", "\nAH" * 7)]

@@ -4,12 +4,14 @@ import importlib
 import os
 import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
 
 import numba
 import pytest
 
+from klondike_env.compiler import cache
 from klondike_env.compiler.jit import kernel
 
 TESTS = Path(__file__).parents[1]
@@ -166,3 +168,17 @@ except ImportError as error:
     (line,) = run(code).stdout.splitlines()
     assert line.startswith("stable_baselines3")
     assert line.endswith('pip install "klondike-env[train]"')
+
+
+def test_the_cache_drops_the_folders_that_nothing_has_used_for_a_month(tmp_path):
+    for name, days in (("klondike_gone", 31), ("klondike_used", 29), ("other", 31)):
+        (tmp_path / name).mkdir()
+        os.utime(tmp_path / name, (time.time() - days * 24 * 3600,) * 2)
+    cache.write_entry(tmp_path / "klondike_new" / "entry", b"")
+    assert {each.name for each in tmp_path.iterdir()} == {"klondike_new", "klondike_used", "other"}
+
+
+def test_a_kernel_depends_on_all_that_its_module_imports():
+    found = cache._with_dependencies("klondike_env.envs.stepping")
+    assert {"klondike_env.engine.cards", "klondike_env.compiler.intrinsics"} <= found
+    assert "klondike_env.game" not in found

@@ -100,7 +100,7 @@ def test_a_game_and_a_recorded_batch_give_what_the_environment_gives(kind):
 )
 def test_it_is_frozen_with_the_ids(kind, digest):
     envs, seen = gym.make_vec(TABLE, 8, observation=kind, passes=12), hashlib.sha256()
-    _, info = envs.reset(seed=0)
+    _, info = envs.reset(seed=range(8))
     for step in range(100):
         actions = np.roll(info["action_mask"], step, axis=1).argmax(axis=1) - step
         observations, *_, info = envs.step(actions % 158)

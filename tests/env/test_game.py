@@ -132,5 +132,10 @@ def test_a_bad_position_is_refused(old, new, message):
 
 def test_rules_come_as_an_object_or_as_keywords():
     assert Game.deal(0, Rules(draw=1), passes=np.int64(2)).rules == Rules(1, 2)
-    with pytest.raises(ValueError, match="unknown rule 'drow': choose from 'draw', 'passes'"):
-        Game.deal(0, drow=1)
+
+
+@pytest.mark.parametrize("as_text", [str, repr, format])
+def test_a_printed_game_names_no_unseen_card(as_text):
+    game = Game.deal(7)
+    assert as_text(game) == as_text(game.copy().resample_hidden(0))
+    assert Game.from_text(game.to_text()) == game

@@ -27,7 +27,7 @@ def bit_operations(a, b):
         bits.wrapping_add(a, b),
         bits.wrapping_multiply(a, b),
         bits.unsigned_shift(a, b & 63),
-        bits.unsigned_remainder(a, b) if b > 0 else -1,
+        bits.unsigned_modulo(a, b) if b > 0 else -1,
         bits.pick(a, b, 7),
         bits.as_index(np.int8(b & 127)) << 8,
     )

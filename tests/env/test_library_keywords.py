@@ -89,15 +89,21 @@ def deals_of_a_run(seed, **keywords):
     return {row.tobytes() for row in np.concatenate(starts)}
 
 
+def test_neighbouring_runs_share_only_their_first_deals():
+    assert deals_of_a_run(1) == deals_of_a_run(1)
+    assert len(deals_of_a_run(1) & deals_of_a_run(2)) == 15
+    first = gym.make_vec(PLANNING, 4).reset(seed=5)[0]
+    assert np.array_equal(first[3], gym.make(PLANNING).reset(seed=8)[0])
+
+
 def test_with_independent_seeds_neighbouring_runs_share_no_deals():
-    assert len(deals_of_a_run(1) & deals_of_a_run(2)) == 75
     one, again, two = (deals_of_a_run(seed, independent_seeds=True) for seed in (1, 1, 2))
     assert one == again
     assert len(one | two) == 160
 
 
 def test_independent_seeds_leaves_a_list_of_seeds_as_it_is():
-    assert deals_of_a_run(range(1, 17), independent_seeds=True) == deals_of_a_run(1)
+    assert deals_of_a_run(range(1, 17), independent_seeds=True) == deals_of_a_run(range(1, 17))
     with pytest.raises(ValueError, match="independent_seeds must be one of False, True"):
         gym.make_vec(TABLE, independent_seeds="yes")
 

@@ -20,7 +20,7 @@ HUGE = range(0, 10**30, 2)
         (Game.from_deck, itertools.count(), "far more cards"),
         (Game.from_text, "1: ??*99 ??*99", "line 1: there are far more cards"),
         (Game.from_text, "Foundations:" + " AH" * 1000, "line 1: there are far more cards"),
-        (Game.from_text, "Rules: draw=1 draw=3", "a rule is given two values"),
+        (Game.from_text, "Rules: draw=1 draw=3", "'draw' is given two values"),
         (Game.from_text, LONG, "starts no deal"),
         (Game.from_text, f"{LONG}:", "unknown label"),
         (Game.from_text, f"1: {LONG}", "is not a card"),

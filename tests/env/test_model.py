@@ -307,7 +307,7 @@ def test_a_planning_move_brings_the_finish():
     ("game", "move", "message"),
     [
         (Game.deal(0), "draw", "draw is not legal here"),
-        (Game.deal(0, passes=1), "AH-up", "planning moves need passes=None"),
+        (Game.deal(0, passes=1), "AH-up", "planning moves need unlimited passes"),
         (Game.from_observation(OPENING), "AH-up", "the stock, which has unknown cards"),
         (Game.from_observation(Game.deal(0).observation(planning=True)), "AH-up", "is unknown"),
     ],

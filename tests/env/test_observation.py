@@ -83,7 +83,7 @@ def test_the_named_slices_say_what_they_should():
 def test_what_agents_receive_is_frozen_with_the_id(env_id, digest):
     """Trained weights depend on it: a change here needs a new version of the ids."""
     envs, seen = gym.make_vec(env_id, 32), hashlib.sha256()
-    observations, info = envs.reset(seed=0)
+    observations, info = envs.reset(seed=range(32))
     for step in range(200):
         actions = np.roll(info["action_mask"], step, axis=1).argmax(axis=1) - step
         observations, rewards, _, _, info = envs.step(actions % 158)

@@ -96,3 +96,19 @@ def test_numpy_to_torch_converts_a_step_that_ends_a_game(mode):
     assert observations["mask"].dtype == torch.bool
     codes = info.get("final_info", info)["end_code"]
     assert torch.equal(codes, torch.tensor([0, END_REASONS.index("conceded")]))
+
+
+@pytest.mark.filterwarnings("ignore:.* is set to None")
+@pytest.mark.parametrize("deals", [range(5, 9), range(0, 9, 3), np.arange(4), "train:100"])
+def test_minari_brings_back_the_pixels_and_the_pool(tmp_path, monkeypatch, deals):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = gym.make(TABLE, observation="pixels", deals=deals)
+    collector = minari.DataCollector(env, jpeg_encoding=False)
+    picture, _ = collector.reset(seed=0, options={"minari_autoseed": False})
+    collector.step(CONCEDE)
+    collector.create_dataset("klondike/pixels-v0")
+    dataset = minari.load_dataset("klondike/pixels-v0")
+    assert np.array_equal(dataset[0].observations[0], picture)
+    assert np.array_equal(dataset.recover_environment().reset(seed=0)[0], picture)

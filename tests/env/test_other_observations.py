@@ -8,7 +8,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 from klondike_env import CARD_SLICES, DRAW, Game, env_id, parse_card, sample_actions
-from klondike_env.encoders.glyphs import FACES, TILE_WIDTH
+from klondike_env.encoders.pixels import FACES, TILE_WIDTH
 from klondike_env.sb3 import KlondikeVecEnv
 from lockstep import PLANNING_RULES, TABLE_RULES, moves_in
 

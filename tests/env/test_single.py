@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from klondike_env import DRAW, ENV_IDS, KlondikeEnv, deck_of, env_id
+from klondike_env import DRAW, ENV_IDS, Game, KlondikeEnv, deck_of, env_id
 
 TABLE, PLANNING = env_id(3), env_id(3, planning=True)
 
@@ -32,7 +32,7 @@ def test_results_have_plain_types_and_share_no_memory():
     for action in (DRAW, np.int32(DRAW), np.array(DRAW), np.uint8(DRAW)):
         observation, reward, terminated, truncated, info = env.step(action)
         assert [type(value) for value in (reward, terminated, truncated)] == [float, bool, bool]
-        assert list(info) == ["action_mask"]
+        assert list(info) == ["action_mask", "is_success"]
         arrays += [observation, info["action_mask"], env.unwrapped.action_masks()]
     assert [array.dtype for array in arrays[-3:]] == [np.float32, np.int8, np.bool_]
     assert not any(np.shares_memory(a, b) for i, a in enumerate(arrays) for b in arrays[:i])
@@ -72,7 +72,6 @@ def test_make_and_make_vec_honour_the_step_limit(limit):
 @pytest.mark.parametrize(
     ("name", "keywords", "message"),
     [
-        (TABLE, {"rewards": "win"}, "unknown keyword 'rewards': choose from 'draw', 'passes'"),
         (TABLE, {"reward": "money"}, "'progress', 'win', 'standard', 'vegas', not 'money'"),
         (TABLE, {"repeats": True}, "repeats must be one of 'mask', 'allow'"),
         (TABLE, {"illegal": "skip"}, "'ignore', 'raise', 'terminate', not 'skip'"),
@@ -82,13 +81,17 @@ def test_make_and_make_vec_honour_the_step_limit(limit):
         (TABLE, {"patience": 0}, "patience, unless None, must be an integer from 1"),
         (TABLE, {"passes": 0}, "passes, unless None, must be an integer from 1"),
         (TABLE, {"worry_back": "no"}, "worry_back must be one of True, False"),
-        (TABLE, {"deals": "tset"}, "'validation', 'test', 'train', not 'tset'"),
+        (
+            TABLE,
+            {"deals": "tset"},
+            "'validation', 'test', 'train' or some deal numbers, not 'tset'",
+        ),
         (TABLE, {"deals": []}, "or some deal numbers, not []"),
         (TABLE, {"deals": 5}, "or some deal numbers, not 5"),
         (TABLE, {"deals": [1, -1]}, "a deal number must be an integer from 0"),
         (TABLE, {"deals": range(2**64)}, "at most 100,000,000"),
-        (PLANNING, {"passes": 3}, "in the planning game, passes must be"),
-        (PLANNING, {"split_runs": False}, "in the planning game, split_runs must be"),
+        (PLANNING, {"passes": 3}, "the planning game needs unlimited passes"),
+        (PLANNING, {"split_runs": False}, "the planning game needs split_runs=True"),
         (PLANNING, {"reward": "vegas"}, "reward must be one of 'progress', 'win', not 'vegas'"),
     ],
 )
@@ -127,3 +130,45 @@ def test_nothing_works_before_a_reset():
     for call in (lambda: env.step(DRAW), env.action_masks, env.render, lambda: env.game):
         with pytest.raises(gym.error.ResetNeeded):
             call()
+
+
+@pytest.mark.parametrize("style", ["sparse", "numeric"])
+def test_a_truncated_game_is_no_success(style):
+    keywords = {"max_episode_steps": 1, "info": style}
+    env, envs = (
+        gym.make(TABLE, **keywords),
+        gym.make_vec(TABLE, 2, autoreset_mode="SameStep", **keywords),
+    )
+    env.reset(seed=0)
+    envs.reset(seed=0)
+    *_, truncated, info = env.step(DRAW)
+    assert (truncated, info["is_success"]) == (True, False)
+    final = envs.step([DRAW] * 2)[4]["final_info"]
+    assert (final["_is_success"].tolist(), final["is_success"].any()) == ([True] * 2, False)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_gymnasiums_generator_decides_the_deals(make):
+    def deals(prepare):
+        env = make(TABLE).unwrapped
+        prepare(env)
+        return np.array([env.reset()[0] for _ in range(3)]).tobytes()
+
+    unseeded = make(TABLE).unwrapped
+    unseeded.reset()
+    seeded = [deals(lambda env: env.reset(seed=unseeded.np_random_seed)) for _ in range(2)]
+    assigned = [
+        deals(lambda env, n=n: setattr(env, "np_random", np.random.default_rng(n)))
+        for n in (1, 1, 2)
+    ]
+    assert seeded[0] == seeded[1] != assigned[0] == assigned[1] != assigned[2]
+
+
+def test_reading_the_game_at_each_step_plays_each_move_once(monkeypatch):
+    env, played, play = gym.make(TABLE, repeats="allow").unwrapped, [], Game.play
+    monkeypatch.setattr(Game, "play", lambda game, move: played.append(play(game, move)))
+    env.reset(seed=0)
+    for step in range(1, 9):
+        env.step(DRAW)
+        assert len(env.game.moves) == len(played) == step
+        env.game.undo()  # of a copy

@@ -9,7 +9,7 @@ import pytest
 from numba.core.errors import TypingError
 
 from klondike_env import DRAW, env_id
-from klondike_env.compiler.specialised import Specialised
+from klondike_env.compiler.calls import Specialised
 from klondike_env.encoders.registry import ENCODERS
 from klondike_env.engine.shuffle import write_deck
 

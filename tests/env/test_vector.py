@@ -54,7 +54,7 @@ def test_it_gives_what_a_sync_vector_env_gives(env_id, mode, keywords, threads):
     assert ours.metadata == oracle.metadata
     assert ours.action_space == oracle.action_space
     assert ours.observation_space == oracle.observation_space
-    assert_identical(ours.reset(seed=3), oracle.reset(seed=3))
+    assert_identical(ours.reset(seed=[3, 4, 5, 6, 7]), oracle.reset(seed=3))
     rng, endings = np.random.default_rng(0), 0
     for _ in range(130):
         actions = sample_actions(ours.action_masks(), rng)
@@ -180,7 +180,7 @@ def test_it_works_in_worker_processes(context):
     ours = gym.make_vec(TABLE, 2)
     workers = gym.make_vec(f"klondike_env:{TABLE}", 2, "async", {"context": context})
     try:
-        assert_identical(workers.reset(seed=0), ours.reset(seed=0))
+        assert_identical(workers.reset(seed=0), ours.reset(seed=[0, 1]))
         assert_identical(future_of(workers), future_of(ours))
     finally:
         workers.close()
@@ -214,3 +214,13 @@ def test_threads_that_step_the_same_games_take_turns():
     for _ in range(200):
         alone.step([DRAW] * 256)
     assert_identical(shared.step([DRAW] * 256), alone.step([DRAW] * 256))
+
+
+def test_text_is_the_same_from_worker_processes():
+    ours = gym.make_vec(TABLE, 2, observation="text")
+    workers = gym.make_vec(f"klondike_env:{TABLE}", 2, "async", observation="text")
+    try:
+        first, expected = workers.reset(seed=0)[0], ours.reset(seed=0)[0]
+        assert workers.step([156, 156])[0] == ours.step([156, 156])[0] != first == expected
+    finally:
+        workers.close()

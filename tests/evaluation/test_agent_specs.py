@@ -39,10 +39,10 @@ def test_the_command_takes_labels(checkpoint, capsys):
 
 def test_a_run_does_not_resume_once_a_file_in_the_options_has_changed(checkpoint):
     info = evaluate({"mine": SPEC}, deals=[0], out="run").info
-    assert list(info["agents"]["mine"]["files"]) == ["path"]
+    assert list(info["agents"]["mine"]["files"]) == ["path", "its code"]
     evaluate({"mine": SPEC}, deals=[0], out="run", resume=True)
     checkpoint.write_text("156")
-    with pytest.raises(ValueError, match=r"started with agents\.mine\.files\.path"):
+    with pytest.raises(ValueError, match="that had path"):
         evaluate({"mine": SPEC}, deals=[0], out="run", resume=True)
 
 
@@ -58,7 +58,7 @@ def test_a_run_from_before_files_were_recorded_resumes(checkpoint):
 def test_a_worker_refuses_a_file_that_has_changed(checkpoint):
     (spec,) = resolve_agents(SPEC, Rules(), False)
     checkpoint.write_text("156")
-    with pytest.raises(ValueError, match="other weights than when the run began"):
+    with pytest.raises(ValueError, match="other weights or code than when the run began"):
         pickle.loads(pickle.dumps(spec)).agent  # noqa: B018
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from klondike_training.evaluation import bootstrap
+from klondike_training.evaluation import statistics
 
 DEALS, STUDIES = 300, 400
 
@@ -15,13 +15,17 @@ def simulate(random, deal_luck, seed_spread):
 @pytest.mark.parametrize("seed_spread", [0, 0.1, 0.4])
 def test_intervals_over_three_seeds_cover_the_truth(monkeypatch, seed_spread):
     """At no spread the deals matter most, and at 0.4 the seeds."""
-    monkeypatch.setattr(bootstrap, "_REPLICATES", 399)
-    monkeypatch.setattr(bootstrap, "_REPLICATES_AT_ONCE", 399)
+    monkeypatch.setattr(statistics, "_REPLICATES", 399)
+    monkeypatch.setattr(statistics, "_BEYOND", 19)
+    monkeypatch.setattr(statistics, "_REPLICATES_AT_ONCE", 399)
     random, covered = np.random.default_rng(0), []
     for _ in range(STUDIES):
         deal_luck = random.normal(size=DEALS)
         first, second = (simulate(random, deal_luck, seed_spread) for _ in range(2))
-        mean, lead = bootstrap.bootstrap_mean(first), bootstrap.bootstrap_difference(first, second)
+        mean, lead = (
+            statistics.bootstrap_mean(first),
+            statistics.bootstrap_difference(first, second),
+        )
         covered.append([mean.low < 0.5 < mean.high, lead.low < 0 < lead.high, lead.p_value > 0.05])
     coverage = np.mean(covered, axis=0)
     assert coverage.min() > 0.93
@@ -31,7 +35,7 @@ def test_intervals_over_three_seeds_cover_the_truth(monkeypatch, seed_spread):
 def test_the_deals_stay_paired():
     luck = np.random.default_rng(0).normal(0, 70, (1000, 1))
     first, second = luck + np.array([1.9, 2, 2.1]), luck + np.array([-0.1, 0, 0.1])
-    lead, alone = bootstrap.bootstrap_difference(first, second), bootstrap.bootstrap_mean(first)
+    lead, alone = statistics.bootstrap_difference(first, second), statistics.bootstrap_mean(first)
     assert alone.high - alone.low == pytest.approx(2 * 1.96 * 70 / 1000**0.5, rel=0.06)
     assert (lead.low, lead.high) == pytest.approx((1.773, 2.227), abs=0.002)  # Welch's
     assert lead.p_value < 0.001

@@ -74,4 +74,17 @@ def test_the_arrays_are_saved_by_name(tmp_path):
 def test_a_deck_stands_for_itself():
     data = demonstrations("expert", deals=[7, list(range(52))])
     number, deck = data.deals[[0, -1]]
-    assert (number, Game.from_deck(deck)) == (7, Game.from_deck(range(52)))
+    assert (int(number), Game.from_deck(deck)) == (7, Game.from_deck(range(52)))
+
+
+def test_texts_and_decks_are_saved_without_pickles(tmp_path):
+    data = demonstrations("expert", deals=[7, list(range(52))], observation="text")
+    np.savez_compressed(tmp_path / "texts.npz", **data)
+    with np.load(tmp_path / "texts.npz") as stored:
+        assert all(np.array_equal(stored[name], data[name]) for name in data)
+        assert stored["observations"][0] == Game.deal(7).observation("text")
+
+
+def test_too_many_games_for_the_memory_are_refused_before_any_is_played():
+    with pytest.raises(ValueError, match="GB of memory"):
+        demonstrations(lambda *_: pytest.fail("played"), deals="0:10000000", observation="pixels")

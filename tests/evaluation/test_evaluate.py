@@ -165,7 +165,7 @@ def test_seconds_leave_out_compiling():
         ([], {}, "no agents"),
         (["expert", "expert"], {}, "two agents are called expert"),
         ({"a\nb": "expert"}, {}, "printable"),
-        (["expert", "greedy"], {"passes": 1}, "greedy cannot play with passes=1"),
+        (["expert", "greedy"], {"passes": 1}, "greedy thinks in planning moves"),
         ("expert", {"deals": "1,2,1"}, "deal 1 is listed 2 times"),
         ("expert", {"jobs": 0}, "jobs must be"),
         ("expert", {"seed": -1}, "seed must be"),

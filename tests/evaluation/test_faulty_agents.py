@@ -145,8 +145,8 @@ def test_a_fault_inside_a_library_points_to_the_users_line(fault):
         evaluate(failing(fault), deals=[12])
 
 
-def test_the_wrong_parameters_get_the_right_ones_and_no_line_of_ours():
-    with pytest.raises(ValueError, match=r"but 2 were given; [^.]*act\(observation, mask\)[^.]*$"):
+def test_a_function_with_the_wrong_parameters_is_named():
+    with pytest.raises(ValueError, match=r"lambda, deal 12, move 1: .* but 2 were given"):
         evaluate(lambda observation: DRAW, deals=[12])
 
 

@@ -125,4 +125,27 @@ def test_the_terminal_breaks_no_name_and_cuts_no_figure(capsys, monkeypatch, wid
     print_results(results)
     words = capsys.readouterr().out.split()
     assert [words.count(name) for name in names] == [2, 2]
-    assert set(words) >= {word for word in repr(results).split() if word.isascii()}
+    assert set(words) >= {word for word in repr(results).split() if word.strip("-")}
+
+
+def test_intervals_stay_within_what_a_game_can_make():
+    results = made_up_results({"m/0": [0] * 8, "m/1": [0] * 7 + [52], "m/2": [52] * 8}, passes=3)
+    (row,) = results.by_method().itertuples()
+    assert (row.low, row.high) == (-52, 208)
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+@pytest.mark.parametrize("metric", ["win_rate", "vegas_score"])
+def test_an_interval_leaves_out_zero_exactly_when_its_test_is_significant(seeds, metric):
+    rng, verdicts = np.random.default_rng(0), []
+    for deals in [*range(2, 40, 2)]:
+        cards = {
+            f"{name}/{seed}" if seeds > 1 else name: 52 * (rng.random(deals) < rate)
+            for name, rate in (("a", 0.7), ("b", 0.3))
+            for seed in range(seeds)
+        }
+        results = made_up_results({name: each.tolist() for name, each in cards.items()})
+        (lead,) = results.paired(metric, by_method=True).itertuples()
+        verdicts.append(lead.p_value < 0.05)
+        assert verdicts[-1] == (not lead.low <= 0 <= lead.high), lead
+    assert set(verdicts) == {True, False}

@@ -42,7 +42,7 @@ def test_the_table_puts_the_best_first_and_keeps_names_as_text(whole, capsys):
     lead = 100 * (whole.win_rate("strong") - whole.win_rate("[red]weak"))
     words = " ".join(capsys.readouterr().out.split())
     assert f"strong over [red]weak +{lead:.1f}" in words
-    assert words == " ".join(repr(whole).split())
+    assert words.replace("─", "-") == " ".join(repr(whole).encode("cp1252").decode().split())
 
 
 def test_unknown_agents_and_deals_are_named(whole):

@@ -11,13 +11,12 @@ NUMBERS = """
 import json, torch
 from klondike_agents import load
 from klondike_agents.network.features import features_of
-from klondike_agents.network.pytorch.inputs import pack
-from klondike_agents.network.pytorch.running import arrays_of
-from klondike_agents.network.pytorch.small import SmallNetwork
-from klondike_agents.network.pytorch.wide import WideNetwork
+from klondike_agents.network.pytorch.running import arrays_of, pack
+from klondike_agents.network.pytorch.modules import SmallNetwork, WideNetwork
 from klondike_agents.network.wide import CompiledWide
 from klondike_env import Game
-from klondike_training.train.accelerator import differentiable
+from klondike_env.envs.threads import Threads
+from klondike_training.train.compiled_gradients import differentiable
 
 game = Game.deal(3)
 for _ in range(9):
@@ -28,7 +27,7 @@ numbers += [move.win_chance for move in load("value").ranked_moves(observation, 
 torch.manual_seed(0)
 features, network = features_of(observation[None]), SmallNetwork(True, layers=2)
 numbers += [float(x.sum()) for x in CompiledWide(arrays_of(WideNetwork(True, 1, 128)))(features)]
-values, logits = differentiable(network, pack(features))
+values, logits = differentiable(network, pack(features), Threads())
 (values.sum() + logits.square().sum()).backward()
 numbers += [weights.grad.abs().sum().item() for weights in network.parameters()]
 print(json.dumps(numbers))

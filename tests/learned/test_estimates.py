@@ -3,13 +3,11 @@ import numpy as np
 import pytest
 
 from klondike_agents import win_chance
+from klondike_agents.compact import Layout, play, read_state
 from klondike_agents.learned.shipped import value_weights
 from klondike_agents.network.features import Features, write_features
-from klondike_agents.network.inference import build_network
-from klondike_agents.search.moves import play
-from klondike_agents.search.position import Layout, read_state
 from klondike_env import CONCEDE, Game, Rules, afterstates, sample_worlds
-from klondike_env.observation import read_views
+from klondike_env.encoders.decoding import read_views
 
 
 def first_observations(env_id, games):
@@ -46,7 +44,7 @@ def test_an_afterstate_gets_what_the_search_gives_that_position():
         write_features(position, layout, features[index])
         turning += position.turning > 0
     assert 0 < turning < len(rows)
-    values, _ = build_network(value_weights(Rules()))(features)
+    values, _ = value_weights(Rules()).network()(features)
     assert win_chance(after) == pytest.approx(1 / (1 + np.exp(-values)), abs=1e-6)
 
 

@@ -2,14 +2,15 @@
 
 import pytest
 
-from klondike_agents.search.expectimax import Expectimax
+from klondike_agents.search.choosing import Chooser, Effort
 from searching import BUDGET, ONE_CHANCE_IN_TWO, searched
 
 
 def mean_after_the_first_turn(text, **options):
     searches = searched(text, **options)
     assert searches[0].tree.leaf_count == 1
-    return Expectimax(ONE_CHANCE_IN_TWO).worth(searches, int(searches[0].tree.leaves[0]), BUDGET)
+    chooser = Chooser(ONE_CHANCE_IN_TWO, Effort(BUDGET, search_after_turn=BUDGET), None)
+    return chooser._expectimax(searches, int(searches[0].tree.leaves[0]))
 
 
 @pytest.mark.parametrize("face_down", ["<JH> <QH>", "<QH> <JH>"])

@@ -6,8 +6,8 @@ import pytest
 from klondike_agents import load
 from klondike_agents.learned.shipped import value_weights
 from klondike_agents.network.features import features_of
-from klondike_agents.network.memo import Memo, recall_or_evaluate
 from klondike_agents.network.small import CompiledSmall
+from klondike_agents.search.choosing import Memo, recall_or_evaluate
 from klondike_env import Rules
 from playing import steps_of
 

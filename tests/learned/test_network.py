@@ -6,15 +6,12 @@ import pytest
 import torch
 
 from klondike_agents.learned.shipped import SHIPPED
-from klondike_agents.network.architectures import compiled_class, find_definition
 from klondike_agents.network.features import features_of
-from klondike_agents.network.inference import build_network
-from klondike_agents.network.pytorch.inputs import pack
-from klondike_agents.network.pytorch.running import arrays_of, build_module, run_module
-from klondike_agents.network.weights import Weights
+from klondike_agents.network.pytorch.running import arrays_of, build_module, pack, run_module
+from klondike_agents.network.weights import Weights, compiled_class, find_definition
 from klondike_env import ENV_IDS, Game, deck_of, sample_actions
-from klondike_training.train.accelerator import Accelerator, differentiable
-from klondike_training.train.threads import Threads
+from klondike_env.envs.threads import Threads
+from klondike_training.train.compiled_gradients import CompiledGradients, differentiable
 
 pytestmark = pytest.mark.usefixtures("one_torch_thread")
 
@@ -32,9 +29,9 @@ def features():
     return features_of(np.concatenate(seen)[::13].copy())
 
 
-def random_module(architecture, policy, version=2, **sizes):
+def random_module(architecture, policy, **sizes):
     torch.manual_seed(0)
-    module = build_module(find_definition(architecture), policy, version, sizes)
+    module = build_module(find_definition(architecture), policy, sizes)
     for parameter in module.parameters():  # some start as zeros
         parameter.data += 0.02 * torch.randn_like(parameter)
     return module
@@ -43,8 +40,8 @@ def random_module(architecture, policy, version=2, **sizes):
 @pytest.mark.parametrize("name", sorted(path.name for path in SHIPPED.glob("*.safetensors")))
 def test_each_shipped_network_matches_pytorch(features, name):
     weights = Weights.read(SHIPPED / name)
-    values, logits = build_network(weights)(features)
-    expected_values, expected_logits = build_network(weights, weights.architecture)(features)
+    values, logits = weights.network()(features)
+    expected_values, expected_logits = weights.network(weights.architecture)(features)
     assert values.std() > 0.1
     np.testing.assert_allclose(values, expected_values, atol=1e-3)
     np.testing.assert_allclose(logits, expected_logits, atol=1e-3)
@@ -68,14 +65,14 @@ def assert_same_gradients(compiled, by_autograd):
         torch.testing.assert_close(found, expected, rtol=0, atol=1e-3 * expected.abs().max())
 
 
-@pytest.mark.parametrize(("layers", "policy", "version"), [(1, True, 1), (3, False, 2)])
-def test_compiled_gradients_match_autograd(features, layers, policy, version):
+@pytest.mark.parametrize(("layers", "policy"), [(1, True), (3, False)])
+def test_compiled_gradients_match_autograd(features, layers, policy):
     def gradients(outputs):
         torch.manual_seed(1)
         loss = sum((output * torch.randn_like(output)).sum() for output in outputs)
         return torch.autograd.grad(loss, list(module.parameters()))
 
-    module, packed = random_module("small", policy, version, layers=layers), pack(features)
+    module, packed = random_module("small", policy, layers=layers), pack(features)
     compiled = differentiable(module, packed, Threads(shards=3))
     assert_same_gradients(gradients(compiled), gradients(run_module(module, packed)))
 
@@ -84,7 +81,7 @@ def test_the_compiled_cross_entropy_matches_autograd(features):
     module, targets = random_module("small", False, layers=2), torch.rand(len(features))
     values, _ = run_module(module, pack(features))
     loss = torch.nn.functional.binary_cross_entropy_with_logits(values, targets, reduction="sum")
-    compiled = Accelerator(module, Threads(shards=3)).cross_entropy(features, targets.numpy())
+    compiled = CompiledGradients(module, Threads(shards=3)).cross_entropy(features, targets.numpy())
     assert_same_gradients(
         compiled, [loss.detach(), *torch.autograd.grad(loss, list(module.parameters()))]
     )
@@ -98,7 +95,7 @@ def test_swapping_twin_suits_or_colours_changes_no_value(suits):
             game.play("draw")
         return network(features_of(game.observation()[None]))[0].item()
 
-    network = build_network(Weights.read(SHIPPED / "value-draw3.safetensors"))
+    network = Weights.read(SHIPPED / "value-draw3.safetensors").network()
     swapped = [card - card % 4 + suits[card % 4] for card in deck_of(3)]
     assert value(swapped) == pytest.approx(value(deck_of(3)), abs=1e-4)
     assert value(swapped) != pytest.approx(value(deck_of(4)), abs=1e-4)
@@ -106,5 +103,5 @@ def test_swapping_twin_suits_or_colours_changes_no_value(suits):
 
 def test_a_vector_that_is_no_position_is_refused():
     noise = np.random.default_rng(0).random((3, 848), np.float32)
-    with pytest.raises(ValueError, match="not an observation"):
+    with pytest.raises(ValueError, match="shows no possible position"):
         features_of(noise)

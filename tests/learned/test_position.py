@@ -6,16 +6,18 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from klondike_agents.search.moves import (
+from klondike_agents.compact import (
+    Layout,
     count_moves,
+    is_won,
     list_moves,
     planning_action,
     play,
+    read_state,
     take_move,
     turn,
 )
-from klondike_agents.search.position import Layout, is_won, read_state
-from klondike_agents.search.pruning import promising_moves
+from klondike_agents.search.best_first import promising_moves
 from klondike_env import CONCEDE, DRAW, Game, env_id
 from klondike_env.encoders.features import read_observation
 from klondike_env.engine.planning import is_as_good_as_won, next_table_move, planning_moves

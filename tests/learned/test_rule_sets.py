@@ -76,3 +76,10 @@ def test_value_makes_more_dollars_than_the_heuristics(draw, passes, deals):
 def test_the_weights_are_those_of_the_nearest_rules(asked, trained):
     origins = {each.rules: each.origin for each in map(Weights.read, SHIPPED.glob("value-*"))}
     assert value_weights(asked).origin == origins[trained]
+
+
+@pytest.mark.parametrize("draw", [1, 3])
+def test_with_passes_to_spare_a_player_wins_all_that_it_wins_without_a_limit(draw):
+    free, many = (evaluate("value", draw=draw, passes=n, deals="0:30").games for n in (None, 1000))
+    assert (many["won"] >= free["won"]).all()
+    assert free["won"].sum() >= 10

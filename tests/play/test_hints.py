@@ -1,15 +1,16 @@
 """Hints lead somewhere, say what comes first, and outlive a faulty agent."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from klondike_agents import RankedMove, load
 from klondike_env import CONCEDE, Game
-from klondike_env.scores import format_dollars
+from klondike_env.text.notation import format_dollars
 from klondike_training import Advice, evaluate, hint, play, replay
-from klondike_training.play.real_cards import accompany
-from klondike_training.play.typed_positions import read_position
+from klondike_training.terminal.position_files import read_position
+from klondike_training.terminal.real_cards import accompany
 from processes import run_klondike
 
 RELEASED_PPO = Path(__file__).parents[1] / "data" / "release-0.1.0" / "ppo-draw3.safetensors"
@@ -156,3 +157,31 @@ def test_a_ranking_of_something_else_is_refused():
     for call in (lambda: hint(Game.deal(7), agent=act), lambda: replay(act, deal=7)):
         with pytest.raises(ValueError, match="must return a list of RankedMove"):
             call()
+
+
+@pytest.mark.parametrize("draws", [8, 9, 10, 18])
+def test_a_hint_needs_the_pass_once_the_stock_has_been_seen(draws):
+    game = Game.deal(10, passes=3)
+    for _ in range(draws):
+        game.play("draw")
+    assert hint(str(game), agent="value") == hint(game, agent="value")
+    with pytest.raises(ValueError, match="add the line 'Recycles: N'"):
+        hint(re.sub(r"Recycles: \d\n", "", str(game)), agent="value")
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
+        lambda text: f"```text\n{text}\n```",
+    ],
+)
+def test_a_pasted_position_reads_like_a_clean_one(pasted):
+    assert read_position(pasted(str(Game.deal(7)))) == read_position(str(Game.deal(7)))
+
+
+@pytest.mark.parametrize("marks", ["## ##", "# #", "##"])
+def test_hashes_for_face_down_cards_are_not_dropped_as_a_comment(marks):
+    with pytest.raises(ValueError, match=r"write \?\? for a face-down card"):
+        read_position(str(Game.deal(7)).replace("3: <??>*2", f"3: {marks}"))

@@ -5,10 +5,9 @@ import random
 import pytest
 
 from klondike_env import Game, parse_card
-from klondike_env.notation import CARD_TEXTS, MOVE_TEXTS
-from klondike_env.refusals import why_no_draw, why_not, why_refused
-from klondike_env.typed_moves import read_move
-from klondike_training.play.typed_positions import read_position
+from klondike_env.text.notation import CARD_TEXTS, MOVE_TEXTS
+from klondike_env.text.typed_moves import read_move, why_no_draw, why_not, why_refused
+from klondike_training.terminal.position_files import read_position
 
 POSITION = """
     Rules: draw=3 passes=1

@@ -73,3 +73,15 @@ def test_a_real_table_is_saved_for_hint(typing, capsys):
 def test_what_does_not_fit_a_saved_game_is_refused(edit, arguments, message, capsys):
     Path("game.txt").write_text(SAVED.read_text().replace(*edit))
     assert message in run_klondike(capsys, "play", "--resume", "game.txt", *arguments).error
+
+
+def test_rules_given_with_resume_are_heeded_or_refused(typing, capsys):
+    typing("s")
+    play(7, draw=3)
+    assert (
+        "draw=3, not draw=1"
+        in run_klondike(capsys, "play", "--resume", "deal-7.txt", "--draw", 1).error
+    )
+    Path("bare.txt").write_text(Game.deal(7).to_text().partition("\n")[2])
+    typing("q")
+    assert play(resume="bare.txt", draw=1).rules.draw == 1

@@ -4,9 +4,9 @@ import pytest
 
 import twin
 from klondike_env import Game, card_text, deck_of
-from klondike_env.typed_moves import read_move
+from klondike_env.text.typed_moves import read_move
 from klondike_training import hint, play
-from klondike_training.play.typed_positions import read_position
+from klondike_training.terminal.position_files import read_position
 from processes import run_klondike
 
 DEAL_7 = "1: 5H\n2: 1 10h\n3: 2 9S\n4: 3 9H\n5: 4 3D\n6: 5 K♥\n7: 6 AH\n"

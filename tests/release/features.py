@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 
-from klondike_agents.network.features import features_of
+from klondike_agents.migrations import features_for
 from klondike_env import CONCEDE
 from release.stored import digest
 
@@ -38,7 +38,7 @@ def observations_of(env_id, passes, games=48, steps=120):
 def feature_columns():
     """By field, its value in every position."""
     observations = np.concatenate([observations_of(*game) for game in GAMES])
-    features = features_of(observations, version=1)
+    features = features_for(1)(observations)
     columns = {f"card set {index}": features["card_sets"][:, index] for index in range(50)}
     columns |= {f"fact {index}": features["facts"] >> index & 1 for index in range(44)}
     in_use = np.arange(24) < features["ordered"][:, None]

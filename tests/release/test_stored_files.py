@@ -1,4 +1,4 @@
-"""What users stored with release 0.1.0 opens, plays the same moves, reports and resumes."""
+"""What users stored with a release opens, plays the same moves, reports and resumes."""
 
 import json
 import shutil
@@ -6,23 +6,24 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
-from klondike_agents import load
-from klondike_env import Game, deal_set
+from klondike_agents.network.weights import Weights
 from klondike_env.sb3 import KlondikeVecEnv
-from klondike_training import CardPolicy, evaluate, load_results, solve_deals
-from klondike_training.replay.rows import from_row
+from klondike_training import CardPolicy, Run, evaluate, load_results, solve_deals
+from klondike_training.replays.playthrough import from_row
+from klondike_training.report.comparison import compare
 from processes import run_klondike
-from release.stored import COMMANDS, PLAYERS, STORED, game_digests, recorded
+from release.stored import DATA, RELEASES, game_digests, recorded
 
 MOST_TURNED_GAMES = 2  # of 20: a processor that rounds differently may turn a near tie
+each_release = pytest.mark.parametrize("release", RELEASES)
 
 
 @pytest.fixture(autouse=True)
-def in_a_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
+def in_a_copy(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(DATA / f"release-{release}", tmp_path / "stored"))
+    monkeypatch.setenv("COLUMNS", "200")
 
 
 def rows_of(file):
@@ -43,102 +44,134 @@ def interrupt(run, file, rows):
 def resume(capsys, run):
     """As the release told its users to: the same command, with `--resume`."""
     assert not is_finished(run)
-    ending = run_klondike(capsys, *COMMANDS[run].split(), "--jobs", 1, "--out", run, "--resume")
+    command = json.loads(Path("commands.json").read_text())[run]
+    return run_klondike(capsys, *command.split(), "--jobs", 1, "--out", run, "--resume")
+
+
+@pytest.mark.parametrize(
+    ("release", "player"), [(each, name) for each in RELEASES for name in recorded("moves", each)]
+)
+def test_stored_weights_play_the_same_moves(release, player):
+    then = recorded("moves", release)[player]
+    rules, games = (then["rules"], then["games"]) if isinstance(then, dict) else ({}, then)
+    now = game_digests(player, **rules)
+    if release == "0.1.0" and "value" in player:  # the same values, in today's larger search
+        assert evaluate(player, deals="validation:20", jobs=1).win_rate() >= 0.5
+    else:
+        assert sum(a != b for a, b in zip(now, games, strict=True)) <= MOST_TURNED_GAMES
+
+
+@pytest.mark.parametrize(
+    ("release", "run", "steps", "is_of_search"),
+    [
+        ("0.1.0", "ppo-run", 384, False),
+        ("0.1.0", "value-run", 400, True),
+        ("0.2.0", "ppo-run", 384, False),
+        ("0.2.0", "value-run", 400, False),
+        ("0.2.0", "search-run", 400, True),
+    ],
+)
+def test_a_training_run_goes_on_from_its_checkpoint(capsys, release, run, steps, is_of_search):
+    before, weights = (
+        pd.read_csv(f"{run}/progress.csv"),
+        Weights.read(Path(run, "last.safetensors")),
+    )
+    ending = resume(capsys, run)
     assert ending.status == 0, ending.err
     assert is_finished(run)
-
-
-@pytest.mark.parametrize("player", PLAYERS)
-def test_stored_weights_play_the_same_moves(player):
-    pairs = zip(game_digests(player), recorded("moves")[player], strict=True)
-    assert sum(now != released for now, released in pairs) <= MOST_TURNED_GAMES
-
-
-def test_stored_value_weights_look_ahead():
-    assert evaluate("value-draw3.safetensors:effort=1", deals="validation:4", jobs=1).win_rate() > 0
-
-
-@pytest.mark.parametrize(("run", "steps"), [("ppo-run", 384), ("value-run", 400)])
-def test_a_training_run_goes_on_from_its_checkpoint(capsys, run, steps):
-    before, weights = pd.read_csv(f"{run}/progress.csv"), load_file(f"{run}/last.safetensors")
-    resume(capsys, run)
+    assert ("search trainer is gone" in ending.err) == is_of_search
     curve = pd.read_csv(f"{run}/progress.csv")
     kept = ["steps", "seconds", "win_rate"]
     assert curve[kept].head(len(before)).to_dict("list") == before[kept].to_dict("list")
     assert curve["steps"].is_unique
     assert curve["steps"].iloc[-1] >= steps
-    trained = load_file(f"{run}/last.safetensors")
-    assert {x.tobytes() for x in trained.values()} != {x.tobytes() for x in weights.values()}
-    assert evaluate(run, deals="validation:20", jobs=1).win_rate() >= 0.2
+    trained = Weights.read(Path(run, "last.safetensors"))
+    assert 0 < abs(trained.arrays["set_embeddings"] - weights.arrays["set_embeddings"]).max() < 0.3
 
 
-def test_an_evaluation_opens_whole_and_its_games_replay():
+@each_release
+def test_an_evaluation_opens_whole_and_its_games_replay(release):
     results, rows = load_results("evaluation"), rows_of("evaluation/games.jsonl")
     assert results.finished
-    assert len(results.games) == len(rows) == 8
+    assert len(results.games) == len(rows) >= 8
     for row in rows:
         assert results.row(row["agent"], row["deal"]).items() >= row.items()
-        game = Game.deal(row["deal"], results.rules)
-        for move in row["moves"].split():
-            game.play(move)
+        game = from_row(results.row(row["agent"], row["deal"])).game
         assert (game.won, game.score) == (row["won"], row["score"])
 
 
-def test_an_evaluation_resumes(capsys):
+@each_release
+def test_an_evaluation_resumes(capsys, release):
     whole = load_results("evaluation").games
     interrupt("evaluation", "games.jsonl", rows=2)
-    resume(capsys, "evaluation")
+    ending = resume(capsys, "evaluation")
+    assert ending.status == 0, ending.err
     games = load_results("evaluation").games
     assert games.head(2).equals(whole.head(2))
     assert games[["agent", "deal", "seed"]].equals(whole[["agent", "deal", "seed"]])
 
 
-def test_an_evaluation_resumes_with_the_players_that_began_it(capsys):
-    whole = load_results("shipped-evaluation").games
-    for rows in (2, 6):
-        interrupt("shipped-evaluation", "games.jsonl", rows)
-        resume(capsys, "shipped-evaluation")
-    games = load_results("shipped-evaluation").games
-    assert games[["agent", "deal"]].equals(whole[["agent", "deal"]])
-    assert (games["moves"] != whole["moves"]).sum() <= MOST_TURNED_GAMES
-    assert games["spec"].iloc[-1] == "lookahead:effort=1,release=0.1.0"
+@pytest.mark.parametrize(
+    ("release", "run", "complaint"),
+    [
+        ("0.1.0", "shipped-evaluation", "ppo is not the agent that began it"),
+        ("0.1.0", "vegas-evaluation", "mask_version = 1, not 2"),
+    ],
+)
+def test_games_that_would_go_otherwise_today_are_kept_and_not_added_to(capsys, run, complaint):
+    interrupt(run, "games.jsonl", rows=3)
+    before = {file: file.read_bytes() for file in Path(run).glob("[!.]*")}
+    assert complaint in resume(capsys, run).error
+    assert before == {file: file.read_bytes() for file in before}
+    assert len(load_results(run).games) == 3
 
 
-@pytest.mark.parametrize("player", ["ppo", "value"])
-def test_a_released_players_game_is_replayed_with_its_own_rankings(player):
-    results = load_results("shipped-evaluation")
-    games = [from_row(results.row(player, deal)) for deal in deal_set("validation")[:4]]
-    assert sum(not game.decisions for game in games) <= 1
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_rows_with_another_mask_are_not_pooled_with_todays(release):
+    today = evaluate("expert", draw=1, passes=1, deals="validation:4")
+    assert len(compare([load_results("vegas-evaluation"), today])) == 2
+    today = evaluate("expert", deals="validation:4")
+    assert len(compare([load_results("evaluation"), today])) == 1
 
 
-def test_only_a_release_that_is_kept_can_be_asked_for():
-    with pytest.raises(ValueError, match=r"release must be .*0\.1\.0"):
-        load("value:release=0.0.9")
-    with pytest.raises(ValueError, match="cannot play with passes=3"):
-        load("value", passes=3, release="0.1.0")
-
-
-def test_a_solve_run_opens_and_resumes(capsys):
+@each_release
+def test_a_solve_run_opens_and_resumes(capsys, release):
     rows = sorted(rows_of("solve-run/verdicts.jsonl"), key=lambda row: row["deal"])
     first = rows_of("solve-run/verdicts.jsonl")[0]
     interrupt("solve-run", "verdicts.jsonl", rows=3)
-    resume(capsys, "solve-run")
+    assert resume(capsys, "solve-run").status == 0
     verdicts = solve_deals("validation:6", seconds=None, nodes=20000, out="solve-run", resume=True)
     assert verdicts.set_index("deal")["seconds"][first["deal"]] == first["seconds"]
     for row, verdict in zip(rows, verdicts["verdict"], strict=True):
         assert row["verdict"] in (verdict, "unknown")
 
 
-def test_an_sb3_model_opens_and_learns_on():
-    model = MaskablePPO.load("card-policy.zip", KlondikeVecEnv("KlondikePlanning-Draw3-v0", 2))
+@pytest.mark.parametrize(
+    ("release", "file", "env_id"),
+    [
+        ("0.1.0", "card-policy.zip", "KlondikePlanning-Draw3-v0"),
+        ("0.2.0", "sb3-run/best.zip", "Klondike-Draw1-v0"),
+    ],
+)
+def test_an_sb3_model_opens_and_learns_on(file, env_id):
+    model = MaskablePPO.load(file, KlondikeVecEnv(env_id, 2))
     assert isinstance(model.policy, CardPolicy)
     assert model.policy.optimizer.state
-    assert model.learn(64, reset_num_timesteps=False).num_timesteps == 128
+    before = model.num_timesteps
+    assert model.learn(1, reset_num_timesteps=False).num_timesteps > before
 
 
-def test_the_runs_make_a_report(capsys):
-    ending = run_klondike(capsys, "report", "evaluation", "ppo-run", "value-run")
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_the_run_of_a_users_own_loop_goes_on(release):
+    with Run("own-run", draw=1, deals=4, seed=0, resume=True) as run:
+        run.validate("expert", 20)
+    assert [(point["steps"], point.get("=odd")) for point in run.curve] == [(10, 1), (20, None)]
+
+
+@each_release
+def test_the_runs_make_a_report(capsys, release):
+    ending = run_klondike(capsys, "report", ".")
     assert ending.status == 0, ending.err
     page = Path("report.html").read_text()
-    for name in ("tactics", "ppo-draw3.safetensors", "ppo-run", "value-run"):
+    for name in ("effort=", "ppo-run", "value-run"):
         assert name in page

@@ -1,12 +1,19 @@
 import shutil
+import sys
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
+from klondike_agents import load
+from klondike_agents.learned.shipped import SHIPPED
+from klondike_agents.network.weights import Weights
 from klondike_env import Game
 from klondike_training import evaluate, load_results, replay
-from klondike_training.replay.rows import from_row
+from klondike_training.replays.playthrough import from_row
 from processes import run_klondike
 
 FIXED_POLICY = Path(__file__).parents[1] / "data" / "release-0.1.0" / "ppo-draw3.safetensors"
@@ -65,18 +72,53 @@ def test_a_run_has_rankings_from_any_folder(out, tmp_path, monkeypatch):
     assert "the weights mine are not where" in from_row(results.row("mine", 7)).why_unranked
 
 
+OWN_CODE = """
+import pathlib, torch
+pathlib.Path("imported").touch()
+def act(observation, mask):
+    return mask.argmax()
+class Net(torch.nn.Linear):
+    def __init__(self):
+        super().__init__(60, 1)
+    def forward(self, features):
+        return super().forward(features.facts)
+"""
+
+
 @pytest.mark.parametrize(
-    "spec", ["mine:act", "mine.py:act", "model.zip", f"{FIXED_POLICY}:definition=mine.py:Net"]
+    "spec",
+    ["foreign:act", "foreign.py:act", "own.safetensors", "ours.safetensors:network=foreign.py:Net"],
 )
 def test_a_row_never_loads_code(row, spec, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("klondike_agents.loading.load_model", pytest.fail)
-    (tmp_path / "mine.py").write_text("open('imported', 'w').close()")
-    (tmp_path / "model.zip").touch()
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    Path("foreign.py").write_text(OWN_CODE)
+    ours = Weights.read(SHIPPED / "value-draw3.safetensors")
+    own = replace(ours, architecture="foreign:Net", sizes={}, arrays={"bias": np.zeros(1, "f")})
+    Path("ours.safetensors").write_bytes(ours.to_bytes())
+    Path("own.safetensors").write_bytes(own.to_bytes())
+
     playthrough = from_row(row | {"spec": spec})
     assert playthrough.game.moves == row["moves"].split()
     assert "never runs your code" in playthrough.why_unranked
-    assert not (tmp_path / "imported").exists()
+    assert not Path("imported").exists()
+
+    with suppress(ValueError):  # the same spec does run it when the user names it
+        load(spec)
+    assert sys.modules.pop("foreign")
+    assert Path("imported").exists()
+
+
+def test_a_row_never_opens_a_zip(row, tmp_path, monkeypatch):
+    opened, spec = [], str(tmp_path / "model.zip")
+    monkeypatch.setattr(
+        "klondike_agents.loading.load_model", lambda file: opened.append(file) or load("expert")
+    )
+    Path(spec).touch()
+    from_row(row | {"spec": spec})
+    assert not opened
+    load(spec)
+    assert opened
 
 
 def test_a_game_with_no_moves_can_be_saved(tmp_path):
@@ -107,7 +149,6 @@ def test_a_gif_tells_long_names_apart(tmp_path):
         ([], {}, "one player or two, not 0"),
         (["expert"], {}, "needs a deal"),
         (["nobody"], {"deal": 1}, "unknown agent 'nobody'"),
-        (["expert"], {"deal": 1, "drew": 1}, "unknown rule 'drew'"),
         ([{"deal": 7, "draw": 3}], {}, "the row has no 'moves'"),
         ([{"deal": 7, "draw": 3, "moves": "KS-up"}], {}, "do not fit deal 7"),
         ([{"deal": n, "draw": 3, "moves": ""} for n in (1, 2)], {}, "the same deal"),

@@ -10,7 +10,7 @@ import klondike_training as kt
 from klondike_agents.solver import shipped_verdict
 from klondike_env import deal_set
 from klondike_training.pages.short_names import short_names
-from klondike_training.report.highlights import highlights
+from klondike_training.report.page import highlights
 from klondike_training.report.sources import Sources
 from klondike_training.runs.curve_file import read_curve
 from processes import run_klondike

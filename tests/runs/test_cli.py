@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from klondike_agents.registry import AGENTS
+from klondike_agents.specs import AGENTS
 from klondike_env import Game
 from klondike_training.cli import main
 from klondike_training.runs.progress import progress_bar
@@ -46,6 +46,14 @@ def test_an_error_of_the_system_is_one_line(tmp_path, capsys):
             MemoryError("Unable to allocate 9 TiB and data type int8"),
             "error: out of memory (Unable to allocate 9 TiB)",
         ),
+        (
+            RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB."),
+            "error: out of memory (Unable",
+        ),
+        (
+            RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried"),
+            "error: out of memory",
+        ),
         (ValueError("cause " + "x" * 100_000), "error: cause xxx"),
     ],
 )
@@ -59,7 +67,7 @@ def test_an_error_is_one_short_line(monkeypatch, capsys, error, start):
     assert len(line) < 1100
 
 
-def test_a_pipe_without_suit_symbols_gets_letters(monkeypatch, tmp_path):
+def test_a_pipe_on_windows_gets_the_suit_symbols(monkeypatch, tmp_path):
     path = tmp_path / "position.txt"
     path.write_text(Game.deal(0).to_text(reveal=False))
     pipe = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", write_through=True)
@@ -67,7 +75,7 @@ def test_a_pipe_without_suit_symbols_gets_letters(monkeypatch, tmp_path):
     with pytest.raises(SystemExit) as ending:
         main(["hint", str(path), "--agent", "expert"])
     assert ending.value.code == 0
-    assert b" QC   ####" in pipe.buffer.getvalue()
+    assert " Q♣ " in pipe.buffer.getvalue().decode()
 
 
 @pytest.mark.filterwarnings("error")

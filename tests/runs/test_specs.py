@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from klondike_env import Game, deck_of
-from klondike_training.runs.specs import parse_deals, start_game
+from klondike_training.runs.deal_lists import parse_deals, start_game
 
 
 @pytest.mark.parametrize(
@@ -54,9 +54,9 @@ def test_a_deck_starts_the_same_game_as_its_number():
     assert start_game(deck, draw=1).to_text() == Game.deal(7, draw=1).to_text()
 
 
-def test_a_bare_deck_is_not_taken_for_52_deals_in_silence():
-    with pytest.warns(UserWarning, match=r"pass \[deck\]"):
-        assert len(parse_deals(deck_of(7))) == 52
+def test_a_bare_deck_is_not_taken_for_52_deals():
+    with pytest.raises(ValueError, match=r"pass \[deck\]"):
+        parse_deals(deck_of(7))
 
 
 def test_the_digest_follows_the_deals_and_not_their_spelling():

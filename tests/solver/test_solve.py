@@ -67,9 +67,8 @@ def test_a_search_keeps_to_its_memory():
 @pytest.mark.parametrize(
     ("game", "options", "message"),
     [
-        (0, {"passes": 3}, "needs unlimited passes, not passes=3"),
+        (0, {"passes": 3}, "needs unlimited passes.*, not passes=3"),
         (0, {"split_runs": False}, "not split_runs=False"),
-        (0, {"draws": 1}, "unknown rule 'draws'"),
         (0, {"seconds": 0}, "seconds must be a number above 0"),
         (0, {"seconds": float("nan")}, "seconds must be a number above 0"),
         (0, {"nodes": 0}, "nodes must be an integer"),

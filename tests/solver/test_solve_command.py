@@ -77,7 +77,7 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, capsys, op
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_run_stopped_in_a_long_search_keeps_the_finished_rows(tmp_path, unbroken, stop):
-    options = ["--deals", f"0,{HARD_DEAL},2", "--seconds", 600, "--jobs", 1, "--out", tmp_path]
+    options = ["--deals", f"0,2,{HARD_DEAL}", "--seconds", 600, "--jobs", 1, "--out", tmp_path]
     with started_klondike("solve", *options) as process:
         wait_until(lambda: count_lines(tmp_path / "verdicts.jsonl") == 2)
         process.send_signal(stop)

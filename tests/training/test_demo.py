@@ -1,6 +1,6 @@
 import shutil
 
-from klondike_training import evaluate, load_results
+from klondike_training import load_results
 from processes import run_klondike
 
 
@@ -18,20 +18,10 @@ def test_the_demo_trains_compares_reports_and_resumes(tmp_path, capsys):
     assert "ppo, just trained" in (tmp_path / "report.html").read_text()
     assert "already holds a run" in run_klondike(capsys, *command).error
 
-    # As release 0.1.0 left it when it was stopped after draw-1, with no value among its agents.
-    older = tmp_path / "evaluate-draw1"
-    agents = {label: label for label in load_results(older).games["agent"]}
-    agents["ppo, just trained"] = str(tmp_path / "train-draw1")
-    del agents["value, just trained"]
-    for draw in (1, 3):
-        shutil.rmtree(tmp_path / f"evaluate-draw{draw}")
-    evaluate(agents, draw=1, deals="3,7", out=older)
-    ending = run_klondike(capsys, *command, "--resume")
-    assert ending.status == 0
-    assert (ending.out.count("ppo, just trained"), ending.out.count("value, just trained")) == (
-        2,
-        1,
-    )
+    games = load_results(tmp_path / "evaluate-draw3").games
+    shutil.rmtree(tmp_path / "evaluate-draw3")
+    assert run_klondike(capsys, *command, "--resume").status == 0
+    assert load_results(tmp_path / "evaluate-draw3").games["moves"].equals(games["moves"])
 
 
 def test_a_device_that_does_not_work_is_refused_before_anything_is_written(tmp_path, capsys):

@@ -7,7 +7,11 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from klondike_agents import load
+from klondike_agents.network.features import features_of
+from klondike_agents.network.pytorch.modules import SmallNetwork, WideNetwork
+from klondike_agents.network.pytorch.running import pack, unpack
 from klondike_agents.network.weights import Weights
+from klondike_env import Game
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import CardPolicy, evaluate
 from klondike_training.train.devices import pick_device
@@ -119,3 +123,40 @@ def test_auto_passes_over_a_card_that_is_counted_but_cannot_run(monkeypatch, cap
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert pick_device("auto").type == "cpu"
     assert "Training on the CPU" in capsys.readouterr().err
+
+
+class Tied(torch.nn.Sequential):
+    def __init__(self):
+        super().__init__(*[torch.nn.Linear(60, 60)] * 2, torch.nn.Dropout(), torch.nn.Linear(60, 1))
+
+    def forward(self, features):
+        return super().forward(features.facts)
+
+
+def test_a_network_with_shared_layers_and_dropout_repeats_on_any_threads_and_resumes(tmp_path):
+    def train(name, **keywords):
+        return last_weights(
+            small_run("afterstates", tmp_path / name, network=Tied, **QUICK | keywords)
+        )
+
+    one = train("one", jobs=1, steps=1000)
+    assert one == train("three", jobs=3, steps=1000)
+    assert one != train("one", steps=1200, resume=True)
+
+
+def test_a_cluster_gets_a_users_network_without_its_file(own_file, dask_cluster):
+    how = QUICK | {"network": "my_net.py:Net"}
+    far = small_run("afterstates", "far", cluster=dask_cluster.address, **how)
+    assert last_weights(far) == last_weights(small_run("afterstates", "near", **how))
+    assert evaluate(far, draw=1, deals=[0], cluster=dask_cluster.address).finished
+
+
+@pytest.mark.parametrize(
+    "network", [SmallNetwork(True, 1), WideNetwork(True, 1, 64)], ids=["small", "wide"]
+)
+def test_the_heads_stay_in_float32_under_autocast(network):
+    features = unpack(pack(features_of(Game.deal(0).observation(planning=True)[None])))
+    with torch.autocast("cpu", torch.bfloat16):
+        values, logits = network(features)
+    assert values.dtype == logits.dtype == torch.float32
+    assert not torch.equal(values, values.bfloat16().float())

@@ -9,7 +9,7 @@ import pytest
 
 from klondike_agents.learned.shipped import SHIPPED
 from klondike_training.runs.folder import read_run
-from klondike_training.train import ppo_sb3, run_logger
+from klondike_training.train import ppo, training
 from release.stored import STORED
 from small_runs import last_weights, small_run
 
@@ -82,7 +82,7 @@ def test_a_run_that_was_killed_before_its_first_checkpoint_starts_again(tmp_path
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(run_logger, "save_checkpoint", killed)
+        patch.setattr(training, "save_checkpoint", killed)
         train(tmp_path)
     assert list(pd.read_csv(train(tmp_path, resume=True) / "progress.csv")["steps"]) == [128, 256]
 
@@ -93,7 +93,7 @@ def test_a_resume_that_diverges_leaves_the_run_finished_and_whole(run, monkeypat
         return {}
 
     before = {name: (run / name).read_bytes() for name in [*FILES, "progress.csv", "run.json"]}
-    monkeypatch.setattr(ppo_sb3, "improve", diverge)
+    monkeypatch.setattr(ppo, "improve", diverge)
     with pytest.raises(ValueError, match="diverged by step 384"):
         train(run, resume=True, steps=512)
     assert before == {name: (run / name).read_bytes() for name in before}

@@ -3,33 +3,16 @@
 import numpy as np
 import pytest
 
-from klondike_training.train import afterstate_games, self_play
-from klondike_training.train.ppo_rollouts import generalised_advantages, sample
-
-
-@pytest.mark.parametrize(
-    ("td_lambda", "returns"),
-    [
-        (0.0, [0.5, 0.6]),
-        (0.5, [0.5 + 0.5 * (0.8 - 0.4), 0.6 + 0.5 * (1 - 0.6)]),
-        (1.0, [1.0, 1.0]),  # the first would be 1.1, since its best leaf was passed over
-    ],
-)
-def test_a_leaf_learns_from_the_next_decision_and_the_way_to_it_from_its_own(td_lambda, returns):
-    player, samples = self_play.Player.new(), self_play.Sample.array(4)
-    player.best[:3], player.chosen[:2] = [0.5, 0.6, 1], [0.4, 0.6]
-    samples["decision"], samples["is_leaf"] = [0, 0, 1, 1], [False, True, False, True]
-    self_play.write_targets(player, 2, td_lambda, samples)
-    first, second = returns
-    assert samples["target"] == pytest.approx([first, second, second, 1])
+from klondike_training.train import self_play
+from klondike_training.train.ppo_threaded import generalised_advantages, sample
 
 
 def afterstate_targets(td_lambda, **columns):
-    decisions = afterstate_games.Decision.array(len(columns["best"]))
+    decisions = self_play.Decision.array(len(columns["best"]))
     for name, column in columns.items():
         decisions[name] = column
     targets = np.full((len(decisions) - 1, 1), np.nan, np.float32)
-    afterstate_games.write_targets(decisions.reshape(-1, 1), td_lambda, targets)
+    self_play.write_targets(decisions.reshape(-1, 1), td_lambda, targets)
     return targets[:, 0]
 
 

@@ -127,7 +127,7 @@ def test_a_curve_that_is_open_in_a_spreadsheet_stops_nothing(tmp_path, monkeypat
     ("keywords", "complaint"),
     [
         ({"metric": "loss"}, "metric must be one of"),
-        ({"planning": True, "passes": 3}, "in the planning game, passes"),
+        ({"planning": True, "passes": 3}, "the planning game needs unlimited passes"),
         ({"observation": "sound"}, "observation must be one of"),
         ({"deals": 0}, "deals must be an integer"),
         ({"save": "best.pt"}, "save must be a function"),

@@ -76,12 +76,6 @@ def test_the_policy_learns_to_beat_random_planning_moves(tmp_path, algorithm, te
     assert ("lesson_loss" in pd.read_csv(tmp_path / "progress.csv")) == bool(teacher)
 
 
-def test_self_play_lowers_the_loss(tmp_path):
-    small_run("search", tmp_path, steps=6000, task_steps=128)
-    loss = pd.read_csv(tmp_path / "progress.csv")["loss"]
-    assert loss.iloc[-1] < loss.iloc[0]
-
-
 def test_a_value_learns_from_afterstates_to_beat_a_heuristic(tmp_path):
     train_value(tmp_path, draw=1, steps=30_000, games=64, batch_size=128, validation_deals=1)
     agents = [f"{tmp_path}/last.safetensors", "greedy"]
@@ -112,18 +106,17 @@ def test_ppo_trains_at_the_table_for_vegas(tmp_path):
         evaluate(str(tmp_path), deals="0:4")
 
 
-@pytest.mark.parametrize("train", ["afterstates", "search"])
 @pytest.mark.parametrize("folder", [SHIPPED, STORED], ids=["shipped", "released"])
-def test_self_play_can_start_from_the_other_draws_weights(tmp_path, train, folder):
+def test_self_play_can_start_from_the_other_draws_weights(tmp_path, folder):
     start = folder / "value-draw3.safetensors"
-    small_run(train, tmp_path, draw=1, start_from=start, learning_rate=0)
+    small_run("afterstates", tmp_path, draw=1, start_from=start, learning_rate=0)
     trained = last_weights(tmp_path)
     for name, array in Weights.read(start).arrays.items():
-        assert trained[name].rstrip(b"\0") == array.tobytes().rstrip(b"\0")  # new rows are zeros
+        assert trained[name] == array.tobytes()
 
 
-@pytest.mark.parametrize("train", ["afterstates", "search"])
-def test_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path, dask_cluster, train):
+def test_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path, dask_cluster):
+    train = "afterstates"
     local, spread = small_run(train, tmp_path / "local", steps=1500), tmp_path / "spread"
     with dask_cluster.killing_a_worker(when=(spread / "progress.csv").exists):
         small_run(train, spread, steps=1500, cluster=dask_cluster.address)
@@ -172,17 +165,17 @@ def test_a_damaged_checkpoint_is_refused(tmp_path):
         ("ppo --reward fame", "'progress', 'win'"),
         ("ppo --steps 0", "steps must be an integer from 1"),
         ("ppo --set speed=1", "unknown setting 'speed'; choose from"),
-        ("ppo --set epochs", "--set takes NAME=VALUE"),
+        ("ppo --set epochs", "an option is NAME=VALUE"),
         ("ppo --set epochs=two", "epochs must be an integer"),
         ("ppo --set start_from=3", "start_from must be a path"),
         ("ppo --set reward=3", "reward must be one of"),
-        ("ppo --set algorithm=3", "algorithm must be one of sb3, threaded"),
+        ("ppo --set algorithm=3", "algorithm must be one of 'sb3', 'threaded'"),
         ("ppo --set width=128", "the small network has no width"),
         ("ppo --network wide --set width=100", "width must be a multiple of 64"),
         ("ppo --network tall", "unknown network 'tall'"),
         ("ppo --set network=3", "a network is an nn.Module"),
         ("value --set layers=9", "1 to 8 layers"),
-        ("value --set tasks=2 --passes 3", "algorithm=search is for"),
+        ("value --set margin=0.5", "unknown setting 'margin'"),
         ("ppo --device abacus", "no device 'abacus'"),
         ("ppo --jobs 0", "jobs must be"),
         ("value --minutes -1", "minutes must be above 0"),

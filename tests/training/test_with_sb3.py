@@ -7,7 +7,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import configure
 
-from klondike_agents.network.pytorch.inputs import WORDS
+from klondike_agents.network.pytorch.running import WORDS
 from klondike_training import CardPolicy, ValidationCallback, evaluate
 from klondike_training.runs.folder import read_run
 
@@ -59,10 +59,14 @@ def test_a_new_callback_resumes_the_run_of_one_that_was_interrupted(tmp_path):
     assert read_run(tmp_path)["agent_observation"] == "cards"
 
 
-def test_validating_under_other_rules_than_the_trainings_gets_a_warning():
-    model = MaskablePPO("MlpPolicy", gym.make(ENV_ID, worry_back=False), n_steps=64, n_epochs=1)
-    with pytest.warns(UserWarning, match="trains with .*worry_back=False.*validated with draw=1:"):
-        model.learn(1, ValidationCallback(ENV_ID, deals=1))
+def test_validation_plays_the_game_of_the_training_and_for_its_stakes(tmp_path):
+    env = gym.make(ENV_ID.replace("Planning", ""), passes=3, repeats="allow")
+    model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1)
+    model.learn(1, ValidationCallback(ENV_ID.replace("Planning", ""), deals=1, folder=tmp_path))
+    info = read_run(tmp_path)
+    assert (info["rules"]["passes"], info["repeats"], info["metric"]) == (3, "allow", "vegas_score")
+    with pytest.raises(ValueError, match="trained for draw=1"):
+        evaluate(tmp_path, deals=[0])
 
 
 def test_the_card_policy_predicts_within_the_mask_and_survives_saving(tmp_path):

@@ -1,108 +1,68 @@
 """Training, evaluation, reports and the `klondike` command."""
 
-import sys
 from contextlib import nullcontext
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from klondike_training.evaluation.demonstrations import Demonstrations, demonstrations
-    from klondike_training.evaluation.results import Results, load_results, print_results
-    from klondike_training.evaluation.run import evaluate
-    from klondike_training.play.advice import Advice, hint
-    from klondike_training.play.terminal_game import play
-    from klondike_training.replay.replays import Replay, replay
-    from klondike_training.report.page import write_report
-    from klondike_training.report.plots import (
-        plot_cards_left,
-        plot_differences,
-        plot_endings,
-        plot_learning_curves,
-        plot_scores,
-        plot_win_rates,
-    )
-    from klondike_training.solving.run import solve_deals
-    from klondike_training.train.callbacks import ValidationCallback
-    from klondike_training.train.card_policy import CardPolicy
-    from klondike_training.train.ppo import train_ppo
-    from klondike_training.train.run import Run
-    from klondike_training.train.value import train_value
+    from .evaluation.demonstrations import Demonstrations as Demonstrations
+    from .evaluation.demonstrations import demonstrations as demonstrations
+    from .evaluation.results import Results as Results
+    from .evaluation.results import load_results as load_results
+    from .evaluation.results import print_results as print_results
+    from .evaluation.run import evaluate as evaluate
+    from .replays.replays import Replay as Replay
+    from .replays.replays import replay as replay
+    from .report.page import write_report as write_report
+    from .report.plots import plot_cards_left as plot_cards_left
+    from .report.plots import plot_differences as plot_differences
+    from .report.plots import plot_endings as plot_endings
+    from .report.plots import plot_learning_curves as plot_learning_curves
+    from .report.plots import plot_scores as plot_scores
+    from .report.plots import plot_win_rates as plot_win_rates
+    from .solving import solve_deals as solve_deals
+    from .terminal.advice import Advice as Advice
+    from .terminal.advice import hint as hint
+    from .terminal.terminal_game import play as play
+    from .tracking.callbacks import ValidationCallback as ValidationCallback
+    from .tracking.run import Run as Run
+    from .train.card_policy import CardPolicy as CardPolicy
+    from .train.ppo import train_ppo as train_ppo
+    from .train.value import train_value as train_value
 
-__all__ = [
-    "Advice",
-    "CardPolicy",
-    "Demonstrations",
-    "Replay",
-    "Results",
-    "Run",
-    "ValidationCallback",
-    "demonstrations",
-    "evaluate",
-    "hint",
-    "load_results",
-    "play",
-    "plot_cards_left",
-    "plot_differences",
-    "plot_endings",
-    "plot_learning_curves",
-    "plot_scores",
-    "plot_win_rates",
-    "print_results",
-    "replay",
-    "solve_deals",
-    "train_ppo",
-    "train_value",
-    "write_report",
-]
 
 # Each is imported on first use, so that `klondike --help` needs neither Numba nor torch.
 _MODULES = {
     "Demonstrations": "evaluation.demonstrations",
     "demonstrations": "evaluation.demonstrations",
-    "Results": "evaluation.results",
+    **dict.fromkeys(("Results", "load_results", "print_results"), "evaluation.results"),
     "evaluate": "evaluation.run",
-    "load_results": "evaluation.results",
-    "solve_deals": "solving.run",
-    "Run": "train.run",
+    "Replay": "replays.replays",
+    "replay": "replays.replays",
+    "write_report": "report.page",
+    **dict.fromkeys(("plot_cards_left", "plot_differences", "plot_endings"), "report.plots"),
+    **dict.fromkeys(("plot_learning_curves", "plot_scores", "plot_win_rates"), "report.plots"),
+    "solve_deals": "solving",
+    "Advice": "terminal.advice",
+    "hint": "terminal.advice",
+    "play": "terminal.terminal_game",
+    "ValidationCallback": "tracking.callbacks",
+    "Run": "tracking.run",
     "CardPolicy": "train.card_policy",
-    "ValidationCallback": "train.callbacks",
     "train_ppo": "train.ppo",
     "train_value": "train.value",
-    "print_results": "evaluation.results",
-    "Advice": "play.advice",
-    "hint": "play.advice",
-    "plot_cards_left": "report.plots",
-    "plot_differences": "report.plots",
-    "plot_endings": "report.plots",
-    "plot_learning_curves": "report.plots",
-    "plot_scores": "report.plots",
-    "plot_win_rates": "report.plots",
-    "Replay": "replay.replays",
-    "replay": "replay.replays",
-    "write_report": "report.page",
-    "play": "play.terminal_game",
 }
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from klondike_env.extras import needs_extra
+    from klondike_env.checks import needs_extra
 
-    with needs_extra("train") if _MODULES[name].startswith("train.") else nullcontext():
+    with needs_extra("train") if _MODULES[name].startswith(("train", "track")) else nullcontext():
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
     return __all__
-
-
-class _Package(ModuleType):
-    def __setattr__(self, name: str, value: object) -> None:
-        """Importing the folder `play` or `replay` must not replace the function of that name."""
-        if not (name in _MODULES and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-
-sys.modules[__name__].__class__ = _Package

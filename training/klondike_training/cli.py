@@ -1,29 +1,19 @@
 """The `klondike` command."""
 
-import codecs
 import io
 import os
+import re
 import sys
 import warnings
+from importlib import metadata
 from typing import Annotated
 
 import typer
 
-from klondike_training.commands import (
-    benchmark,
-    demo,
-    evaluate,
-    hint,
-    play,
-    replay,
-    report,
-    solve,
-    train,
-)
+from .commands import demo, evaluate, play, solve, train, viewing
 
 _INTERRUPTED = 130  # the status after Ctrl-C
 _LONGEST_ERROR = 1000
-_STAND_INS = str.maketrans("♥♦♣♠░·", "HDCS#-")
 
 app = typer.Typer(
     help="Train, compare and watch Klondike players, and solve deals.",
@@ -35,41 +25,35 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.add_typer(train.app, name="train")
 app.command()(evaluate.evaluate)
-app.command()(benchmark.benchmark)
-app.command()(report.report)
-app.command()(replay.replay)
+app.command()(evaluate.benchmark)
+app.command()(viewing.report)
+app.command()(viewing.replay)
 app.command()(play.play)
-app.command()(hint.hint)
+app.command()(play.hint)
 app.command()(solve.solve)
 app.command()(solve.hindsight)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"klondike-env {version('klondike-env')}")
-        raise typer.Exit
-
-
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
-    pass
+    if version:
+        print(f"klondike-env {metadata.version('klondike-env')}")
+        raise typer.Exit
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends in one line; KLONDIKE_TRACEBACK=1 shows the traceback."""
-    _replace_what_cannot_be_encoded()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no suit symbols otherwise
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _print_warning
             app(arguments, prog_name="klondike")
-    except (ValueError, OSError, ImportError, MemoryError) as error:
-        if os.environ.get("KLONDIKE_TRACEBACK"):
+    except (ValueError, OSError, ImportError, MemoryError, RuntimeError) as error:
+        is_bug = isinstance(error, RuntimeError) and not _is_out_of_memory(error)
+        if is_bug or os.environ.get("KLONDIKE_TRACEBACK"):
             raise
         print(f"error: {_one_line(error)}", file=sys.stderr)
         sys.exit(1)
@@ -83,19 +67,6 @@ def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
-def _replace_what_cannot_be_encoded() -> None:
-    """A pipe on Windows is cp1252, which has no suit symbols. Standard error never raises."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        codecs.register_error("klondike", _in_ascii)
-        sys.stdout.reconfigure(errors="klondike")
-
-
-def _in_ascii(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    text = error.object[error.start : error.end]
-    return text.translate(_STAND_INS).encode("ascii", "replace").decode(), error.end
-
-
 def _exit_at_once() -> None:
     """Files are closed by now. Tearing down LLVM under a thread that compiles would crash."""
     sys.stdout.flush()
@@ -103,13 +74,21 @@ def _exit_at_once() -> None:
     os._exit(_INTERRUPTED)
 
 
+def _is_out_of_memory(error: Exception) -> bool:
+    """PyTorch says so in a RuntimeError."""
+    said = isinstance(error, RuntimeError) and re.search(
+        "out of memory|allocate memory", str(error)
+    )
+    return isinstance(error, MemoryError) or bool(said)
+
+
 def _one_line(error: Exception) -> str:
     text = str(error)
     if isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if isinstance(error, MemoryError):
-        size = text.partition(" and data type")[0]  # NumPy goes on to list a record's fields
-        cause = f" ({size})" if size else ""
+    if _is_out_of_memory(error):
+        size = re.search(r"allocate [\d.]+ \w+", text)
+        cause = f" (Unable to {size[0]})" if size else ""
         text = f"out of memory{cause}; try smaller settings, or fewer --jobs"
     text = " ".join(text.split())
     if len(text) > _LONGEST_ERROR:  # libraries and users' agents quote without limit

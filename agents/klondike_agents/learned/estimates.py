@@ -3,17 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from klondike_agents.learned.shipped import value_weights
-from klondike_agents.network.features import Features, write_features
-from klondike_agents.network.inference import build_network
-from klondike_agents.search.expectimax import shuffle_cards
-from klondike_agents.search.position import Layout, is_won, read_state, unseen_cards
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Records
+from klondike_env.encoders.decoding import read_views
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.state import UNLIMITED, State
-from klondike_env.observation import read_views
 from klondike_env.rules import read_rules
+from ..compact import Layout, is_won, read_state, unseen_cards
+from ..network.features import Features, write_features
+from ..search.choosing import shuffle_cards
+from .shipped import value_weights
 
 _STOCKS = 16  # that stand for one with unseen cards
 
@@ -49,7 +48,7 @@ def _estimate(views: Records) -> Floats:
     _describe(
         views.repeat(counts), shuffles, Layout.array(1), np.empty(CARDS, np.int8), features, won
     )
-    values, _ = build_network(value_weights(read_rules(views[0])))(features)
+    values, _ = value_weights(read_rules(views[0])).network()(features)
     chances = np.where(won, 1, 1 / (1 + np.exp(-values)))
     return (np.add.reduceat(chances, starts) / counts).astype(np.float32)
 

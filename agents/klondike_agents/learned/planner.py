@@ -1,21 +1,23 @@
 """`value` and `lookahead`: choose a line up to the next card to be turned, and follow it."""
 
+import os
 from typing import Any, cast
 
 import numpy as np
 
-from klondike_agents.inputs import InputCheck
-from klondike_agents.interface import BatchedAgent, Policy, RankedMove, batch_of_one
-from klondike_agents.learned.effort import MOST_EFFORT, effort_at
-from klondike_agents.network.architectures import compiled_class
-from klondike_agents.network.inference import Network, build_network
-from klondike_agents.network.weights import Weights
-from klondike_agents.search.searcher import Plan, Searcher
+from klondike_env import CONCEDE, DRAW, Bools, Floats, Int64s, Rules, move_text
 from klondike_env.checks import check_integer
-from klondike_env.compiler.records import Bools, Floats, Int64s
-from klondike_env.engine.actions import CONCEDE
-from klondike_env.notation import move_text
-from klondike_env.rules import Rules
+from klondike_env.encoders.features import AT
+from ..inputs import InputCheck
+from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one
+from ..network.weights import Weights, compiled_class, digest_arrays
+from ..search.best_first import Budget
+from ..search.choosing import Effort
+from ..search.searcher import Plan, Searcher
+
+DEFAULT_EFFORT = 4
+MOST_EFFORT = 64
+_NEGLIGIBLE = 0.001
 
 
 class Planner(BatchedAgent):
@@ -27,30 +29,33 @@ class Planner(BatchedAgent):
     def __init__(
         self, weights: Weights, effort: int, definition: Any = None, second: Weights | None = None
     ) -> None:
-        self.weights, self.draw, self._definition = weights, weights.rules.draw, definition
+        self.weights, self.draw = weights, weights.rules.draw
+        self._definition, self._for_dollars = definition, weights.objective == "vegas"
         self._planning_rules, self._second = weights.rules, second
         level = check_integer("effort", effort, 0, MOST_EFFORT)
-        self.effort = effort_at(level, weights)
+        self.effort = (_effort_for_dollars if self._for_dollars else _effort_for_wins)(level)
         self.name, self.batch_size = ("lookahead", 1) if effort else ("value", 16)
         if not (effort or compiled_class(weights.architecture)):
             self.batch_size = 128  # torch pays only for larger batches
-        self._networks()  # so that a missing definition shows now
+        weights.network(definition)  # so that a definition that does not fit shows now
 
     def check_rules(self, rules: Rules) -> None:
         self.weights.check_rules(rules, self.name)
 
     def start(self, seeds: Int64s) -> Policy:
         count = len(seeds)
-        return _Games(self.searcher(min(count, self.batch_size)), InputCheck(self, count), count)
+        return _PlannedGames(
+            self.searcher(min(count, self.batch_size)), InputCheck(self, count), count
+        )
 
     def searcher(self, capacity: int) -> Searcher:
-        network, second = self._networks()
-        for_dollars = self.weights.objective == "vegas"
-        return Searcher(network, self.effort, for_dollars, max(capacity, 1), second)
+        network = self.weights.network(self._definition)
+        second = self._second.network(self._second.own_definition()) if self._second else None
+        return Searcher(network, self.effort, self._for_dollars, max(capacity, 1), second)
 
-    def _networks(self) -> tuple[Network, Network | None]:
-        second = build_network(self._second) if self._second else None
-        return build_network(self.weights, self._definition), second
+    def weights_digest(self) -> str:
+        both = [self.weights, *filter(None, [self._second])]
+        return digest_arrays(each.arrays[name] for each in both for name in sorted(each.arrays))
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The move that it plays, then the others, each with the best line that it starts.
@@ -59,8 +64,8 @@ class Planner(BatchedAgent):
         a fresh search from it may end on a luckier estimate.
         """
         _, observations, (mask,) = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
-        games = cast(_Games, self._own_game or self.start(np.zeros(1, np.int64)))
-        with self._one_thread():
+        games = cast(_PlannedGames, self._own_game or self.start(np.zeros(1, np.int64)))
+        with games.check.lock:
             (played,) = games.plans_from([0], observations)
             first = np.setdiff1d(np.flatnonzero(mask[:CONCEDE]), played.actions[:1])
             others = games.searcher.best_plans(
@@ -71,21 +76,21 @@ class Planner(BatchedAgent):
 
     def _ranked(self, plan: Plan, ceiling: float) -> RankedMove:
         action, *rest = plan.actions or [CONCEDE]
-        unit = "dollars" if self.weights.objective == "vegas" else "win_chance"
+        unit = "dollars" if self._for_dollars else "win_chance"
         estimate: dict[str, Any] = {unit: min(plan.estimate, ceiling)}
         return RankedMove(action, move_text(action), line=tuple(map(move_text, rest)), **estimate)
 
 
-class _Games:
+class _PlannedGames:
     """The policy of a batch, which keeps what is left of each game's plan."""
 
     def __init__(self, searcher: Searcher, check: InputCheck, count: int) -> None:
-        self.searcher, self._check = searcher, check
+        self.searcher, self.check = searcher, check
         self._plans: list[Plan | None] = [None] * count
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
-        with self._check.lock:
-            games, observations, _ = self._check(games, observations, masks)
+        with self.check.lock:
+            games, observations, _ = self.check(games, observations, masks)
             plans = self.plans_from(games.tolist(), observations)
         for game, (actions, foreseen, estimate) in zip(games.tolist(), plans, strict=True):
             self._plans[game] = Plan(actions[1:], foreseen[1:], estimate)
@@ -103,3 +108,102 @@ class _Games:
         if plan and plan.actions and plan.observations[0].tobytes() == observation.tobytes():
             return plan
         return None
+
+
+def _effort_for_wins(level: int) -> Effort:
+    """That of `value` at level 0, and of `lookahead` from 1 on."""
+    if level == 0:
+        return Effort(Budget(20, margin=0.4, negligible=_NEGLIGIBLE))
+    return Effort(
+        search=Budget(16 + 8 * level, margin=0.7, negligible=_NEGLIGIBLE),
+        candidates=1 + level,
+        spread=0.015 * level**0.5,
+        search_after_turn=Budget(level, margin=0.3, nodes=256, negligible=_NEGLIGIBLE),
+    )
+
+
+def _effort_for_dollars(level: int) -> Effort:
+    """A draw is a move here, so lines are longer, and a first estimate is further off."""
+    turn_odds = 1.1  # left to its estimates, a player keeps drawing where it should turn a card
+    if level == 0:
+        return Effort(Budget(80, margin=0.6, negligible=_NEGLIGIBLE), turn_odds=turn_odds)
+    return Effort(
+        search=Budget(80 + 24 * level, margin=0.8, negligible=_NEGLIGIBLE),
+        candidates=3 + level,
+        spread=0.05 * level**0.5,
+        search_after_turn=Budget(4 * level, margin=0.4, nodes=256, negligible=_NEGLIGIBLE),
+        first_share=0.25,
+        turn_odds=turn_odds,
+    )
+
+
+FEW_PASSES = int(os.environ.get("FEW", 3))
+
+
+class SparePasses(BatchedAgent):
+    """Plays to win, as if there were no limit, until few passes are left or it sees no way on.
+
+    From there it plays for dollars.
+    """
+
+    plays = "planning"
+    observation = "features"
+
+    def __init__(self, unlimited: BatchedAgent, limited: Planner) -> None:
+        self._unlimited, self._limited = unlimited, limited
+        self.name, self.draw, self.batch_size = limited.name, limited.draw, limited.batch_size
+        self._planning_rules = limited.weights.rules
+
+    def check_rules(self, rules: Rules) -> None:
+        self._limited.check_rules(rules)
+
+    def weights_digest(self) -> str:
+        return f"{self._unlimited.weights_digest()}{self._limited.weights_digest()}"
+
+    def start(self, seeds: Int64s) -> Policy:
+        return self._joined(self._unlimited.start(seeds), self._limited.start(seeds), len(seeds))
+
+    def reset(self, seed: int = 0) -> None:
+        """The single game is both planners' own too, so that a ranking knows their plans."""
+        self._unlimited.reset(seed)
+        self._limited.reset(seed)
+        self._own_game = self._joined(self._unlimited._own_game, self._limited._own_game, 1)
+
+    def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
+        observations, masks = batch_of_one(observation, mask)
+        (looks,), (wins,) = _stages(observations)
+        if looks:
+            return [RankedMove(DRAW, "draw")]
+        ranking = (
+            self._unlimited.ranked_moves(_unlimited(observations)[0], masks[0]) if wins else []
+        )
+        has_way_on = ranking and ranking[0].action != CONCEDE
+        return ranking if has_way_on else self._limited.ranked_moves(observation, mask)
+
+    def _joined(self, unlimited: Any, limited: Any, count: int) -> Policy:
+        check = InputCheck(self, count)
+
+        def policy(games: Int64s, observations: Floats, masks: Bools) -> Int64s:
+            with check.lock:
+                games, observations, masks = check(games, observations, masks)
+            looks, rows = _stages(observations)
+            actions = np.where(looks, DRAW, CONCEDE)
+            actions[rows] = unlimited(games[rows], _unlimited(observations[rows]), masks[rows])
+            rows = actions == CONCEDE
+            actions[rows] = limited(games[rows], observations[rows], masks[rows])
+            return actions
+
+        return policy
+
+
+def _stages(observations: Floats) -> tuple[Bools, Bools]:
+    """Of the games with passes to spare: those that have yet to see the stock, and the others."""
+    has_spare = observations[:, AT.passes_left] < 1 / (FEW_PASSES + 0.5)
+    has_unseen = observations[:, AT.never_drawn] > 0
+    return has_spare & has_unseen, has_spare & ~has_unseen
+
+
+def _unlimited(observations: Floats) -> Floats:
+    free = observations.copy()
+    free[:, AT.passes_left] = 0
+    return free

@@ -3,50 +3,39 @@
 from pathlib import Path
 from typing import Any
 
-from klondike_agents.interface import BatchedAgent
-from klondike_agents.learned.effort import DEFAULT_EFFORT, MOST_EFFORT
-from klondike_agents.learned.planner import Planner
-from klondike_agents.learned.policy import PolicyPlayer
-from klondike_agents.learned.shipped import (
-    policy_weights,
-    released_weights,
-    second_opinion_weights,
-    value_weights,
-)
-from klondike_agents.network.weights import Weights
+import numpy as np
+
+from klondike_env import Bools, Floats, Int64s, Rules
 from klondike_env.checks import check_integer
-from klondike_env.rules import Rules
+from ..inputs import InputCheck
+from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
+from ..migrations import features_for
+from ..network.weights import Network, Weights
+from .planner import DEFAULT_EFFORT, FEW_PASSES, MOST_EFFORT, Planner, SparePasses
+from .shipped import policy_weights, second_opinion_weights, value_weights
 
 
-def ppo(draw: int, release: str | None = None) -> BatchedAgent:
-    if release is not None:
-        return PolicyPlayer(released_weights(release, "ppo", draw))
+def ppo(draw: int) -> BatchedAgent:
     return PolicyPlayer(policy_weights(draw))
 
 
-def value(
-    draw: int, passes: int | None, worry_back: bool, split_runs: bool, release: str | None = None
-) -> BatchedAgent:
-    return _planner(Rules(draw, passes, worry_back, split_runs), 0, release)
+def value(draw: int, passes: int | None, worry_back: bool, split_runs: bool) -> BatchedAgent:
+    return _shipped(Rules(draw, passes, worry_back, split_runs), 0)
 
 
 def lookahead(
-    draw: int,
-    passes: int | None,
-    worry_back: bool,
-    split_runs: bool,
-    effort: int = DEFAULT_EFFORT,
-    release: str | None = None,
+    draw: int, passes: int | None, worry_back: bool, split_runs: bool, effort: int = DEFAULT_EFFORT
 ) -> BatchedAgent:
     check_integer("effort", effort, 1, MOST_EFFORT)
-    return _planner(Rules(draw, passes, worry_back, split_runs), effort, release)
+    return _shipped(Rules(draw, passes, worry_back, split_runs), effort)
 
 
-def _planner(rules: Rules, effort: int, release: str | None) -> BatchedAgent:
-    if release is not None:
-        return Planner(released_weights(release, "value", rules.draw), effort)
+def _shipped(rules: Rules, effort: int) -> BatchedAgent:
     second = second_opinion_weights(rules) if effort else None
-    return Planner(value_weights(rules), effort, second=second)
+    planner = Planner(value_weights(rules), effort, second=second)
+    if (rules.passes or 0) > FEW_PASSES:
+        return SparePasses(_shipped(rules.replace(passes=None), effort), planner)
+    return planner
 
 
 def load_weights(
@@ -60,6 +49,7 @@ def load_weights(
     weights = Weights.read(path)
     if effort and weights.kind == "policy":
         raise ValueError(f"{path} holds a policy, which does not search, so it has no effort")
+    network = weights.own_definition(network)
     if second_opinion is None:
         return player_of(weights, effort, network)
     if not effort:
@@ -81,3 +71,41 @@ def player_of(weights: Weights, effort: int = 0, network: Any = None) -> Batched
     if weights.kind == "policy":
         return PolicyPlayer(weights, network)
     return Planner(weights, effort, network)
+
+
+class PolicyPlayer(BatchedAgent):
+    """Plays the most probable move in the mask."""
+
+    name = "ppo"
+    observation = "features"
+
+    def __init__(self, weights: Weights, definition: Any = None) -> None:
+        self.weights, self._definition = weights, definition
+        self.plays, self.draw = weights.moves, weights.rules.draw
+        weights.network(definition)  # so that a definition that does not fit shows now
+
+    def check_rules(self, rules: Rules) -> None:
+        self.weights.check_rules(rules, self.name)
+
+    def weights_digest(self) -> str:
+        return self.weights.digest()
+
+    def start(self, seeds: Int64s) -> Policy:
+        network, check = self.weights.network(self._definition), InputCheck(self, len(seeds))
+
+        def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
+            with check.lock:
+                _, observations, masks = check(games, observations, masks)
+                return self._logits(network, observations, masks).argmax(axis=1)
+
+        return policy
+
+    def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
+        _, observations, masks = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
+        logits = self._logits(self.weights.network(self._definition), observations, masks)[0]
+        return rank_by_scores(logits, masks[0])
+
+    def _logits(self, network: Network, observations: Floats, masks: Bools) -> Floats:
+        """Minus infinity outside the masks."""
+        _, logits = network(features_for(self.weights.network_version)(observations))
+        return np.where(masks, logits, np.float32(-np.inf))

@@ -1,45 +1,49 @@
-"""What the card network is told about a position: sets of cards, and a few facts of the whole."""
+"""What the card network is told about a position: sets of cards, and a few facts of the whole.
 
-from typing import Annotated
+Some say how soon each seen card could move in a *relaxed* game, where in each round every card that
+can move does so in every way at once, and gives nothing up by it. No card is turned. This shows the
+network in a glance what a search would take long to find.
+"""
 
-from klondike_agents.network.relaxed_planning import (
-    Relaxation,
-    first_round,
-    moving_cards,
-    next_round,
-    rising_cards,
-)
-from klondike_agents.search.position import (
-    ENDLESS,
-    Layout,
-    Position,
-    as_if_default_rules,
-    count_gaps,
-    count_talon,
-    is_talon_free,
-    read_state,
-    unseen_cards,
-)
+from typing import Annotated, NamedTuple
+
 from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int8s, Int64s, Record, Records
-from klondike_env.encoders.features import read_observation
+from klondike_env.encoders.decoding import read_views
 from klondike_env.engine.cards import (
     ALL_CARDS,
+    KINGS,
     SUITS,
     CardSet,
     foundation_tops,
+    guests,
     has,
     next_up,
     only,
     safe_cards,
+    with_twins,
 )
 from klondike_env.engine.rules import is_stock_empty
 from klondike_env.engine.state import DEALT_TO_STOCK, State, talon_card, waste_top
+from ..compact import (
+    EITHER_TWIN,
+    ENDLESS,
+    Layout,
+    Position,
+    cards_under,
+    count_gaps,
+    count_talon,
+    fitting_cards,
+    heads,
+    is_talon_free,
+    reachable_cards,
+    read_state,
+    uncoverable_cards,
+    unseen_cards,
+)
 
-# Weights record this. Version 1 is told of every game as if it had unlimited passes and split
-# runs, and has fewer sets and facts. Under those rules, once the stock is seen, the two agree.
-NETWORK_VERSION = 2
+NETWORK_VERSION = 2  # of the features and the layers; weights record it
 
 # Sets of cards. A name that skips numbers heads a group: one set for each value.
 UNSEEN = 0
@@ -88,8 +92,6 @@ _STOCK_ODD = 57
 _TURNS_THIS_PASS = 58  # 1, or more columns
 FACTS = 60
 
-SETS_AND_FACTS = {1: (50, 44), 2: (CARD_SETS, FACTS)}  # by network version
-
 
 class Features(Record):
     card_sets: Annotated[Int64s, CARD_SETS]
@@ -118,34 +120,24 @@ def write_features(position: Position, layout: Layout, out: Features) -> None:
     _note(out, _TALON_SIZE + (talon_size + 3) // 4)
 
 
-def features_of(observations: Floats, version: int = NETWORK_VERSION) -> Records:
+def features_of(observations: Floats) -> Records:
     """An array of `Features` for a batch of observations, as a policy gets them."""
     out = Features.array(len(observations))
-    write_features_of(observations, version, out)
+    _describe_views(read_views(observations), Layout.array(1), out)
     return out
 
 
-def write_features_of(observations: Floats, version: int, out: Records) -> None:
-    if not _write_features_of(observations, version, State.array(1), Layout.array(1), out):
-        raise ValueError("this is not an observation of a game; has a wrapper changed it?")
-
-
 @kernel
-def _write_features_of(
-    observations: Floats, version: int, states: Records, layouts: Records, out: Records
-) -> bool:
+def _describe_views(views: Records, layouts: Records, out: Records) -> None:
     for row in range(len(out)):
-        if not read_observation(observations[row], states[0]):
-            return False
-        _describe_view(states[0], layouts[0], version, out[row])
-    return True
+        position = read_state(views[row], layouts[0])
+        write_features(position, layouts[0], out[row])
+        describe_table(views[row], position, out[row])
 
 
 @kernel
-def _describe_view(state: State, layout: Layout, version: int, out: Features) -> None:
-    """Describe a player's view, with what only matters when drawing is a move."""
-    position = read_state(state, layout)
-    write_features(as_if_default_rules(position, layout) if version == 1 else position, layout, out)
+def describe_table(state: State, position: Position, out: Features) -> None:
+    """Add what only matters when drawing is a move."""
     for index in range(state.waste_size):
         out.card_sets[_IN_WASTE] |= only(talon_card(state, index))
     if state.waste_size:
@@ -290,3 +282,78 @@ def _describe_this_pass(position: Position, layout: Layout, out: Features) -> No
     turns = count_bits(moving & position.covering)
     if turns:
         _note(out, _TURNS_THIS_PASS + min(turns, 2) - 1)
+
+
+class Relaxation(NamedTuple):
+    """What has become possible by some round. The sets only grow."""
+
+    reachable: CardSet  # in the talon
+    uncoverable: CardSet  # in columns, there from the start or played there
+    fitting: CardSet
+    foundations: CardSet
+
+
+@kernel
+def first_round(position: Position, layout: Layout, recycle: bool) -> Relaxation:
+    """Without `recycle`, here and below, the relaxed game keeps to this pass."""
+    return Relaxation(
+        reachable_cards(position, layout, recycle),
+        uncoverable_cards(position),
+        fitting_cards(position),
+        position.foundations,
+    )
+
+
+@kernel
+def rising_cards(relaxed: Relaxation) -> CardSet:
+    """The cards that can go up by this round."""
+    return relaxed.foundations | (relaxed.reachable | relaxed.uncoverable) & next_up(
+        relaxed.foundations
+    )
+
+
+@kernel
+def moving_cards(position: Position, relaxed: Relaxation) -> CardSet:
+    """The talon cards and the heads of runs that can leave their place by this round."""
+    return (relaxed.reachable | heads(position)) & (relaxed.fitting | rising_cards(relaxed))
+
+
+@kernel
+def next_round(
+    position: Position, layout: Layout, relaxed: Relaxation, recycle: bool
+) -> Relaxation:
+    foundations = rising_cards(relaxed)
+    moving = moving_cards(position, relaxed)
+    worried = foundation_tops(position.foundations) if layout.worry_back else 0
+    placed = (relaxed.reachable | worried) & relaxed.fitting
+    uncoverable = relaxed.uncoverable | placed | cards_under(position, foundations)
+    if position.on_second_host == EITHER_TWIN:
+        uncoverable |= with_twins(placed) & position.face_up
+    fitting = relaxed.fitting | guests(uncoverable)
+    if moving & position.floor:
+        fitting |= KINGS & ~position.floor
+    reachable = relaxed.reachable
+    if reachable != position.talon:
+        reachable |= _reachable_after(position, layout, moving & position.talon, recycle)
+    return Relaxation(reachable, uncoverable, fitting, foundations)
+
+
+@kernel
+def _reachable_after(
+    position: Position, layout: Layout, playable: CardSet, recycle: bool
+) -> CardSet:
+    """The talon cards that playing some of `playable` can bring to the top."""
+    cards = previous = 0
+    # Bit k is set if the top of the waste can be k cards on, or that plus a multiple of three.
+    ahead = 0b100
+    for slot in range(layout.talon_size):
+        card = 1 << int(layout.talon[slot])
+        if position.talon & card:
+            if ahead & 1 and recycle:
+                cards |= card
+            stepped = ahead >> 1 | (ahead & 1) << 2
+            if playable & card:
+                cards |= previous
+                stepped |= ahead | 0b100
+            ahead, previous = stepped, card
+    return cards

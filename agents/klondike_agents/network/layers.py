@@ -1,9 +1,14 @@
-"""The few matrix operations that the compiled networks need, on rows of 64 floats."""
+"""The compiled layers: a few matrix operations on rows of 64 floats, and message passing.
 
-from klondike_agents.network.features import CARD_SETS, Features
-from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
-from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Floats
+The eight sources are the card itself, its twin, its hosts, its guests, the cards below and above
+it in suit, the card drawn after it, and those drawn before it. Each sends an eighth of the units.
+"""
+
+from typing import Annotated
+
+from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
+from klondike_env.compiler.jit import inlined_kernel, kernel
+from klondike_env.compiler.records import Floats, Int8s, Record
 from klondike_env.compiler.vectors import (
     WIDTH,
     Vector,
@@ -11,12 +16,15 @@ from klondike_env.compiler.vectors import (
     load,
     multiply_add,
     nonzero,
+    splice,
     spread,
     store,
     total,
     where_positive,
 )
-from klondike_env.engine.cards import CARDS, rank
+from klondike_env.engine.cards import ALL_CARDS, CARDS, SUITS, CardSet, first_host, rank, twin
+from klondike_env.engine.state import DEALT_TO_STOCK
+from .features import CARD_SETS, UNSEEN, Features
 
 
 @kernel
@@ -94,3 +102,64 @@ def embed_cards(
 @kernel
 def relu(vector: Vector) -> Vector:
     return where_positive(vector, vector)
+
+
+SOURCES = 8
+SUM_SCALE = 1 / 16  # keeps the sum over all cards near 1
+TALON_SCALE = 1 / 4  # and the sum over the cards drawn earlier
+
+PAD = SUITS  # rows of zeros below the aces and above the kings, so a card's row is `PAD + card`
+ROWS = CARDS + 2 * PAD
+_NOBODY = -1  # whose row is zeros
+
+
+class TalonLinks(Record):
+    drawn_before: Annotated[Floats, DEALT_TO_STOCK + 1, WIDTH]  # the sum up to each place
+    drawn_next: Annotated[Int8s, CARDS]
+    place: Annotated[Int8s, CARDS]  # in the talon's order
+    padding: Annotated[Int8s, 24]  # to a whole number of cache lines
+
+
+@kernel
+def link_talon(features: Features, out: TalonLinks) -> None:
+    out.drawn_next[:] = _NOBODY
+    out.place[:] = features.ordered  # all of the talon comes before a card outside it
+    for index in range(features.ordered):
+        out.place[features.order[index]] = index
+        if index:
+            out.drawn_next[features.order[index - 1]] = features.order[index]
+
+
+@inlined_kernel
+def gather_messages(
+    cards: Floats, features: Features, links: TalonLinks, width: int, first_unit: int, out: Floats
+) -> None:
+    """The messages in one vector's worth of a layer's `width` units, from `first_unit` on."""
+    earlier, share = spread(0.0), width // SOURCES
+    for index in range(features.ordered):
+        vector = load(cards, PAD + int(features.order[index]))
+        earlier = multiply_add(vector, spread(TALON_SCALE), earlier)
+        store(links.drawn_before, index + 1, earlier)
+    for card in range(CARDS):
+        row, host = PAD + card, PAD + first_host(card)
+        guest = host - 2 * SUITS
+        hosts = add(load(cards, host), load(cards, host + 1))
+        guests = add(load(cards, guest), load(cards, guest + 1))
+        drawn_next = load(cards, PAD + int(links.drawn_next[card]))
+        drawn_before = load(links.drawn_before, links.place[card])
+        # Written out: a loop would keep the sources in memory, and take six times as long.
+        messages = splice(load(cards, row), share - first_unit, load(cards, twin(row)))
+        messages = splice(messages, 2 * share - first_unit, hosts)
+        messages = splice(messages, 3 * share - first_unit, guests)
+        messages = splice(messages, 4 * share - first_unit, load(cards, row - SUITS))
+        messages = splice(messages, 5 * share - first_unit, load(cards, row + SUITS))
+        messages = splice(messages, 6 * share - first_unit, drawn_next)
+        messages = splice(messages, 7 * share - first_unit, drawn_before)
+        store(out, card, messages)
+
+
+@kernel
+def pooled_cards(features: Features, part: int) -> tuple[CardSet, float]:
+    """The cards of one of two sums, all or the unseen ones, and the weight of each."""
+    unseen = features.card_sets[UNSEEN]
+    return (unseen, 1 / max(count_bits(unseen), 1)) if part else (ALL_CARDS, SUM_SCALE)

@@ -1,33 +1,30 @@
-"""The small network, compiled. `pytorch/small.py` is its definition."""
+"""The small network, compiled. `pytorch/modules.py` has its definition."""
 
 from typing import Annotated
 
 import numpy as np
 
-from klondike_agents.network.features import CARD_SETS, FACTS, SETS_AND_FACTS, Features
-from klondike_agents.network.layers import add_product, add_rows, dot, embed_cards, relu, times
-from klondike_agents.network.messages import (
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Record, Records
+from klondike_env.compiler.vectors import WIDTH, Vector, add, aligned, load, spread, store
+from klondike_env.engine.actions import ACTIONS, DRAW, FIRST_HOST, SECOND_HOST, UP, action_of
+from klondike_env.engine.cards import ALL_CARDS, CARDS, RANKS, Card
+from .features import CARD_SETS, FACTS, Features
+from .layers import (
     PAD,
     ROWS,
     SUM_SCALE,
     TalonLinks,
+    add_product,
+    add_rows,
+    dot,
+    embed_cards,
     gather_messages,
     link_talon,
     pooled_cards,
+    relu,
+    times,
 )
-from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Floats, Record, Records
-from klondike_env.compiler.vectors import WIDTH, Vector, add, aligned, load, spread, store
-from klondike_env.engine.actions import (
-    ACTIONS,
-    CONCEDE,
-    DRAW,
-    FIRST_HOST,
-    SECOND_HOST,
-    UP,
-    action_of,
-)
-from klondike_env.engine.cards import ALL_CARDS, CARDS, RANKS, Card
 
 MOST_LAYERS = 8
 
@@ -47,7 +44,6 @@ class Parameters(Record):
     policy_context: Annotated[Floats, WIDTH, WIDTH]
     policy_head: Annotated[Floats, 3, WIDTH]  # up, to a column, draw
     layers: int
-    has_summaries: bool
 
 
 class Activations(Record):
@@ -69,19 +65,18 @@ class CompiledSmall:
         self._actions = ACTIONS if "policy_head" in arrays else 0
 
     @staticmethod
-    def shapes(policy: bool, version: int, layers: int) -> dict[str, tuple[int, ...]]:
+    def shapes(policy: bool, layers: int) -> dict[str, tuple[int, ...]]:
         if not 1 <= layers <= MOST_LAYERS:
             raise ValueError(f"the small network has 1 to {MOST_LAYERS} layers, not {layers}")
-        sets, facts = SETS_AND_FACTS[version]
         rows = {
             "rank_embeddings": (RANKS,),
-            "set_embeddings": (sets,),
-            "fact_embeddings": (facts,),
+            "set_embeddings": (CARD_SETS,),
+            "fact_embeddings": (FACTS,),
             "message_weights": (layers, WIDTH),
             "message_biases": (layers,),
-            **({"summary_weights": (layers, WIDTH)} if version > 1 else {}),
+            "summary_weights": (layers, WIDTH),
             "pool": (2, WIDTH),
-            "pool_fact_embeddings": (facts,),
+            "pool_fact_embeddings": (FACTS,),
             "value_head": (1,),
             **({"policy_context": (WIDTH,), "policy_head": (3,)} if policy else {}),
         }
@@ -89,7 +84,7 @@ class CompiledSmall:
 
     def __call__(self, features: Records) -> tuple[Floats, Floats]:
         values = np.empty(len(features), np.float32)
-        logits = np.empty((len(features), self._actions), np.float32)
+        logits = np.zeros((len(features), self._actions), np.float32)
         forward(self.parameters, self.activations, features, values, logits)
         return values, logits
 
@@ -98,7 +93,6 @@ def write_parameters(arrays: dict[str, Floats], out: Records) -> None:
     for name, rows in arrays.items():
         out[name][0, : len(rows)] = rows
     out["layers"] = len(arrays.get("message_weights", ()))
-    out["has_summaries"] = "summary_weights" in arrays
 
 
 @kernel
@@ -122,7 +116,7 @@ def evaluate(weights: Parameters, work: Activations, features: Features) -> floa
 
 @kernel
 def write_logits(weights: Parameters, work: Activations, out: Floats) -> None:
-    """The policy's logit for each action, in the position that was evaluated last."""
+    """The policy's logit for each action but conceding, in the position evaluated last."""
     project_context(weights, work)
     for card in range(CARDS):
         vector = policy_hidden(work, card)
@@ -130,7 +124,6 @@ def write_logits(weights: Parameters, work: Activations, out: Floats) -> None:
         to_column = dot(vector, load(weights.policy_head, 1))
         out[action_of(card, FIRST_HOST)] = out[action_of(card, SECOND_HOST)] = to_column
     out[DRAW] = dot(load(work.context, 0), load(weights.policy_head, 2))
-    out[CONCEDE] = 0
 
 
 @kernel
@@ -147,9 +140,8 @@ def embed(weights: Parameters, work: Activations, features: Features) -> None:
 def pass_messages(weights: Parameters, work: Activations, features: Features, layer: int) -> None:
     gather_messages(work.cards, features, work.links, WIDTH, 0, work.messages)
     cards, bias = work.cards[PAD:], load(weights.message_biases, layer)
-    if weights.has_summaries:
-        store(work.summaries, layer, times(SUM_SCALE, add_rows(cards, ALL_CARDS)))
-        bias = add_product(work.summaries, layer, weights.summary_weights[layer], bias)
+    store(work.summaries, layer, times(SUM_SCALE, add_rows(cards, ALL_CARDS)))
+    bias = add_product(work.summaries, layer, weights.summary_weights[layer], bias)
     matrix = weights.message_weights[layer]
     for card in range(CARDS):
         vector = add_product(work.messages, card, matrix, add(load(cards, card), bias))

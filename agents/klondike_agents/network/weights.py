@@ -1,39 +1,104 @@
-"""Weights files: safetensors, with what they play and how they were made in the metadata."""
+"""A network's weights, their files, and the architecture that they name: ours or a user's."""
 
+import hashlib
 import json
+import pkgutil
+import re
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, cast, get_args
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from klondike_agents.network.architectures import compiled_class
-from klondike_agents.network.features import NETWORK_VERSION, SETS_AND_FACTS
-from klondike_env.checks import check_choice
-from klondike_env.compiler.records import Floats
+from klondike_env.checks import check_choice, needs_extra
+from klondike_env.compiler.records import Floats, Records
 from klondike_env.encoders.features import OBSERVATION_VERSION
 from klondike_env.rules import Rules
+from ..migrations import upgrade_weights
+from ..user_code import find_user_object
+from .features import NETWORK_VERSION
+
+
+@dataclass(frozen=True)
+class _Named:
+    """Each is named as `module:Class`, and imported only when it is needed."""
+
+    definition: str  # the `nn.Module`, which is all that training and play need
+    sizes: dict[str, int]  # its keywords, with their defaults
+    compiled: str | None = None  # the forward pass without torch, which lets it ship
+
+
+ARCHITECTURES = {
+    "small": _Named(
+        "klondike_agents.network.pytorch.modules:SmallNetwork",
+        {"layers": 2},
+        "klondike_agents.network.small:CompiledSmall",
+    ),
+    "wide": _Named(
+        "klondike_agents.network.pytorch.modules:WideNetwork",
+        {"layers": 4, "width": 128},
+        "klondike_agents.network.wide:CompiledWide",
+    ),
+}
+
+
+def compiled_class(architecture: str) -> Any:
+    """The class that runs the architecture without torch, or None."""
+    named = ARCHITECTURES.get(architecture)
+    return pkgutil.resolve_name(named.compiled) if named and named.compiled else None
+
+
+def find_definition(network: Any) -> Any:
+    """The class, or the instance, for a name or a `file.py:Class` that the user gave."""
+    if not isinstance(network, str):
+        return network
+    if network in ARCHITECTURES:
+        with needs_extra("train"):
+            return pkgutil.resolve_name(ARCHITECTURES[network].definition)
+    if ":" not in network:
+        names = ", ".join(ARCHITECTURES)
+        raise ValueError(f"unknown network {network!r}; expected {names}, or file.py:Class")
+    return find_user_object(network)
+
+
+def architecture_of(definition: Any) -> str:
+    """What weights record of a class or an instance: its name with us, or `module:Class`."""
+    kind = definition if isinstance(definition, type) else type(definition)
+    reference = f"{kind.__module__}:{kind.__qualname__}"
+    names = {each.definition: name for name, each in ARCHITECTURES.items()}
+    return names.get(reference, reference)
+
+
+def is_at_hand(architecture: str) -> bool:
+    """Whether an architecture that a file names is ours, imported, or in the working folder.
+
+    Nothing else is imported unless the user names it, so that weights cannot run foreign code.
+    """
+    if architecture in ARCHITECTURES:
+        return True
+    module, _, name = architecture.partition(":")
+    if not (name.isidentifier() and all(map(str.isidentifier, module.split(".")))):
+        return False
+    if module in sys.modules:
+        return name in vars(sys.modules[module])
+    file = Path(f"{module}.py")
+    return file.is_file() and bool(re.search(rf"^class {name}\b".encode(), file.read_bytes(), re.M))
+
 
 FORMAT_VERSION = 2
 
-# The tensors' names in format 1, and in the checkpoints and SB3 models written beside it.
-TENSOR_ALIASES = {
-    "rank_rows": "rank_embeddings",
-    "set_rows": "set_embeddings",
-    "fact_rows": "fact_embeddings",
-    "exchange": "message_weights",
-    "exchange_bias": "message_biases",
-    "pool_fact_rows": "pool_fact_embeddings",
-    "value_row": "value_head",
-    "policy_rows": "policy_head",
-}
 
 _TEXTS = ("kind", "env_id", "architecture", "objective")
 _JSON = ("rules", "sizes", "network_version", "origin")
 
-Objective: TypeAlias = Literal["win", "standard", "vegas"]
+# An array of `Features` -> values `[batch]` and logits `[batch, actions]`. For one thread.
+Network: TypeAlias = Callable[[Records], tuple[Floats, Floats]]
+Goal: TypeAlias = Literal["win", "standard", "vegas"]
 
 
 @dataclass(frozen=True)
@@ -47,15 +112,14 @@ class Weights:
     architecture: str  # a name in `ARCHITECTURES`, or a user's `module:Class`
     sizes: dict[str, int]  # the keywords that it was built with
     network_version: int = NETWORK_VERSION
-    objective: Objective = "win"
+    objective: Goal = "win"
     origin: dict[str, Any] = field(default_factory=dict)  # the command, seed, steps and seconds
 
     @classmethod
     def read(cls, path: Path) -> Self:
         arrays, metadata = read_tensors(path)
         try:
-            if metadata["format"] == "1":
-                arrays, metadata = _from_format_1(arrays, metadata)
+            arrays, metadata = upgrade_weights(arrays, metadata)
             _check_versions(metadata)
             fields: dict[str, Any] = {name: metadata[name] for name in _TEXTS}
             fields |= {name: json.loads(metadata[name]) for name in _JSON}
@@ -75,6 +139,9 @@ class Weights:
         metadata |= {name: json.dumps(fields[name]) for name in _JSON}
         return safetensors.numpy.save(self.arrays, metadata)
 
+    def digest(self) -> str:
+        return digest_arrays(self.arrays[name] for name in sorted(self.arrays))
+
     @property
     def moves(self) -> Literal["planning", "table"]:
         return "planning" if self.env_id.startswith("KlondikePlanning") else "table"
@@ -85,11 +152,36 @@ class Weights:
             if (asked := getattr(rules, name)) != trained:
                 raise ValueError(f"{holder} was trained for {name}={trained}, not {name}={asked}")
 
+    def own_definition(self, given: Any = None) -> Any:
+        """The class or instance for a user's network, and None for one of ours.
+
+        `given` is a class, an instance or a `file.py:Class`, for one that is not at hand.
+        """
+        if given is None and self.architecture in ARCHITECTURES:
+            return None
+        if given is None and not is_at_hand(self.architecture):
+            raise ValueError(
+                f"these weights are for the network {self.architecture}, which is neither imported "
+                "nor in this folder; name it with the option network=FILE.py:CLASS"
+            )
+        return find_definition(self.architecture if given is None else given)
+
+    def network(self, definition: Any = None) -> Network:
+        """The forward pass, for one thread. Without a `definition` it is ours, compiled."""
+        if definition is None and (compiled := compiled_class(self.architecture)):
+            return cast(Network, compiled(self.arrays))
+        with needs_extra("train"):
+            from .pytorch.running import ModuleNetwork, build_module
+
+        found = find_definition(self.architecture if definition is None else definition)
+        sizes = self.sizes if isinstance(found, type) else {}
+        return ModuleNetwork(build_module(found, self.kind == "policy", sizes), self.arrays)
+
     def _check(self) -> None:
         check_choice("kind", self.kind, ("policy", "value"))
-        check_choice("objective", self.objective, get_args(Objective))
+        check_choice("objective", self.objective, get_args(Goal))
         if compiled := compiled_class(self.architecture):
-            expected = compiled.shapes(self.kind == "policy", self.network_version, **self.sizes)
+            expected = compiled.shapes(self.kind == "policy", **self.sizes)
             if {name: array.shape for name, array in self.arrays.items()} != expected:
                 raise ValueError(f"its arrays are not those of a {self.kind} network")
         if not all(np.isfinite(array).all() for array in self.arrays.values()):
@@ -105,24 +197,18 @@ def read_tensors(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
         raise ValueError(f"{path} is truncated or is not a safetensors file of ours") from None
 
 
-def _from_format_1(
-    arrays: dict[str, Floats], metadata: dict[str, str]
-) -> tuple[dict[str, Floats], dict[str, str]]:
-    """That format held the small network, under other tensor names, and trained for wins."""
-    arrays = {TENSOR_ALIASES.get(name, name): array for name, array in arrays.items()}
-    sizes = json.dumps({"layers": len(arrays["message_weights"])})
-    added = {"format": "2", "architecture": "small", "sizes": sizes, "objective": "win"}
-    return arrays, metadata | added
-
-
 def _check_versions(metadata: dict[str, str]) -> None:
     readable = {
-        "format": (1, FORMAT_VERSION),
+        "format": (FORMAT_VERSION,),
         "observation_version": (OBSERVATION_VERSION,),
-        "network_version": tuple(SETS_AND_FACTS),
+        "network_version": range(1, NETWORK_VERSION + 1),
     }
     for name, versions in readable.items():
         if metadata[name] not in map(str, versions):
             raise ValueError(
                 f"it has {name} {metadata[name]}; this release reads up to {max(versions)}"
             )
+
+
+def digest_arrays(arrays: Iterable[NDArray[Any]]) -> str:
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""The wide network, compiled. `pytorch/wide.py` is its definition.
+"""The wide network, compiled. `pytorch/modules.py` has its definition.
 
 A card's units are held as several *parts* of one vector each, and a matrix as square tiles.
 """
@@ -8,37 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from klondike_agents.network.features import CARD_SETS, FACTS, Features
-from klondike_agents.network.layers import (
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Floats, Records
+from klondike_env.compiler.vectors import WIDTH, Vector, aligned, aligned_floats, load, store
+from klondike_env.engine.actions import ACTIONS, DRAW, FIRST_HOST, SECOND_HOST, UP, action_of
+from klondike_env.engine.cards import CARDS, RANKS
+from .features import CARD_SETS, FACTS, Features
+from .layers import (
+    PAD,
+    ROWS,
+    TalonLinks,
     add_product,
     add_products,
     add_rows,
     dot,
     embed_cards,
-    relu,
-    times,
-)
-from klondike_agents.network.messages import (
-    PAD,
-    ROWS,
-    TalonLinks,
     gather_messages,
     link_talon,
     pooled_cards,
+    relu,
+    times,
 )
-from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Floats, Records
-from klondike_env.compiler.vectors import WIDTH, Vector, aligned, aligned_floats, load, store
-from klondike_env.engine.actions import (
-    ACTIONS,
-    CONCEDE,
-    DRAW,
-    FIRST_HOST,
-    SECOND_HOST,
-    UP,
-    action_of,
-)
-from klondike_env.engine.cards import CARDS, RANKS
 
 MOST_LAYERS = 16
 MOST_WIDTH = 1024
@@ -91,7 +81,7 @@ class CompiledWide:
         )
 
     @staticmethod
-    def shapes(policy: bool, version: int, layers: int, width: int) -> dict[str, tuple[int, ...]]:
+    def shapes(policy: bool, layers: int, width: int) -> dict[str, tuple[int, ...]]:
         if not 1 <= layers <= MOST_LAYERS:
             raise ValueError(f"the wide network has 1 to {MOST_LAYERS} layers, not {layers}")
         if width not in range(WIDTH, MOST_WIDTH + 1, WIDTH):
@@ -143,7 +133,7 @@ def _forward(
             _add_card_logits(weights, work, logits[sample])
         values[sample], draw = _pool(weights, work, features)
         if logits.shape[1]:
-            logits[sample, DRAW], logits[sample, CONCEDE] = draw, 0
+            logits[sample, DRAW] = draw
 
 
 @kernel

@@ -1,1 +1,1 @@
-"""Search over the known cards, on a compact position that players and the solver share."""
+"""The players' search through the known cards."""

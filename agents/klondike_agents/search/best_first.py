@@ -7,37 +7,136 @@ It calls no network itself. `next_nodes` runs until some nodes need an estimate,
 each, so that many searches can share a batch.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
-from klondike_agents.network.features import Features, write_features
-from klondike_agents.search.moves import count_moves, play, take_move
-from klondike_agents.search.position import Layout, Position, is_won
-from klondike_agents.search.pruning import promising_moves
-from klondike_agents.search.tree import (
-    CAPACITY,
-    NO_NODE,
-    ROOT,
-    Node,
-    Tree,
-    add_leaf,
-    add_node,
-    clear,
-    dequeue,
-    enqueue,
-    position_at,
-)
-from klondike_agents.search.worth import (
-    LOSS_LOGIT,
-    WIN_LOGIT,
-    Stake,
-    logit_of,
-    sigmoid,
-    worth_logit,
-    worth_of_stopping,
-)
+from klondike_env.compiler.bits import only_lowest_bit
 from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Int32s, Record
-from klondike_env.engine.actions import Action
+from klondike_env.compiler.records import Floats, Int32s, Int64s, Record
+from klondike_env.engine.actions import Action, Moves
+from klondike_env.engine.cards import KINGS, SUITS, CardSet, hosts, next_up, safe_cards, twins
+from ..compact import (
+    EITHER_TWIN,
+    POSITION_FIELDS,
+    Layout,
+    Position,
+    count_gaps,
+    count_moves,
+    is_talon_free,
+    is_won,
+    list_moves,
+    load_position,
+    play,
+    position_key,
+    store_position,
+    take_move,
+    uncoverable_cards,
+)
+from ..network.features import Features, write_features
+from .worth import WIN_LOGIT, Objective, logit_of, sigmoid, worth_logit, worth_of_stopping
+
+Node: TypeAlias = int
+
+CAPACITY = 4096
+ROOT = 0
+NO_NODE = -1
+_SLOTS = 2 * CAPACITY
+
+
+class Tree(Record):
+    node_count: int
+    positions: Annotated[Int64s, CAPACITY, POSITION_FIELDS]
+    parents: Annotated[Int32s, CAPACITY]
+    moves: Annotated[Int32s, CAPACITY]
+    values: Annotated[Floats, CAPACITY]
+
+    slots: Annotated[Int32s, _SLOTS]  # the transposition table: a node plus one, or 0
+    slot_of: Annotated[Int32s, CAPACITY]
+
+    waiting: int
+    queue: Annotated[Int32s, CAPACITY]  # a heap of the nodes to expand, best first
+
+    leaf_count: int
+    leaves: Annotated[Int32s, CAPACITY]  # best first
+
+
+@kernel
+def clear(tree: Tree) -> None:
+    for node in range(tree.node_count):
+        tree.slots[tree.slot_of[node]] = 0
+    tree.node_count = tree.waiting = tree.leaf_count = 0
+
+
+@kernel
+def position_at(tree: Tree, node: Node) -> Position:
+    return load_position(tree.positions[node])
+
+
+@kernel
+def add_node(tree: Tree, position: Position, parent: Node, move: int) -> Node:
+    """The new node, or `NO_NODE` if the position was met before or the tree is full."""
+    if tree.node_count == CAPACITY:
+        return NO_NODE
+    slot = position_key(position) & _SLOTS - 1
+    while tree.slots[slot]:
+        if position_at(tree, int(tree.slots[slot]) - 1) == position:
+            return NO_NODE
+        slot = (slot + 1) % _SLOTS
+    node = tree.node_count
+    tree.node_count += 1
+    tree.slots[slot], tree.slot_of[node] = node + 1, slot
+    tree.parents[node], tree.moves[node] = parent, move
+    store_position(position, tree.positions[node])
+    return node
+
+
+@kernel
+def add_leaf(tree: Tree, node: Node) -> None:
+    """Among equals the first found stays ahead."""
+    place = tree.leaf_count
+    tree.leaf_count += 1
+    while place and tree.values[tree.leaves[place - 1]] < tree.values[node]:
+        tree.leaves[place] = tree.leaves[place - 1]
+        place -= 1
+    tree.leaves[place] = node
+
+
+@kernel
+def enqueue(tree: Tree, node: Node) -> None:
+    place = tree.waiting
+    tree.waiting += 1
+    while place and tree.values[tree.queue[(place - 1) // 2]] < tree.values[node]:
+        tree.queue[place] = tree.queue[(place - 1) // 2]
+        place = (place - 1) // 2
+    tree.queue[place] = node
+
+
+@kernel
+def dequeue(tree: Tree) -> Node:
+    """Take out the waiting node of highest value."""
+    queue, values = tree.queue, tree.values
+    tree.waiting -= 1
+    best, last, place = queue[0], queue[tree.waiting], 0
+    while 2 * place + 1 < tree.waiting:
+        child = 2 * place + 1
+        if child + 1 < tree.waiting and values[queue[child + 1]] > values[queue[child]]:
+            child += 1
+        if values[queue[child]] <= values[last]:
+            break
+        queue[place], place = queue[child], child
+    queue[place] = last
+    return int(best)
+
+
+@kernel
+def write_line(tree: Tree, node: Node, out: Int32s) -> int:
+    """Write the moves from the root to `node`, and return how many there are."""
+    length, ancestor = 0, node
+    while ancestor != ROOT:
+        length, ancestor = length + 1, int(tree.parents[ancestor])
+    for step in range(length - 1, -1, -1):
+        out[step], node = tree.moves[node], int(tree.parents[node])
+    return length
+
 
 MOST_MOVES = 24  # four up, two onto each column, four kings and a draw is more than there can be
 
@@ -62,9 +161,9 @@ class Search(Record):
 
 
 @kernel
-def begin(search: Search, root: Position, stake: Stake) -> None:
+def begin(search: Search, root: Position, objective: Objective) -> None:
     """`search.layout` must go with `root`."""
-    search.for_dollars, search.banked = stake
+    search.for_dollars, search.banked = objective
     search.expansions = search.unrated_count = 0
     search.best_stop, search.is_over = ROOT, False
     clear(search.tree)
@@ -97,7 +196,7 @@ def describe(search: Search, index: int, out: Features) -> None:
 def rate(search: Search, index: int, value: float) -> None:
     """Take the network's estimate for such a node. The last of them must come last."""
     tree, node = search.tree, int(search.unrated[index])
-    tree.values[node] = worth_logit(position_at(tree, node), value, stake_of(search))
+    tree.values[node] = worth_logit(position_at(tree, node), value, objective_of(search))
     if _is_leaf(search, node):
         add_leaf(tree, node)
     else:
@@ -109,12 +208,12 @@ def rate(search: Search, index: int, value: float) -> None:
 @kernel
 def best_value(search: Search) -> float:
     tree = search.tree
-    return float(tree.values[tree.leaves[0]]) if tree.leaf_count else LOSS_LOGIT
+    return float(tree.values[tree.leaves[0]]) if tree.leaf_count else -WIN_LOGIT
 
 
 @kernel
-def stake_of(search: Search) -> Stake:
-    return Stake(search.for_dollars, search.banked)
+def objective_of(search: Search) -> Objective:
+    return Objective(search.for_dollars, search.banked)
 
 
 @kernel
@@ -147,7 +246,7 @@ def _expand(search: Search, node: Node) -> None:
 def _add_child(search: Search, node: Node, move: Action) -> Node:
     after = play(position_at(search.tree, node), search.layout, move)
     child = add_node(search.tree, after, node, move)
-    is_better_stop = worth_of_stopping(after, stake_of(search)) > _worth_of_best_stop(search)
+    is_better_stop = worth_of_stopping(after, objective_of(search)) > _worth_of_best_stop(search)
     if child != NO_NODE and is_better_stop:
         search.best_stop = child
     return child
@@ -173,7 +272,7 @@ def _await_rating(search: Search, node: Node) -> None:
 
 @kernel
 def _worth_of_best_stop(search: Search) -> float:
-    return worth_of_stopping(position_at(search.tree, search.best_stop), stake_of(search))
+    return worth_of_stopping(position_at(search.tree, search.best_stop), objective_of(search))
 
 
 @kernel
@@ -183,3 +282,46 @@ def _finish(search: Search) -> None:
     if worth > 0 and not _is_leaf(search, search.best_stop):
         search.tree.values[search.best_stop] = logit_of(worth)
         add_leaf(search.tree, search.best_stop)
+
+
+@kernel
+def promising_moves(position: Position, layout: Layout) -> Moves:
+    moves = list_moves(position, layout)
+    forced = _forced_cards(position, layout, moves.up)
+    if forced:
+        return Moves(only_lowest_bit(forced), 0, 0, False)
+    wanted = _wanted_in_columns(position, layout)
+    return Moves(moves.up, moves.to_first_host & wanted, moves.to_second_host & wanted, moves.draw)
+
+
+@kernel
+def _forced_cards(position: Position, layout: Layout, up: CardSet) -> CardSet:
+    """The cards among `up` that lose no win by going up at once (Blake & Gent).
+
+    Out of the talon that holds only where the order of the others does not matter.
+    """
+    cards = up & safe_cards(position.foundations)
+    return cards if is_talon_free(position, layout) else cards & ~position.talon
+
+
+@kernel
+def _wanted_in_columns(position: Position, layout: Layout) -> CardSet:
+    """The cards whose move to a column does some good, or makes a place for one that does."""
+    wanted = position.covering
+    if not is_talon_free(position, layout):
+        wanted |= position.talon  # each play changes what drawing reaches
+    waiting_kings = KINGS & (position.covering | position.talon | position.foundations)
+    if waiting_kings and count_gaps(position) == 0:
+        wanted |= position.floor
+    buried = next_up(position.foundations) & position.face_up & ~uncoverable_cards(position)
+    spare = position.talon | position.foundations
+    if position.on_second_host == EITHER_TWIN:
+        wanted |= twins(buried) & spare
+    while True:
+        # A card comes back from its foundation only after the ones on top of it.
+        more = (
+            hosts(wanted) | (wanted & position.foundations) << SUITS & position.foundations
+        ) & spare
+        if more & ~wanted == 0:
+            return wanted
+        wanted |= more

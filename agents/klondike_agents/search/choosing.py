@@ -1,18 +1,115 @@
-"""Which leaf of a finished search to play for: a closer look at those that are nearly the best."""
+"""Running searches with a network, and choosing among the leaves that are nearly the best.
 
-from typing import NamedTuple
+The unseen cards always lie in a uniform shuffle. So a leaf is worth the plain mean, over those
+cards, of the position in which that card has turned.
+"""
+
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from klondike_agents.network.features import Features, write_features
-from klondike_agents.network.inference import Network
-from klondike_agents.search.best_first import Budget, Search, stake_of
-from klondike_agents.search.expectimax import Expectimax, has_outcomes
-from klondike_agents.search.exploring import Explorer
-from klondike_agents.search.tree import CAPACITY, ROOT, Node, Tree, position_at
-from klondike_agents.search.worth import sigmoid, worth_logit
+from klondike_env.compiler.bits import lowest_bit, widen, without_lowest_bit
 from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Floats, Records
+from klondike_env.compiler.records import Floats, Int8s, Int64s, Record, Records
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.shuffle import next_below, scramble
+from ..compact import copy_layout, is_won, position_key, turn, unseen_cards
+from ..network.features import CARD_SETS, Features, write_features
+from ..network.small import Activations, CompiledSmall, Parameters, evaluate
+from ..network.weights import Network
+from .best_first import (
+    CAPACITY,
+    MOST_MOVES,
+    ROOT,
+    Budget,
+    Node,
+    Search,
+    Tree,
+    begin,
+    best_value,
+    describe,
+    next_nodes,
+    objective_of,
+    position_at,
+    rate,
+)
+from .worth import sigmoid, worth_logit
+
+_SLOTS = 1 << 14
+
+
+class Memo(Record):
+    """Values by position, since two lines that turn the same card soon meet. For one thread."""
+
+    keys: Annotated[Int64s, _SLOTS]
+    values: Annotated[Floats, _SLOTS]
+
+
+@kernel
+def recall_or_evaluate(
+    memo: Memo, weights: Parameters, work: Activations, features: Features
+) -> float:
+    key = _key_of(features)
+    slot = key & _SLOTS - 1
+    if memo.keys[slot] != key:
+        memo.keys[slot], memo.values[slot] = key, evaluate(weights, work, features)
+    return float(memo.values[slot])
+
+
+@kernel
+def _key_of(features: Features) -> int:
+    """A Zobrist hash. Each set and each talon card has its number in the bits above the cards."""
+    key = scramble(scramble(features.facts))
+    for index in range(CARD_SETS):
+        key ^= scramble(index << CARDS | features.card_sets[index])
+    for index in range(features.ordered):
+        key ^= scramble((CARD_SETS + index) << CARDS | widen(features.order[index]))
+    return key
+
+
+class Explorer:
+    """A network and what it has said of late, for one thread."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._memo, self._features = network, Memo.array(1), Features.array(1)
+
+    def explore(self, searches: Records, budget: Budget) -> None:
+        """For searches that have begun."""
+        network = self._network
+        if isinstance(network, CompiledSmall):  # which is faster than a call from Python
+            small = network.parameters, network.activations, self._memo
+            _explore_each(searches, small, budget, self._features)
+            return
+        features, values = Features.array(MOST_MOVES * len(searches)), np.empty(0, np.float32)
+        while count := _exchange(searches, values, budget, features):
+            values, _ = network(features[:count])
+
+
+@kernel
+def _exchange(searches: Records, values: Floats, budget: Budget, out: Records) -> int:
+    """Hand out the values that were asked for last, and write the features that are wanted next."""
+    taken = wanted = 0
+    for search in searches:
+        for index in range(search.unrated_count if len(values) else 0):
+            rate(search, index, values[taken])
+            taken += 1
+        for index in range(next_nodes(search, budget)):
+            describe(search, index, out[wanted])
+            wanted += 1
+    return wanted
+
+
+@kernel
+def _explore_each(
+    searches: Records, small: tuple[Records, Records, Records], budget: Budget, features: Records
+) -> None:
+    weights, work, memo = small[0][0], small[1][0], small[2][0]
+    for search in searches:
+        while next_nodes(search, budget):
+            for index in range(search.unrated_count):
+                describe(search, index, features[0])
+                rate(search, index, recall_or_evaluate(memo, weights, work, features[0]))
+
 
 # The share of a second opinion in a leaf's worth, beside the first estimate and beside the mean
 # over the next card, which knows more.
@@ -34,8 +131,8 @@ class Chooser:
     """For one thread. `second` is another network, whose errors differ from those of the first."""
 
     def __init__(self, explorer: Explorer, effort: Effort, second: Network | None) -> None:
-        self._effort, self._second = effort, second
-        self._expectimax = Expectimax(explorer)
+        self._explorer, self._effort, self._second = explorer, effort, second
+        self._outcomes, self._cards = Search.array(CARDS), np.empty(CARDS, np.int8)
         self._first_ranks = np.empty(CAPACITY, np.float32)
 
     def choose(self, search: Records) -> tuple[Node, float]:
@@ -53,12 +150,17 @@ class Chooser:
         best = sorted(leaves, key=lambda leaf: -ranks[leaf])[: effort.candidates]
         close = [leaf for leaf in best if ranks[leaf] >= ranks[best[0]] - effort.spread]
         if len(close) > 1:
-            budget = effort.search_after_turn
-            means = {leaf: self._expectimax.worth(search, leaf, budget) for leaf in close}
+            means = {leaf: self._expectimax(search, leaf) for leaf in close}
             worths = _blend(_blend(means, first, effort.first_share), opinions, SHARE_AT_LAST)
             ranks = self._ranks(search, worths)
         chosen = max(close, key=lambda leaf: ranks[leaf])
         return chosen, worths[chosen]
+
+    def _expectimax(self, search: Records, leaf: Node) -> float:
+        """A leaf's worth by a search for each card that may turn there."""
+        outcomes = self._outcomes[: _begin_outcomes(search, leaf, self._cards, self._outcomes)]
+        self._explorer.explore(outcomes, self._effort.search_after_turn)
+        return _mean_worth(outcomes, search, leaf)
 
     def _shortlist(self, search: Records) -> list[Node]:
         """The leaves that rank highest, best first."""
@@ -119,4 +221,55 @@ def _describe(searches: Records, leaf: Node, out: Records, row: int) -> None:
 @kernel
 def _worth(searches: Records, leaf: Node, value: float) -> float:
     search: Search = searches[0]
-    return sigmoid(worth_logit(position_at(search.tree, leaf), value, stake_of(search)))
+    return sigmoid(worth_logit(position_at(search.tree, leaf), value, objective_of(search)))
+
+
+@kernel
+def has_outcomes(parent: Records, leaf: Node) -> bool:
+    """Whether a card turns at this leaf of `parent[0]`. A win or a stop ends the game."""
+    position = position_at(parent[0].tree, leaf)
+    return position.turning != 0 and not is_won(position, parent[0].layout)
+
+
+@kernel
+def _begin_outcomes(parent: Records, leaf: Node, cards: Int8s, out: Records) -> int:
+    """Begin a search for each outcome, and return their number.
+
+    Where a draw shows three cards, each unseen card comes up once in each of the three places.
+    """
+    if not has_outcomes(parent, leaf):
+        return 0
+    search: Search = parent[0]
+    position = position_at(search.tree, leaf)
+    count = shuffle_cards(
+        unseen_cards(position), position_key(position_at(search.tree, ROOT)), cards
+    )
+    for outcome in range(count):
+        layout, turned = out[outcome].layout, position
+        copy_layout(search.layout, layout)
+        for place in range(max(-position.turning, 1)):
+            turned = turn(turned, layout, widen(cards[(outcome + place) % count]))
+        begin(out[outcome], turned, objective_of(search))
+    return count
+
+
+@kernel
+def shuffle_cards(cards: int, random: int, out: Int8s) -> int:
+    """Write a set's cards in an order drawn from the state `random`, and count them."""
+    count = 0
+    while cards:
+        random, place = next_below(random, count + 1)
+        out[count] = out[place]
+        out[place] = lowest_bit(cards)
+        count, cards = count + 1, without_lowest_bit(cards)
+    return count
+
+
+@kernel
+def _mean_worth(searches: Records, parent: Records, leaf: Node) -> float:
+    if len(searches) == 0:
+        return sigmoid(parent[0].tree.values[leaf])
+    total = 0.0
+    for search in searches:
+        total += sigmoid(best_value(search))
+    return total / len(searches)

@@ -4,14 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from klondike_agents.network.inference import Network
-from klondike_agents.search.best_first import Search, begin
-from klondike_agents.search.choosing import Chooser, Effort
-from klondike_agents.search.exploring import Explorer
-from klondike_agents.search.moves import planning_action, play
-from klondike_agents.search.position import read_state
-from klondike_agents.search.tree import CAPACITY, Node, write_line
-from klondike_agents.search.worth import Stake, expected_cards, stake_at
+from klondike_env import CARDS
 from klondike_env.compiler.bits import widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int32s, Int64s, Records
@@ -20,6 +13,11 @@ from klondike_env.engine.actions import CONCEDE, Action, is_among
 from klondike_env.engine.planning import apply_planning_move, planning_moves
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
 from klondike_env.engine.state import State
+from ..compact import planning_action, play, read_state
+from ..network.weights import Network
+from .best_first import CAPACITY, Node, Search, begin, write_line
+from .choosing import Chooser, Effort, Explorer
+from .worth import objective_at
 
 ANY_MOVE = CONCEDE
 
@@ -69,8 +67,9 @@ class Searcher:
         moves = self._moves[: _write_moves(self._searches, index, leaf, first, self._moves)]
         observations = np.empty((len(moves), OBSERVATION_SIZE), np.float32)
         _foresee(self._states, index, moves, observations)
-        estimate = _dollars(worth, int(self._banked[index])) if self._for_dollars else worth
-        return Plan(moves.tolist(), observations, estimate)
+        banked = int(self._banked[index])
+        dollars = VEGAS_PER_CARD * (banked + worth * (CARDS - banked)) - VEGAS_STAKE
+        return Plan(moves.tolist(), observations, dollars if self._for_dollars else worth)
 
 
 @kernel
@@ -88,13 +87,8 @@ def _begin(
                 return False
             root = play(now, search.layout, first[index])
         worried_back = root.foundations < now.foundations
-        begin(search, root, stake_at(root if worried_back else now, for_dollars))
+        begin(search, root, objective_at(root if worried_back else now, for_dollars))
     return True
-
-
-@kernel
-def _dollars(worth: float, banked: int) -> float:
-    return VEGAS_PER_CARD * expected_cards(worth, Stake(True, banked)) - VEGAS_STAKE
 
 
 @kernel

@@ -9,17 +9,16 @@ losing, is worth 0, and a win is worth 1.
 import math
 from typing import NamedTuple
 
-from klondike_agents.search.position import Position
 from klondike_env.compiler.bits import count_bits
 from klondike_env.compiler.jit import kernel
 from klondike_env.engine.cards import CARDS
+from ..compact import Position
 
 WIN_LOGIT = 100.0
-LOSS_LOGIT = -WIN_LOGIT
 _TINY = 1e-12
 
 
-class Stake(NamedTuple):
+class Objective(NamedTuple):
     for_dollars: bool
     banked: int  # for dollars: the cards that were up at the earlier position
 
@@ -35,25 +34,19 @@ def logit_of(worth: float) -> float:
 
 
 @kernel
-def stake_at(position: Position, for_dollars: bool) -> Stake:
-    return Stake(for_dollars, count_bits(position.foundations) if for_dollars else 0)
+def objective_at(position: Position, for_dollars: bool) -> Objective:
+    return Objective(for_dollars, count_bits(position.foundations) if for_dollars else 0)
 
 
 @kernel
-def worth_of_stopping(position: Position, stake: Stake) -> float:
-    if not stake.for_dollars:
+def worth_of_stopping(position: Position, objective: Objective) -> float:
+    if not objective.for_dollars:
         return 0.0
-    return (count_bits(position.foundations) - stake.banked) / max(CARDS - stake.banked, 1)
+    return (count_bits(position.foundations) - objective.banked) / max(CARDS - objective.banked, 1)
 
 
 @kernel
-def worth_logit(position: Position, value: float, stake: Stake) -> float:
+def worth_logit(position: Position, value: float, objective: Objective) -> float:
     """The logit of the worth of a position to which the network gave `value`."""
-    certain = worth_of_stopping(position, stake)
+    certain = worth_of_stopping(position, objective)
     return logit_of(certain + (1 - certain) * sigmoid(value)) if certain else value
-
-
-@kernel
-def expected_cards(worth: float, stake: Stake) -> float:
-    """For dollars: how many cards will be up in the end."""
-    return stake.banked + worth * (CARDS - stake.banked)

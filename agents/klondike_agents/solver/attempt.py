@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from klondike_agents.solver.descent import descend, set_root
-from klondike_agents.solver.groups import MOST_CHILDREN
-from klondike_agents.solver.line import MOST_CHORES, write_solution
-from klondike_agents.solver.state import ROOT, Descent, Frame
-from klondike_agents.solver.transpositions import copy_entries, empty_transpositions
-from klondike_env.engine.state import State
-from klondike_env.notation import MOVE_TEXTS
+from klondike_env.compiler.bits import lowest_bit, without_lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int64s, Records
+from klondike_env.engine.actions import DRAW, FIRST_HOST, UP, Action, action_of
+from klondike_env.engine.cards import CARDS, only
+from klondike_env.engine.planning import next_finishing_move, next_table_move
+from klondike_env.engine.rules import apply_move, is_won
+from klondike_env.engine.state import DEALT_TO_STOCK, State
+from klondike_env.text.notation import MOVE_TEXTS
+from ..compact import planning_action
+from .descent import MOST_CHILDREN, descend, set_root
+from .moves import skipped_cards
+from .state import NO_NODE, ROOT, Descent, Frame, copy_entries, empty_transpositions
 
 _FIRST_SLOTS = 1 << 12
 _FIRST_STACK = 1 << 10
@@ -53,12 +59,10 @@ class Attempt:
             root, self._stack = self._stack[ROOT], Frame.array(4 * len(self._stack))
             self._stack[ROOT] = root
         if 2 * self._transposition_count > len(self._transpositions):
-            factors = [
-                factor for factor in (2, 4) if factor * self._transpositions.nbytes <= spare_bytes
-            ]
-            if not factors:
+            most = spare_bytes // self._transpositions.nbytes
+            if most < 2:
                 return 4 * self._transposition_count < 3 * len(self._transpositions)
-            self.grow_transpositions(max(factors))
+            self.grow_transpositions(4 if most >= 4 else 2)
         return True
 
     def play_win(self, state: State) -> tuple[str, ...]:
@@ -68,11 +72,49 @@ class Attempt:
         return tuple([MOVE_TEXTS[action] for action in actions[:length].tolist()])
 
     def grow_transpositions(self, factor: int) -> None:
-        old, self._transpositions = (
-            self._transpositions,
-            empty_transpositions(factor * len(self._transpositions)),
-        )
+        old = self._transpositions
+        self._transpositions = empty_transpositions(factor * len(old))
         for start in range(0, len(old), _SLOTS_COPIED_AT_ONCE):
-            copy_entries(
-                old, start, min(start + _SLOTS_COPIED_AT_ONCE, len(old)), self._transpositions
-            )
+            copy_entries(old[start : start + _SLOTS_COPIED_AT_ONCE], self._transpositions)
+
+
+# Besides two moves for each node: a pass for each stock card, and each card's last move up.
+MOST_CHORES = DEALT_TO_STOCK * (DEALT_TO_STOCK + 1) + CARDS
+
+
+@kernel
+def write_solution(descents: Records, stack: Records, state: State, out: Int64s) -> int:
+    """Play the win on `state`, write its actions, and return their number. Spoils `stack`."""
+    index, length = _reverse_path(stack, descents[0].winner), 0
+    while index != NO_NODE:
+        node = stack[index]
+        cards = only(node.card) | (skipped_cards(state.foundations, node.card) if node.up else 0)
+        while cards:
+            move = action_of(lowest_bit(cards), UP if node.up else FIRST_HOST)
+            length = _play(state, planning_action(state, move), out, length)
+            cards = without_lowest_bit(cards)
+        index = node.parent
+    while not is_won(state):
+        length = _play(state, next_finishing_move(state), out, length)
+    return length
+
+
+@kernel
+def _reverse_path(stack: Records, last: int) -> int:
+    """Make `parent` point to the next node on the way to `last`, and return the first."""
+    index, following = last, NO_NODE
+    while index != ROOT:
+        parent, stack[index].parent = stack[index].parent, following
+        index, following = parent, index
+    return following
+
+
+@kernel
+def _play(state: State, action: Action, out: Int64s, length: int) -> int:
+    while True:
+        move = action if action == DRAW else next_table_move(state, action)
+        apply_move(state, move)
+        out[length] = move
+        length += 1
+        if move == action:
+            return length

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from klondike_agents.solver.solving import Limits, Solution, Verdict, solve_game
 from klondike_env.checks import quoted
 from klondike_env.game import Game
+from .solving import Limits, Solution, Verdict, solve_game
 
 
 @dataclass(frozen=True)

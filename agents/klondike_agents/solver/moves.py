@@ -5,16 +5,6 @@ docs/solver.md proves each pruning, under the name that it has here.
 
 from typing import Annotated
 
-from klondike_agents.search.moves import move_card, turn
-from klondike_agents.search.position import (
-    EITHER_TWIN,
-    ENDLESS,
-    Layout,
-    Position,
-    fitting_cards,
-    read_state,
-    uncoverable_cards,
-)
 from klondike_env.compiler.bits import count_bits, only_lowest_bit, widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Record
@@ -37,6 +27,17 @@ from klondike_env.engine.cards import (
 )
 from klondike_env.engine.planning import reachable_indices
 from klondike_env.engine.state import COLUMNS, State, card_at
+from ..compact import (
+    EITHER_TWIN,
+    ENDLESS,
+    Layout,
+    Position,
+    fitting_cards,
+    move_card,
+    read_state,
+    turn,
+    uncoverable_cards,
+)
 
 
 class Puzzle(Record):

@@ -7,37 +7,31 @@ for each deal. benchmarks/ship_verdicts.py writes it.
 import functools
 import json
 from pathlib import Path
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
-from klondike_agents.solver.solving import Verdict
+from klondike_env.checks import with_keywords
 from klondike_env.deals import DEAL_SETS, check_deal, deal_set
-from klondike_env.keywords import UNSET, Unset
-from klondike_env.rules import Rules, given_rules, takes_rules
+from klondike_env.rules import RuleKeywords, Rules
+from .solving import Verdict
 
 FORMAT_VERSION = 1
 VERDICTS_FILE = Path(__file__).with_name("verdicts.json")
 LETTERS: dict[Verdict, str] = {"winnable": "w", "unwinnable": "u", "unknown": "?"}
 
+_DEFAULT_RULES = Rules()
 _VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
 
 
-@takes_rules
+@with_keywords(Rules)
 def shipped_verdict(
-    deal: SupportsIndex | str,
-    rules: Rules | None = None,
-    *,
-    draw: int | Unset = UNSET,
-    passes: int | Unset | None = UNSET,
-    worry_back: bool | Unset = UNSET,
-    split_runs: bool | Unset = UNSET,
+    deal: SupportsIndex | str, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
 ) -> Verdict | None:
     """The verdict on a deal, without solving it. None unless it is shipped for these rules.
 
     Verdicts are shipped for the first 10,000 deals of each named set, for either draw with the
     other rules at their defaults. A deck, as text, has none.
     """
-    options = given_rules(draw, passes, worry_back, split_runs)
-    rules = Rules(**options) if rules is None else rules.replace(**options) if options else rules
+    rules = (rules or _DEFAULT_RULES).replace(**keywords)
     if isinstance(deal, str):
         return None
     number = check_deal(deal)

@@ -6,21 +6,14 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, SupportsIndex, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias, Unpack
 
-from klondike_agents.solver.attempt import Attempt
-from klondike_agents.solver.descent import REFUTED, SOLVED, STOPPED
-from klondike_env.checks import check_integer, quoted
+from klondike_env.checks import check_integer, quoted, with_keywords
 from klondike_env.engine.state import DEALT_TO_STOCK, State
 from klondike_env.game import Game
-from klondike_env.keywords import UNSET, Unset
-from klondike_env.rules import (
-    PLANNING_RULES,
-    Rules,
-    given_rules,
-    rule_against_planning,
-    takes_rules,
-)
+from klondike_env.rules import RuleKeywords, Rules, check_planning
+from .attempt import Attempt
+from .descent import REFUTED, SOLVED, STOPPED
 
 Verdict: TypeAlias = Literal["winnable", "unwinnable", "unknown"]
 Limit: TypeAlias = Literal["seconds", "nodes", "memory"]
@@ -67,7 +60,7 @@ class Limits:
         object.__setattr__(self, "memory_mb", check_integer("memory_mb", self.memory_mb, 1, 10**9))
 
 
-@takes_rules
+@with_keywords(Rules)
 def solve(
     game: Game | SupportsIndex | Iterable[SupportsIndex | str],
     *,
@@ -75,10 +68,7 @@ def solve(
     nodes: int | None = Limits.nodes,
     memory_mb: int = Limits.memory_mb,
     rules: Rules | None = None,
-    draw: int | Unset = UNSET,
-    passes: int | Unset | None = UNSET,
-    worry_back: bool | Unset = UNSET,
-    split_runs: bool | Unset = UNSET,
+    **keywords: Unpack[RuleKeywords],
 ) -> Solution:
     """Decide whether a position can be won with every card known, face-down ones included.
 
@@ -90,7 +80,7 @@ def solve(
         rules, draw, passes, worry_back, split_runs: As for `Game.deal`, with a deal number or a
             deck. The solver needs unlimited passes and `split_runs`.
     """
-    given = given_rules(draw, passes, worry_back, split_runs) | ({"rules": rules} if rules else {})
+    given = {**keywords, "rules": rules} if rules else dict(keywords)
     return solve_game(as_game(game, given), Limits(seconds, nodes, memory_mb))
 
 
@@ -105,9 +95,7 @@ def as_game(game: Any, rules: dict[str, Any]) -> Game:
 
 def check_rules(rules: Rules) -> None:
     """Refuse the rules that the prunings are not proved for."""
-    if rule := rule_against_planning(rules):
-        need = "unlimited passes" if rule == "passes" else f"{rule}={PLANNING_RULES[rule]}"
-        raise ValueError(f"the solver needs {need}, not {rule}={getattr(rules, rule)}")
+    check_planning(rules, "the solver needs")
 
 
 def solve_game(game: Game, limits: Limits, poll: Callable[[], None] = lambda: None) -> Solution:

@@ -1,1 +1,1 @@
-"""One module for each `klondike` command. Heavy imports stay inside the functions."""
+"""The `klondike` commands. Heavy imports stay inside the functions."""

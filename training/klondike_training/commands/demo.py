@@ -2,11 +2,9 @@
 
 from typing import Annotated, Any
 
-from typer import Option
-
 import klondike_training
-from klondike_training.commands import options
-from klondike_training.commands.output import output_folder
+from . import options
+from .options import option
 
 _POLICY, _VALUE = "ppo, just trained", "value, just trained"
 _RIVALS = ("random", "greedy", "tactics", "expert", "ppo", "value", "lookahead")
@@ -16,7 +14,7 @@ _VALIDATION: dict[str, Any] = {"validations": 5, "validation_deals": 400}
 
 def demo(
     steps: Annotated[
-        int, Option(metavar="N", help="Of PPO, for each draw. The value takes twice as many.")
+        int, option("N", "Of PPO, for each draw. The value takes twice as many.")
     ] = 450_000,
     deals: options.Deals = "test:1000",
     seed: options.Seed = 0,
@@ -26,20 +24,19 @@ def demo(
     device: options.Device = "auto",
 ) -> None:
     """Train a policy and a value on both draws, play the shipped agents, and write a report."""
-    from klondike_training.evaluation.earlier_releases import began_without
-    from klondike_training.runs.folder import open_run
-    from klondike_training.runs.specs import parse_deals
-    from klondike_training.train.settings import PPOSettings
+    from ..runs.deal_lists import parse_deals
+    from ..runs.folder import open_run
+    from ..train.settings import PPOSettings
 
     PPOSettings.checked({"steps": steps, "seed": seed})
     settings = {"steps": steps, "seed": seed, **parse_deals(deals).settings()}
     # A missing extra or device shows before anything is written.
     train_ppo, train_value = klondike_training.train_ppo, klondike_training.train_value
-    from klondike_training.train.devices import pick_device
+    from ..train.devices import pick_device
 
     device = str(pick_device(device))
     with (
-        output_folder(out, "demo", resume) as folder,
+        options.output_folder(out, "demo", resume) as folder,
         open_run(folder, "demo", settings, resume=resume),
     ):
         for draw in (1, 3):
@@ -47,10 +44,12 @@ def demo(
             shared: dict[str, Any] = {"draw": draw, "seed": seed, "resume": resume, "jobs": jobs}
             training: dict[str, Any] = shared | {"device": device}
             policy = train_ppo(folder / f"train-draw{draw}", steps=steps, **training)
-            agents, games = {_POLICY: str(policy)}, folder / f"evaluate-draw{draw}"
-            if not began_without(_VALUE, games):  # release 0.1.0 trained none
-                training |= {"steps": _VALUE_STEPS * steps, **_VALIDATION}
-                agents[_VALUE] = str(train_value(folder / f"value-draw{draw}", **training))
+            training |= {"steps": _VALUE_STEPS * steps, **_VALIDATION}
+            value = train_value(folder / f"value-draw{draw}", **training)
+            agents, games = (
+                {_POLICY: str(policy), _VALUE: str(value)},
+                folder / f"evaluate-draw{draw}",
+            )
             agents |= {name: name for name in _RIVALS}
             results = klondike_training.evaluate(agents, deals=deals, out=games, **shared)
             klondike_training.print_results(results, paired=False)

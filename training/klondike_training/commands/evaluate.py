@@ -1,23 +1,23 @@
-"""`klondike evaluate`."""
+"""`klondike evaluate` and `klondike benchmark`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Context
 
-from klondike_training.commands import options
-from klondike_training.commands.output import output_folder
+from . import options
+from .options import argument, option
 
 
 def evaluate(
+    context: Context,
     agents: Annotated[
         list[str],
-        Argument(
-            metavar="AGENT",
-            help="random, greedy, tactics, expert, ppo, value or lookahead; the folder of a "
+        argument(
+            "AGENT",
+            "random, greedy, tactics, expert, ppo, value or lookahead; the folder of a "
             "training run, or of a group of seeds; a .safetensors or SB3 .zip file; or "
             "module:object. Options follow a colon, as in lookahead:effort=4, and "
             "NAME=AGENT gives a label.",
-            show_default=False,
         ),
     ],
     draw: options.Draw = 3,
@@ -32,7 +32,7 @@ def evaluate(
     max_episode_steps: options.MaxEpisodeSteps = 1000,
     seed: options.Seed = 0,
     move_seconds: Annotated[
-        float, Option(metavar="S", help="How long your own agent may think about one move.")
+        float, option("S", "How long your own agent may think about one move.")
     ] = 30.0,
     out: options.Out = None,
     resume: options.Resume = False,
@@ -40,38 +40,100 @@ def evaluate(
     cluster: options.Cluster = None,
     batch_size: Annotated[
         int | None,
-        Option(
-            metavar="N",
-            help="The most games that an agent plays at once.",
-            show_default="the agent's own",
-            rich_help_panel="Run",
-        ),
+        option("N", "The most games that an agent plays at once.", "the agent's own", panel="Run"),
     ] = None,
 ) -> None:
     """Play agents on the same deals and compare their win rates."""
-    from klondike_training.evaluation import run
-    from klondike_training.evaluation.results import print_results
+    from ..evaluation import run
+    from ..evaluation.results import print_results
 
-    with output_folder(out, "evaluate", resume) as folder:
-        results = run.evaluate(
-            agents,
-            draw=draw,
-            deals=deals,
-            passes=passes,
-            worry_back=worry_back,
-            split_runs=split_runs,
-            planning=planning,
-            observation=observation,
-            repeats=repeats,
-            illegal=illegal,
-            max_episode_steps=max_episode_steps,
-            seed=seed,
-            out=folder,
-            resume=resume,
-            jobs=jobs,
-            cluster=cluster,
-            batch_size=batch_size,
-            move_seconds=move_seconds,
-        )
+    with options.output_folder(out, "evaluate", resume) as folder:
+        context.params["out"] = folder
+        results = run.evaluate(**context.params)
     print_results(results)
     print(f"\nEvery game is in {folder / 'games.jsonl'}")
+
+
+DRAWS = (1, 3)
+SEEDS = (0, 1, 2)
+DEALS = "test:10000"
+BUDGET = 1_000_000
+_MOST_STEPS = 1_050_000  # with a last rollout that is played to its end
+
+
+def benchmark(
+    entries: Annotated[
+        list[str],
+        argument(
+            "NAME=AGENT",
+            "An agent as `evaluate` takes it, with {draw} and {seed} where its six "
+            "trainings differ: mine=runs/draw{draw}/{seed}.",
+        ),
+    ],
+    planning: options.Planning = False,
+    observation: options.Observation = "features",
+    deals: options.Deals = DEALS,
+    out: options.Out = None,
+    resume: options.Resume = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score entries for the million-step benchmark: three seeds of each, on both draws."""
+    from klondike_env import Rules
+    from ..evaluation import run
+    from ..evaluation.agent_specs import resolve_agents
+    from ..runs.deal_lists import parse_deals
+    from ..runs.folder import open_run
+
+    agents = {draw: _trainings(entries, draw) for draw in DRAWS}
+    for draw in DRAWS:  # so that a missing file shows before any game is played
+        specs = resolve_agents(agents[draw], Rules(draw), planning)
+        _check_trainings({spec.label: spec.settings(observation).get("training") for spec in specs})
+    with (
+        options.output_folder(out, "benchmark", resume) as folder,
+        open_run(folder, "benchmark", parse_deals(deals).settings(), resume=resume),
+    ):
+        for draw in DRAWS:
+            results = run.evaluate(
+                agents[draw],
+                draw=draw,
+                deals=deals,
+                planning=planning,
+                observation=observation,
+                out=folder / f"draw{draw}",
+                resume=resume,
+                jobs=jobs,
+            )
+            print(f"\nDraw-{draw}, {deals}\n\n{results.table()}")
+    print(f"\nEvery game is in {folder}; `klondike report {folder}` shows them.")
+
+
+def _trainings(entries: list[str], draw: int) -> dict[str, str]:
+    """The agents of one draw, by their labels `NAME/SEED`."""
+    agents: dict[str, str] = {}
+    for entry in entries:
+        name, _, spec = entry.partition("=")
+        if not name or ":" in name or "{seed}" not in spec or "{draw}" not in spec:
+            raise ValueError(
+                f"an entry is NAME=AGENT, with {{draw}} and {{seed}} in the agent, as in "
+                f"mine=runs/draw{{draw}}/{{seed}}; not {entry!r}"
+            )
+        if f"{name}/{SEEDS[0]}" in agents:
+            raise ValueError(f"two entries are called {name}")
+        spec = spec.replace("{draw}", str(draw))
+        agents |= {f"{name}/{seed}": spec.replace("{seed}", str(seed)) for seed in SEEDS}
+    return agents
+
+
+def _check_trainings(trainings: dict[str, Any]) -> None:
+    """As far as their run folders tell. The rest is on trust."""
+    seeds: dict[tuple[str, int], str] = {}
+    for label, run in ((label, run) for label, run in trainings.items() if run):
+        if not run["finished"]:
+            raise ValueError(f"{label} is unfinished at {run['steps']:,} steps; resume it first")
+        if run["steps"] > _MOST_STEPS or (run["planned"] or 0) > BUDGET:
+            raise ValueError(f"{label} made {run['steps']:,} steps, over the budget of {BUDGET:,}")
+        if not run["from_scratch"]:
+            raise ValueError(f"{label} had a teacher or began from weights, outside the budget")
+        first = seeds.setdefault((label.rpartition("/")[0], run["seed"]), label)
+        if first != label and run["seed"] is not None:
+            raise ValueError(f"{first} and {label} were trained with the same seed")

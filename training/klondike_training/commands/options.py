@@ -1,24 +1,29 @@
-"""Options that several commands share, so that each is spelled and explained once."""
+"""What several commands share, so that each option is spelled and explained once."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Context, Option
 
 _RULES = "Rules"
 _TABLE = "Table"
 _RUN = "Run"
 
-Draw = Annotated[int, Option(metavar="1|3", help="Cards turned by a draw.", rich_help_panel=_RULES)]
-Passes = Annotated[
-    int | None,
-    Option(
-        metavar="N",
-        help="Passes through the stock.",
-        show_default="unlimited",
-        rich_help_panel=_RULES,
-    ),
-]
+
+def option(value: str, help: str, default: str | bool = True, panel: str | None = None) -> Any:
+    """`value` is what the help calls the option's value, and `default` how it words that."""
+    return Option(metavar=value, help=help, show_default=default, rich_help_panel=panel)
+
+
+def argument(name: str, help: str) -> Any:
+    return Argument(metavar=name, help=help, show_default=False)
+
+
+Draw = Annotated[int, option("1|3", "Cards turned by a draw.", panel=_RULES)]
+Passes = Annotated[int | None, option("N", "Passes through the stock.", "unlimited", panel=_RULES)]
 WorryBack = Annotated[
     bool, Option(help="Cards may return from the foundations.", rich_help_panel=_RULES)
 ]
@@ -26,72 +31,80 @@ SplitRuns = Annotated[
     bool, Option(help="Part of a run may move between columns.", rich_help_panel=_RULES)
 ]
 
-Planning = Annotated[
-    bool, Option("--planning", help="Your functions and SB3 models choose planning moves.")
-]
+Planning = Annotated[bool, Option("--planning", help="Your functions choose planning moves.")]
 Observation = Annotated[
     str,
-    Option(
-        metavar="NAME",
-        help="What your agents get unless they say: features, cards, visible, pixels or text.",
-        rich_help_panel=_TABLE,
+    option(
+        "NAME",
+        "What your agents get unless they say: features, cards, visible, pixels or text.",
+        panel=_TABLE,
     ),
 ]
 Repeats = Annotated[
     str,
-    Option(
-        metavar="HOW",
-        help="Whether to mask or to allow the moves that repeat a position.",
-        rich_help_panel=_TABLE,
-    ),
+    option("HOW", "Whether to mask or to allow the moves that repeat a position.", panel=_TABLE),
 ]
 Illegal = Annotated[
     str,
-    Option(
-        metavar="HOW",
-        help="On an illegal answer: raise an error, terminate the game, or ignore it.",
-        rich_help_panel=_TABLE,
+    option(
+        "HOW",
+        "On an illegal answer: raise an error, terminate the game, or ignore it.",
+        panel=_TABLE,
     ),
 ]
 MaxEpisodeSteps = Annotated[
-    int,
-    Option(metavar="N", help="The table steps after which a game is lost.", rich_help_panel=_TABLE),
+    int, option("N", "The table steps after which a game is lost.", panel=_TABLE)
 ]
 
 Deals = Annotated[
     str,
-    Option(
-        metavar="SPEC",
-        help="A named set (test, validation:1000), a range (5000:6000), a list (3,7,12) or a file.",
+    option(
+        "SPEC",
+        "A named set (test, validation:1000), a range (5000:6000), a list (3,7,12) or a file.",
     ),
 ]
-Seed = Annotated[int, Option(metavar="N", help="Seeds every random choice.")]
+Seed = Annotated[int, option("N", "Seeds every random choice.")]
 Out = Annotated[
-    Path | None,
-    Option(
-        metavar="DIR",
-        help="Folder for the results.",
-        show_default="a new folder under runs/",
-        rich_help_panel=_RUN,
-    ),
+    Path | None, option("DIR", "Folder for the results.", "a new folder under runs/", panel=_RUN)
 ]
 Resume = Annotated[
     bool, Option("--resume", help="Continue the run in --out.", rich_help_panel=_RUN)
 ]
-Jobs = Annotated[
-    int | None,
-    Option(metavar="N", help="Threads to use.", show_default="all cores", rich_help_panel=_RUN),
-]
+Jobs = Annotated[int | None, option("N", "Threads to use.", "all cores", panel=_RUN)]
 Cluster = Annotated[
-    str | None,
-    Option(
-        metavar="ADDRESS",
-        help="Run on the workers of this Dask scheduler.",
-        show_default=False,
-        rich_help_panel=_RUN,
-    ),
+    str | None, option("ADDRESS", "Run on the workers of this Dask scheduler.", panel=_RUN)
 ]
-Device = Annotated[
-    str,
-    Option(metavar="NAME", help="cpu, cuda, or auto: a GPU if one works.", rich_help_panel=_RUN),
-]
+Device = Annotated[str, option("NAME", "cpu, cuda, or auto: a GPU if one works.", panel=_RUN)]
+
+
+@contextmanager
+def output_folder(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
+    """`out`, or else a new `runs/NAME-n`. After Ctrl-C, it says how to continue."""
+    from ..runs.folder import RUN_FILE, fresh_folder, seed_folders
+
+    if resume and out is None:
+        raise ValueError("--resume needs --out, the folder of the run to continue")
+    folder = out or fresh_folder(name)
+    try:
+        yield folder
+    except KeyboardInterrupt:
+        if (folder / RUN_FILE).exists() or seed_folders(folder):
+            print(
+                f"Stopped. To continue, repeat the command with --out {folder} --resume",
+                file=sys.stderr,
+            )
+        raise
+    finally:
+        if out is None:
+            with suppress(OSError):  # these go only if they are empty, as after bad input
+                folder.rmdir()
+                folder.parent.rmdir()
+
+
+def typed(context: Context, *names: str) -> dict[str, Any]:
+    """The options among `names`, by default the rules, that were not left at their defaults."""
+    return {
+        name: context.params[name]
+        for name in names or ("draw", "passes", "worry_back", "split_runs")
+        if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"
+    }

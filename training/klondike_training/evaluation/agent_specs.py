@@ -4,28 +4,28 @@ import functools
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
-from klondike_agents.adapter import decider_of
+from klondike_agents.adapter import decider_of, fit_to_table
 from klondike_agents.interface import BatchedAgent, observation_of
-from klondike_agents.loading import (
+from klondike_agents.loading import create, load
+from klondike_agents.specs import (
     absolute_spec,
-    create,
-    fit_to_table,
-    load,
+    is_user_object,
+    option_paths,
     split_options,
+    training_of,
     weights_file,
-    with_option,
 )
+from klondike_agents.user_code import WithCode, file_of_code
 from klondike_agents.wrappers import as_batched
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.rules import Rules
-from klondike_training.runs.folder import file_digest
-from klondike_training.runs.groups import seed_folders
+from ..runs.curve_file import read_curve
+from ..runs.folder import file_digest, seed_folders
 
 _LABELLED = re.compile(r"([^:=]+)=(.+)")  # an option's = comes after a colon
 
@@ -40,9 +40,9 @@ class AgentSpec:
     agent: BatchedAgent
     rules: Rules
     text: str | None = None  # what `load` takes to make it again, if anything
-    weights: str | None = None  # a digest of its file, if it has one
+    weights: str | None = None  # a digest of them, if it has any
     planning: bool = False  # whether it plays planning moves only because it was asked to
-    files: Digests = ()  # of those that its options name
+    files: Digests = ()  # of its code, and of those that its options name
 
     def observation(self, default: str) -> str:
         """The one that it says it takes, or else `default`."""
@@ -53,7 +53,7 @@ class AgentSpec:
 
     def settings(self, observation: str) -> dict[str, Any]:
         """Its entry in `run.json`."""
-        return {
+        return _training(self.text or "") | {
             "spec": self.text,
             "weights": self.weights,
             "planning": self.planning,
@@ -63,6 +63,8 @@ class AgentSpec:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker loads an agent that has a text once, rather than receive it with each task."""
+        if (definition := decider_of(self.agent)._definition) is not None:
+            return AgentSpec, (self.label, WithCode(self.agent, definition), self.rules, self.text)
         if self.text is None:
             return AgentSpec, (self.label, self.agent, self.rules)
         source = absolute_spec(self.text), self.rules, self.weights, self.files
@@ -141,7 +143,6 @@ def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
 
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
-    weights, files = (_weights_digest(text), _option_digests(text)) if text else (None, ())
     plain, asked = (
         (as_batched(given), planning) if text is None else create(text, rules, planning, {})
     )
@@ -151,22 +152,35 @@ def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> Age
     is_own_option = text is not None and "planning" in split_options(text)[1]
     adapted = planning and not is_own_option and plain.plays == "either"
     if text and adapted:
-        text = with_option(text, "planning=true")
+        text += ",planning=true" if split_options(text)[1] else ":planning=true"
+    weights, files = _digests(text or "", agent)
     return AgentSpec(label, agent, rules, text, weights, adapted, files)
 
 
-def _weights_digest(text: str) -> str | None:
-    file = weights_file(split_options(text)[0])
-    return file_digest(file) if file and file.is_file() else None
+def _digests(text: str, agent: BatchedAgent) -> tuple[str | None, Digests]:
+    source, paths = split_options(text)[0], option_paths(text)
+    if is_user_object(source) and (code := file_of_code(source)):
+        paths["its code"] = code
+    files = tuple((name, file_digest(path)) for name, path in paths.items() if path.is_file())
+    file = weights_file(source)
+    return file_digest(file) if file else decider_of(agent).weights_digest(), files
 
 
-def _option_digests(text: str) -> Digests:
-    digests = []
-    for name, value in split_options(text)[1].items():
-        with suppress(OSError, RuntimeError, ValueError):  # most options are not paths
-            if isinstance(value, str) and (file := Path(value).expanduser()).is_file():
-                digests.append((name, file_digest(file)))
-    return tuple(digests)
+def _training(text: str) -> dict[str, Any]:
+    """What is on record of the run that its weights lie in, if there is one."""
+    if not (found := training_of(text)):
+        return {}
+    folder, info = found
+    settings, steps = info.get("settings", {}), (info.get("best") or {}).get("steps", 0)
+    for point in read_curve(folder):
+        steps = max(steps, point["steps"])
+    training = {
+        "finished": bool(info.get("finished")),
+        "steps": steps,
+        "seed": settings.get("seed"),
+    }
+    helped = settings.get("start_from") or settings.get("teacher")
+    return {"training": training | {"planned": info.get("steps"), "from_scratch": not helped}}
 
 
 @functools.lru_cache(maxsize=8)
@@ -175,6 +189,6 @@ def _load_once(text: str, rules: Rules, weights: str | None, files: Digests) -> 
         agent = load(text, **asdict(rules))
     except ValueError as error:
         raise ValueError(f"on a worker: {error}") from None
-    if (_weights_digest(text), _option_digests(text)) != (weights, files):
-        raise ValueError(f"on a worker: {text} holds other weights than when the run began")
+    if _digests(text, agent) != (weights, files):
+        raise ValueError(f"on a worker: {text} holds other weights or code than when the run began")
     return agent

@@ -17,6 +17,7 @@ class Conditions:
     repeats: str = "mask"
     illegal: str = "raise"
     max_episode_steps: int = STEP_LIMIT
+    mask_version: int = 2  # no keyword: it changes with what the mask offers
 
     def __post_init__(self) -> None:
         self.options(Rules())
@@ -30,6 +31,9 @@ class Conditions:
 
     def options(self, rules: Rules, observation: str = "features") -> Options:
         return Options(rules, repeats=self.repeats, illegal=self.illegal, observation=observation)
+
+    def keywords(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "mask_version"}
 
     def changes(self) -> dict[str, Any]:
         """Those that differ from the defaults."""

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from klondike_agents.adapter import fit_to_planning_ids
 from klondike_agents.interface import Policy
-from klondike_agents.loading import fit_to_planning_ids
+from klondike_env import Bools, Floats, Int64s, Rules
 from klondike_env.checks import check_integer
-from klondike_env.compiler.records import Bools, Floats, Int64s
+from klondike_env.encoders.encoder import Encoder
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
-from klondike_env.keywords import checks_keywords
-from klondike_env.rules import Rules
-from klondike_training.evaluation.agent_specs import resolve_agent
-from klondike_training.evaluation.rollout import Rollout
-from klondike_training.runs.specs import Deal, DealsLike, parse_deals
+from ..runs.deal_lists import Deal, DealsLike, parse_deals
+from .agent_specs import resolve_agent
+from .referee import Referee
+
+_FEWEST_STEPS = 20  # of the mean game
+_TEXT_BYTES = 5 * 1024  # a prompt, as a string and in the array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +36,7 @@ class Demonstrations(Mapping[str, NDArray[Any]]):
     rewards: Floats
     terminated: Bools
     truncated: Bools  # a game's last step has this or `terminated`
-    deals: NDArray[Any]  # numbers, or objects if any deal is a deck
+    deals: NDArray[Any]  # numbers, or texts if any deal is a deck
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         array: NDArray[Any] = vars(self)[name]
@@ -51,7 +53,6 @@ class Demonstrations(Mapping[str, NDArray[Any]]):
         return f"<Demonstrations of {len(self.actions):,} steps in {games:,} games>"
 
 
-@checks_keywords("option")
 def demonstrations(
     agent: Any,
     *,
@@ -81,16 +82,20 @@ def demonstrations(
     spec = resolve_agent(agent, rules, planning)
     player = fit_to_planning_ids(spec.agent, rules) if planning else spec.agent
     seed = check_integer("seed", seed, 0, 2**64 - 1)
+    encoder = encoder_for(observation)
+    _check_room(encoder, _FEWEST_STEPS * len(listed))
     recording = _Recording(spec.label, player, options, seed, ask_every_step=True)
-    cut_short = np.zeros(len(listed), np.bool_)
+    cut_short, ended = np.zeros(len(listed), np.bool_), 0
     for rows in recording.stream(listed.items, player.batch_size):
         cut_short[list(rows)] = [row["end_reason"] == "step_limit" for row in rows.values()]
+        ended += len(rows)
+        _check_room(encoder, recording.steps * len(listed) // (ended + player.batch_size))
     games, states, masks, actions, rewards = recording.by_game()
-    observations = encoder_for(observation).encode(states, masks)
+    observations = encoder.encode(states, masks)
     masks[np.arange(len(actions)), actions] = True
     is_last = np.append(games[1:] != games[:-1], True)
     return Demonstrations(
-        observations=observations,
+        observations=observations.astype(str) if observation == "text" else observations,
         masks=masks,
         actions=actions,
         rewards=rewards.astype(np.float32),
@@ -100,12 +105,25 @@ def demonstrations(
     )
 
 
-class _Recording(Rollout):
+def _check_room(encoder: Encoder, steps: int) -> None:
+    """Ask for the memory that so many steps need, without touching it."""
+    size = steps * (encoder.empty(1).nbytes if encoder.shape else _TEXT_BYTES)
+    try:
+        np.empty(size, np.uint8)
+    except MemoryError:
+        raise ValueError(
+            f"these games need {size / 1e9:,.0f} GB of memory or more; "
+            "list fewer deals, or keep observation='cards'"
+        ) from None
+
+
+class _Recording(Referee):
     """Keeps states, which are a fraction of the size of most observations."""
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self._steps: list[tuple[NDArray[Any], ...]] = []
+        self.steps = 0
 
     def by_game(self) -> list[NDArray[Any]]:
         """The deals' indices, states, masks, actions and rewards of all steps."""
@@ -118,11 +136,12 @@ class _Recording(Rollout):
         actions = super()._step(batch, policy)
         rewards = batch.last_rewards()[games]
         self._steps.append((self._first_game + games, states, masks, actions, rewards))
+        self.steps += len(games)
         return actions
 
 
 def _as_array(deals: Sequence[Deal]) -> NDArray[Any]:
     numbers = [deal for deal in deals if isinstance(deal, int)]
     if len(numbers) < len(deals):
-        return np.array(deals, object)
+        return np.array(deals, str)
     return np.array(numbers, np.int64 if max(numbers) < 2**63 else np.uint64)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from klondike_env.checks import quoted
-from klondike_training.runs.rows import Row, read_rows
+from ..runs.rows import Row, read_rows
 
 GAMES_FILE = "games.jsonl"
 _ROWS_AT_ONCE = 4096

@@ -6,28 +6,31 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import combinations, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from klondike_training.evaluation.bootstrap import (
+from .metrics import WIN_RATE, Metric
+from .statistics import (
     FEWEST_SEEDS,
-    bootstrap_difference,
-    bootstrap_mean,
-)
-from klondike_training.evaluation.metrics import WIN_RATE, Metric
-from klondike_training.evaluation.statistics import (
     Estimate,
     PairedDifference,
+    bootstrap_difference,
+    bootstrap_mean,
     estimate_clustered_rate,
-    wilson_interval,
+    with_wilsons_floor,
 )
 
-TOO_FEW_SEEDS = "A method with fewer than three seeds has no interval."
+_TOO_FEW_SEEDS = "A method with fewer than three seeds has no interval."
 
 # A label may be a folder's path, as a shell completes it.
 _SEEDED = re.compile(r"(.+)[/\\]([0-9]+)[/\\]?")
+
+
+class Played(NamedTuple):
+    games: pd.DataFrame
+    entry: Mapping[str, Any]  # the agent's, in `run.json`
 
 
 class Method:
@@ -37,19 +40,38 @@ class Method:
         agents: By label, games indexed by the deal's place in the list. There are none for a
             seed that has yet to play.
         deals: Those places.
-        seeds: How many seeds have played; 0 for a fixed agent.
+        seeds: How many different seeds have played; 0 for a fixed agent.
+        repeated: The labels that are left out, for having the seed or the weights of another.
+        unfinished_at: The steps made by a training that stopped early; of several, the fewest.
     """
 
-    def __init__(
-        self, label: str, agents: Mapping[str, pd.DataFrame], *, is_seeded: bool = False
-    ) -> None:
-        played = {agent: games for agent, games in agents.items() if len(games)}
+    def __init__(self, label: str, agents: Mapping[str, Played], *, is_seeded: bool = False):
+        firsts: dict[object, str] = {}
+        for agent, (games, entry) in agents.items():
+            if len(games):
+                seed = entry.get("training", {}).get("seed")
+                firsts.setdefault(entry.get("weights") or agent if seed is None else seed, agent)
+        played = {agent: agents[agent].games for agent in firsts.values()}
+        self.repeated = [each for each in agents if len(agents[each].games) and each not in played]
+        trainings = (agents[agent].entry.get("training") for agent in played)
+        stops = [each["steps"] for each in trainings if each and not each["finished"]]
+        self.unfinished_at: int | None = min(stops, default=None)
         indexed = {agent: games.set_index("deal_index") for agent, games in played.items()}
         places = [games.index for games in indexed.values()] or [pd.Index([], int)]
         self.label, self.seeds = label, len(played) if is_seeded else 0
         self.deals: pd.Index = functools.reduce(pd.Index.intersection, places)
         self.agents = {agent: games.reindex(self.deals) for agent, games in indexed.items()}
         self._estimates: dict[Metric, Estimate] = {}
+
+    @property
+    def mark(self) -> str:
+        """What stands after the label wherever a figure does."""
+        steps = self.unfinished_at
+        return "" if steps is None else f"(unfinished at {steps:,} steps)"
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} {self.mark}" if self.mark else self.label
 
     @property
     def has_too_few_seeds(self) -> bool:
@@ -88,8 +110,8 @@ class Method:
         mean, low, high = bootstrap_mean(results)
         if metric is WIN_RATE:  # a bootstrap is too sure of a rate near 0 or 1
             wilson = estimate_clustered_rate(results)
-            low, high = max(0, min(low, wilson.low)), min(1, max(high, wilson.high))
-        return Estimate(mean, low, high)
+            low, high = min(low, wilson.low), max(high, wilson.high)
+        return metric.possible(Estimate(mean, low, high))
 
 
 class Lead(NamedTuple):
@@ -119,8 +141,12 @@ class Standings:
         return any(method.seeds for method in self.methods)
 
     @property
-    def has_too_few_seeds(self) -> bool:
-        return any(method.has_too_few_seeds for method in self.methods)
+    def notes(self) -> list[str]:
+        """What a reader of their table must know."""
+        notes = [_TOO_FEW_SEEDS] * any(method.has_too_few_seeds for method in self.methods)
+        if repeated := ", ".join(label for method in self.methods for label in method.repeated):
+            notes.append(f"Left out, for repeating the seed of another run: {repeated}.")
+        return notes
 
     def leads(self, *, all_pairs: bool = False) -> list[Lead]:
         """Each method's lead over the next, or over every weaker one."""
@@ -145,7 +171,7 @@ def group_labels(labels: Iterable[str]) -> dict[str, list[str]]:
     return dict(groups)
 
 
-def group_seeds(agents: Mapping[str, pd.DataFrame]) -> list[Method]:
+def group_seeds(agents: Mapping[str, Played]) -> list[Method]:
     """The methods among some agents' games, which are given by label."""
     return [
         Method(name, {label: agents[label] for label in labels}, is_seeded=labels != [name])
@@ -160,12 +186,11 @@ def lead_of(first: Method, second: Method, metric: Metric) -> Lead | None:
     if not len(ours):
         return None
     if not (first.seeds or second.seeds):
-        return Lead(first, second, len(ours), metric.difference(ours[:, 0], theirs[:, 0]))
-    paired = bootstrap_difference(ours, theirs)
-    if first.has_too_few_seeds or second.has_too_few_seeds:
-        paired = paired._replace(low=np.nan, high=np.nan, p_value=np.nan)
-    elif metric is WIN_RATE:  # a bootstrap is too sure where few deals tell the two apart
-        lead, margin = paired.difference, wilson_interval(0, len(ours))[1]
-        low, high = min(paired.low, lead - margin), max(paired.high, lead + margin)
-        paired = paired._replace(low=max(-1, low), high=min(1, high))
-    return Lead(first, second, len(ours), paired)
+        paired = metric.difference(ours[:, 0], theirs[:, 0])
+    else:
+        paired = bootstrap_difference(ours, theirs)
+        if first.has_too_few_seeds or second.has_too_few_seeds:
+            paired = paired._replace(low=np.nan, high=np.nan, p_value=np.nan)
+        elif metric is WIN_RATE:
+            paired = with_wilsons_floor(paired, len(ours))
+    return Lead(first, second, len(ours), paired.settled(metric.highest - metric.lowest))

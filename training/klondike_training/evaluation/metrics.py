@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from klondike_env import CARDS, Rules
 from klondike_env.checks import check_choice
-from klondike_env.rules import Rules
-from klondike_env.scores import format_dollars
-from klondike_training.evaluation.statistics import (
+from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.text.notation import format_dollars
+from .statistics import (
     Estimate,
     PairedDifference,
     estimate_mean,
@@ -31,16 +33,25 @@ class Metric:
     title: str
     verb: str
     unit: str  # of a lead
-    estimate: Callable[[ArrayLike], Estimate]
+    estimator: Callable[[ArrayLike], Estimate]
     difference: Callable[[ArrayLike, ArrayLike], PairedDifference]
     text: Callable[[float], str]
     lead_text: Callable[[float], str]
+    lowest: float = 0
+    highest: float = math.inf
 
     @property
     def curve_columns(self) -> tuple[str, str, str]:
         """Those of its value and its interval in a learning curve."""
         prefix = "" if self is WIN_RATE else f"{self.curve_name}_"
         return self.curve_name, f"{prefix}low", f"{prefix}high"
+
+    def estimate(self, results: ArrayLike) -> Estimate:
+        return self.possible(self.estimator(results))
+
+    def possible(self, estimate: Estimate) -> Estimate:
+        """With no more of its interval than a game can make."""
+        return Estimate(estimate.value, *np.clip(estimate[1:], self.lowest, self.highest).tolist())
 
     def in_words(self, point: Mapping[str, float]) -> str:
         """Its figure at a point of a learning curve, or the win rate if that is all there is."""
@@ -68,10 +79,11 @@ WIN_RATE = Metric(
     title="win rate",
     verb="wins",
     unit="points",
-    estimate=estimate_rate,
+    estimator=estimate_rate,
     difference=paired_difference,
     text="{:.1%}".format,
     lead_text=lambda share: f"{100 * share:+z.1f}",
+    highest=1,
 )
 SCORE = Metric(
     name="score",
@@ -80,7 +92,7 @@ SCORE = Metric(
     title="standard score",
     verb="scores",
     unit="points",
-    estimate=estimate_mean,
+    estimator=estimate_mean,
     difference=paired_mean_difference,
     text="{:z.1f}".format,
     lead_text="{:+z.1f}".format,
@@ -92,10 +104,12 @@ DOLLARS = Metric(
     title="dollars a game",
     verb="makes",
     unit="dollars",
-    estimate=estimate_mean,
+    estimator=estimate_mean,
     difference=paired_mean_difference,
     text=format_dollars,
     lead_text=format_dollars,
+    lowest=-VEGAS_STAKE,
+    highest=VEGAS_PER_CARD * CARDS - VEGAS_STAKE,
 )
 METRICS = {metric.name: metric for metric in (WIN_RATE, SCORE, DOLLARS)}
 BY_OBJECTIVE = {"win": WIN_RATE, "standard": SCORE, "vegas": DOLLARS}  # of a training run

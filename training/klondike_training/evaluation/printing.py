@@ -1,9 +1,11 @@
-"""Results as tables in the terminal."""
+"""Results as tables, for the terminal or a paper. Users' names stay text in each format."""
 
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,10 +16,13 @@ from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
+from klondike_env.checks import check_choice
 from klondike_env.rules import Rules
-from klondike_training.evaluation.conditions import Conditions
-from klondike_training.evaluation.methods import TOO_FEW_SEEDS, Method, Standings
-from klondike_training.evaluation.metrics import WIN_RATE, Metric
+from ..runs.curve_file import as_cell
+from .conditions import Conditions
+from .methods import Method, Standings
+from .metrics import WIN_RATE, Metric
+from .statistics import SIGNIFICANT
 
 _INTERVAL = "95% interval"
 _UNLIMITED_WIDTH = 1000
@@ -45,8 +50,7 @@ class ResultTables:
         if self.methods.has_seeds:
             yield from (Text(), _methods(self.methods))
             yield Text(" These intervals count both the seeds and the deals.", style="dim")
-        if self.methods.has_too_few_seeds:
-            yield Text(f" {TOO_FEW_SEEDS}", style="dim")
+        yield from (Text(f" {note}", style="dim") for note in self.methods.notes)
         if self.shows_leads and len(self.methods.methods) > 1:
             yield from (Text(), _leads(self.methods))
 
@@ -62,7 +66,7 @@ class _NamedRows:
     rows: list[tuple[Sequence[str], Sequence[str]]] = field(default_factory=list)
 
     def add(self, *name: str, figures: Sequence[str]) -> None:
-        self.rows.append((name, figures))
+        self.rows.append((list(filter(None, name)), figures))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         wide = options.update_width(_UNLIMITED_WIDTH)
@@ -86,14 +90,12 @@ class _NamedRows:
         return table
 
 
-def print_tables(tables: ResultTables) -> None:
-    Console(highlight=False).print(tables, crop=False)
-
-
 def plain_text(tables: ResultTables) -> str:
+    """With a plain rule under each header, which any pipe can take."""
     text = io.StringIO()
     Console(file=text, width=100, force_jupyter=False, color_system=None).print(tables, crop=False)
-    return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
+    lines = text.getvalue().replace("─", "-").strip("\n").splitlines()
+    return "\n".join(map(str.rstrip, lines))
 
 
 def format_duration(seconds: float) -> str:
@@ -103,7 +105,8 @@ def format_duration(seconds: float) -> str:
 def format_p_value(p_value: float) -> str:
     if math.isnan(p_value):
         return "none"
-    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.2g}"
+    digits = 4 if round(p_value, 3) == SIGNIFICANT else 2  # so that it shows which side it is on
+    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.{digits}g}"
 
 
 def _fit(parts: Sequence[str], room: int) -> list[str]:
@@ -126,7 +129,9 @@ def _agents(standings: Standings, summary: pd.DataFrame, info: dict[str, Any]) -
         figures = [*[wins] * counts_wins, *_figure(agent, metric)]
         figures += [WIN_RATE.text(row[column]) for column in rates.values()]
         adapted = ["(planning)"] if info["agents"][agent.label].get("planning") else []
-        table.add(agent.label, *adapted, figures=[*figures, format_duration(row["seconds"])])
+        table.add(
+            agent.label, *adapted, agent.mark, figures=[*figures, format_duration(row["seconds"])]
+        )
     return table
 
 
@@ -134,7 +139,8 @@ def _methods(standings: Standings) -> _NamedRows:
     table = _NamedRows(["method", "seeds", standings.metric.title, _INTERVAL])
     for method in standings.methods:
         if method.seeds:
-            table.add(method.label, figures=[str(method.seeds), *_figure(method, standings.metric)])
+            figures = [str(method.seeds), *_figure(method, standings.metric)]
+            table.add(method.label, method.mark, figures=figures)
     return table
 
 
@@ -153,5 +159,84 @@ def _leads(standings: Standings) -> _NamedRows:
             metric.lead_interval_text(lead.estimate),
             format_p_value(lead.paired.p_value),
         ]
-        table.add(lead.first.label, f"over {lead.second.label}", figures=figures)
+        table.add(lead.first.title, f"over {lead.second.title}", figures=figures)
     return table
+
+
+_LATEX_TEXT = str.maketrans(
+    {char: "\\" + char for char in "#$%&_{}"}
+    | {char: f"{{{char}}}" for char in "[*"}  # which the `\\` of the row before would take
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+def paper_table(standings: Standings, format: str) -> str:
+    writers = {"markdown": _markdown, "latex": _latex, "csv": _csv}
+    check_choice("format", format, writers)
+    return writers[format](standings)
+
+
+def _metrics(standings: Standings) -> list[Metric]:
+    """The win rate goes beside any other metric."""
+    return list(dict.fromkeys([standings.metric, WIN_RATE]))
+
+
+def _cells(standings: Standings) -> list[list[str]]:
+    """The header, and a row for each method."""
+    header = ["Method", *["Seeds"] * standings.has_seeds, "Deals"]
+    for metric in _metrics(standings):
+        header += [metric.title.capitalize(), "95% interval"]
+    rows = [header]
+    for method in standings.methods:
+        row = [method.title, *[str(method.seeds or "")] * standings.has_seeds]
+        row.append(f"{len(method.deals):,}")
+        for metric in _metrics(standings):
+            estimate = method.estimate(metric)
+            row += [metric.text(estimate.value), metric.interval_text(estimate)]
+        rows.append(row)
+    return rows
+
+
+def _markdown(standings: Standings) -> str:
+    """Dollar signs are escaped too, or two in a cell would enclose mathematics."""
+    escaped = partial(re.sub, r"([\\`*_\[\]<>|$&~])", r"\\\1")
+    header, *rows = (list(map(escaped, row)) for row in _cells(standings))
+    alignment = ["---", *["---:"] * (len(header) - 1)]
+    lines = [f"| {' | '.join(row)} |" for row in (header, alignment, *rows)]
+    return "\n\n".join(["\n".join(lines), *map(escaped, standings.notes)]) + "\n"
+
+
+def _latex(standings: Standings) -> str:
+    """It needs the package booktabs."""
+    cells = _cells(standings)
+    header, *rows = (
+        " & ".join([name.translate(_LATEX_TEXT), *map(_latex_figure, figures)]) + r" \\"
+        for name, *figures in cells
+    )
+    lines = [rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}", r"\toprule", header]
+    lines += [r"\midrule", *rows, r"\bottomrule"]
+    for note in (each.translate(_LATEX_TEXT) for each in standings.notes):
+        lines.append(rf"\multicolumn{{{len(cells[0])}}}{{l}}{{\footnotesize {note}}}")
+    return "\n".join([*lines, r"\end{tabular}"]) + "\n"
+
+
+def _latex_figure(text: str) -> str:
+    return text.translate(_LATEX_TEXT).replace("-", "$-$")
+
+
+def _csv(standings: Standings) -> str:
+    """Plain numbers, not rounded."""
+    columns = ["method", "seeds", "deals", standings.metric.name, "low", "high"]
+    if standings.metric is not WIN_RATE:
+        columns += ["win_rate", "win_rate_low", "win_rate_high"]
+    rows = [
+        (
+            as_cell(method.title),
+            method.seeds,
+            len(method.deals),
+            *(number for metric in _metrics(standings) for number in method.estimate(metric)),
+        )
+        for method in standings.methods
+    ]
+    return str(pd.DataFrame(rows, columns=columns).to_csv(index=False, lineterminator="\n"))

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from klondike_agents.answers import IllegalActionError
 from klondike_agents.interface import BatchedAgent, RankedMove
 from klondike_env.compiler.records import Bools
-from klondike_env.engine.cards import CARDS
-from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
-from klondike_env.scores import format_dollars
+from klondike_env.text.notation import format_dollars
+from .metrics import DOLLARS
 
 
 class Measure(NamedTuple):
@@ -35,16 +34,16 @@ class Measure(NamedTuple):
         return (rating - self.worst) / (self.best - self.worst)
 
 
-EXPECTED_DOLLARS = Measure(
+PAYOUT = Measure(
     "dollars",
     "expected dollars",
     format_dollars,
     decimals=2,
-    worst=-VEGAS_STAKE,
+    worst=DOLLARS.lowest,
     even=0,
-    best=VEGAS_PER_CARD * CARDS - VEGAS_STAKE,
+    best=DOLLARS.highest,
 )
-WIN_CHANCE = Measure("win_chance", "chance of winning")
+CHANCE = Measure("win_chance", "chance of winning")
 PROBABILITY = Measure("probability", "probability")
 
 
@@ -57,7 +56,7 @@ def ranking_of(agent: BatchedAgent, observation: Any, mask: Bools) -> list[Ranke
 
 def measure_of(ranking: Sequence[RankedMove]) -> Measure | None:
     """The most telling measure that rates any of the moves."""
-    for measure in (EXPECTED_DOLLARS, WIN_CHANCE, PROBABILITY):
+    for measure in (PAYOUT, CHANCE, PROBABILITY):
         if any(measure.of(ranked) is not None for ranked in ranking):
             return measure
     return None

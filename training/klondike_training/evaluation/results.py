@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.console import Console
 
 from klondike_agents.solver import shipped_verdict
 from klondike_env.checks import check_choice
 from klondike_env.deals import MOST_DEALS
 from klondike_env.rules import RULE_NAMES, Rules
-from klondike_training.evaluation.conditions import Conditions
-from klondike_training.evaluation.game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
-from klondike_training.evaluation.methods import Method, Standings, group_seeds, lead_of
-from klondike_training.evaluation.metrics import DOLLARS, WIN_RATE, Metric, choose_metric
-from klondike_training.evaluation.paper_tables import paper_table
-from klondike_training.evaluation.printing import ResultTables, plain_text, print_tables
-from klondike_training.evaluation.statistics import Estimate, PairedDifference, estimate_rate
-from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
-from klondike_training.runs.rows import Row
-from klondike_training.runs.specs import Deal, as_deal, digest_deals
+from ..runs.deal_lists import Deal, as_deal, digest_deals
+from ..runs.folder import RUN_FILE, StrPath, read_run
+from ..runs.rows import Row
+from .conditions import Conditions
+from .game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
+from .methods import Method, Played, Standings, group_seeds, lead_of
+from .metrics import DOLLARS, WIN_RATE, Metric, choose_metric
+from .printing import ResultTables, paper_table, plain_text
+from .statistics import Estimate, PairedDifference, estimate_rate
 
 _SETTINGS = {"rules": dict, "agents": dict, "deals": str, "deal_count": int, "deal_digest": str}
 
@@ -82,6 +82,7 @@ class Results:
 
         If some deals are known to be winnable, the `winnable_*` columns are for those alone.
         Where passes are limited, `vegas_low` to `vegas_high` is the interval of the dollars.
+        If a training stopped early, `unfinished_at` has its steps, here and in the other tables.
 
         For the `metric` `"score"` or `"vegas_score"`, the columns are `games`, that mean, its
         interval `low` to `high`, and `seconds`.
@@ -90,8 +91,8 @@ class Results:
         rows = [_summarise(self._games_of(agent), chosen) for agent in self.agents]
         summary = pd.DataFrame(rows, pd.Index(self.agents, name="agent"))
         if self._adds_dollars_to(chosen):
-            return summary.join(self.summary(DOLLARS.name)[["low", "high"]].add_prefix("vegas_"))
-        return summary
+            summary = summary.join(self.summary(DOLLARS.name)[["low", "high"]].add_prefix("vegas_"))
+        return _marked(summary, unfinished_at=self._single_agents)
 
     def paired(self, metric: str = "win_rate", *, by_method: bool = False) -> pd.DataFrame:
         """For each two agents, how much better `agent` does than `other` on the same deals.
@@ -103,14 +104,15 @@ class Results:
             by_method: Whether to compare the methods of `by_method`, over seeds and deals.
         """
         chosen = choose_metric(metric, self.rules)
-        pairs = combinations(self._methods() if by_method else self._single_agents(), 2)
-        leads = filter(None, (lead_of(first, second, chosen) for first, second in pairs))
+        pairs = combinations(self._methods() if by_method else self._single_agents, 2)
+        leads = [lead for first, second in pairs if (lead := lead_of(first, second, chosen))]
         rows = [(lead.first.label, lead.second.label, lead.deals, *lead.paired) for lead in leads]
         paired = pd.DataFrame(rows, columns=["agent", "other", "deals", *PairedDifference._fields])
         if self._adds_dollars_to(chosen):
             dollars = self.paired(DOLLARS.name, by_method=by_method)
-            return paired.join(dollars.loc[:, "difference":"p_value"].add_prefix("vegas_"))
-        return paired
+            paired = paired.join(dollars.loc[:, "difference":"p_value"].add_prefix("vegas_"))
+        firsts, seconds = [lead.first for lead in leads], [lead.second for lead in leads]
+        return _marked(paired, unfinished_at=firsts, other_unfinished_at=seconds)
 
     def by_method(self, metric: str | None = None) -> pd.DataFrame:
         """By method: `seeds`, `deals`, the mean of `metric`, `low`, `high`, and the seeds' `std`.
@@ -126,7 +128,8 @@ class Results:
             for each in methods
         ]
         labels = pd.Index([method.label for method in methods], name="method")
-        return pd.DataFrame(rows, labels, ["seeds", "deals", chosen.name, "low", "high", "std"])
+        columns = ["seeds", "deals", chosen.name, "low", "high", "std"]
+        return _marked(pd.DataFrame(rows, labels, columns), unfinished_at=methods)
 
     def table(self, format: str = "markdown", *, metric: str | None = None) -> str:
         """The methods of `by_method`, best first, as `"markdown"`, `"latex"` or `"csv"`."""
@@ -137,20 +140,22 @@ class Results:
 
     def _tables(self, paired: bool) -> ResultTables:
         metric = choose_metric(None, self.rules)
-        agents, methods = (
-            Standings(self._single_agents(), metric),
-            Standings(self._methods(), metric),
-        )
+        agents, methods = Standings(self._single_agents, metric), Standings(self._methods(), metric)
         return ResultTables(self.info, self.summary(), agents, methods, paired)
 
     def _adds_dollars_to(self, metric: Metric) -> bool:
         return metric is WIN_RATE and choose_metric(None, self.rules) is DOLLARS
 
+    @property
     def _single_agents(self) -> list[Method]:
-        return [Method(agent, {agent: self._games_of(agent)}) for agent in self.agents]
+        return [Method(agent, {agent: self.played(agent)}) for agent in self.agents]
 
     def _methods(self) -> list[Method]:
-        return group_seeds({agent: self._games_of(agent) for agent in self.agents})
+        return group_seeds({agent: self.played(agent) for agent in self.agents})
+
+    def played(self, agent: str) -> Played:
+        """An agent's `outcomes`, and its entry in `run.json`."""
+        return Played(self._games_of(agent), self.info["agents"][agent])
 
     def _games_of(self, agent: str) -> pd.DataFrame:
         """A slice of `outcomes`, which is no copy."""
@@ -199,7 +204,15 @@ def print_results(*results: Results, paired: bool = True) -> None:
     the methods follow, and the leads are theirs.
     """
     for each in results:
-        print_tables(each._tables(paired))
+        Console(highlight=False).print(each._tables(paired), crop=False)
+
+
+def _marked(frame: pd.DataFrame, **columns: list[Method]) -> pd.DataFrame:
+    """With each column that has a training which stopped early, and the steps that it made."""
+    for name, methods in columns.items():
+        if any(method.mark for method in methods):
+            frame[name] = pd.array([method.unfinished_at for method in methods], "Int64")
+    return frame
 
 
 def _has_settings(info: dict[str, Any]) -> bool:

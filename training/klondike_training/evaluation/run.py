@@ -1,31 +1,32 @@
-"""`evaluate`: each agent plays each deal exactly once."""
+"""`evaluate`: each agent plays each deal exactly once, also when a run is resumed."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
+from itertools import accumulate
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from klondike_agents.adapter import check_trained_with
+from klondike_agents.specs import split_options
+from klondike_env import Bools, Rules
 from klondike_env.checks import check_integer
-from klondike_env.compiler.records import Bools
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.envs.options import STEP_LIMIT
-from klondike_env.rules import Rules
-from klondike_training.evaluation.agent_specs import AgentSpec, resolve_agents
-from klondike_training.evaluation.conditions import Conditions
-from klondike_training.evaluation.earlier_releases import as_begun, upgraded
-from klondike_training.evaluation.game_rows import GAMES_FILE, read_games
-from klondike_training.evaluation.results import Results
-from klondike_training.evaluation.rollout import game_seed
-from klondike_training.evaluation.tasks import LARGEST_BATCH, Match, play_match
-from klondike_training.runs.folder import HeldFolder, StrPath
-from klondike_training.runs.row_runs import RowRun, open_row_run
-from klondike_training.runs.rows import Row
-from klondike_training.runs.specs import Deals, DealsLike, parse_deals
-from klondike_training.runs.workers import Workers, open_workers
+from ..runs.deal_lists import Deals, DealsLike, parse_deals
+from ..runs.folder import HeldFolder, StrPath, first_difference
+from ..runs.rows import Row, RowRun, open_row_run
+from ..runs.workers import Workers, open_workers
+from .agent_specs import AgentSpec, resolve_agents
+from .conditions import Conditions
+from .game_rows import GAMES_FILE, read_games
+from .referee import LARGEST_BATCH, Match, game_seed, play_match
+from .results import Results
 
 
 def evaluate(
@@ -58,7 +59,7 @@ def evaluate(
             `reset` and `act`, a `BatchedAgent` or an SB3 model. `"NAME=SPEC"` is labelled.
         draw, passes, worry_back, split_runs: The rules.
         deals: A SPEC such as `"test:10000"`, or a sequence of deal numbers or decks.
-        planning: Whether functions and models choose planning moves rather than table moves.
+        planning: Whether functions choose planning moves rather than table moves.
         observation: What the agents get that do not say which observation they take.
         repeats: `"allow"` leaves moves into a position already met in the mask.
         illegal: An answer that is no legal move stops the run (`"raise"`), loses the game
@@ -66,7 +67,7 @@ def evaluate(
         max_episode_steps: The table steps after which a game is lost.
         seed: With the deal, it decides the seed that an agent gets for a game.
         out: A new folder for `games.jsonl` and `run.json`. By default nothing is written.
-        resume: Whether to play only the games that `out` lacks.
+        resume: Whether to play only the games that `out` lacks, if its agents are unchanged.
         jobs: How many threads play; by default one for each core.
         cluster: A Dask scheduler's address, or any `Executor`, to play instead of the threads.
         batch_size: The most games that an agent plays at once, if fewer than it asks for.
@@ -86,8 +87,8 @@ def evaluate(
     if not (isinstance(move_seconds, Real) and move_seconds > 0):
         raise ValueError(f"move_seconds must be above 0, not {move_seconds!r}")
     specs = resolve_agents(agents, rules, planning)
-    if resume and out is not None:
-        specs = as_begun(specs, out)
+    for spec in specs if repeats == "mask" else ():  # the mask remembers for an agent
+        check_trained_with(spec.agent, {"repeats": repeats})
     _check_observation(observation, specs)
     settings = {
         "rules": asdict(rules),
@@ -95,9 +96,13 @@ def evaluate(
         **asdict(conditions),
         **listed.settings(),
         "seed": seed,
-        "agents": {spec.label: spec.settings(observation) for spec in specs},
     }
-    missing = {spec.label: np.ones(len(listed), np.bool_) for spec in specs}
+    entries = {spec.label: spec.settings(observation) for spec in specs}
+    missing = {label: np.ones(len(listed), np.bool_) for label in entries}
+    matches = {
+        spec.label: Match(spec, seed, conditions, observation, most_at_once, move_seconds)
+        for spec in specs
+    }
     in_memory: list[Row] = []
     with (
         open_workers(jobs, cluster) as workers,
@@ -106,20 +111,19 @@ def evaluate(
             "evaluate",
             settings,
             file=GAMES_FILE,
-            read_earlier=partial(_strike_off_played, listed, missing),
+            read_earlier=partial(
+                take_over, listed, entries, missing, partial(_moves_of, matches, listed, workers)
+            ),
             resume=resume,
             progress=progress,
-            upgrade=partial(upgraded, settings),
+            agents=entries,
         ) as run,
     ):
-        for spec in specs:
-            agent = spec.agent
-            size = min(agent.batch_size, most_at_once)
-            match = Match(spec, seed, conditions, observation, size, move_seconds)
+        for label, match in matches.items():
             # One thread gives an agent with state its games in order.
-            in_order = cluster is None and not agent.thread_safe
+            in_order = cluster is None and not match.spec.agent.thread_safe
             with open_workers(1) if in_order else nullcontext(workers) as players:
-                in_memory += _play_missing(match, listed, missing[spec.label], players, run)
+                in_memory += _play_missing(match, listed, missing[label], players, run)
     return Results(run.info | {"finished": True}, run.folder or in_memory)
 
 
@@ -131,16 +135,11 @@ def _check_observation(observation: str, specs: list[AgentSpec]) -> None:
         raise ValueError(f"no agent would get observation={observation!r}: {own}")
 
 
-def _strike_off_played(deals: Deals, missing: dict[str, Bools], run: HeldFolder) -> None:
-    """`missing` is by agent and deal."""
-    for number, row in enumerate(read_games(run.path, run.info), start=1):
-        deal = deals.items[row["deal_index"]]
-        if row["deal"] != deal or row["seed"] != game_seed(run.info["seed"], deal):
-            raise ValueError(
-                f"{run.path / GAMES_FILE}, line {number}: the game is from other deals or "
-                "another seed than the run's"
-            )
-        missing[row["agent"]][row["deal_index"]] = False
+def _moves_of(
+    matches: dict[str, Match], deals: Deals, workers: Workers, label: str, index: int
+) -> str:
+    ((row,),) = play_match(matches[label], deals, np.array([index]), workers)
+    return str(row["moves"])
 
 
 def _play_missing(
@@ -161,3 +160,74 @@ def _play_missing(
     batches, done = play_match(match, deals, indices, workers), len(deals) - len(indices)
     run.record(batches, tally, label=match.spec.label, total=len(deals), done=done)
     return unstored
+
+
+# An agent plays this many of its finished games again: the fewest, and more while they are quick.
+_FEWEST_REPLAYS, _MOST_REPLAYS, _REPLAY_SECONDS = 4, 32, 2.0
+
+
+def take_over(
+    deals: Deals,
+    agents: dict[str, dict[str, Any]],
+    missing: dict[str, Bools],
+    moves_of: Callable[[str, int], str],
+    run: HeldFolder,
+) -> None:
+    """Strike the run's games off `missing`, which is by agent and deal, or refuse to go on.
+
+    `agents` are today's entries for `run.json`, and `moves_of(label, index)` plays one deal.
+    """
+    if (labels := sorted(run.info.get("agents", ()))) != sorted(agents):
+        raise ValueError(
+            f"cannot resume {run.path}: it was started with agents = {labels}, not {sorted(agents)}"
+        )
+    samples: dict[str, list[Row]] = defaultdict(list)
+    for number, row in enumerate(read_games(run.path, run.info), start=1):
+        deal = deals.items[row["deal_index"]]
+        if row["deal"] != deal or row["seed"] != game_seed(run.info["seed"], deal):
+            raise ValueError(
+                f"{run.path / GAMES_FILE}, line {number}: the game is from other deals or "
+                "another seed than the run's"
+            )
+        missing[row["agent"]][row["deal_index"]] = False
+        if len(samples[row["agent"]]) < _MOST_REPLAYS:
+            samples[row["agent"]].append(row)
+    for label, rows in samples.items():
+        before, now = run.info["agents"][label], agents[label]
+        has_digest = bool(before.get("weights") or before.get("files"))
+        if change := _recorded_change(before, now) or _played_change(rows, moves_of, has_digest):
+            raise ValueError(
+                f"cannot resume {run.path}: {label} is not the agent that began it ({change}). "
+                "Its games are kept; evaluate this one in another folder"
+            )
+    run.info["agents"] = {label: agents[label] for label in run.info["agents"]}
+
+
+def _recorded_change(before: dict[str, Any], now: dict[str, Any]) -> str | None:
+    """Only what was recorded can be compared."""
+    its, ours = _identity(before), _identity(now)
+    changes = (first_difference(name, its[name], ours.get(name)) for name in its if its[name])
+    return next((f"that had {change}" for change in changes if change), None)
+
+
+def _identity(entry: dict[str, Any]) -> dict[str, Any]:
+    source, options = split_options(entry.get("spec") or "")
+    options.pop("planning", None)  # which a replay shows, and which only some agents need
+    recorded = {name: entry.get(name) for name in ("weights", "observation")}
+    return {"spec": source and [source, options], **recorded, **entry.get("files", {})}
+
+
+def _played_change(
+    rows: Sequence[Row], moves_of: Callable[[str, int], str], has_digest: bool
+) -> str | None:
+    """An agent that draws lots of its own, as a language model may, is known by its digest."""
+    quick = sum(total <= _REPLAY_SECONDS for total in accumulate(row["seconds"] for row in rows))
+    for row in rows[: max(quick, _FEWEST_REPLAYS)]:
+        game = row["agent"], row["deal_index"]
+        if (moves := moves_of(*game)) == row["moves"]:
+            continue
+        if moves_of(*game) == moves:
+            return f"it plays deal {row['deal']} otherwise"
+        unknown = "its games do not repeat from their seeds, and it was not named as FILE.py:NAME"
+        return None if has_digest else unknown
+    return None

@@ -1,11 +1,21 @@
-"""Intervals and tests for one agent or two, over the deals. All intervals are 95%."""
+"""Intervals and tests for one agent or two. All intervals are 95%.
+
+The bootstrap counts both the seeds of a method and the deals that they played. Its results come as
+an array of deals by seeds. Each replicate draws the deals again, the same ones for every seed and
+both methods, and adds an error for the seeds. That error is parametric, from Student's t with
+Welch's degrees of freedom: three seeds drawn again from themselves give a 95% interval that can
+miss one time in four.
+"""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binomtest, norm, t
+
+SIGNIFICANT = 0.05
 
 
 class Estimate(NamedTuple):
@@ -29,6 +39,12 @@ class PairedDifference(NamedTuple):
     p_value: float
     only_agent: int  # deals on which the first did better
     only_other: int
+
+    def settled(self, most: float) -> "PairedDifference":
+        """With an interval within ±`most` that leaves out zero only if the test is significant."""
+        reach = [self.low, self.high, *[0.0] * (self.p_value >= SIGNIFICANT)]
+        low, high = np.clip([np.min(reach), np.max(reach)], -most, most).tolist()
+        return self._replace(low=low, high=high)
 
 
 def wilson_interval(wins: int, games: int) -> tuple[float, float]:
@@ -96,13 +112,77 @@ def paired_difference(won: ArrayLike, other_won: ArrayLike) -> PairedDifference:
     margin = float(norm.ppf(0.975)) * math.sqrt(decided + 1 - lead**2 / padded)
     return PairedDifference(
         lead / len(first),
-        max(-1.0, (lead - margin) / padded),
-        min(1.0, (lead + margin) / padded),
+        (lead - margin) / padded,
+        (lead + margin) / padded,
         _sign_test(only_first, only_second),
         only_first,
         only_second,
-    )
+    ).settled(1)
 
 
 def _sign_test(ahead: int, behind: int) -> float:
     return float(binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0
+
+
+def with_wilsons_floor(paired: PairedDifference, deals: int) -> PairedDifference:
+    """A lead in wins is no surer than a rate of no wins, as a bootstrap of few deals would be."""
+    lead, margin = paired.difference, wilson_interval(0, deals)[1]
+    p_value = 2 * norm.sf(math.sqrt(deals * abs(lead) / max(1 - abs(lead), 1e-12)))
+    low, high = min(paired.low, lead - margin), max(paired.high, lead + margin)
+    return paired._replace(low=low, high=high, p_value=max(paired.p_value, float(p_value)))
+
+
+FEWEST_SEEDS = 3
+
+Values: TypeAlias = NDArray[np.float64]
+
+_REPLICATES = 9_999
+_REPLICATES_AT_ONCE = 1_111
+_BEYOND = 499  # a lead that fewer errors reach has a p-value under 5%
+
+
+def bootstrap_mean(results: Values) -> Estimate:
+    """The mean over the deals and seeds of one method."""
+    by_deal = results.mean(axis=1)
+    return _estimate(by_deal, _errors(by_deal, [results]))
+
+
+def bootstrap_difference(first: Values, second: Values) -> PairedDifference:
+    """The lead of one method over another. A fixed agent is a single column, with no error."""
+    leads = first.mean(axis=1) - second.mean(axis=1)
+    errors = _errors(leads, [results for results in (first, second) if results.shape[1] > 1])
+    ahead, behind = int((leads > 0).sum()), int((leads < 0).sum())
+    by_chance = min(1, 2 * 0.5 ** (ahead + behind))  # that all those deals would go one way
+    p_value = max(by_chance, float(1 + (errors >= abs(leads.mean())).sum()) / (1 + len(errors)))
+    return PairedDifference(*_estimate(leads, errors), p_value, ahead, behind)
+
+
+def _estimate(by_deal: Values, errors: Values) -> Estimate:
+    mean, margin = float(by_deal.mean()), float(np.sort(errors)[-_BEYOND])
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def _errors(by_deal: Values, methods: Sequence[Values]) -> Values:
+    """How far each replicate's mean is from the observed one. They are the same every time."""
+    return np.abs(_deal_errors(by_deal, np.random.default_rng(0)) + _seed_errors(methods))
+
+
+def _deal_errors(by_deal: Values, random: np.random.Generator) -> Values:
+    """Deals with equal results are drawn as one count, so a million cost little more than ten."""
+    values, counts = np.unique(by_deal - by_deal.mean(), return_counts=True)
+    sums = [
+        random.multinomial(len(by_deal), counts / len(by_deal), _REPLICATES_AT_ONCE) @ values
+        for _ in range(_REPLICATES // _REPLICATES_AT_ONCE)
+    ]
+    return np.asarray(np.concatenate(sums) / len(by_deal))
+
+
+def _seed_errors(methods: Sequence[Values]) -> Values:
+    """Evenly spaced quantiles, since random draws would make the long tails noisy."""
+    variances = np.array([standard_error(results.mean(axis=0)) ** 2 for results in methods])
+    if not variances.any():
+        return np.zeros(_REPLICATES)
+    freedoms = np.array([results.shape[1] - 1 for results in methods])
+    freedom = 1 / ((variances / variances.sum()) ** 2 / freedoms).sum()
+    quantiles = np.arange(1, _REPLICATES + 1) / (_REPLICATES + 1)
+    return np.asarray(t.ppf(quantiles, freedom, scale=np.sqrt(variances.sum())))

@@ -1,13 +1,14 @@
-"""Running users' code so that it cannot hang a run."""
+"""Timing agents, so that users' code cannot hang a run. The clocks stop while kernels compile."""
 
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TypeVar
+from concurrent.futures import wait
+from typing import Any, TypeVar
 
-from klondike_training.evaluation.clock import is_compiling
-from klondike_training.evaluation.faults import AgentError
-from klondike_training.runs.workers import abandon_on, stop_if_abandoned
+from numba.core import event
+
+from ..runs.daemon_threads import DaemonThreads, stop_if_abandoned
 
 Result = TypeVar("Result")
 
@@ -20,30 +21,61 @@ def watch(work: Callable[[], Result], place: Callable[[], str], seconds: float) 
     The thread is never killed. Once given up on, it ends at its next `stop_if_abandoned`, or else
     with the process.
     """
-    outcome: Future[Result] = Future()
-    abandoned = threading.Event()
-    thread = threading.Thread(
-        target=_run, args=(work, outcome, abandoned), name="klondike-agent", daemon=True
-    )
-    thread.start()
+    helper = DaemonThreads(1)
+    outcome = helper.submit(work)
     # Looks are counted, rather than time read, so that a suspended process has not stalled.
     last, looks = place(), 0
     try:
         while looks * _SECONDS_BETWEEN_LOOKS < seconds:
-            thread.join(_SECONDS_BETWEEN_LOOKS)
-            if outcome.done():
+            if wait([outcome], _SECONDS_BETWEEN_LOOKS).done:
                 return outcome.result()
             stop_if_abandoned()
             now = place()
-            last, looks = now, looks + 1 if now == last and not is_compiling(thread) else 0
+            last, looks = now, looks + 1 if now == last and not _compiling_now else 0
         raise AgentError(f"{last}: no answer in {seconds:g} s; --move-seconds allows longer")
     finally:
-        abandoned.set()
+        helper.shutdown()
 
 
-def _run(work: Callable[[], Result], outcome: Future[Result], abandoned: threading.Event) -> None:
-    abandon_on(abandoned)
-    try:
-        outcome.set_result(work())
-    except (Exception, KeyboardInterrupt) as error:
-        outcome.set_exception(error)
+class _Compiling(threading.local):
+    """What one thread has spent on compiling."""
+
+    depth = 0
+    cpu = 0.0
+    wall = 0.0
+
+
+_compiling = _Compiling()
+_compiling_now: set[threading.Thread] = set()
+
+
+def cpu_seconds() -> float:
+    """This thread's CPU time, which other work on the machine does not add to."""
+    return time.thread_time() - _compiling.cpu
+
+
+def wall_seconds() -> float:
+    return time.perf_counter() - _compiling.wall
+
+
+class _Listener(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: Any) -> None:
+        if _compiling.depth == 0:
+            _compiling_now.add(threading.current_thread())
+            _compiling.cpu -= time.thread_time()
+            _compiling.wall -= time.perf_counter()
+        _compiling.depth += 1
+
+    def on_end(self, _: Any) -> None:
+        if _compiling.depth == 1:
+            _compiling_now.discard(threading.current_thread())
+            _compiling.cpu += time.thread_time()
+            _compiling.wall += time.perf_counter()
+        _compiling.depth = max(0, _compiling.depth - 1)
+
+
+event.register("numba:compiler_lock", _Listener())
+
+
+class AgentError(ValueError):
+    """An agent raised, returned something other than a legal action, or did not answer."""

@@ -1,21 +1,35 @@
-"""Agents that played the same deals in the same game. Only these may be paired."""
+"""Agents that played the same deals in the same game, and the rates that they are set against.
+
+Only such agents may be paired.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from klondike_env.rules import Rules, rules_in_words
-from klondike_training.evaluation.methods import Lead, Method, Standings, group_seeds, method_of
-from klondike_training.evaluation.metrics import WIN_RATE, choose_metric
-from klondike_training.evaluation.results import Results
-from klondike_training.report.agent_kinds import kind_of
-from klondike_training.report.reference_rates import Ceiling, ceiling, verdicts_of
-from klondike_training.runs.rows import Row
-from klondike_training.runs.specs import Deal
+from klondike_agents.solver import shipped_verdict
+from klondike_agents.specs import AGENTS, LEARNED, split_options
+from klondike_env.rules import Rules, allows_planning, rules_in_words
+from ..evaluation.methods import Lead, Method, Standings, group_seeds, method_of
+from ..evaluation.metrics import WIN_RATE, choose_metric
+from ..evaluation.results import Results
+from ..evaluation.statistics import SIGNIFICANT
+from ..runs.deal_lists import Deal
+from ..runs.rows import Row
 
-_SIGNIFICANT = 0.05
+
+class Ceiling(NamedTuple):
+    """The share of deals that can be won, with undecided ones counted as lost and as won."""
+
+    low: float
+    high: float
+    source: str
+
+
+_PEOPLE = {1: (0.30, 0.40), 3: (0.10, 0.15)}
 
 
 class Comparison(Standings):
@@ -28,10 +42,7 @@ class Comparison(Standings):
         game = ", ".join([rules_in_words(self.rules).capitalize(), *first.conditions.in_words()])
         self.title = f"{game} on {_deals_in_words(first)}"
         self._sources = _sources(evaluations)
-        games = {
-            label: results.outcomes[results.outcomes["agent"] == agent]
-            for label, (results, agent) in self._sources.items()
-        }
+        games = {label: results.played(agent) for label, (results, agent) in self._sources.items()}
         super().__init__(group_seeds(games), choose_metric(metric, self.rules))
 
     @property
@@ -45,7 +56,7 @@ class Comparison(Standings):
     def unclear_leads(self) -> list[Lead]:
         """The first method's leads that are not significant, or that cannot be tested."""
         leads = (self.lead(self.methods[0], other) for other in self.methods[1:])
-        return [lead for lead in leads if lead and not lead.paired.p_value < _SIGNIFICANT]
+        return [lead for lead in leads if lead and not lead.paired.p_value < SIGNIFICANT]
 
     def has_clear_best(self) -> bool:
         leads = [self.lead(self.methods[0], other) for other in self.methods[1:]]
@@ -114,3 +125,57 @@ def _deals_in_words(results: Results) -> str:
     if spec[:1].isdecimal() or len(spec) > 30:
         return f"deals {spec}" if len(spec) <= 30 else f"{count:,} listed deals"
     return f"{spec} deals" if spec.startswith("a list") else str(spec)
+
+
+KINDS = {
+    "chance": "picks its moves at random",
+    "heuristic": "follows rules written for klondike-env, and has learned nothing",
+    "shipped": "plays with weights that come with klondike-env",
+    "trained": "plays with weights from your own training run or file",
+    "your own": "was given as code or as a Python object",
+}
+
+
+def kind_of(settings: Mapping[str, Any]) -> str:
+    """One of `KINDS`."""
+    if not isinstance(spec := settings.get("spec"), str):
+        return "your own"
+    source = split_options(spec)[0]
+    if source not in AGENTS:
+        return "trained" if settings.get("weights") else "your own"
+    if source == "random":
+        return "chance"
+    return "shipped" if source in LEARNED else "heuristic"
+
+
+# By draw and worry_back, from Blake and Gent.
+_PUBLISHED_CEILINGS = {(1, True): 0.905, (1, False): 0.902, (3, True): 0.819, (3, False): 0.815}
+
+
+def people(rules: Rules) -> tuple[float, float] | None:
+    """The range of people's win rates, which is known for the usual game only."""
+    return _PEOPLE[rules.draw] if allows_planning(rules) else None
+
+
+def verdicts_of(deals: Iterable[Deal], rules: Rules) -> list[str] | None:
+    """The shipped verdicts, or None as soon as a deal has none."""
+    verdicts: list[str] = []
+    for deal in deals:
+        if (verdict := shipped_verdict(deal, rules)) is None:
+            return None
+        verdicts.append(verdict)
+    return verdicts
+
+
+def ceiling(rules: Rules, verdicts: pd.Series | None) -> Ceiling | None:
+    """From the deals' own verdicts if there are any, or else as published for all deals."""
+    if verdicts is not None:
+        won, unknown = (verdicts == "winnable").mean(), (verdicts == "unknown").mean()
+        undecided = f", and {unknown:.1%} are undecided" if unknown else ""
+        source = f"With every card known, the solver wins {won:.1%} of these deals{undecided}."
+        return Ceiling(won, won + unknown, source)
+    if not allows_planning(rules):
+        return None
+    share = _PUBLISHED_CEILINGS[rules.draw, rules.worry_back]
+    source = f"With every card known, {share:.1%} of all deals can be won (Blake and Gent)."
+    return Ceiling(share, share, f"{source} These deals may hold more or fewer.")

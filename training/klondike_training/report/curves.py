@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from klondike_env.rules import Rules
-from klondike_training.evaluation.conditions import Conditions
-from klondike_training.evaluation.methods import group_labels
-from klondike_training.evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
-from klondike_training.evaluation.statistics import Estimate
-from klondike_training.runs.curve_file import CLOCKS, read_curve
-from klondike_training.runs.folder import RUN_FILE, read_run
+from ..evaluation.conditions import Conditions
+from ..evaluation.methods import group_labels
+from ..evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
+from ..evaluation.statistics import Estimate
+from ..runs.curve_file import CLOCKS, read_curve
+from ..runs.folder import RUN_FILE, read_run
 
 CLOCK_TITLES = dict(zip(CLOCKS, ("training steps", "seconds", "CPU seconds"), strict=True))
 

@@ -3,26 +3,28 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
 from klondike_env.rules import rules_in_words
-from klondike_training.evaluation.methods import TOO_FEW_SEEDS
-from klondike_training.evaluation.metrics import WIN_RATE
-from klondike_training.evaluation.printing import format_duration, format_p_value
-from klondike_training.evaluation.results import Results
-from klondike_training.pages.files import check_output, write_output
-from klondike_training.pages.templating import data_url, render
-from klondike_training.report import plot_panels
-from klondike_training.report.agent_kinds import KINDS
-from klondike_training.report.curves import by_game, fairest_clock
-from klondike_training.report.highlights import highlights
-from klondike_training.report.plot_style import as_svg, with_minus_signs
-from klondike_training.report.sources import RunsLike, Sources, run_name
-from klondike_training.runs.folder import StrPath
+from ..evaluation.metrics import WIN_RATE
+from ..evaluation.printing import format_duration, format_p_value
+from ..evaluation.results import Results
+from ..pages.files import check_output, data_url, render, write_output
+from ..replays.page_data import page_data
+from ..replays.playthrough import as_recorded, from_row
+from ..runs.deal_lists import Deal
+from ..runs.folder import StrPath
+from . import plots
+from .comparison import KINDS, Comparison
+from .curves import by_game
+from .plot_style import as_svg, with_minus_signs
+from .sources import RunsLike, Sources, run_name
 
 _FILE = "report.html"
 
@@ -53,11 +55,10 @@ def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
         version=version("klondike-env"),
         comparisons=comparisons,
         curves=by_game(curves),
-        fairest_clock=fairest_clock,
         skipped=sources.skipped,
         run_name=run_name,
         replays=highlights(comparisons),
-        plots=plot_panels,
+        plots=plots,
         embed=_embed,
         duration=format_duration,
         p_value=format_p_value,
@@ -66,7 +67,6 @@ def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
         name_parts=_name_parts,
         wins=WIN_RATE,
         kinds=KINDS,
-        too_few_seeds=TOO_FEW_SEEDS,
     )
     return write_output(file, page.encode(errors="replace"))
 
@@ -84,3 +84,62 @@ def _name_parts(name: str) -> list[str]:
 
 def _embed(figure: Figure) -> str:
     return data_url(as_svg(figure), "image/svg+xml")
+
+
+_MOST_REPLAYS = 4
+# Ranking every move takes a searching agent some 15 times as long as playing did. Games are
+# ranked until their recorded times add up to this; the others are shown as they were played.
+_SECONDS_OF_RANKED_PLAY = 0.4
+
+
+class Highlight(NamedTuple):
+    heading: str
+    where: str
+    data: dict[str, Any]
+
+
+class _Pick(NamedTuple):
+    heading: str
+    comparison: Comparison
+    deal: Deal
+    agents: list[str]
+
+
+def highlights(comparisons: Sequence[Comparison]) -> list[Highlight]:
+    """Every comparison gets its first replay before any gets a second."""
+    in_turn = chain.from_iterable(zip_longest(*map(_picks, comparisons)))
+    shown, seconds_left = [], _SECONDS_OF_RANKED_PLAY
+    for pick in islice(filter(None, in_turn), _MOST_REPLAYS):
+        games = []
+        for row in (pick.comparison.row(agent, pick.deal) for agent in pick.agents):
+            if row["seconds"] <= seconds_left:
+                seconds_left -= row["seconds"]
+                games.append(from_row(row))
+            else:
+                games.append(as_recorded(row, "they take long, so use klondike replay to see them"))
+        where = pick.comparison.title + (
+            "" if isinstance(pick.deal, str) else f", deal {pick.deal}"
+        )
+        shown.append(Highlight(pick.heading, where, page_data(games, hindsight=True)))
+    return shown
+
+
+def _picks(comparison: Comparison) -> Iterator[_Pick]:
+    """A method's first seed stands for it."""
+    (best, games), *others = (next(iter(each.agents.items())) for each in comparison.methods)
+    wins, losses = games[games["won"]], games[~games["won"]]
+    lost_by = {agent: wins.index.intersection(its.index[~its["won"]]) for agent, its in others}
+    if rival := next((agent for agent, deals in lost_by.items() if len(deals)), None):
+        wins = wins.loc[lost_by[rival]]
+    if len(wins):
+        heading = f"{best} wins" + (f" where {rival} loses" if rival else "")
+        deal = wins["deal"][wins["seconds"].idxmin()]
+        yield _Pick(heading, comparison, deal, [best, rival] if rival else [best])
+    avoidable = comparison.on_winnable(losses)
+    if avoidable is not None and len(avoidable):
+        heading, losses = f"{best} loses a deal that could be won", avoidable
+    else:
+        heading = f"One of the narrowest losses of {best}"
+    if len(losses):
+        deal = losses.sort_values(["face_down", "seconds"])["deal"].iloc[0]
+        yield _Pick(heading, comparison, deal, [best])

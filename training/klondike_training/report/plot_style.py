@@ -12,11 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
-from klondike_training.pages.short_names import short_names
+from ..pages.short_names import short_names
 
 GREEN, PALE_GREEN, INK, FAINT, GRID = "#1f6f4a", "#bfe0cf", "#1c2321", "#5d6964", "#e4e8e6"
 # From Okabe and Ito's palette, which stays distinct for colour-blind readers.
 BLUE, ORANGE, PURPLE, SKY, VERMILION = "#0072b2", "#e69f00", "#cc79a7", "#56b4e9", "#d55e00"
+CURVE_COLOURS = (GREEN, ORANGE, BLUE, PURPLE, VERMILION, INK)
+LOSS_COLOURS = {"conceded": "#c9cfcc", "locked": SKY, "step_limit": ORANGE, "illegal": PURPLE}
 SMALL = 9  # points
 
 _PANEL_WIDTH = 5.2  # inches

@@ -4,23 +4,34 @@ All take runs as `write_report` does: `Results`, run folders, or folders with ru
 set of rules and deals gets a panel of its own. Agents labelled `NAME/SEED` are shown as one method.
 """
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle, product
+from typing import Any
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from klondike_env.checks import check_choice
-from klondike_training.evaluation.metrics import DOLLARS, SCORE
-from klondike_training.report import plot_panels
-from klondike_training.report.comparison import Comparison
-from klondike_training.report.curves import CLOCK_TITLES, fairest_clock
-from klondike_training.report.sources import RunsLike, Sources
+from klondike_env.engine.state import DEALT_FACE_DOWN
+from klondike_env.rules import rules_in_words
+from ..evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
+from ..evaluation.statistics import Estimate
+from . import plot_style
+from .comparison import Comparison, people
+from .curves import CLOCK_TITLES, Curve, by_game, by_method, fairest_clock, mean_curve
+from .plot_style import FAINT, GREEN, INK, PALE_GREEN, SMALL, as_labels
+from .sources import RunsLike, Sources
 
 _SCORES = {None: None, "standard": SCORE, "vegas": DOLLARS}
 
 
 def plot_win_rates(*runs: RunsLike) -> Figure:
     """Win rates with 95% intervals, against the range that people reach and the ceiling."""
-    return plot_panels.win_rates(_comparisons(runs, "win_rate"))
+    return _by_agent(_draw_win_rates, _comparisons(runs, "win_rate"), margins=1.15)
 
 
 def plot_differences(*runs: RunsLike, metric: str | None = None) -> Figure:
@@ -31,23 +42,23 @@ def plot_differences(*runs: RunsLike, metric: str | None = None) -> Figure:
     paired = [comparison for comparison in _comparisons(runs, metric) if comparison.has_pairs]
     if not paired:
         raise ValueError("differences need two agents that played the same deals and rules")
-    return plot_panels.differences(paired)
+    return _by_agent(_draw_differences, paired, row_height=0.44, margins=0.55)
 
 
 def plot_endings(*runs: RunsLike) -> Figure:
     """How games ended: won, conceded, locked, at the step limit, or by an illegal move."""
-    return plot_panels.endings(_comparisons(runs))
+    return _by_agent(_draw_endings, _comparisons(runs), margins=1.15)
 
 
 def plot_cards_left(*runs: RunsLike) -> Figure:
     """How far lost games got, by the number of cards that were still face down."""
-    return plot_panels.cards_left(_comparisons(runs))
+    return _by_agent(_draw_cards_left, _comparisons(runs), row_height=0.42)
 
 
 def plot_scores(*runs: RunsLike, score: str | None = None) -> Figure:
     """Mean `"standard"` or `"vegas"` scores. The default is Vegas where passes are limited."""
     check_choice("score", score, _SCORES)
-    return plot_panels.scores(_comparisons(runs), _SCORES[score])
+    return _by_agent(functools.partial(_draw_scores, metric=_SCORES[score]), _comparisons(runs))
 
 
 def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
@@ -66,10 +77,211 @@ def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
     for curve in curves:
         if not curve.has_clock(clock):
             raise ValueError(f"the curve of {curve.name} lacks {clock}; choose another x")
-    return plot_panels.learning_curves(curves, clock)
+    games = by_game(curves)
+    height = 3.2 + 0.1 * max(len(by_method(game)) for game in games)  # with room for the legend
+    return plot_style.panels(functools.partial(_draw_curves, clock=clock), games, height)
 
 
 def _comparisons(runs: Iterable[RunsLike], metric: str | None = None) -> list[Comparison]:
     if not (comparisons := Sources(runs).comparisons(metric)):
         raise ValueError("this plot needs an evaluation with at least one game")
     return comparisons
+
+
+_PEOPLE_BAND = "#f6e3b4"
+_ABOVE_ROWS = -0.85
+
+
+def _by_agent(
+    draw: Callable[[Axes, Comparison], None],
+    comparisons: Sequence[Comparison],
+    row_height: float = 0.32,
+    margins: float = 0.95,
+) -> Figure:
+    rows = max(2, *(len(comparison.methods) for comparison in comparisons))
+    return plot_style.panels(draw, comparisons, margins + row_height * rows)
+
+
+def _labels(comparison: Comparison) -> dict[str, str]:
+    methods = comparison.methods
+    pairs = zip(methods, as_labels([method.label for method in methods]), strict=True)
+    return {method.label: f"{text}\n{method.mark}".rstrip() for method, text in pairs}
+
+
+def _name_agents(axes: Axes, comparison: Comparison, headroom: float = 0) -> None:
+    plot_style.set_title(axes, comparison.title)
+    plot_style.set_rows(axes, list(_labels(comparison).values()), headroom)
+
+
+def _draw_estimates(
+    axes: Axes, estimates: Sequence[Estimate], text: Callable[[float], str]
+) -> None:
+    """In each row a dot and its interval. Its value is beside the plot, clear of every line."""
+    for row, (value, low, high) in enumerate(estimates):
+        axes.plot([low, high], [row, row], color=INK, linewidth=1.2, marker="|", markersize=6)
+        axes.plot(value, row, "o", color=GREEN, markersize=4.5, clip_on=False)
+        axes.annotate(
+            plot_style.as_text(plot_style.with_minus_signs(text(value))),
+            (1, row),
+            (8, 0),
+            xycoords=axes.get_yaxis_transform(),
+            textcoords="offset points",
+            va="center",
+            fontsize=SMALL,
+        )
+
+
+def _draw_methods(axes: Axes, comparison: Comparison, metric: Metric) -> None:
+    """Each method's estimate, over a small mark for each of its seeds."""
+    _draw_estimates(axes, [method.estimate(metric) for method in comparison.methods], metric.text)
+    for row, method in enumerate(comparison.methods):
+        if method.seeds:
+            means = method.seed_means(metric)
+            axes.plot(means, [row + 0.2] * len(means), "^", color=FAINT, markersize=2.5)
+
+
+def _remark(axes: Axes, text: str, x: float, y: float, side: str) -> None:
+    offset = (-4 if side == "right" else 0), 0
+    axes.annotate(
+        text, (x, y), offset, textcoords="offset points", ha=side, va="center", size=SMALL, c=FAINT
+    )
+
+
+def _percent() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{100 * share:.4g}%")
+
+
+def _dollars() -> FuncFormatter:
+    return FuncFormatter(
+        lambda x, _: plot_style.with_minus_signs(f"{'-' * int(x < 0)}\\${abs(x):g}")
+    )
+
+
+def _draw_win_rates(axes: Axes, comparison: Comparison) -> None:
+    rates = [method.estimate(WIN_RATE).value for method in comparison.methods]
+    _name_agents(axes, comparison, headroom=0.6 if comparison.ceiling else 0)
+    if usual := people(comparison.rules):
+        axes.axvspan(*usual, color=_PEOPLE_BAND, linewidth=0, alpha=0.7, zorder=0.6)
+        _remark(axes, "people", sum(usual) / 2, _ABOVE_ROWS, "center")
+    if ceiling := comparison.ceiling:
+        axes.axvspan(ceiling.low, ceiling.high, color=FAINT, linewidth=0, alpha=0.2)
+        axes.axvline(ceiling.low, color=FAINT, linewidth=1, linestyle="--")
+        _remark(axes, f"solver's ceiling {ceiling.low:.1%}", ceiling.low, _ABOVE_ROWS, "right")
+    axes.barh(range(len(rates)), rates, 0.56, color=PALE_GREEN)
+    _draw_methods(axes, comparison, WIN_RATE)
+    axes.set(xlim=(0, 1 if ceiling else None), xlabel="deals won, with 95% interval")
+    axes.xaxis.set_major_formatter(_percent())
+
+
+def _draw_differences(axes: Axes, comparison: Comparison) -> None:
+    leads, labels, metric = comparison.leads(), _labels(comparison), comparison.metric
+    names = [f"{labels[lead.first.label]}\nover {labels[lead.second.label]}" for lead in leads]
+    plot_style.set_title(axes, comparison.title)
+    plot_style.set_rows(axes, names)
+    axes.axvline(0, color=FAINT, linewidth=1)
+    scale = 100 if metric is WIN_RATE else 1
+    points = [Estimate(*(scale * number for number in lead.estimate)) for lead in leads]
+    _draw_estimates(axes, points, lambda lead: metric.lead_text(lead / scale))
+    axes.set_xlabel(f"lead in {metric.unit}, with 95% interval")
+
+
+def _draw_endings(axes: Axes, comparison: Comparison) -> None:
+    shares = [
+        method.games["end_reason"].value_counts(normalize=True) for method in comparison.methods
+    ]
+    _name_agents(axes, comparison)
+    colours = {"won": GREEN} | plot_style.LOSS_COLOURS
+    starts = np.zeros(len(shares))
+    for reason, colour in colours.items():
+        widths = np.array([share.get(reason, 0.0) for share in shares])
+        if widths.any():
+            name = reason.replace("_", " ")
+            bars = axes.barh(range(len(shares)), widths, 0.7, left=starts, color=colour, label=name)
+            texts = [f"{width:.0%}" if width >= 0.09 else "" for width in widths]
+            ink = "white" if reason == "won" else INK
+            axes.bar_label(bars, texts, label_type="center", fontsize=SMALL, color=ink)
+        starts += widths
+    axes.set_xlim(0, 1)
+    axes.xaxis.set_major_formatter(_percent())
+    plot_style.legend_below(axes, *axes.get_legend_handles_labels(), columns=len(colours))
+
+
+def _draw_cards_left(axes: Axes, comparison: Comparison) -> None:
+    """A histogram in each row, each to its own scale, with the median's bar darker."""
+    counts = np.arange(DEALT_FACE_DOWN + 1)
+    edges = np.arange(DEALT_FACE_DOWN + 2) - 0.5
+    _name_agents(axes, comparison)
+    for row, method in enumerate(comparison.methods):
+        left, floor = method.losses["face_down"], row + 0.4
+        if len(left):
+            games = np.histogram(left, edges)[0]
+            tops = floor - 0.78 * games / max(games.max(), 1)
+            median = np.where(counts == left.quantile(interpolation="lower"), tops, floor)
+            axes.stairs(tops, edges, baseline=floor, fill=True, color=PALE_GREEN, linewidth=0)
+            axes.stairs(median, edges, baseline=floor, fill=True, color=GREEN, linewidth=0)
+        axes.axhline(floor, color=plot_style.GRID, linewidth=0.8, zorder=0)
+    axes.grid(visible=False)
+    axes.set(xlim=(-0.7, DEALT_FACE_DOWN + 0.7), xticks=counts[::3])
+    axes.set_xlabel("cards left face down in losses (dark: median)")
+
+
+def _draw_scores(axes: Axes, comparison: Comparison, metric: Metric | None) -> None:
+    metric = metric or (SCORE if comparison.rules.passes is None else DOLLARS)
+    _name_agents(axes, comparison)
+    axes.axvline(0, color=FAINT, linewidth=1)
+    _draw_methods(axes, comparison, metric)
+    if metric is DOLLARS:
+        axes.xaxis.set_major_formatter(_dollars())
+    axes.set_xlabel(f"{'Vegas' if metric is DOLLARS else 'mean'} {metric.title}, with 95% interval")
+
+
+def _draw_curves(axes: Axes, curves: Sequence[Curve], clock: str) -> None:
+    rules, metric, methods = curves[0].rules, curves[0].metric, by_method(curves)
+    plot_style.set_title(axes, rules_in_words(rules).capitalize() if rules else "")
+    styles = cycle(product(("-", "--", ":"), plot_style.CURVE_COLOURS))
+    lines = [
+        _draw_method(axes, seeds, clock, color=colour, linestyle=dashes)
+        for seeds, (dashes, colour) in zip(methods.values(), styles, strict=False)
+    ]
+    if metric is WIN_RATE:
+        axes.set(ylim=(0, None), ylabel="validation deals won")
+        axes.yaxis.set_major_formatter(_percent())
+        if usual := rules and people(rules):
+            axes.axhspan(*usual, color=_PEOPLE_BAND, linewidth=0, alpha=0.7, zorder=0.6)
+            axes.set_ylim(0, max(axes.get_ylim()[1], usual[1]))
+            _remark(axes, "people", axes.get_xlim()[1], sum(usual) / 2, "right")
+    else:
+        axes.set_ylabel(f"{metric.title} in validation")
+    if metric is DOLLARS:
+        axes.axhline(0, color=FAINT, linewidth=1)
+        axes.yaxis.set_major_formatter(_dollars())
+    axes.set(xlim=(0, None), xlabel=CLOCK_TITLES[clock])
+    large = EngFormatter(sep="")  # its 200m for 0.2 would read as minutes
+    axes.xaxis.set_major_formatter(lambda tick, _: large(tick) if tick >= 1 else f"{tick:g}")
+    axes.grid(axis="y", color=plot_style.GRID)
+    # matplotlib leaves out a label that starts with an underscore.
+    names = [
+        f" {label}{_about(seeds)}"
+        for label, seeds in zip(as_labels(list(methods)), methods.values(), strict=True)
+    ]
+    plot_style.legend_below(axes, lines, names, columns=2)
+
+
+def _about(seeds: Sequence[Curve]) -> str:
+    count = len({curve.info.get("settings", {}).get("seed", curve.name) for curve in seeds})
+    is_unfinished = any(curve.info and not curve.info.get("finished") for curve in seeds)
+    counted = f", {count} seed{'s' * (count > 1)}" * (len(seeds) > 1)
+    return counted + ", unfinished" * is_unfinished
+
+
+def _draw_method(axes: Axes, seeds: Sequence[Curve], clock: str, **style: Any) -> Line2D:
+    """One run in the band of its interval, or the mean of several over a thin line for each."""
+    if len(seeds) == 1:
+        x, value, low, high = (seeds[0].points[name] for name in (clock, "value", "low", "high"))
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+        return axes.plot(x, value, marker="o", markersize=3, **style)[0]
+    for seed in seeds:
+        x, value = seed.points[clock], seed.points["value"]
+        axes.plot(x, value, linewidth=0.7, alpha=0.45, marker=".", markersize=2, **style)
+    mean = mean_curve(seeds, clock)
+    return axes.plot(mean.index, mean, linewidth=2.2, marker="o" * (len(mean) == 1), **style)[0]

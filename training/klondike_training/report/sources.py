@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from klondike_training.evaluation.results import Results, load_results
-from klondike_training.report.comparison import Comparison, compare
-from klondike_training.report.curves import Curve, curve_of_run, curves_of_frame
-from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
+from ..evaluation.results import Results, load_results
+from ..runs.folder import RUN_FILE, StrPath, read_run
+from .comparison import Comparison, compare
+from .curves import Curve, curve_of_run, curves_of_frame
 
 # Results, a run's folder, a folder with runs inside, or a list of these.
 RunsLike: TypeAlias = Results | StrPath | Iterable[Any]
@@ -30,6 +30,8 @@ class Sources:
     def __init__(self, runs: Iterable[RunsLike]) -> None:
         self.skipped: dict[Path, str] = {}
         self.frames: list[pd.DataFrame] = []
+        self._comparisons: list[Comparison] = []  # these two are from a report's page
+        self._curves: list[Curve] = []
         self._evaluations: dict[object, Results | Path] = {}
         self._trainings: dict[Path, Path] = {}
         self._add(list(runs))
@@ -40,15 +42,15 @@ class Sources:
         for results in loaded:
             if results.folder and results.outcomes.empty:
                 self.skipped[results.folder] = "it has no games yet"
-        return compare(loaded, metric)
+        return self._comparisons + compare(loaded, metric)
 
     def curves(self) -> list[Curve]:
-        """Each run is named after its folder, or by its whole path if that is not enough."""
-        curves = [curve for frame in self.frames for curve in curves_of_frame(frame)]
-        uses = Counter(map(run_name, self._trainings))
+        """A run, or its group, is named after its folder, or by its path if that is not enough."""
+        curves = self._curves + [curve for frame in self.frames for curve in curves_of_frame(frame)]
+        uses = Counter(group.name for group in set(map(_group_of, self._trainings)))
         for whole_path, folder in self._trainings.items():
-            name = run_name(whole_path)
-            curves.append(curve_of_run(folder, name if uses[name] == 1 else str(folder)))
+            is_plain = uses[_group_of(whole_path).name] == 1
+            curves.append(curve_of_run(folder, run_name(whole_path) if is_plain else str(folder)))
             if curves[-1].points.empty:
                 self.skipped[folder] = "it has not been validated yet"
         return [curve for curve in curves if len(curve.points)]
@@ -56,6 +58,10 @@ class Sources:
     def _add(self, run: RunsLike) -> None:
         if isinstance(run, Results):
             self._evaluations.setdefault(run.folder.resolve() if run.folder else run, run)
+        elif isinstance(run, Comparison):
+            self._comparisons.append(run)
+        elif isinstance(run, Curve):
+            self._curves.append(run)
         elif isinstance(run, pd.DataFrame):
             self.frames.append(run)
         elif isinstance(run, str | os.PathLike):
@@ -85,6 +91,10 @@ class Sources:
                 self.skipped[inner] = (
                     f"no {RUN_FILE} was found in it, {_DEEPEST} levels down at most"
                 )
+
+
+def _group_of(folder: Path) -> Path:
+    return folder.parent if folder.name.isdecimal() else folder
 
 
 def run_name(folder: Path) -> str:

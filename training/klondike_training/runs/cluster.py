@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
 from typing import Any
 
-from klondike_env.extras import needs_extra
+from klondike_env.checks import needs_extra
 
 with needs_extra("cluster"):
     from distributed import Client, KilledWorker

@@ -1,11 +1,16 @@
-"""A run folder: `run.json` and the results beside it, written by one command at a time."""
+"""A run folder: `run.json` and the results beside it, written by one command at a time.
+
+A *group* is a folder with a training run for each seed of one method, as in `runs/ppo/0`.
+"""
 
 import hashlib
 import json
 import os
 import platform
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
 from itertools import count
@@ -14,24 +19,25 @@ from typing import Any, TypeAlias
 
 from filelock import FileLock, Timeout
 
+from ..migrations import upgrade_run
+
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
 
 StrPath: TypeAlias = str | os.PathLike[str]
-Upgrade: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
 
 _LOCK_FILE = ".lock"
 _DRAFT_SUFFIX = ".draft"
 _PACKAGES = ("klondike-env", "gymnasium", "numba", "numpy", "sb3-contrib", "torch")
 
 
+@dataclass
 class HeldFolder:
     """A folder that this process holds, and the contents of its `run.json`."""
 
-    def __init__(self, path: Path, info: dict[str, Any], resumed: bool) -> None:
-        self.path = path
-        self.info = info
-        self.resumed = resumed
+    path: Path
+    info: dict[str, Any]
+    resumed: bool
 
     def update(self, **fields: Any) -> None:
         """Add or replace fields of `run.json`."""
@@ -41,12 +47,7 @@ class HeldFolder:
 
 @contextmanager
 def open_run(
-    out: StrPath,
-    command: str,
-    settings: Mapping[str, Any],
-    *,
-    resume: bool = False,
-    upgrade: Upgrade = dict,
+    out: StrPath, command: str, settings: Mapping[str, Any], *, resume: bool = False, **fields: Any
 ) -> Iterator[HeldFolder]:
     """Hold the folder `out` for a run, which is marked finished if the block ends normally.
 
@@ -54,8 +55,8 @@ def open_run(
 
     `settings` are the JSON values that decide the results; they become fields of `run.json`.
     A folder that is in use or not empty is refused, unless `resume` is set and it holds a run
-    with the same settings. Resuming where nothing was started begins a new run. `upgrade` puts
-    a stored `run.json` in today's terms before its settings are compared.
+    with the same settings. Resuming where nothing was started begins a new run, which also gets
+    the `fields`.
     """
     path = Path(out)
     if path.exists() and not path.is_dir():
@@ -64,9 +65,9 @@ def open_run(
     if not (path / RUN_FILE).exists():
         check_empty(path)
     with _locked(path):
-        run = _take_over(path, command, json.loads(json.dumps(dict(settings))), resume, upgrade)
+        run = _take_over(path, command, json.loads(json.dumps(dict(settings))), resume)
         if not run.resumed:
-            run.update(finished=False)
+            run.update(finished=False, **fields)
         yield run
         run.update(finished=True)
 
@@ -91,7 +92,7 @@ def read_run(folder: StrPath, command: str | None = None) -> dict[str, Any]:
         raise ValueError(
             f"{folder} holds a run of `klondike {info['command']}`, not of `klondike {command}`"
         )
-    return info
+    return upgrade_run(info, Path(folder))
 
 
 def fresh_folder(name: str) -> Path:
@@ -150,13 +151,11 @@ def check_empty(path: Path) -> None:
         raise ValueError(f"{path} holds other files; choose a new or empty folder")
 
 
-def _take_over(
-    path: Path, command: str, settings: dict[str, Any], resume: bool, upgrade: Upgrade
-) -> HeldFolder:
+def _take_over(path: Path, command: str, settings: dict[str, Any], resume: bool) -> HeldFolder:
     if not (path / RUN_FILE).exists():
         info = {"format": FORMAT_VERSION, "command": command, **settings, **_provenance(path)}
         return HeldFolder(path, info, resumed=False)
-    info = upgrade(read_run(path, command))
+    info = read_run(path, command)
     if not resume:
         raise ValueError(
             f"{path} already holds a run; continue it with --resume (resume=True), "
@@ -189,3 +188,69 @@ def _provenance(path: Path) -> dict[str, Any]:
     with suppress(ValueError):  # no relative path leads to another drive
         found["started_in"] = Path(os.path.relpath(Path.cwd(), path.resolve())).as_posix()
     return found
+
+
+_MOST_SEEDS = 1000
+
+
+def seed_folders(folder: Path) -> list[Path]:
+    """In the order of their seeds. There are none unless `folder` is a group."""
+    if not folder.is_dir() or (folder / RUN_FILE).exists():
+        return []
+    seeds = (each for each in folder.iterdir() if _is_seed(each.name) and each.is_dir())
+    return sorted(seeds, key=lambda each: int(each.name))
+
+
+def started_seeds(group: Path) -> list[Path]:
+    return [folder for folder in seed_folders(group) if (folder / RUN_FILE).exists()]
+
+
+def check_group(group: Path, seeds: Collection[int], resume: bool) -> None:
+    """What `--seeds` checks before it trains the first of them."""
+    if (group / RUN_FILE).exists():
+        raise ValueError(f"{group} holds a single run; choose another --out for --seeds")
+    if group.is_dir() and not seed_folders(group):
+        check_empty(group)
+    for folder in started_seeds(group):
+        if int(folder.name) in seeds and not resume:
+            raise ValueError(
+                f"{folder} already holds a run; continue it with --resume, or choose another --out"
+            )
+
+
+@contextmanager
+def joining_group(folder: Path, method: str, settings: dict[str, Any]) -> Iterator[None]:
+    """For the block that founds a run: a new `NAME/SEED` must have the other seeds' settings."""
+    if folder.name != str(settings["seed"]) or (folder / RUN_FILE).exists():
+        yield
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(lock := folder.parent / _LOCK_FILE), ExitStack() as stack:
+        if os.name != "nt":  # where the library removes it: a group holds only its seeds
+            stack.callback(lock.unlink, missing_ok=True)
+        for other in started_seeds(folder.parent):
+            info = read_run(other, "train")
+            its = {"method": info.get("method"), "steps": info.get("steps"), **info["settings"]}
+            for name, value in {"method": method, **settings}.items():
+                if name != "seed" and (difference := first_difference(name, its.get(name), value)):
+                    raise ValueError(
+                        f"the seeds of a group share their settings, but {other} has {difference}"
+                    )
+        yield
+
+
+def parse_seeds(text: str) -> list[int]:
+    """From a list such as `0,1,2`."""
+    parts = [part.strip() for part in text.split(",")]
+    if len(parts) > _MOST_SEEDS or not all(_is_seed(part) for part in parts):
+        raise ValueError(
+            f"--seeds takes up to {_MOST_SEEDS:,} whole numbers, as in 0,1,2, not {text!r:.60}"
+        )
+    ((commonest, uses),) = Counter(map(int, parts)).most_common(1)
+    if uses > 1:
+        raise ValueError(f"--seeds lists {commonest} more than once")
+    return list(map(int, parts))
+
+
+def _is_seed(name: str) -> bool:
+    return name.isascii() and name.isdecimal() and len(name) <= 20

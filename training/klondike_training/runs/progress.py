@@ -1,24 +1,22 @@
 """The progress bar of every long command."""
 
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+_SECONDS_BETWEEN_LINES = 15
 
 
 @contextmanager
 def progress_bar(
     label: str, total: int, *, done: int = 0, show: bool = True
 ) -> Iterator[Callable[..., None]]:
-    """Yields `advance(count, note="")`. The bar needs a terminal, or a notebook's widgets."""
+    """Yields `advance(count, note="")`. A pipe or a log gets a line now and then."""
     console = Console(stderr=True)
     can_show = bool(find_spec("ipywidgets")) if console.is_jupyter else console.is_terminal
     progress = Progress(
@@ -35,9 +33,15 @@ def progress_bar(
         disable=not (show and can_show),
     )
     task = progress.add_task(label, total=total, completed=done, note="")
+    last_line = time.monotonic()
 
     def advance(count: int, note: str = "") -> None:
-        progress.update(task, advance=count, note=note)
+        nonlocal done, last_line
+        done += count
+        progress.update(task, completed=done, note=note)
+        if show and not can_show and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            print(f"{label}: {done:,} of {total:,}{note and ', '}{note}", file=sys.stderr)
+            last_line = time.monotonic()
 
     with progress:
         yield advance

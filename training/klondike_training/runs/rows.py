@@ -3,10 +3,14 @@
 import json
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Self, TypeAlias
+
+from .folder import HeldFolder, StrPath, open_run
+from .progress import progress_bar
 
 Row: TypeAlias = dict[str, Any]
 
@@ -94,3 +98,61 @@ def _drop_torn_line(file: BinaryIO) -> None:
             break
     if end < size:
         file.truncate(end)
+
+
+@dataclass(frozen=True)
+class RowRun:
+    """An open run. Without a folder it stores nothing, and `info` is just its settings."""
+
+    info: dict[str, Any]
+    folder: Path | None
+    writer: RowWriter | None
+    shows_progress: bool
+
+    def record(
+        self,
+        batches: Generator[list[Row], None, None],
+        tally: Callable[[list[Row]], str | None],
+        *,
+        label: str,
+        total: int,
+        done: int,
+    ) -> None:
+        """Store each batch, then pass it to `tally`, which may return a note for the bar."""
+        with (
+            progress_bar(label, total, done=done, show=self.shows_progress) as advance,
+            closing(batches),
+        ):
+            for rows in batches:
+                if self.writer:
+                    self.writer.append(rows)
+                advance(len(rows), tally(rows) or "")
+
+
+@contextmanager
+def open_row_run(
+    out: StrPath | None,
+    command: str,
+    settings: Mapping[str, Any],
+    *,
+    file: str,
+    read_earlier: Callable[[HeldFolder], None],
+    resume: bool,
+    progress: bool | None,
+    **fields: Any,
+) -> Iterator[RowRun]:
+    """Hold `out` as `open_run` does, to append rows to its `file`.
+
+    `read_earlier` takes in the rows that are there already. If it refuses them, the file is left
+    untouched. Progress shows by default only with `out`.
+    """
+    if out is None:
+        if resume:
+            raise ValueError("resume needs out, the folder of the run to continue")
+        yield RowRun({**settings, **fields}, None, None, bool(progress))
+        return
+    with open_run(out, command, settings, resume=resume, **fields) as run:
+        read_earlier(run)
+        run.update(finished=False)
+        with RowWriter(run.path / file) as writer:
+            yield RowRun(run.info, run.path.absolute(), writer, progress is None or progress)

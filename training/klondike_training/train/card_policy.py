@@ -1,24 +1,62 @@
 """A card network as a Stable-Baselines3 policy."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
+from torch.distributions import Categorical
 
-from klondike_agents.network.architectures import ARCHITECTURES, architecture_of, find_definition
-from klondike_agents.network.features import NETWORK_VERSION, features_of
-from klondike_agents.network.pytorch.inputs import WORDS, pack
-from klondike_agents.network.pytorch.running import build_module
+from klondike_agents.migrations import features_for
+from klondike_agents.network.features import NETWORK_VERSION
+from klondike_agents.network.pytorch.running import WORDS, build_module, pack
+from klondike_agents.network.weights import ARCHITECTURES, architecture_of, find_definition
+from klondike_env import ACTIONS, OBSERVATION_SIZE
 from klondike_env.checks import check_integer
-from klondike_env.encoders.features import OBSERVATION_SIZE
-from klondike_env.engine.actions import ACTIONS
-from klondike_training.train.accelerator import differentiable
-from klondike_training.train.masked_distribution import MaskedDistribution
-from klondike_training.train.threads import Threads
+from klondike_env.envs.threads import Threads
+from ..migrations import stored_layers, upgrade_optimizer, upgrade_policy
+from .compiled_gradients import differentiable
+
+_MASKED = -1e8  # as sb3-contrib has it: minus infinity would make the entropy NaN
+
+
+class MaskedDistribution(MaskableCategoricalDistribution):
+    """What sb3-contrib's does, without its three normalisations and its checks of arguments."""
+
+    def __init__(self, logits: Tensor, masks: Any = None) -> None:
+        self._logits = logits
+        self.apply_masking(masks)
+
+    def apply_masking(self, masks: Any = None) -> None:
+        logits = self._logits
+        if masks is not None:
+            allowed = torch.as_tensor(masks, dtype=torch.bool, device=logits.device)
+            logits = logits.where(allowed.reshape(logits.shape), _MASKED)
+        self._log_probabilities = logits.log_softmax(1)
+
+    @property
+    def distribution(self) -> Categorical:  # type: ignore[override]
+        return Categorical(logits=self._log_probabilities, validate_args=False)
+
+    def log_prob(self, x: Tensor) -> Tensor:
+        return self._log_probabilities.gather(1, x.long().reshape(-1, 1))[:, 0]
+
+    def entropy(self) -> Tensor:
+        return -(self._log_probabilities.softmax(1) * self._log_probabilities).sum(1)
+
+    def sample(self) -> Tensor:
+        cumulative = self._log_probabilities.detach().softmax(1).cumsum(1)
+        chances = (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:]
+        return torch.searchsorted(cumulative, chances)[:, 0]
+
+    def mode(self) -> Tensor:
+        return self._log_probabilities.argmax(1)
 
 
 class CardPolicy(MaskableActorCriticPolicy):
@@ -27,20 +65,20 @@ class CardPolicy(MaskableActorCriticPolicy):
     It works out the features from the observation, which must reach it unchanged.
 
     Args:
-        rounds: An alias of `layers`, for the default network.
         network: `"small"`, `"wide"`, or your own `nn.Module` as a class, an instance or
-            `"file.py:Class"`. The default is the small network in its first version.
+            `"file.py:Class"`. The default is the small network with one layer.
         layers: Of message passing.
         width: The wide network's units for each card.
         keywords: Those of any SB3 policy.
     """
+
+    network_version: Tensor
 
     def __init__(
         self,
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
-        rounds: int = 1,
         *,
         network: Any = None,
         layers: int | None = None,
@@ -51,10 +89,8 @@ class CardPolicy(MaskableActorCriticPolicy):
         is_ours = is_packed or observation_space.shape == (OBSERVATION_SIZE,)
         if not is_ours or getattr(action_space, "n", 0) != ACTIONS:
             raise ValueError("CardPolicy needs the unchanged spaces of a Klondike environment")
-        layers = rounds if layers is None and network is None else layers
-        self.rounds = layers
+        layers = stored_layers(keywords) or (1 if layers is None and network is None else layers)
         self._asked = {"network": network, "layers": layers, "width": width}
-        self._version = 1 if network is None else NETWORK_VERSION
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -64,11 +100,16 @@ class CardPolicy(MaskableActorCriticPolicy):
         for name in ("layers", "width"):
             if self._asked[name] is not None:
                 sizes[name] = check_integer(name, self._asked[name], 1, 4096)
-        self.network = build_module(definition, True, self._version, sizes)
+        self.network = build_module(definition, True, sizes)
+        self.register_buffer("network_version", torch.tensor(NETWORK_VERSION))
         self.action_net = nn.Identity()  # the network gives logits
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
-        self._threads: Threads | None = None
+        self.optimizer.register_load_state_dict_pre_hook(partial(upgrade_optimizer, self.network))
+        self.threads = Threads()
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *how: Any, **keywords: Any) -> Any:
+        return super().load_state_dict(upgrade_policy(state_dict, self.network), *how, **keywords)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self._asked
@@ -97,6 +138,8 @@ class CardPolicy(MaskableActorCriticPolicy):
             packed = observations.to(torch.int64)
         else:
             rows = np.ascontiguousarray(observations.numpy(force=True), np.float32)
-            packed = pack(features_of(rows.reshape(-1, OBSERVATION_SIZE), self._version))
-        values, logits = differentiable(self.network, packed, self._threads)
+            packed = pack(
+                features_for(int(self.network_version))(rows.reshape(-1, OBSERVATION_SIZE))
+            )
+        values, logits = differentiable(self.network, packed, self.threads)
         return values[:, None], MaskedDistribution(logits, masks)

@@ -1,28 +1,37 @@
-"""`klondike train ppo`: a policy over the card features, after a teacher if there is one."""
+"""`klondike train ppo`: MaskablePPO or our own loop, after a teacher if there is one."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import torch
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.utils import ConstantSchedule, safe_mean
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from klondike_agents.interface import BatchedAgent
 from klondike_agents.learned.players import player_of
+from klondike_agents.network.features import features_of
+from klondike_agents.network.pytorch.running import WORDS, pack
 from klondike_agents.network.weights import Weights
-from klondike_env import env_id
+from klondike_env import Floats, Int64s, env_id
+from klondike_env.checks import with_keywords
 from klondike_env.rules import allows_planning
-from klondike_training.runs.folder import StrPath
-from klondike_training.train import ppo_sb3
-from klondike_training.train.card_policy import CardPolicy
-from klondike_training.train.devices import one_torch_thread, pick_device
-from klondike_training.train.models import Blueprint
-from klondike_training.train.ppo_rollouts import REWARD_SCALES
-from klondike_training.train.ppo_threaded import ThreadedPPO
-from klondike_training.train.resuming import weights_in
-from klondike_training.train.run_logger import Learner, open_logger
-from klondike_training.train.settings import PPOSettings, settings_for, with_keywords
-from klondike_training.train.threads import open_threads
+from klondike_env.sb3 import KlondikeVecEnv
+from ..runs.folder import StrPath
+from .architecture import Architecture
+from .card_policy import CardPolicy
+from .checkpoint import weights_in
+from .devices import pick_device
+from .ppo_threaded import MAX_GRADIENT_NORM, REWARD_SCALES, ThreadedPPO
+from .settings import PPOSettings
+from .training import Training, settings_for
+
+_ADAM: dict[str, Any] = {"eps": 1e-5, "fused": True}
 
 
 @with_keywords(PPOSettings)
@@ -45,32 +54,37 @@ def train_ppo(
     chosen: PPOSettings = settings_for("ppo", settings, out if resume else None)
     _check_moves(chosen)
     teacher = _teacher(chosen)
-    blueprint = Blueprint(chosen, "policy", env_id(chosen.draw, planning=not chosen.table))
+    architecture = Architecture(chosen, "policy", env_id(chosen.draw, planning=not chosen.table))
     torch.manual_seed(chosen.seed)
-    options = {"network": blueprint.build(), "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
-    model = ppo_sb3.build_model(chosen, CardPolicy, pick_device(device), **options)
-    policy = cast(CardPolicy, model.policy)
-    weights = partial(blueprint.weights, policy.network)
-    learner = Learner(chosen, policy.network, policy.optimizer, weights, blueprint.player)
-    with (
-        one_torch_thread(),
-        open_threads(jobs, chosen.shards) as policy._threads,
-        open_logger(
-            out, learner, resume=resume, jobs=jobs, minutes=minutes, progress=progress
-        ) as logger,
-    ):
-        random = np.random.default_rng([chosen.seed, logger.steps])  # new deals after a resume
-        model.set_random_seed(int(random.integers(2**32)))
-        own = ThreadedPPO(
-            chosen, blueprint, policy.network, policy.optimizer, policy._threads, random
-        )
-        improve = own.improve if chosen.algorithm == "threaded" else partial(ppo_sb3.improve, model)
-        rollout = chosen.games * chosen.rollout_steps
-        while teacher and logger.remaining > 1 - chosen.distillation_share:
-            logger.advance(rollout, own.distil(teacher, chosen.learning_rate * logger.remaining))
-        while logger.remaining:
-            logger.advance(rollout, improve(chosen.learning_rate * logger.remaining))
+    network, where = architecture.build(), pick_device(device)
+    if chosen.algorithm == "sb3":
+        sb3 = build_model(chosen, CardPolicy, where, network=network, optimizer_kwargs=_ADAM)
+        network, optimizer = cast(CardPolicy, sb3.policy).network, sb3.policy.optimizer
+    else:
+        sb3, optimizer = None, torch.optim.Adam(network.to(where).parameters(), **_ADAM)
+    training = Training(
+        out, architecture, network, optimizer, resume=resume, jobs=jobs, minutes=minutes
+    )
+    with training.running(progress):
+        _train(training, chosen, sb3, teacher)
     return Path(out)
+
+
+def _train(
+    training: Training, settings: PPOSettings, sb3: MaskablePPO | None, teacher: BatchedAgent | None
+) -> None:
+    random = np.random.default_rng([settings.seed, training.steps])  # new deals after a resume
+    own_loop = cache(partial(ThreadedPPO, training, settings, random))
+    if sb3:
+        sb3.set_random_seed(int(random.integers(2**32)))
+        cast(CardPolicy, sb3.policy).threads = training.threads
+    while training.remaining:
+        rate = settings.learning_rate * training.remaining
+        if teacher and training.remaining > 1 - settings.distillation_share:
+            statistics = own_loop().distil(teacher, rate)
+        else:
+            statistics = improve(sb3, rate) if sb3 else own_loop().improve(rate)
+        training.advance(settings.games * settings.rollout_steps, statistics)
 
 
 def _check_moves(settings: PPOSettings) -> None:
@@ -90,3 +104,86 @@ def _teacher(settings: PPOSettings) -> BatchedAgent | None:
     if settings.table or weights.moves == "table":
         raise ValueError("a teacher teaches planning moves, not table moves")
     return player_of(weights)
+
+
+_STATISTICS = ("approx_kl", "entropy_loss", "explained_variance", "learning_rate", "value_loss")
+
+
+def build_model(
+    settings: PPOSettings, policy: str | type[BasePolicy], device: Any = "cpu", **options: Any
+) -> MaskablePPO:
+    """The recipe's algorithm and environments, around a policy with those options."""
+    environments: VecEnv = _ScaledRewards(
+        env_id(settings.draw, planning=not settings.table),
+        settings.games,
+        **vars(settings.rules()),
+        reward=settings.reward,
+        patience=settings.patience if settings.table else None,
+    )
+    if policy is CardPolicy:
+        environments = _PackedFeatures(environments)
+    model = MaskablePPO(
+        cast(Any, policy),
+        environments,
+        learning_rate=settings.learning_rate,
+        n_steps=settings.rollout_steps,
+        batch_size=_batch_size(settings),
+        n_epochs=settings.epochs,
+        gamma=settings.gamma,
+        gae_lambda=settings.gae_lambda,
+        clip_range=settings.clip_range,
+        ent_coef=settings.entropy_weight,
+        vf_coef=settings.value_weight,
+        max_grad_norm=MAX_GRADIENT_NORM,
+        policy_kwargs=options,
+        seed=settings.seed,
+        device=device,
+    )
+    model.set_logger(Logger(folder=None, output_formats=[]))
+    return model
+
+
+def improve(model: MaskablePPO, learning_rate: float) -> dict[str, float]:
+    """One rollout and its updates."""
+    model.lr_schedule = ConstantSchedule(learning_rate)
+    model.learn(model.n_envs * model.n_steps, reset_num_timesteps=False)
+    statistics = {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _STATISTICS}
+    if model.ep_info_buffer and model.ep_success_buffer:
+        statistics["episode_reward"] = safe_mean([game["r"] for game in model.ep_info_buffer])
+        statistics["episode_length"] = safe_mean([game["l"] for game in model.ep_info_buffer])
+        statistics["training_win_rate"] = safe_mean(list(model.ep_success_buffer))
+    return statistics
+
+
+def _batch_size(settings: PPOSettings) -> int:
+    """The least that leaves no last minibatch of one, whose normalised advantage would be NaN."""
+    rows = settings.games * settings.rollout_steps
+    return next((size for size in range(settings.batch_size, rows) if rows % size != 1), rows)
+
+
+class _ScaledRewards(KlondikeVecEnv):
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = super().step_wait()
+        scale = REWARD_SCALES.get(self._batch.options.reward, 1.0)
+        return observations, rewards * scale, dones, infos
+
+
+class _PackedFeatures(VecEnvWrapper):
+    """Features in place of observations: worked out once a step, and a seventh of the bytes."""
+
+    def __init__(self, environments: VecEnv) -> None:
+        limits = np.iinfo(np.int64)
+        super().__init__(environments, spaces.Box(limits.min, limits.max, (WORDS,), np.int64))
+
+    def reset(self) -> Any:
+        return self._packed(cast(Floats, self.venv.reset()))
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        for info in (infos[index] for index in dones.nonzero()[0]):
+            if info["TimeLimit.truncated"]:  # only then is the last observation used
+                info["terminal_observation"] = self._packed(info["terminal_observation"][None])[0]
+        return self._packed(cast(Floats, observations)), rewards, dones, infos
+
+    def _packed(self, observations: Floats) -> Int64s:
+        return pack(features_of(observations)).numpy()

@@ -1,5 +1,6 @@
 """Our own PPO loop, in which threads play while the device works. It distils teachers too."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,20 +10,23 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 from klondike_agents.interface import BatchedAgent
-from klondike_agents.network.pytorch.inputs import pack
-from klondike_training.train.accelerator import differentiable
-from klondike_training.train.device_network import device_of, send
-from klondike_training.train.masked_distribution import MaskedDistribution
-from klondike_training.train.models import Blueprint
-from klondike_training.train.ppo_rollouts import Rollout, Shard
-from klondike_training.train.settings import PPOSettings
-from klondike_training.train.threads import Threads
+from klondike_agents.network.features import Features, features_of
+from klondike_agents.network.pytorch.running import pack
+from klondike_agents.network.weights import Network
+from klondike_env import ACTIONS, CONCEDE, Bools, Floats, Int64s, KlondikeVectorEnv
+from klondike_env.compiler.jit import kernel
+from .card_policy import MaskedDistribution
+from .compiled_gradients import differentiable
+from .devices import device_of, send
+from .settings import PPOSettings
+from .training import Training
 
-MAX_GRADIENT_NORM = 0.5
+# The value shares its network with the policy, and would swamp it with returns in the hundreds.
+REWARD_SCALES = {"standard": 1 / 300, "vegas": 1 / 100}
 
 
-class Batch(NamedTuple):
-    """A `Rollout` on the device, with a row for each step of each game."""
+class Rollout(NamedTuple):
+    """Tensors with a row for each step of each game."""
 
     features: Tensor
     masks: Tensor
@@ -32,22 +36,101 @@ class Batch(NamedTuple):
     returns: Tensor
 
 
-class ThreadedPPO:
-    def __init__(
-        self,
-        settings: PPOSettings,
-        blueprint: Blueprint,
-        model: nn.Module,
-        optimizer: torch.optim.Optimizer,
-        threads: Threads,
-        random: np.random.Generator,
-    ) -> None:
-        self._settings, self._blueprint, self._threads = settings, blueprint, threads
-        self._model, self._optimizer, self._random = model, optimizer, random
-        sizes = map(
-            len, np.array_split(range(settings.games), min(settings.shards, settings.games))
+class PolicyGames:
+    """A game ends when its patience runs out, so none is truncated."""
+
+    def __init__(self, settings: PPOSettings, games: int, random: np.random.Generator) -> None:
+        self._settings, self._random = settings, random
+        self._envs = KlondikeVectorEnv(
+            games,
+            **vars(settings.rules()),
+            planning=not settings.table,
+            reward=settings.reward,
+            patience=settings.patience,
+            autoreset_mode="SameStep",
+            max_episode_steps=None,
         )
-        self._shards = [Shard(settings, size, random.spawn(1)[0]) for size in sizes]
+        seeds = random.integers(2**63, 2**64, games, np.uint64)  # as deals, in no named set
+        self._observations, info = self._envs.reset(seed=seeds.tolist())
+        self._masks = info["action_mask"]
+        self.wins: list[bool] = []  # of the games that ended in the latest rollout
+
+    def roll_out(
+        self, build_network: Callable[[], Network], teacher: BatchedAgent | None = None
+    ) -> Rollout:
+        """With a `teacher`, it chooses the moves."""
+        settings, network, games = self._settings, build_network(), np.arange(self._envs.num_envs)
+        shape = settings.rollout_steps, len(games)
+        features = Features.array(math.prod(shape)).reshape(shape)
+        masks, actions = np.empty((*shape, ACTIONS), np.bool_), np.empty(shape, np.int64)
+        log_probabilities, rewards, goes_on = np.empty((3, *shape), np.float32)
+        values = np.empty((shape[0] + 1, len(games)), np.float32)
+        teach, self.wins = teacher.start(games) if teacher else None, []
+        for step in range(shape[0]):
+            features[step] = features_of(self._observations)
+            values[step], logits = network(features[step])
+            masks[step], chances = self._masks, self._random.random(len(games), np.float32)
+            sample(logits, masks[step], chances, actions[step], log_probabilities[step])
+            if teach:
+                actions[step] = teach(games, self._observations, masks[step])
+                masks[step, actions[step] == CONCEDE] = False  # nothing to learn
+                masks[step, games, actions[step]] = True
+            rewards[step], goes_on[step] = self._step(actions[step])
+        values[-1], _ = network(features_of(self._observations))
+        discounts = settings.gamma * goes_on
+        advantages = generalised_advantages(rewards, values, discounts, settings.gae_lambda)
+        columns = masks, actions, log_probabilities, advantages, advantages + values[:-1]
+        return Rollout(pack(features), *(torch.from_numpy(each).flatten(0, 1) for each in columns))
+
+    def _step(self, actions: Int64s) -> tuple[Floats, Bools]:
+        self._observations, rewards, ended, _, info = self._envs.step(actions)
+        self._masks = info["action_mask"]
+        if ended.any():
+            self.wins += info["final_info"]["is_success"][ended].tolist()
+        return rewards.astype(np.float32) * REWARD_SCALES.get(self._settings.reward, 1), ~ended
+
+
+def generalised_advantages(
+    rewards: Floats, values: Floats, discounts: Floats, gae_lambda: float
+) -> Floats:
+    """`values` has one more step than the others. A discount of 0 marks the end of a game."""
+    advantages = rewards + discounts * values[1:] - values[:-1]
+    for step in reversed(range(len(rewards) - 1)):
+        advantages[step] += gae_lambda * discounts[step] * advantages[step + 1]
+    return advantages
+
+
+@kernel
+def sample(
+    logits: Floats, masks: Bools, chances: Floats, actions: Int64s, log_probabilities: Floats
+) -> None:
+    """Draw each action from the softmax within its mask, by a uniform number in `chances`."""
+    for row in range(len(actions)):
+        highest, total = -math.inf, 0.0
+        for action in range(ACTIONS):
+            if masks[row, action]:
+                highest = max(highest, logits[row, action])
+        for action in range(ACTIONS):
+            if masks[row, action]:
+                total += math.exp(logits[row, action] - highest)
+        left = chances[row] * total
+        for action in range(ACTIONS):
+            if masks[row, action] and not left < 0:
+                actions[row] = action
+                left -= math.exp(logits[row, action] - highest)
+        log_probabilities[row] = logits[row, actions[row]] - highest - math.log(total)
+
+
+MAX_GRADIENT_NORM = 0.5
+
+
+class ThreadedPPO:
+    def __init__(self, training: Training, settings: PPOSettings, random: np.random.Generator):
+        self._settings, self._architecture, self._random = settings, training.architecture, random
+        self._model, self._optimizer = training.model, training.optimizer
+        self._threads = training.threads
+        parts = np.array_split(range(settings.games), min(settings.shards, settings.games))
+        self._shards = [PolicyGames(settings, len(part), random.spawn(1)[0]) for part in parts]
 
     def improve(self, learning_rate: float) -> dict[str, float]:
         """One rollout and its updates."""
@@ -59,19 +142,20 @@ class ThreadedPPO:
         """The same on a teacher's moves. The value learns too, so that PPO can take over."""
         return self._learn(self._play(teacher), self._imitation_loss, learning_rate)
 
-    def _play(self, teacher: BatchedAgent | None) -> Batch:
-        actor, device = self._blueprint.actor(self._model), device_of(self._model)
+    def _play(self, teacher: BatchedAgent | None) -> Rollout:
+        actor, device = self._architecture.actor(self._model), device_of(self._model)
 
-        def play(shards: slice) -> list[Batch]:
-            return [_send(shard.roll_out(actor, teacher), device) for shard in self._shards[shards]]
+        def play(shards: slice) -> list[Rollout]:
+            played = (shard.roll_out(actor, teacher) for shard in self._shards[shards])
+            return [Rollout(*(send(column, device) for column in each)) for each in played]
 
         parts = [part for each in self._threads.map(play, len(self._shards)) for part in each]
-        return Batch(*map(torch.cat, zip(*parts, strict=True)))
+        return Rollout(*map(torch.cat, zip(*parts, strict=True)))
 
     def _learn(
         self,
-        rollout: Batch,
-        policy_loss: Callable[[Batch, MaskedDistribution], tuple[Tensor, dict[str, Tensor]]],
+        rollout: Rollout,
+        policy_loss: Callable[[Rollout, MaskedDistribution], tuple[Tensor, dict[str, Tensor]]],
         learning_rate: float,
     ) -> dict[str, float]:
         settings, rows, records = self._settings, len(rollout.actions), []
@@ -81,7 +165,7 @@ class ThreadedPPO:
         for _ in range(settings.epochs):
             order = send(torch.from_numpy(self._random.permutation(rows)), rollout.actions.device)
             for chosen in order.tensor_split(max(rows // settings.batch_size, 1)):
-                batch = Batch(*(column[chosen] for column in rollout))
+                batch = Rollout(*(column[chosen] for column in rollout))
                 values, logits = differentiable(self._model, batch.features, self._threads)
                 loss, record = policy_loss(batch, MaskedDistribution(logits, batch.masks))
                 value_loss = mse_loss(values, batch.returns)
@@ -94,7 +178,7 @@ class ThreadedPPO:
         return {"learning_rate": learning_rate} | {name: x.item() for name, x in means.items()}
 
     def _ppo_loss(
-        self, batch: Batch, policy: MaskedDistribution
+        self, batch: Rollout, policy: MaskedDistribution
     ) -> tuple[Tensor, dict[str, Tensor]]:
         clip = self._settings.clip_range
         advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
@@ -109,12 +193,7 @@ class ThreadedPPO:
         return -gain - self._settings.entropy_weight * entropy, record
 
     def _imitation_loss(
-        self, batch: Batch, policy: MaskedDistribution
+        self, batch: Rollout, policy: MaskedDistribution
     ) -> tuple[Tensor, dict[str, Tensor]]:
         loss = -policy.log_prob(batch.actions).mean()
         return loss, {"lesson_loss": loss.detach()}
-
-
-def _send(rollout: Rollout, device: torch.device) -> Batch:
-    columns = [torch.from_numpy(column).flatten(0, 1) for column in rollout[1:]]
-    return Batch(*(send(column, device) for column in (pack(rollout.features), *columns)))

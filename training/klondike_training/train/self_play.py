@@ -1,182 +1,265 @@
-"""Games of `value` against fresh deals, turned into positions and the chances to learn for them."""
+"""Games in which each move is chosen by the value of its afterstate, and the TD(λ) targets.
+
+An *afterstate* is the position after a move, before any card turns. The games hold no deck: a card
+that turns is drawn from the unseen ones, which is the same as a shuffle made beforehand.
+"""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
+import numpy as np
+
+from klondike_agents.compact import (
+    POSITION_FIELDS,
+    Layout,
+    Position,
+    count_moves,
+    is_won,
+    load_position,
+    play,
+    position_key,
+    read_state,
+    store_position,
+    take_move,
+    turn,
+    unseen_cards,
+)
 from klondike_agents.network.features import Features, write_features
-from klondike_agents.network.memo import Memo
-from klondike_agents.network.small import Activations, CompiledSmall, Parameters
-from klondike_agents.network.weights import Weights
-from klondike_agents.search.best_first import Budget, Search, begin, best_value
-from klondike_agents.search.exploring import explore_with_small
-from klondike_agents.search.moves import planning_action
-from klondike_agents.search.position import is_won, read_state
-from klondike_agents.search.tree import CAPACITY, ROOT, Node, Tree, position_at, write_line
-from klondike_agents.search.worth import Stake, sigmoid
-from klondike_env.compiler.bits import widen
+from klondike_agents.network.weights import Network
+from klondike_agents.search.best_first import MOST_MOVES, promising_moves
+from klondike_agents.search.worth import (
+    Objective,
+    objective_at,
+    sigmoid,
+    worth_logit,
+    worth_of_stopping,
+)
+from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Floats, Int8s, Int32s, Record, Records
+from klondike_env.compiler.records import Floats, Int8s, Int64s, Record, Records
 from klondike_env.engine.cards import CARDS
-from klondike_env.engine.planning import apply_opening_look, apply_planning_move
-from klondike_env.engine.shuffle import next_random, next_uniform, write_deck
-from klondike_env.engine.state import DEALT_FACE_DOWN, State, lay_out
-from klondike_env.rules import write_rules
-from klondike_training.train.afterstate_games import FRESH_DEALS
+from klondike_env.engine.planning import apply_opening_look
+from klondike_env.engine.shuffle import next_below, next_random, next_uniform, write_deck
+from klondike_env.engine.state import UNLIMITED, State, lay_out
+from klondike_env.rules import Rules, write_rules
 
-_MOST_DECISIONS = DEALT_FACE_DOWN + 1
-MOST_SAMPLES_A_GAME = 2 * _MOST_DECISIONS
-_SETTLED = 0.004  # a game this close to won or lost has little left to teach
-
-
-class SelfPlaySettings(NamedTuple):
-    budget: Budget
-    temperature: float  # of the choice among leaves, in logits
-    td_lambda: float  # λ: the weight of what happened later, against the next search's estimate
+_FRESH_DEALS = 1 << 32  # a deal number with this bit set is in no named set
+_PATIENCE = 16  # moves without progress that end a game
+_SETTLED = 0.003  # a game this close to its best or its worst end has little left to teach
+_PLAYED_OUT = 0.2  # the share of games that go on regardless, which keeps those estimates honest
 
 
-class Sample(Record):
-    features: Features
-    target: float
-    decision: int
-    is_leaf: bool
+class PlaySettings(NamedTuple):
+    for_dollars: bool
+    temperature: float  # of the choice among afterstates, in logits
+    td_lambda: float
 
 
-class Player(Record):
-    state: State
-    search: Search
-    features: Features
-    random: int
+class Decision(Record):
+    """Worths are counted from the start of the game."""
+
+    best: float  # the worth of the best afterstate, or of stopping
+    goes_on: bool  # and if so, of the afterstate that was chosen:
+    chosen: float
+    certain: float  # the worth of stopping there
+
+
+class SelfPlay(Record):
+    state: State  # holds the rules, and each new deal
     deck: Annotated[Int8s, CARDS]
-    line: Annotated[Int32s, CAPACITY]
-    best: Annotated[Floats, _MOST_DECISIONS + 1]  # the chance at each decision
-    chosen: Annotated[Floats, _MOST_DECISIONS + 1]
+    random: int
+    plays_out: bool
+    layout: Layout
+    position: Annotated[Int64s, POSITION_FIELDS]
+    most_cards_up: int
+    met_count: int
+    met: Annotated[Int64s, _PATIENCE + 1]  # the keys of the positions since the last progress
+    can_win: bool
+    choice_count: int
+    choices: Annotated[Int64s, MOST_MOVES, POSITION_FIELDS]  # afterstates
 
 
-class Rollouts(NamedTuple):
-    samples: Records
-    games: int
-    wins: float  # a game that was left as settled counts as its chance
+class Shard(NamedTuple):
+    """Some games, each with its latest decision, whose target waits for the next one."""
+
+    games: Records
+    decisions: Records
+    features: Records  # of the afterstates chosen
 
 
-def self_play(weights: Weights, settings: SelfPlaySettings, seed: int, steps: int) -> Rollouts:
-    """Play games for about `steps` samples. The result depends on the arguments alone."""
-    players, out = Player.array(1), Sample.array(steps + MOST_SAMPLES_A_GAME // 2)
-    players["random"] = seed
-    write_rules(weights.rules, players[0].state)
-    small = CompiledSmall(weights.arrays)
-    network = small.parameters, small.activations, Memo.array(1)
-    samples, games, wins = _play_games(players, network, settings, out)
-    return Rollouts(out[:samples], games, wins)
+class Samples(NamedTuple):
+    shard: Shard  # to go on from
+    features: Records
+    targets: Floats
+    results: Floats  # the worth of each game that ended; a settled one counts as its estimate
 
 
-@kernel
-def _play_games(
-    players: Records,
-    network: tuple[Records, Records, Records],
-    settings: SelfPlaySettings,
-    out: Records,
-) -> tuple[int, int, float]:
-    """Play while a game is sure to fit in `out`. Returns the samples, games and expected wins."""
-    player, samples, games, wins = players[0], 0, 0, 0.0
-    while samples + MOST_SAMPLES_A_GAME <= len(out):
-        player.random, deal = next_random(player.random)
-        write_deck(deal | FRESH_DEALS, player.deck)
-        lay_out(player.state, player.deck)
-        apply_opening_look(player.state)
-        written, result = _play_game(
-            player, (network[0][0], network[1][0], network[2][0]), settings, out[samples:]
-        )
-        samples, games, wins = samples + written, games + 1, wins + result
-    return samples, games, wins
+def new_shard(rules: Rules, seeds: Int64s) -> Shard:
+    games = SelfPlay.array(len(seeds))
+    games["random"] = seeds
+    for game in games:
+        write_rules(rules, game.state)
+    _deal_all(games)
+    return Shard(games, Decision.array(len(seeds)), Features.array(len(seeds)))
 
 
-@kernel
-def _play_game(
-    player: Player,
-    network: tuple[Parameters, Activations, Memo],
-    settings: SelfPlaySettings,
-    out: Records,
-) -> tuple[int, float]:
-    search, tree = player.search, player.search.tree
-    plays_out = _uniform(player) < 0.2  # so that settled games are still checked
-    samples = decision = 0
-    while True:
-        root = read_state(player.state, search.layout)
-        won = is_won(root, search.layout)
-        begin(search, root, Stake(False, 0))
-        explore_with_small(search, network, settings.budget, player.features)
-        best = sigmoid(best_value(search))
-        player.best[decision] = best
-        if won:
-            break
-        stops = tree.leaf_count == 0 or (not plays_out and min(best, 1 - best) < _SETTLED)
-        leaf = ROOT if stops else _choose_leaf(player, settings.temperature)
-        if stops or _uniform(player) < 0.5:
-            _record(search, _on_the_way(player, leaf), decision, out[samples])
-            samples += 1
-        if stops:
-            break
-        if not is_won(position_at(tree, leaf), search.layout):
-            _record(search, leaf, decision, out[samples])
-            samples += 1
-        player.chosen[decision] = sigmoid(tree.values[leaf])
-        _play_line(player, leaf)
-        decision += 1
-    write_targets(player, decision, settings.td_lambda, out[:samples])
-    return samples, best
+def roll_out(
+    build_network: Callable[[], Network], settings: PlaySettings, steps: int, shard: Shard
+) -> Samples:
+    """Make `steps` decisions in each game. The result depends on the arguments alone."""
+    network, games, shape = build_network(), shard.games.copy(), (steps + 1, len(shard.games))
+    decisions = Decision.array(math.prod(shape)).reshape(shape)
+    chosen = Features.array(math.prod(shape)).reshape(shape)
+    decisions[0], chosen[0] = shard.decisions, shard.features
+    choices = Features.array(MOST_MOVES * len(games))
+    for step in range(1, steps + 1):
+        count = _list_afterstates(games, choices)
+        values, _ = network(choices[: max(count, 1)])
+        _decide(games, settings, choices, values, decisions[step], chosen[step])
+    targets = np.empty((steps, len(games)), np.float32)
+    write_targets(decisions, settings.td_lambda, targets)
+    goes_on = decisions["goes_on"]
+    (samples,) = goes_on[:-1].ravel().nonzero()
+    return Samples(
+        Shard(games, decisions[-1], chosen[-1]),
+        chosen.ravel().take(samples),
+        targets.take(samples),
+        decisions["best"][1:][~goes_on[1:]],
+    )
 
 
 @kernel
-def _uniform(player: Player) -> float:
-    player.random, number = next_uniform(player.random)
-    return number
+def write_targets(decisions: Records, td_lambda: float, out: Floats) -> None:
+    """For each chosen afterstate `[step, game]` but the last, the return of the next decision.
 
-
-@kernel
-def _choose_leaf(player: Player, temperature: float) -> Node:
-    """Sample from the softmax of the leaves' values, by the Gumbel trick."""
-    tree = player.search.tree
-    choice, highest = 0, -math.inf
-    for leaf in tree.leaves[: tree.leaf_count]:
-        score = tree.values[leaf] - temperature * math.log(-math.log(_uniform(player)))
-        if score > highest:
-            choice, highest = leaf, score
-    return choice
-
-
-@kernel
-def _on_the_way(player: Player, leaf: Node) -> Node:
-    """A random node from the root to just before `leaf`."""
-    tree: Tree = player.search.tree
-    steps = write_line(tree, leaf, player.line)
-    node = leaf
-    for _ in range(math.ceil(_uniform(player) * steps)):
-        node = int(tree.parents[node])
-    return node
-
-
-@kernel
-def _record(search: Search, node: Node, decision: int, out: Sample) -> None:
-    position = position_at(search.tree, node)
-    write_features(position, search.layout, out.features)
-    out.decision, out.is_leaf = decision, position.turning > 0
-
-
-@kernel
-def _play_line(player: Player, leaf: Node) -> None:
-    for step in range(write_line(player.search.tree, leaf, player.line)):
-        apply_planning_move(player.state, planning_action(player.state, widen(player.line[step])))
-
-
-@kernel
-def write_targets(player: Player, last: int, td_lambda: float, samples: Records) -> None:
-    """λ-returns. A leaf learns from the next decision, the way to it from the leaf.
-
-    A decision is worth its best leaf, corrected by the surprise at the leaf that was tried,
-    so that exploring does not lower the targets.
+    A decision returns its best worth, corrected by the surprise at the afterstate that was
+    chosen, so that exploring does not lower the targets.
     """
-    returns = player.best
-    for decision in range(last - 1, -1, -1):
-        returns[decision] += td_lambda * (returns[decision + 1] - player.chosen[decision])
-    for sample in samples:
-        sample.target = min(max(returns[sample.decision + sample.is_leaf], 0.0), 1.0)
+    for game in range(out.shape[1]):
+        later = decisions[len(out), game].best
+        for step in range(len(out) - 1, -1, -1):
+            decision: Decision = decisions[step, game]
+            if decision.goes_on:
+                target = (later - decision.certain) / (1 - decision.certain)
+                out[step, game] = min(max(target, 0.0), 1.0)
+            later = decision.best + decision.goes_on * td_lambda * (later - decision.chosen)
+
+
+@kernel
+def _deal_all(games: Records) -> None:
+    for game in games:
+        _deal(game)
+
+
+@kernel
+def _deal(game: SelfPlay) -> None:
+    game.random, deal = next_random(game.random)
+    write_deck(deal | _FRESH_DEALS, game.deck)
+    lay_out(game.state, game.deck)
+    if game.state.passes == UNLIMITED:
+        apply_opening_look(game.state)
+    game.random, chance = next_uniform(game.random)
+    game.plays_out, game.most_cards_up = chance < _PLAYED_OUT, -1
+    _enter(game, read_state(game.state, game.layout))
+
+
+@kernel
+def _enter(game: SelfPlay, position: Position) -> None:
+    """Go on to an afterstate, and turn its cards."""
+    before, cards_up = load_position(game.position), count_bits(position.foundations)
+    if position.turning or position.talon != before.talon or cards_up > game.most_cards_up:
+        game.met_count, game.most_cards_up = 0, max(cards_up, game.most_cards_up)
+    while position.turning:
+        cards = unseen_cards(position)
+        game.random, skipped = next_below(game.random, count_bits(cards))
+        for _ in range(skipped):
+            cards = without_lowest_bit(cards)
+        position = turn(position, game.layout, lowest_bit(cards))
+    store_position(position, game.position)
+    game.met[game.met_count] = position_key(position)
+    game.met_count += 1
+
+
+@kernel
+def _list_afterstates(games: Records, out: Records) -> int:
+    """Write the features of every game's choices, and return their number."""
+    count = 0
+    for game in games:
+        while _find_choices(game):
+            _enter(game, load_position(game.choices[0]))
+        for choice in range(game.choice_count):
+            write_features(load_position(game.choices[choice]), game.layout, out[count])
+            count += 1
+    return count
+
+
+@kernel
+def _find_choices(game: SelfPlay) -> bool:
+    """Returns whether there is only a move up, which the search too plays without an estimate."""
+    position = load_position(game.position)
+    moves = promising_moves(position, game.layout)
+    is_forced = moves.up != 0 and count_moves(moves) == 1
+    game.choice_count, game.can_win = 0, False
+    for _ in range(count_moves(moves) if game.met_count <= _PATIENCE else 0):
+        move, moves = take_move(moves)
+        after = play(position, game.layout, move)
+        if is_won(after, game.layout):
+            game.choice_count, game.can_win = 0, True
+            break
+        if not _has_met(game, position_key(after)):
+            store_position(after, game.choices[game.choice_count])
+            game.choice_count += 1
+    return is_forced and game.choice_count == 1 and load_position(game.choices[0]).turning == 0
+
+
+@kernel
+def _has_met(game: SelfPlay, key: int) -> bool:
+    has_met = False
+    for earlier in game.met[: game.met_count]:
+        has_met |= earlier == key
+    return has_met
+
+
+@kernel
+def _decide(
+    games: Records,
+    settings: PlaySettings,
+    choices: Records,
+    values: Floats,
+    decisions: Records,
+    chosen: Records,
+) -> None:
+    first = 0
+    for index in range(len(games)):
+        game: SelfPlay = games[index]
+        own, first = first, first + game.choice_count
+        choice = _choose(game, settings, values[own:first], decisions[index])
+        if decisions[index].goes_on:
+            chosen[index] = choices[own + choice]
+            _enter(game, load_position(game.choices[choice]))
+        else:
+            _deal(game)
+
+
+@kernel
+def _choose(game: SelfPlay, settings: PlaySettings, values: Floats, out: Decision) -> int:
+    """Sample from the softmax of the choices' logits, by the Gumbel trick."""
+    position, from_start = load_position(game.position), Objective(settings.for_dollars, 0)
+    objective = objective_at(position, settings.for_dollars)
+    choice, best, highest = 0, 1.0 if game.can_win else 0.0, -math.inf
+    for index in range(len(values)):
+        logit = worth_logit(load_position(game.choices[index]), values[index], objective)
+        game.random, chance = next_uniform(game.random)
+        score = logit - settings.temperature * math.log(-math.log(chance))
+        best = max(best, sigmoid(logit))
+        if score > highest:
+            choice, highest = index, score
+    banked = worth_of_stopping(position, from_start)
+    out.best = banked + (1 - banked) * best
+    out.goes_on = len(values) > 0 and min(best, 1 - best) > (1e-9 if game.plays_out else _SETTLED)
+    if out.goes_on:
+        after = load_position(game.choices[choice])
+        out.certain = worth_of_stopping(after, from_start)
+        out.chosen = sigmoid(worth_logit(after, values[choice], from_start))
+    return choice

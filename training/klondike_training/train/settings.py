@@ -1,42 +1,20 @@
 """What decides a training run. Light to import, since `klondike --help` shows the defaults."""
 
-import inspect
 import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
-
-from klondike_training.runs.folder import RUN_FILE, StrPath, read_run
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 if TYPE_CHECKING:
     from klondike_env import Rules
 
-# Other names that settings go by, in commands and in stored runs.
-ALIASES = {
-    "rounds": "layers",
-    "trace": "td_lambda",
-    "reuse": "replay_ratio",
-    "lesson_share": "distillation_share",
-}
-_FLAGS = (
-    "draw",
-    "passes",
-    "reward",
-    "seed",
-    "steps",
-    "validation_deals",
-    "start_from",
-    "network",
-    "teacher",
-)
+_FLAGS = {"draw", "passes", "reward", "seed", "steps", "validation_deals"}  # the rest need --set
+_FLAGS |= {"start_from", "network", "teacher"}
 
 _MOST_VALIDATIONS = 10  # unless more are asked for
 _STEPS_PER_VALIDATION_DEAL = 500  # a deal costs about 100 steps on afterstates
-
-Trainer = TypeVar("Trainer", bound=Callable[..., Any])
 
 
 def _integer(default: int | None, lowest: int, highest: int = 10**15) -> Any:
@@ -67,7 +45,6 @@ class Settings:
     worry_back: bool = True
     split_runs: bool = True
     reward: str | None = None
-    algorithm: str = ""
     seed: int = _integer(0, 0, 2**32 - 1)
     steps: int = _integer(1_000_000, 1)
     validation_deals: int = _integer(1000, 1, 100_000)
@@ -76,7 +53,6 @@ class Settings:
     network: Any = None  # a name, `file.py:Class`, a class or an instance
     layers: int | None = _integer(None, 1, 64)
     width: int | None = _integer(None, 1, 4096)
-    network_version: int = _integer(2, 1, 2)
     learning_rate: float = _real(4e-3, 0, 1)
     batch_size: int = _integer(512, 2, 2**20)
     shards: int = _integer(4, 1, 1024)  # into how many tasks the games, and each batch, are cut
@@ -84,13 +60,9 @@ class Settings:
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
         known = {each.name: each for each in fields(cls)}
-        named = without_aliases(given)
-        if unknown := named.keys() - known:
-            from klondike_env.keywords import UnknownKeywordError
-
-            names = ", ".join(known)
-            raise UnknownKeywordError(f"unknown setting {min(unknown)!r}; choose from {names}")
-        settings = cls(**{name: _checked(known[name], value) for name, value in named.items()})
+        if unknown := given.keys() - known:
+            raise ValueError(f"unknown setting {min(unknown)!r}; choose from {', '.join(known)}")
+        settings = cls(**{name: _checked(known[name], value) for name, value in given.items()})
         settings.rules()
         return settings
 
@@ -115,7 +87,7 @@ class Settings:
             each.name: getattr(self, each.name) for each in fields(self) if each.name != "steps"
         }
         if not isinstance(self.network, str | None):
-            from klondike_agents.network.architectures import architecture_of
+            from klondike_agents.network.weights import architecture_of
 
             stored["network"] = architecture_of(self.network)
         return stored
@@ -123,12 +95,10 @@ class Settings:
     def command(self) -> str:
         """The command line that gives these settings."""
         words, values = ["klondike", "train", self.method], self.stored() | {"steps": self.steps}
-        is_usual = type(self) is SETTINGS[self.method][0]
         for each in fields(self):
             name, value = each.name, values[each.name]
             flag = name.replace("_", "-")
-            always = name in ("draw", "seed", "steps") or (name == "algorithm" and not is_usual)
-            if value == each.default and not always:
+            if value == each.default and name not in ("draw", "seed", "steps"):
                 continue
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
@@ -164,13 +134,12 @@ class PPOSettings(Settings):
 
 
 @dataclass(frozen=True)
-class AfterstateSettings(Settings):
+class ValueSettings(Settings):
     """TD(λ) on afterstates. A step is one move, whose afterstate is learned from once."""
 
     method = "value"
 
     reward: str | None = _choice(None, "win", "vegas")  # None is vegas where passes are limited
-    algorithm: str = _choice("afterstates")
     learning_rate: float = _real(0.01, 0, 1)
     games: int = _integer(256, 1, 2**16)  # played at once
     rollout_steps: int = _integer(16, 1, 2**12)  # of each game, between updates
@@ -190,91 +159,7 @@ class AfterstateSettings(Settings):
         return usual if self.temperature is None else self.temperature
 
 
-@dataclass(frozen=True)
-class SearchSettings(Settings):
-    """Self-play of `value` with its search. A step is one position added to the replay buffer."""
-
-    method = "value"
-
-    reward: str | None = _choice(None, "win")
-    algorithm: str = _choice("search")
-    expansions: int = _integer(8, 1, 4096)  # of each search, once it knows a leaf
-    margin: float = _real(0.7, 0, 100)  # in logits below the best leaf: not expanded
-    temperature: float = _real(0.1, 0, 100)  # in logits, of the choice among leaves
-    td_lambda: float = _real(0.5, 0, 1)
-    tasks: int = _integer(16, 1, 2**16)  # of self-play with the same weights: the most at once
-    task_steps: int = _integer(512, 64, 2**14)
-    buffer_size: int = _integer(400_000, 1, 10**8)
-    replay_ratio: float = _real(2.0, 0, 100)  # how often a position is learned from, on average
-
-
-# By method. The first is the usual one.
-SETTINGS: dict[str, tuple[type[Settings], ...]] = {
-    "ppo": (PPOSettings,),
-    "value": (AfterstateSettings, SearchSettings),
-}
-
-
-def settings_for(method: str, given: Mapping[str, Any], resumed: StrPath | None = None) -> Any:
-    """The settings from a user's keywords. What they leave open is as in the run `resumed`.
-
-    A setting that only another algorithm has chooses that algorithm.
-    """
-    named = without_aliases(given)
-    if resumed is not None and Path(resumed, RUN_FILE).exists():
-        info = read_run(resumed, "train")
-        if info.get("method") == method:
-            named = _stored_settings(info) | {"steps": info.get("steps", Settings.steps)} | named
-    kinds = SETTINGS[method]
-    by_algorithm = {name: kind for kind in kinds for name in _algorithms(kind)}
-    if "algorithm" in named:
-        if named["algorithm"] not in list(by_algorithm):
-            names = ", ".join(by_algorithm)
-            raise ValueError(f"algorithm must be one of {names}, not {named['algorithm']!r}")
-        return by_algorithm[named["algorithm"]].checked(named)
-    fitting = (kind for kind in kinds if named.keys() <= {each.name for each in fields(kind)})
-    return next(fitting, kinds[0]).checked(named)
-
-
-def upgraded(info: dict[str, Any]) -> dict[str, Any]:
-    """A training run's `run.json`, with every one of today's settings."""
-    if info.get("method") not in SETTINGS:
-        return info
-    return info | {"settings": settings_for(info["method"], _stored_settings(info)).stored()}
-
-
-def with_keywords(*kinds: type[Settings]) -> Callable[[Trainer], Trainer]:
-    """Decorate a function of `**settings`, so that its signature lists them one by one."""
-
-    def decorate(train: Trainer) -> Trainer:
-        signature = inspect.signature(train)
-        listed: dict[str, inspect.Parameter] = {}
-        for kind in kinds:
-            for name, parameter in inspect.signature(kind).parameters.items():
-                listed.setdefault(name, parameter.replace(kind=parameter.KEYWORD_ONLY))
-        *own, _ = signature.parameters.values()
-        train.__signature__ = signature.replace(parameters=[*own, *listed.values()])  # type: ignore[attr-defined]
-        return train
-
-    return decorate
-
-
-def without_aliases(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The same settings under their own names. Of two that are one, the later counts."""
-    return {ALIASES.get(name, name): value for name, value in settings.items()}
-
-
-def _stored_settings(info: dict[str, Any]) -> dict[str, Any]:
-    settings = without_aliases(info.get("settings", {}))
-    if "network_version" not in settings:  # from release 0.1.0, which had no choice of either
-        algorithm = "search" if info["method"] == "value" else "sb3"
-        settings |= {"network_version": 1, "algorithm": algorithm}
-    return settings
-
-
-def _algorithms(kind: type[Settings]) -> tuple[str, ...]:
-    choices: tuple[str, ...] = kind.__dataclass_fields__["algorithm"].metadata["choices"]
-    return choices
+SETTINGS: dict[str, type[Settings]] = {"ppo": PPOSettings, "value": ValueSettings}
 
 
 def _checked(setting: Field[Any], value: Any) -> Any:

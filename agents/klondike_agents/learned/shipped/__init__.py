@@ -4,18 +4,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from klondike_agents.network.weights import Weights
-from klondike_agents.registry import EARLIER_RELEASES
-from klondike_env.checks import check_choice
 from klondike_env.rules import Rules
+from ...network.weights import Weights
 
 SHIPPED = Path(__file__).parent
-
-
-def released_weights(release: str, name: str, draw: int) -> Weights:
-    """Those of an earlier release, which play the default rules."""
-    check_choice("release", release, EARLIER_RELEASES)
-    return Weights.read(SHIPPED / f"release-{release}" / f"{name}-draw{draw}.safetensors")
 
 
 def policy_weights(draw: int) -> Weights:

@@ -1,34 +1,74 @@
-"""Build any `nn.Module` over the card features, and run it on packed features."""
+"""The card features as tensors, and building and running any `nn.Module` over them."""
 
 import copy
 import inspect
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from klondike_agents.network.architectures import architecture_of
-from klondike_agents.network.features import Features
-from klondike_agents.network.pytorch.inputs import pack, unpack
-from klondike_env.compiler.records import Floats, Records
-from klondike_env.engine.actions import ACTIONS
+from klondike_env import ACTIONS, CARDS, Floats
+from klondike_env.compiler.records import Records
+from klondike_env.engine.state import DEALT_TO_STOCK
+from ..features import CARD_SETS, FACTS, Features
+
+WORDS = Features.array(1).itemsize // 8  # of 64 bits, in one position's packed features
+
+
+class CardFeatures(NamedTuple):
+    """What a network is told about a batch of positions, as floats that are 0 or 1.
+
+    A card's index is `4 * rank + suit`. Nothing here depends on where an unseen card lies.
+
+    Attributes:
+        cards: `[batch, 52, 56]`: the sets that each card is in. The first is of the unseen cards.
+        facts: `[batch, 60]`: facts of the whole position.
+        order: `[batch, 24, 52]`: the card at each place of the talon, where its order matters.
+    """
+
+    cards: Tensor
+    facts: Tensor
+    order: Tensor
+
+
+def pack(features: Records) -> Tensor:
+    """An array of `Features` as integers `[batch, WORDS]`, which is how they reach a device."""
+    return torch.from_numpy(np.ascontiguousarray(features).view(np.int64).reshape(-1, WORDS))
+
+
+def as_features(packed: Tensor) -> Records:
+    """The way back from `pack`."""
+    return packed.contiguous().numpy().view(Features.array(0).dtype)[:, 0]
+
+
+def unpack(packed: Tensor) -> CardFeatures:
+    sets, facts, ordered, order = packed.split([CARD_SETS, 1, 1, DEALT_TO_STOCK // 8], 1)
+    count = torch.arange(64, device=packed.device)
+    talon = (order[..., None] >> 8 * count[:8] & 0xFF).flatten(1)
+    is_filled = count[:DEALT_TO_STOCK] < ordered
+    return CardFeatures(
+        (sets[:, None] >> count[:CARDS, None] & 1).float(),
+        (facts >> count[:FACTS] & 1).float(),
+        ((talon[..., None] == count[:CARDS]) & is_filled[..., None]).float(),
+    )
+
 
 # Torch rounds differently for each batch size, which would turn near ties, so play uses only this.
 _BLOCK = 16
 
 
-def build_module(definition: Any, policy: bool, version: int, sizes: dict[str, int]) -> nn.Module:
+def build_module(definition: Any, policy: bool, sizes: dict[str, int]) -> nn.Module:
     """A new module from a class, or a copy of an instance, once a trial has shown that it fits.
 
-    A class gets `sizes`, and whichever of `policy` and `version` it has as parameters.
+    A class gets `sizes`, and `policy` if it has that parameter.
     """
-    name = architecture_of(definition)
+    name = getattr(definition, "__name__", type(definition).__name__)
     is_class = isinstance(definition, type) and issubclass(definition, nn.Module)
     if not (is_class or isinstance(definition, nn.Module)):
         raise ValueError(f"a network is an nn.Module or a class of them, and {name} is neither")
     try:
-        module = _instance(definition, sizes, policy=policy, version=version)
+        module = _instance(definition, sizes, policy)
         with torch.no_grad():
             values, logits = run_module(module.eval(), pack(Features.array(2)))
     except Exception as error:
@@ -40,13 +80,12 @@ def build_module(definition: Any, policy: bool, version: int, sizes: dict[str, i
     return module
 
 
-def _instance(definition: Any, sizes: dict[str, int], **offered: Any) -> nn.Module:
+def _instance(definition: Any, sizes: dict[str, int], policy: bool) -> nn.Module:
     if isinstance(definition, nn.Module):
         if sizes:
             raise ValueError(f"it is built already, so {min(sizes)} cannot be set")
         return copy.deepcopy(definition).cpu()
-    parameters = inspect.signature(definition).parameters
-    wanted = {name: value for name, value in offered.items() if name in parameters}
+    wanted = {"policy": policy} if "policy" in inspect.signature(definition).parameters else {}
     module: nn.Module = definition(**wanted, **sizes)
     return module
 
@@ -69,7 +108,7 @@ class ModuleNetwork:
         try:
             module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
         except RuntimeError:
-            raise ValueError(f"the weights are not those of {architecture_of(module)}") from None
+            raise ValueError(f"the weights are not those of {type(module).__name__}") from None
         self._module = module.eval()
 
     def __call__(self, features: Records) -> tuple[Floats, Floats]:

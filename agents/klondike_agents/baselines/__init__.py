@@ -1,1 +1,0 @@
-"""Players made of fixed rules, to compare learned ones against."""

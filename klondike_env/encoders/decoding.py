@@ -1,0 +1,88 @@
+"""Names for the parts of an observation, and a checked way from one back to a position."""
+
+from types import MappingProxyType
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..checks import quoted
+from ..compiler.jit import kernel
+from ..compiler.records import Floats, Records
+from ..engine.state import COLUMNS, State
+from ..piles import Piles, read_piles, write_piles
+from ..rules import Rules, read_rules, write_rules
+from . import cards, text
+from .features import AT, BLOCK, FACE_DOWN, IN_BLOCK, OBSERVATION_SIZE, read_observation, read_view
+
+_ALL_READ = -1
+_AS_GIVEN = "pass it as the environment gave it, without scaling or noise"
+
+OBSERVATION_SLICES = MappingProxyType(
+    {
+        "cards": slice(0, FACE_DOWN),
+        **{name: slice(i, FACE_DOWN, BLOCK) for name, i in IN_BLOCK._asdict().items()},
+        "globals": slice(FACE_DOWN, OBSERVATION_SIZE),
+        "face_down": slice(FACE_DOWN, FACE_DOWN + COLUMNS),
+        **{name: slice(i, i + 1) for name, i in AT._asdict().items()},
+    }
+)
+
+
+def check_observation(observation: ArrayLike) -> Floats:
+    """A float32 copy of `observation`, which must be the view of a possible position."""
+    values = np.array(observation, np.float32)
+    _read_view(values)
+    return values
+
+
+def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
+    """The player's view in `"features"`, `"cards"` or `"text"`. Cards not yet seen are unknown."""
+    if isinstance(observation, str):
+        return text.decode(observation)
+    if np.shape(observation) == (cards.SIZE,):
+        return cards.decode(observation)
+    if np.shape(observation) != (OBSERVATION_SIZE,):
+        raise ValueError(
+            f'an observation has shape ({OBSERVATION_SIZE},) as "features" or ({cards.SIZE},) as '
+            f'"cards", not {np.shape(observation)}; "text" too can be read back'
+        )
+    state = _read_view(np.array(observation, np.float32))
+    return read_piles(state), read_rules(state)
+
+
+def _read_view(values: Floats) -> State:
+    if values.shape != (OBSERVATION_SIZE,):
+        raise ValueError(f"an observation has shape ({OBSERVATION_SIZE},), not {values.shape}")
+    state = State.new()
+    if not read_observation(values, state):
+        raise ValueError(f"this observation shows no possible position: {_AS_GIVEN}")
+    return state
+
+
+def read_views(observations: ArrayLike, *, allow_afterstates: bool = False) -> Records:
+    """The player's view in each of some `"features"` or `"cards"`, or in a single one."""
+    given = np.atleast_2d(np.asarray(observations))
+    is_numeric = given.dtype.kind in "biuf"
+    if not is_numeric or given.shape[1:] not in ((OBSERVATION_SIZE,), (cards.SIZE,)):
+        raise ValueError(
+            f'expected "features" in shape ({OBSERVATION_SIZE},) or (n, {OBSERVATION_SIZE}), or '
+            f'"cards", not {np.shape(observations) if is_numeric else quoted(observations)}'
+        )
+    views = State.array(len(given))
+    if given.shape[1] == cards.SIZE:
+        for view, (piles, rules) in zip(views, map(cards.decode, given), strict=True):
+            write_rules(rules, view)
+            write_piles(piles, view)
+        return views
+    rows = np.require(given, np.float32, ["C", "A", "W"])
+    if (row := _read_views(rows, allow_afterstates, views)) != _ALL_READ:
+        raise ValueError(f"observation {row} shows no possible position: {_AS_GIVEN}")
+    return views
+
+
+@kernel
+def _read_views(observations: Floats, allow_afterstates: bool, out: Records) -> int:
+    for row in range(len(observations)):
+        if not read_view(observations[row], allow_afterstates, out[row]):
+            return row
+    return _ALL_READ

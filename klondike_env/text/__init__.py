@@ -1,0 +1,1 @@
+"""Cards, moves and positions as people write them."""

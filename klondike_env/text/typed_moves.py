@@ -1,0 +1,205 @@
+"""Moves as people type them, and why one is refused. No reason depends on an unseen card."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..checks import quoted
+from ..engine.actions import CONCEDE, DRAW, Action
+from ..engine.cards import SUITS, Card
+from ..game import Game
+from ..piles import Piles
+from ..rules import Rules
+from .notation import CARD_TEXTS, MOVE_TEXTS, host_cards, parse_card, parse_move
+
+_WORDS = {"draw": DRAW, "d": DRAW, "concede": CONCEDE}
+_OTHER_NAMES = {"w": "waste", "f": "up"}
+_NO_PILES = Piles((), ())
+
+
+class _Names(NamedTuple):
+    """Everything that may be typed for the two ends of a move."""
+
+    sources: set[str]
+    targets: set[str]
+
+
+def read_move(text: str, game: Game) -> str:
+    """The legal move that `text` means: `7H-8S`, `7h 8s`, `7h`, `7h 4`, `2 4`, `w up` and so on.
+
+    Without a target, a card goes up if it can, and otherwise to the first column that takes it.
+    The error for a move that is not legal says why.
+    """
+    text, legal = text.strip(), game.legal_moves()
+    if _WORDS.get(text.lower()) == DRAW:
+        if not (reason := why_no_draw(game.piles, game.rules)):
+            return "draw"
+    elif move := _meant(text, legal, game.piles):
+        return move
+    else:
+        reason = why_refused(game.piles, game.rules, *_words(text))
+    raise ValueError(f"{quoted(text)} is not a legal move: {reason}.\n{legal_in_words(legal)}")
+
+
+def legal_in_words(legal: Sequence[str]) -> str:
+    return f"Legal moves: {', '.join(legal) or 'none'}"
+
+
+def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
+    """As `read_move`, or `draw` or `concede`. Without `piles`, places have no names."""
+    if (word := text.strip().lower()) in _WORDS:
+        return _WORDS[word]
+    if move := _meant(text, legal, piles or _NO_PILES):
+        return parse_move(move)
+    choices = ", ".join(legal) or "none"
+    raise ValueError(f"{quoted(text.strip())} is not a legal move; those are: {choices}")
+
+
+def _meant(text: str, legal: Sequence[str], piles: Piles) -> str | None:
+    source, *target = _words(text)
+    moves = [move for move in legal if move not in _WORDS]
+    names = {move: _names(move, piles) for move in moves}
+    meant = [m for m in moves if source in names[m].sources and names[m].targets >= set(target)]
+    if len({move[:2] for move in meant}) > 1:
+        raise ValueError(f"{quoted(text.strip())} could mean {' or '.join(meant)}")
+    return meant[0] if meant else None
+
+
+def _words(text: str) -> list[str]:
+    words = [_plain(word) for word in text.replace("-", " ").split()]
+    if not 1 <= len(words) <= 2:
+        raise ValueError("type what moves and where to, as in '7H 8S' or '2 4'")
+    return words
+
+
+def _plain(word: str) -> str:
+    try:
+        return CARD_TEXTS[parse_card(word)]
+    except ValueError:
+        return _OTHER_NAMES.get(word.lower(), word.lower())
+
+
+def _names(move: str, piles: Piles) -> _Names:
+    card, target = move.split("-")
+    sources = {card} | _columns_with(card, piles)
+    if parse_card(card) in piles.waste:
+        sources |= {"waste"}
+    if target == "up":
+        return _Names(sources, {"up"})
+    if target == "gap":
+        gaps = {str(number) for number, column in enumerate(piles.columns, 1) if not column}
+        return _Names(sources, {"gap"} | gaps)
+    return _Names(sources, {target} | _columns_with(target, piles))
+
+
+def _columns_with(card: str, piles: Piles) -> set[str]:
+    columns = enumerate(piles.columns, start=1)
+    return {str(number) for number, column in columns if parse_card(card) in column}
+
+
+def why_no_draw(piles: Piles, rules: Rules) -> str | None:
+    if piles.stock:
+        return None
+    if not piles.waste:
+        return "the stock and the waste are empty"
+    return "the last pass through the stock is over" if piles.recycles + 1 == rules.passes else None
+
+
+def why_refused(piles: Piles, rules: Rules, source: str, target: str | None = None) -> str:
+    """For a move that is not legal. Either end may be a card or a column's number.
+
+    The source may also be `waste`, and the target `up`, `gap`, or None for anywhere.
+    """
+    runs = {str(number): run for number, run in enumerate(_runs(piles), start=1)}
+    named = {name: (card,) for card, name in enumerate(CARD_TEXTS)}
+    sources = {**named, **runs, "waste": piles.waste[-1:]}
+    if source not in sources:
+        return "it starts with no card, no column from 1 to 7, and no w for the waste"
+    if target not in (None, "up", "gap", *CARD_TEXTS, *runs):
+        return "it ends with no card, no column from 1 to 7, and neither up nor gap"
+    if not (cards := sources[source]):
+        return "the waste is empty" if source == "waste" else f"column {source} is empty"
+    if target is None:
+        return _why_nowhere(piles, rules, cards)
+    if target in runs:
+        if source == target:
+            return "it ends where it starts"
+        target = CARD_TEXTS[runs[target][-1]] if runs[target] else "gap"
+    fitting = cards[-1:] if target == "up" else [card for card in cards if _fits(card, target)]
+    if fitting or len(cards) == 1:
+        return why_not(piles, rules, (fitting or cards)[0], target) or "the rules do not allow it"
+    place = "to an empty column" if target == "gap" else f"on {target}"
+    return f"no face-up card of column {source} goes {place}"
+
+
+def why_not(piles: Piles, rules: Rules, card: Card, target: str) -> str | None:
+    """None if `card` can move to `target`, which is `up`, `gap` or the name of a card."""
+    if reason := _why_not_free(piles, rules, card, going_up=target == "up"):
+        return reason
+    if target == "up":
+        wanted = SUITS * piles.foundations[card % SUITS] + card % SUITS
+        return None if card == wanted else f"{CARD_TEXTS[wanted]} must go up first"
+    if target == "gap":
+        return _why_not_to_gap(piles, card)
+    return _why_not_onto(piles, card, parse_card(target))
+
+
+def _why_not_free(piles: Piles, rules: Rules, card: Card, *, going_up: bool) -> str | None:
+    """None if `card` can be picked up."""
+    name = CARD_TEXTS[card]
+    if card not in piles.seen_cards:
+        return f"{name} has not been seen yet"
+    if card in piles.stock:
+        return f"{name} is in the stock"
+    if card in piles.waste:
+        return None if card == piles.waste[-1] else f"{name} is not on top of the waste"
+    if card in piles.foundation_cards:
+        if going_up:
+            return f"{name} is up already"
+        if not rules.worry_back:
+            return "under these rules, cards stay on their foundations"
+        return None if card in piles.foundation_tops else f"{name} is not on top of its foundation"
+    run = next(run for run in _runs(piles) if card in run)
+    if going_up:
+        return None if card == run[-1] else f"{CARD_TEXTS[run[run.index(card) + 1]]} lies on {name}"
+    return None if rules.split_runs or card == run[0] else "under these rules, only whole runs move"
+
+
+def _runs(piles: Piles) -> list[tuple[Card, ...]]:
+    """The face-up cards of each column."""
+    return [column[down:] for column, down in zip(piles.columns, piles.face_down, strict=True)]
+
+
+def _places_for(card: Card) -> str:
+    """Such as `on 8C or 8S`."""
+    hosts = " or ".join(CARD_TEXTS[host] for host in host_cards(card))
+    return f"on {hosts}" if hosts else "to an empty column"
+
+
+def _fits(card: Card, target: str) -> bool:
+    return f"{CARD_TEXTS[card]}-{target}" in MOVE_TEXTS
+
+
+def _why_nowhere(piles: Piles, rules: Rules, cards: tuple[Card, ...]) -> str:
+    if len(cards) > 1:
+        return "no card of that column has a place to go"
+    (card,) = cards
+    if reason := _why_not_free(piles, rules, card, going_up=False):
+        return reason
+    not_up = why_not(piles, rules, card, "up")
+    return f"{CARD_TEXTS[card]} cannot go {_places_for(card)} now, and {not_up}"
+
+
+def _why_not_to_gap(piles: Piles, card: Card) -> str | None:
+    if host_cards(card):
+        return "only a king goes to an empty column"
+    if any(column[:1] == (card,) for column in piles.columns):
+        return f"{CARD_TEXTS[card]} is at the base of a column already"
+    return "no column is empty" if all(piles.columns) else None
+
+
+def _why_not_onto(piles: Piles, card: Card, host: Card) -> str | None:
+    if host not in host_cards(card):
+        return f"{CARD_TEXTS[card]} goes only {_places_for(card)}"
+    if not any(column[-1:] == (host,) for column in piles.columns):
+        return f"{CARD_TEXTS[host]} is not the last card of a column"
+    return None

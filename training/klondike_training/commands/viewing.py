@@ -1,0 +1,70 @@
+"""`klondike report` and `klondike replay`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Context, Option
+
+import klondike_training
+from . import options
+from .options import argument, option
+
+
+def report(
+    runs: Annotated[
+        list[Path],
+        argument("DIR...", "Evaluations and training runs, or folders with runs inside."),
+    ],
+    out: Annotated[
+        Path | None,
+        option("FILE", "The page to write.", "report.html, in DIR if there is only one"),
+    ] = None,
+) -> None:
+    """Write one HTML page of win rates, learning curves, losses and replays."""
+    print(f"The report is in {klondike_training.write_report(*runs, out=out)}")
+
+
+def replay(
+    context: Context,
+    agents: Annotated[
+        list[str],
+        argument("AGENT...", "One agent, or two to show side by side, named as for evaluate."),
+    ],
+    deal: Annotated[str, option("N", "A deal's number, or a file that holds one deal.")],
+    run: Annotated[
+        Path | None, option("DIR", "Show the games that this evaluation recorded, under its rules.")
+    ] = None,
+    out: Annotated[Path, option("FILE", "A .html page or a .gif.")] = Path("replay.html"),
+    reveal: Annotated[bool, Option("--reveal", help="Show the face-down cards.")] = False,
+    hindsight: Annotated[
+        bool, Option(help="Let the solver find the move that lost a winnable game.")
+    ] = True,
+    planning: options.Planning = False,
+    seed: options.Seed = 0,
+    draw: options.Draw = 3,
+    passes: options.Passes = None,
+    worry_back: options.WorryBack = True,
+    split_runs: options.SplitRuns = True,
+    observation: options.Observation = "features",
+    repeats: options.Repeats = "mask",
+    illegal: options.Illegal = "raise",
+    max_episode_steps: options.MaxEpisodeSteps = 1000,
+) -> None:
+    """Write a game as a page to step through, or as a GIF."""
+    from ..evaluation.results import load_results
+    from ..pages.files import check_output
+    from ..replays import replays
+    from ..runs.deal_lists import only_deal
+
+    check_output(out, replays.SUFFIXES)
+    dealt = only_deal(deal)
+    players: list[Any] = agents
+    if run:
+        results = load_results(run)
+        players = [results.row(agent, dealt) for agent in agents]
+    given = options.typed(
+        context, *context.params.keys() - {"agents", "deal", "run", "out", "reveal"}
+    )
+    shown = replays.replay(*players, deal=dealt, **given)
+    shown.save(out, reveal=reveal)
+    print(f"{shown}\nThe replay is in {out}")

@@ -1,0 +1,114 @@
+"""Runs, checkpoints and SB3 zips as earlier releases stored them, put in today's terms on reading.
+
+A zip names `klondike_training.train.card_policy.CardPolicy`, which must therefore stay there.
+"""
+
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from .train.settings import SETTINGS
+
+_SETTING_NAMES = {"rounds": "layers", "lesson_share": "distillation_share"}
+_OF_THE_SEARCH_TRAINER = ("temperature", "td_lambda")  # which meant something else there
+_AVERAGE = "average.module."  # the weights that it played with, in its checkpoints
+
+
+def upgrade_run(info: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A `run.json`. What is damaged in it stays so, for its reader to name."""
+    with suppress(AttributeError, KeyError, TypeError):
+        settings = info.get("settings", {})
+        is_ours = info["command"] == "train" and info["method"] in SETTINGS
+        is_0_1 = "rounds" in settings if is_ours else "agents" in info and "repeats" not in info
+        if "agents" in info or is_0_1:  # 0.1.0 did not offer to concede once the stock was spent
+            info.setdefault("mask_version", 1 if is_0_1 and info["rules"]["passes"] else 2)
+        if "agents" in info:
+            game = {"repeats": "mask", "illegal": "raise", "max_episode_steps": 1000}
+            return {"observation": "features", **game, **info}
+        if is_ours and (is_0_1 or "network_version" in settings):
+            info.setdefault("checkpointed", (folder / "progress.csv").exists())
+            info |= {"settings": _settings(info["method"], settings), "former_settings": settings}
+    return info
+
+
+def _settings(method: str, stored: dict[str, Any]) -> dict[str, Any]:
+    stored = {_SETTING_NAMES.get(name, name): value for name, value in stored.items()}
+    for name in _OF_THE_SEARCH_TRAINER if "expansions" in stored else ():
+        stored.pop(name, None)
+    defaults = asdict(SETTINGS[method]())
+    return {name: stored.get(name, value) for name, value in defaults.items() if name != "steps"}
+
+
+def without_former(given: Mapping[str, Any], info: Mapping[str, Any]) -> dict[str, Any]:
+    """The command that began a run resumes it, though it names settings that have gone since."""
+    former = info.get("former_settings", {}).items()
+    return {name: value for name, value in given.items() if (name, value) not in former}
+
+
+def upgrade_checkpoint(
+    weights: dict[str, Any], states: dict[int, Any], model: Any, optimizer: Any
+) -> tuple[dict[str, Any], dict[int, Any]]:
+    """The model's tensors, and the optimizer's states by parameter."""
+    if f"{_AVERAGE}pool" in weights:
+        note = "The search trainer is gone: the afterstate trainer goes on from this run's weights."
+        print(note, file=sys.stderr)
+        weights, states = _under(_AVERAGE, weights), {}
+    if _is_version_1(weights, model):
+        return _padded(weights), _padded_states(states, model, optimizer)
+    return weights, states
+
+
+def stored_layers(keywords: dict[str, Any]) -> int | None:
+    """Takes the layers out of the `policy_kwargs` of a zip that has them under their old name."""
+    layers: int | None = keywords.pop("rounds", None)
+    return layers
+
+
+def upgrade_policy(state: Mapping[str, Any], network: Any) -> Mapping[str, Any]:
+    """The tensors of a `CardPolicy`, which did not say which features it was trained with."""
+    import torch
+
+    if "network_version" in state:
+        return state
+    weights = _under("network.", state)
+    version = 1 if _is_version_1(weights, network) else 2
+    padded = _padded(weights) if version == 1 else weights
+    return {"network_version": torch.tensor(version)} | {f"network.{n}": padded[n] for n in padded}
+
+
+def upgrade_optimizer(network: Any, optimizer: Any, stored: dict[str, Any]) -> dict[str, Any]:
+    """That of a `CardPolicy`."""
+    (ours, *_), (its, *_) = optimizer.state_dict()["param_groups"], stored["param_groups"]
+    if len(its["params"]) != len(ours["params"]) - 1 or not hasattr(network, "message_biases"):
+        return stored
+    states = _padded_states(stored["state"], network, optimizer)
+    return {"state": states, "param_groups": [its | {"params": ours["params"]}]}
+
+
+def _under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(prefix): x for name, x in tensors.items() if name.startswith(prefix)}
+
+
+def _is_version_1(weights: Mapping[str, Any], model: Any) -> bool:
+    return type(model).__name__ == "SmallNetwork" and "summary_weights" not in weights
+
+
+def _padded(weights: Mapping[str, Any]) -> dict[str, Any]:
+    from klondike_agents.migrations import upgrade_small
+
+    arrays = upgrade_small({name: tensor.numpy(force=True) for name, tensor in weights.items()})
+    return {name: weights["pool"].new_tensor(array) for name, array in arrays.items()}
+
+
+def _padded_states(states: dict[int, Any], model: Any, optimizer: Any) -> dict[int, Any]:
+    parameters = [each for group in optimizer.param_groups for each in group["params"]]
+    kept = [index for index, each in enumerate(parameters) if each is not model.summary_weights]
+    for index, state in states.items():
+        for name, moment in state.items():
+            if getattr(moment, "ndim", 0):
+                state[name] = moment.new_zeros(parameters[kept[index]].shape)
+                state[name][: len(moment)] = moment
+    return {kept[index]: state for index, state in states.items()}

@@ -1,0 +1,1 @@
+"""Games to step through, as a page or a GIF."""

@@ -1,0 +1,183 @@
+"""One player's game on one deal, with what the player thought along the way."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from klondike_agents.adapter import with_chores
+from klondike_agents.interface import BatchedAgent, Policy, RankedMove
+from klondike_agents.loading import load
+from klondike_agents.network.weights import ARCHITECTURES, Weights
+from klondike_agents.specs import AGENTS, split_options, weights_file
+from klondike_env import Game, Int64s, Rules
+from klondike_env.envs.options import Options
+from klondike_env.envs.recorded import RecordedBatch
+from klondike_env.rules import RULE_NAMES
+from klondike_env.text.notation import format_dollars
+from ..evaluation.conditions import Conditions
+from ..evaluation.rankings import CHANCE, PAYOUT, Measure, chosen_from, measure_of, ranking_of
+from ..evaluation.referee import Referee
+from ..runs.deal_lists import Deal, as_deal, start_game
+from ..runs.folder import read_run
+
+
+class Decision(NamedTuple):
+    """The moves that an agent weighed in one position."""
+
+    ranking: Sequence[RankedMove]
+    chosen: RankedMove | None  # None if it went on to play none of them
+
+
+@dataclass(frozen=True)
+class Playthrough:
+    """`decisions` are keyed by the number of moves played before each."""
+
+    label: str
+    game: Game  # with all its moves played
+    deal: Deal | None = None
+    end_reason: str | None = None
+    decisions: Mapping[int, Decision] = field(default_factory=dict)
+    why_unranked: str = "this agent does not rank its moves"  # if there are no decisions
+
+    def positions(self) -> Iterator[Game]:
+        """The game before the first move and after each."""
+        game = self.opening()
+        yield game.copy()
+        for move in self.game.moves:
+            game.play(move)
+            yield game.copy()
+
+    def opening(self) -> Game:
+        game = self.game.copy()
+        while game.moves:
+            game.undo()
+        return game
+
+    def outcome(self) -> str:
+        moves = f"{len(self.game.moves):,} move{'s' * (len(self.game.moves) != 1)}"
+        money = f", {format_dollars(self.game.vegas_score, 0)}" if self.game.rules.passes else ""
+        if self.game.won:
+            return f"won in {moves}{money}"
+        if self.end_reason is None:
+            return f"{moves} played{money}"
+        ended = "ended" if money else "lost"  # a game that is not won may still have paid
+        return f"{ended} after {moves} ({self.end_reason.replace('_', ' ')}){money}"
+
+    def estimates(self) -> tuple[Measure, dict[int, float]]:
+        """How the agent thought that the game would end, at each decision where it said so."""
+        choices = {index: chosen for index, (_, chosen) in self.decisions.items() if chosen}
+        is_money = measure_of(list(choices.values())) is PAYOUT
+        measure = PAYOUT if is_money else CHANCE
+        ratings = {index: measure.of(chosen) for index, chosen in choices.items()}
+        return measure, {index: rating for index, rating in ratings.items() if rating is not None}
+
+
+def from_agent(
+    label: str, agent: BatchedAgent, deal: Deal, options: Options, seed: int, step_limit: int
+) -> Playthrough:
+    """The game that an evaluation would record, given the game's own seed."""
+    referee = _RankingReferee(label, agent, options, seed, step_limit)
+    (row,) = referee.play([deal])
+    game = start_game(deal, row["moves"], rules=options.rules)
+    return Playthrough(label, game, deal, row["end_reason"], _decisions(referee.rankings, game))
+
+
+class _RankingReferee(Referee):
+    """Plays the agent's single game, and keeps its ranking by the number of moves before each."""
+
+    def _start(self, seeds: Int64s) -> Policy:
+        self.rankings: dict[int, list[RankedMove]] = {}
+        self._agent.reset(self._seed)
+        return self._agent._own_game or self._agent.start(np.array([self._seed]))
+
+    def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
+        _, (observation,), (mask,) = batch.agent_inputs()
+        ranking = ranking_of(self._agent, observation, mask.copy())
+        if self._chores:
+            ranking = [with_chores(batch.states.copy()[0], ranked) for ranked in ranking]
+        self.rankings[int(batch.move_counts()[0])] = ranking
+        return super()._step(batch, policy)
+
+
+def _decisions(rankings: Mapping[int, list[RankedMove]], game: Game) -> dict[int, Decision]:
+    moves = [*game.moves, "concede"]
+    return {
+        index: Decision(ranking, chosen_from(ranking, moves[index:]))
+        for index, ranking in rankings.items()
+        if not _tells_nothing(ranking)
+    }
+
+
+def _tells_nothing(ranking: Sequence[RankedMove]) -> bool:
+    """Whether a ranking tells no more than the next move."""
+    return len(ranking) < 2 and measure_of(ranking) is None
+
+
+_ROW_FIELDS = ("deal", "draw", "moves")
+_HARMLESS_OPTIONS = {"effort", "planning"}
+
+
+def from_row(row: Mapping[str, Any]) -> Playthrough:
+    """Rows hold no rankings, so the agent plays again for them, if it is safe to load."""
+    recorded = as_recorded(row, "the row does not say how to load its agent")
+    spec = row.get("spec")
+    if not isinstance(spec, str) or "seed" not in row:
+        return recorded
+    source, rules, deal = split_options(spec)[0], recorded.game.rules, as_deal(row["deal"])
+    conditions = Conditions.of_run(row)
+    options, limit = conditions.options(rules), conditions.max_episode_steps
+    why = f"the weights {source} are not where the evaluation found them"
+    for text in (place + spec.removeprefix(source) for place in _places(source, row.get("run"))):
+        if not _is_harmless(text):
+            why = "a recorded game never runs your code, so replay the agent itself to see them"
+            continue
+        why = f"{source} no longer plays the moves that were recorded"
+        with suppress(ValueError, OSError):
+            agent = load(text, **asdict(rules))
+            repeated = from_agent(recorded.label, agent, deal, options, row["seed"], limit)
+            if repeated.game.moves == recorded.game.moves:
+                return replace(repeated, end_reason=recorded.end_reason)
+    return replace(recorded, why_unranked=why)
+
+
+def as_recorded(row: Mapping[str, Any], why_unranked: str) -> Playthrough:
+    """A recorded game with no decisions."""
+    if missing := [name for name in _ROW_FIELDS if name not in row]:
+        raise ValueError(f"the row has no {missing[0]!r}; take it from results.row(agent, deal)")
+    rules = Rules(**{name: row[name] for name in RULE_NAMES if name in row})
+    label, deal = str(row.get("agent", "game")), as_deal(row["deal"])
+    try:
+        game = start_game(deal, row["moves"], rules=rules)
+    except ValueError as error:
+        raise ValueError(f"the moves of {label} do not fit deal {deal}: {error}") from None
+    return Playthrough(label, game, deal, row.get("end_reason"), why_unranked=why_unranked)
+
+
+def _places(source: str, run: str | None) -> list[str]:
+    """What `source` may stand for now: a path in it was relative to where the run started."""
+    if source in AGENTS:
+        return [source]
+    folders = [Path.cwd()]
+    if run:
+        with suppress(ValueError, OSError):
+            folders.insert(0, Path(run, str(read_run(run).get("started_in", ""))))
+        folders += Path(run).parents
+    places = dict.fromkeys(str((folder / source).resolve()) for folder in folders)
+    found = [place for place in places if (file := weights_file(place)) and file.is_file()]
+    is_code = not found and ":" in Path(source).name
+    return [source] if is_code else found
+
+
+def _is_harmless(spec: str) -> bool:
+    """Results get passed around, so a row may load our agents and plain weights, never code."""
+    source, options = split_options(spec)
+    file = weights_file(source)
+    is_ours = source in AGENTS
+    if file and file.suffix == ".safetensors":
+        with suppress(ValueError, OSError):
+            is_ours = Weights.read(file).architecture in ARCHITECTURES
+    return is_ours and options.keys() <= _HARMLESS_OPTIONS

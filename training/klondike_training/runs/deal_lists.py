@@ -1,0 +1,130 @@
+"""The deals of a run: from a SPEC, and in the rows of its results."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from klondike_env import CARDS, Game
+from klondike_env.checks import at_most, quoted
+from klondike_env.deal_files import read_deals
+from klondike_env.deals import DEAL_SETS, MOST_DEALS, check_deal, check_deck, parse_range
+from klondike_env.text.notation import CARD_TEXTS
+
+# A deal's number, or an explicit deck as its 52 cards in text. Rows hold either as it is.
+Deal: TypeAlias = int | str
+DealsLike: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+
+_TOO_MANY = f"is more than the {MOST_DEALS:,} deals of one run"
+_LIST = re.compile(r"-?\d+(\s*,\s*-?\d+)*,?")
+_THOUSANDS = re.compile(r"(?=.*,0)[1-9]\d{0,2}(,\d{3})+")
+
+
+@dataclass(frozen=True)
+class Deals:
+    """Different deals in order, and how they were asked for."""
+
+    spec: str
+    items: Sequence[Deal]
+
+    def __post_init__(self) -> None:
+        if not self.items:
+            raise ValueError(f"there are no deals in {self.spec}")
+        if self.items[MOST_DEALS:]:
+            raise ValueError(f"{self.spec} {_TOO_MANY}")
+        if not isinstance(self.items, range):
+            ((deal, times),) = Counter(self.items).most_common(1)
+            if times > 1:
+                raise ValueError(f"deal {deal} is listed {times} times; each is played once")
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Deal]:
+        return iter(self.items)
+
+    def settings(self) -> dict[str, Any]:
+        """The fields of `run.json`. The digest notices a file of deals that was edited."""
+        return {"deals": self.spec, "deal_count": len(self), "deal_digest": digest_deals(self)}
+
+
+def digest_deals(deals: Iterable[Deal]) -> str:
+    digest = hashlib.sha256()
+    for deal in deals:
+        digest.update(f"{deal}\n".encode())
+    return digest.hexdigest()[:16]
+
+
+def parse_deals(spec: DealsLike | Deals) -> Deals:
+    """The deals of a SPEC, or of a sequence of deal numbers and decks.
+
+    A SPEC is a named set (`test`), its first deals (`test:10000`), a half-open range
+    (`5000:6000`), a list (`3,7,12`) or a file.
+    """
+    if isinstance(spec, Deals):
+        return spec
+    if isinstance(spec, os.PathLike):
+        return _from_file(os.fspath(spec))
+    if isinstance(spec, str):
+        return _from_text(spec.strip())
+    if isinstance(spec, range) and spec.step == 1:
+        return _from_text(f"{spec.start}:{spec.stop}")
+    if hasattr(spec, "columns"):
+        raise ValueError("deals must be one column of a table, as in games['deal']")
+    if not isinstance(spec, Iterable) or isinstance(spec, bytes):
+        raise ValueError(f"deals must be a SPEC such as 'test:1000' or a list, not {quoted(spec)}")
+    items = [as_deal(deal) for deal in at_most(MOST_DEALS, spec, f"{quoted(spec)} {_TOO_MANY}")]
+    if len(items) == CARDS and set(items) == set(range(CARDS)) and items != sorted(items):
+        raise ValueError("these could be one deck or 52 deals: pass [deck], or sorted(deals)")
+    is_short = 0 < len(items) <= 20 and not any(isinstance(deal, str) for deal in items)
+    return Deals(",".join(map(str, items)) if is_short else f"a list of {len(items):,}", items)
+
+
+def only_deal(spec: str) -> Deal:
+    """The deal of a SPEC that names just one."""
+    deals = parse_deals(spec)
+    if len(deals) > 1:
+        raise ValueError(
+            f"{quoted(spec)} names {len(deals):,} deals; one is needed, as in --deal 7"
+        )
+    return deals.items[0]
+
+
+def as_deal(deal: Any) -> Deal:
+    """A checked deal, from a number or from a deck's cards."""
+    if isinstance(deal, Iterable):
+        return " ".join(CARD_TEXTS[card] for card in check_deck(deal))
+    return check_deal(deal)
+
+
+def start_game(deal: Deal, moves: str = "", **rules: Any) -> Game:
+    """The game of a deal in a SPEC or a row, after any `moves`."""
+    game = Game.from_deck(deal, **rules) if isinstance(deal, str) else Game.deal(deal, **rules)
+    for move in moves.split():
+        game.play(move)
+    return game
+
+
+def _from_text(spec: str) -> Deals:
+    if deals := parse_range(spec):
+        return Deals(spec, deals)
+    if _THOUSANDS.fullmatch(spec):
+        raise ValueError(
+            f"{quoted(spec)} could be one number or a list; write a number without commas, "
+            "and no zeros in front"
+        )
+    if _LIST.fullmatch(spec):
+        return Deals(spec, [check_deal(int(number)) for number in spec.rstrip(",").split(",")])
+    if os.path.exists(spec):  # noqa: PTH110 (it does not raise on odd text)
+        return _from_file(spec)
+    raise ValueError(
+        f"{quoted(spec)} names no deals; expected {', '.join(DEAL_SETS)}, the start of one as "
+        "in test:1000, a range 5000:6000, a list 3,7,12, or a file that exists"
+    )
+
+
+def _from_file(path: str) -> Deals:
+    return Deals(path, [as_deal(deal) for deal in read_deals(path)])

@@ -1,0 +1,177 @@
+"""The solver on many deals, into a folder that survives interruptions, and on lost games."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from klondike_agents.solver import Hindsight, hindsight
+from klondike_agents.solver.solving import Limits, Solution, Verdict, check_rules, solve_game
+from klondike_env.checks import check_choice, quoted
+from klondike_env.rules import Rules
+from .evaluation.results import Results
+from .evaluation.statistics import wilson_interval
+from .runs.daemon_threads import stop_if_abandoned
+from .runs.deal_lists import Deal, Deals, DealsLike, parse_deals, start_game
+from .runs.folder import StrPath
+from .runs.rows import Row, open_row_run, read_rows
+from .runs.workers import open_workers
+
+VERDICTS_FILE = "verdicts.jsonl"
+COLUMNS = ("deal", "draw", "worry_back", "verdict", "limit", "nodes", "seconds", "moves")
+_REQUIRED = {"deal": (int, str), "verdict": (str,), "nodes": (int,), "seconds": (float, int)}
+_TASKS_A_WORKER, _LARGEST_TASK = 32, 32  # small, since a few deals take most of the time
+
+
+def solve_deals(
+    deals: DealsLike = "validation:1000",
+    *,
+    draw: int = 3,
+    passes: int | None = None,
+    worry_back: bool = True,
+    split_runs: bool = True,
+    seconds: float | None = Limits.seconds,
+    nodes: int | None = Limits.nodes,
+    memory_mb: int = Limits.memory_mb,
+    out: StrPath | None = None,
+    resume: bool = False,
+    jobs: int | None = None,
+    cluster: str | Executor | None = None,
+    moves: bool = True,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """Solve deals with every card known, and return a row for each, in the order listed.
+
+    Args:
+        deals: A SPEC such as `"test:10000"`, or a sequence of deal numbers or decks.
+        draw, passes, worry_back, split_runs: The rules. The solver needs unlimited passes and
+            `split_runs`.
+        seconds, nodes, memory_mb: The limits for each deal, as for `klondike_agents.solver.solve`.
+        out: A new folder for `verdicts.jsonl` and `run.json`. By default nothing is written.
+        resume: Whether to solve only the deals that `out` lacks.
+        jobs: How many threads solve; by default one for each core.
+        cluster: A Dask scheduler's address, or any `Executor`, to solve instead of the threads.
+        moves: Whether the result has the winning lines, which take most of its memory.
+        progress: Whether to show a progress bar; by default only with `out`.
+    """
+    rules, limits = Rules(draw, passes, worry_back, split_runs), Limits(seconds, nodes, memory_mb)
+    check_rules(rules)
+    listed = parse_deals(deals)
+    columns = [name for name in COLUMNS if moves or name != "moves"]
+    found: dict[Deal, tuple[Any, ...]] = {}
+
+    def keep(rows: Iterable[Row]) -> None:
+        found.update((row["deal"], tuple(map(row.get, columns))) for row in rows)
+
+    with (
+        open_workers(jobs, cluster) as workers,
+        open_row_run(
+            out,
+            "solve",
+            {"rules": asdict(rules), **listed.settings(), "limits": asdict(limits)},
+            file=VERDICTS_FILE,
+            read_earlier=lambda run: keep(read_verdicts(run.path, listed, rules)),
+            resume=resume,
+            progress=progress,
+        ) as run,
+    ):
+        left = [deal for deal in listed if deal not in found]
+        size = min(max(len(left) // (_TASKS_A_WORKER * workers.slots), 1), _LARGEST_TASK)
+        tasks = (left[start : start + size] for start in range(0, len(left), size))
+        batches = workers.stream(partial(_solve_task, rules, limits), tasks)
+        run.record(batches, keep, label="solving", total=len(listed), done=len(found))
+    return pd.DataFrame([found[deal] for deal in listed], columns=columns)
+
+
+def _solve_task(
+    rules: Rules, limits: Limits, deals: list[Deal], send: Callable[[Row], None]
+) -> None:
+    for deal in deals:
+        solution = solve_game(start_game(deal, rules=rules), limits, stop_if_abandoned)
+        send(verdict_row(deal, rules, solution))
+
+
+def verdict_row(deal: Deal, rules: Rules, solution: Solution) -> Row:
+    """Only a winnable deal has `moves`, and only an unknown one has `limit`."""
+    row = {
+        "deal": deal,
+        "draw": rules.draw,
+        "worry_back": rules.worry_back,
+        "verdict": solution.verdict,
+        "limit": solution.limit,
+        "nodes": solution.nodes,
+        "seconds": round(solution.seconds, 6),
+        "moves": " ".join(solution.moves) or None,
+    }
+    return {name: value for name, value in row.items() if value is not None}
+
+
+def read_verdicts(folder: Path, deals: Deals, rules: Rules) -> Iterator[Row]:
+    """Stream the rows of a run on these deals and rules, and refuse any that is not its own."""
+    path = folder / VERDICTS_FILE
+    unsolved = set(deals)
+    for number, row in read_rows(path, _REQUIRED):
+        place = f"{path}, line {number}"
+        is_typed = all(type(row[name]) in types for name, types in _REQUIRED.items())
+        if not is_typed or row["verdict"] not in get_args(Verdict):
+            raise ValueError(f"{place}: not a row of verdicts")
+        if row.get("moves") and row["verdict"] != "winnable":
+            raise ValueError(f"{place}: the verdict is {row['verdict']}, but it has a winning line")
+        if (row.get("draw"), row.get("worry_back")) != (rules.draw, rules.worry_back):
+            raise ValueError(f"{place}: the verdict is for other rules than the run's")
+        if row["deal"] not in unsolved:
+            deal = quoted(row["deal"])
+            raise ValueError(f"{place}: deal {deal} is there twice, or is not the run's")
+        unsolved.remove(row["deal"])
+        yield row
+
+
+def explain_losses(
+    results: Results, agent: str | None = None, deals: DealsLike | None = None, **limits: Any
+) -> Iterator[tuple[Row, Hindsight]]:
+    """Each lost game's row with its hindsight, for every agent and deal or for those named."""
+    check_rules(results.rules)
+    games = results.games
+    if agent is not None:
+        check_choice("agent", agent, results.agents)
+        games = games[games["agent"] == agent]
+    if deals is not None:
+        wanted = set(parse_deals(deals))
+        if missing := wanted - set(games["deal"].tolist()):
+            raise ValueError(
+                f"there is no game on deal {missing.pop()}; the deals are {results.info['deals']}"
+            )
+        games = games[[deal in wanted for deal in games["deal"].tolist()]]
+    for row in games[~games["won"]].to_dict("records"):
+        yield row, hindsight(start_game(row["deal"], row["moves"], rules=results.rules), **limits)
+
+
+def summary_text(verdicts: pd.DataFrame) -> str:
+    """The counts, the share that can be won with unknown deals counted both ways, and the time."""
+    total, counts = len(verdicts), verdicts["verdict"].value_counts()
+    won, lost = int(counts.get("winnable", 0)), int(counts.get("unwinnable", 0))
+    limits = verdicts["limit"].value_counts()
+    reasons = ", ".join(f"{count:,} out of {limit}" for limit, count in limits.items())
+    low, high = wilson_interval(won, total)[0], wilson_interval(total - lost, total)[1]
+    ceiling = f"{won / total:.2%}" + (f" to {1 - lost / total:.2%}" if reasons else "")
+    milliseconds = 1000 * verdicts["seconds"]
+    lines = {
+        "winnable": f"{won:,}",
+        "unwinnable": f"{lost:,}",
+        "unknown": f"{total - won - lost:,}" + (f" ({reasons})" if reasons else ""),
+        "decided": f"{(won + lost) / total:.2%}",
+        "can be won": f"{ceiling} (95% interval {low:.1%} to {high:.1%})",
+        "CPU a deal": f"median {milliseconds.median():,.2f} ms, mean {milliseconds.mean():,.2f} ms",
+    }
+    return "\n".join(f"  {label:<12}{text}" for label, text in lines.items())
+
+
+def solution_text(solution: Solution) -> str:
+    """The verdict on one position, and any winning line."""
+    if solution.verdict == "unknown":
+        return f"unknown: the search ran out of {solution.limit}"
+    return "\n".join([solution.verdict, " ".join(solution.moves)]).strip()

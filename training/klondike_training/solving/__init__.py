@@ -1,1 +1,0 @@
-"""Solving many deals: on threads or a cluster, into a folder that survives interruptions."""

@@ -1,0 +1,1 @@
+"""The game in the terminal, and hints for it or for a game with real cards."""

@@ -1,0 +1,93 @@
+"""The network that a trainer's settings ask for."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from typing import Literal
+
+import torch
+from torch import nn
+
+from klondike_agents.interface import BatchedAgent
+from klondike_agents.learned.players import player_of
+from klondike_agents.network.pytorch.running import arrays_of, build_module
+from klondike_agents.network.weights import (
+    ARCHITECTURES,
+    Network,
+    Weights,
+    architecture_of,
+    compiled_class,
+    find_definition,
+)
+from klondike_agents.user_code import WithCode
+from .checkpoint import weights_in
+from .devices import DeviceNetwork, device_of
+from .settings import Settings
+
+_SIZES = ("layers", "width")
+
+
+class Architecture:
+    """Settings that leave the network or its sizes open take those of `start_from`, if any."""
+
+    def __init__(self, settings: Settings, kind: Literal["policy", "value"], env_id: str) -> None:
+        self.settings, self.kind, self.env_id = settings, kind, env_id
+        self._start = Weights.read(weights_in(settings.start_from)) if settings.start_from else None
+        inherited = self._start.architecture if self._start else "small"
+        if settings.network is None and inherited not in ARCHITECTURES:
+            raise ValueError(f"{settings.start_from} is for {inherited}; name it with --network")
+        self.definition = find_definition(settings.network or inherited)
+        self.name = architecture_of(self.definition)
+        self.sizes = self._sizes()
+
+    def _sizes(self) -> dict[str, int]:
+        given = {name: size for name in _SIZES if (size := getattr(self.settings, name))}
+        if not isinstance(self.definition, type):
+            return given
+        usual = self._start.sizes if self._start else {}
+        if named := ARCHITECTURES.get(self.name):
+            if unknown := given.keys() - named.sizes:
+                raise ValueError(f"the {self.name} network has no {min(unknown)} to set")
+            usual = named.sizes | self.settings.usual_sizes.get(self.name, {}) | usual
+        return usual | given
+
+    def build(self) -> nn.Module:
+        """With torch's global generator, unless it starts from weights."""
+        module = build_module(self.definition, self.kind == "policy", self.sizes)
+        if self._start:
+            self._take_over(self._start, module)
+        return module
+
+    def _take_over(self, start: Weights, module: nn.Module) -> None:
+        """Take what both have: a value has no policy."""
+        path, own = self.settings.start_from, module.state_dict()
+        if start.architecture != self.name:
+            raise ValueError(f"{path} is for the {start.architecture} network, not {self.name}")
+        for name, size in start.sizes.items():
+            if self.sizes.get(name, size) != size:
+                raise ValueError(f"{path} has {name}={size}, not {self.sizes[name]}")
+        for name in own.keys() & start.arrays:
+            tensor = torch.tensor(start.arrays[name])
+            if tensor.shape != own[name].shape:
+                raise ValueError(f"{path} does not fit this network: its {name} has another shape")
+            own[name].copy_(tensor)
+
+    def weights(self, module: nn.Module) -> Weights:
+        rules, objective = self.settings.rules(), self.settings.objective
+        parts = arrays_of(module), self.name, self.sizes
+        return Weights(self.kind, self.env_id, rules, *parts, objective=objective)
+
+    def actor(self, module: nn.Module, *, is_remote: bool = False) -> Callable[[], Network]:
+        """What each thread or worker calls to get the module's forward pass for itself.
+
+        A remote worker has neither our card nor a user's code.
+        """
+        if compiled_class(self.name) and (is_remote or device_of(module).type == "cpu"):
+            return self.weights(module).network
+        if is_remote:
+            return WithCode(partial(DeviceNetwork, deepcopy(module).cpu().eval()), self.definition)
+        return partial(DeviceNetwork, module.eval())
+
+    def player(self, module: nn.Module) -> BatchedAgent:
+        own = None if self.name in ARCHITECTURES else self.definition
+        return player_of(self.weights(module), 0, own)
