@@ -1,4 +1,4 @@
-"""Train and score our rows of docs/benchmark.md, and plot their curves in draw-3.
+"""Train and score our rows of the benchmark in docs/results.md, and plot their curves in draw-3.
 
     python benchmarks/million_steps.py runs/million docs/images/learning-curves.png
 

@@ -1,6 +1,6 @@
 """How fast the environments, the agents and training run, as Markdown tables.
 
-    python benchmarks/speed.py                            # the tables of docs/speed.md
+    python benchmarks/speed.py                            # the times in docs/results.md
     python benchmarks/speed.py observations --draw 1      # one of them, for the other draw
 
 It needs `[train,dev]` and an idle machine. Each environment takes turns with OpenSpiel's
@@ -14,6 +14,7 @@ import random
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from functools import partial
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -28,8 +29,10 @@ from open_spiel.python.observation import make_observation
 from klondike_agents.specs import AGENTS
 from klondike_env import Game, env_id, sample_actions, sample_worlds
 from klondike_env.encoders.registry import ENCODERS
+from klondike_env.rules import Rules, rules_in_words
 from klondike_env.sb3 import KlondikeVecEnv
-from klondike_training import evaluate, train_ppo, train_value
+from klondike_training import evaluate, solve_deals, train_ppo, train_value
+from klondike_training.evaluation.printing import format_duration
 from klondike_training.runs.workers import count_cores
 
 CORES = count_cores()
@@ -223,20 +226,30 @@ def report_gains(draw: int) -> None:
     print_table(f"In {GAMES} games, against one at a time", ["Work", "Against", "A second"], rows)
 
 
-def games_a_second(agent: str, draw: int) -> float:
-    """Over enough deals to take half a second, after a first run has loaded the kernels."""
-    deals, seconds = 2, 0.0
-    evaluate(agent, draw=draw, deals="validation:1", progress=False)
-    while seconds < 0.5 and deals < 100_000:
-        deals, start = min(4 * deals, 100_000), perf_counter()
-        evaluate(agent, draw=draw, deals=f"validation:{deals}", jobs=1, progress=False)
+def seconds_a_game(play: Callable, **rules: Any) -> str:
+    """Over enough deals to take some seconds, after a first run has loaded the kernels."""
+    try:
+        play(deals="validation:1", **rules)
+    except ValueError:
+        return ""  # it does not play these rules
+    deals, seconds = 8, 0.0
+    while seconds < 2.5 and deals < 16_000:
+        deals, start = 2 * deals, perf_counter()
+        play(deals=f"validation:{deals}", jobs=1, **rules)
         seconds = perf_counter() - start
-    return deals / seconds
+    return format_duration(seconds / deals)
 
 
-def report_agents(draw: int) -> None:
-    rows = ([f"`{name}`", figure(games_a_second(name, draw))] for name in AGENTS)
-    print_table("Evaluation on one core", ["Agent", "Games a second"], rows)
+def report_agents(_: int) -> None:
+    plays = {f"`{name}`": partial(evaluate, name) for name in AGENTS} | {"The solver": solve_deals}
+    games = [Rules(1), Rules(3), Rules(1, passes=1), Rules(3, passes=3)]
+    rows = (
+        [name, *(seconds_a_game(play, **asdict(rules)) for rules in games)]
+        for name, play in plays.items()
+    )
+    print_table(
+        "A game on one core", ["", *(rules_in_words(each).capitalize() for each in games)], rows
+    )
 
 
 def training_steps_a_second(train: Callable, draw: int, steps: int = 49_152) -> float:

@@ -20,9 +20,6 @@ MODULES = (
     "klondike_agents",
     "klondike_agents.solver",
     "klondike_training",
-    # The functions are public, and not the folders of the same names.
-    "!klondike_training.play",
-    "!klondike_training.replay",
 )
 
 

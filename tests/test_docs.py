@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LINK = re.compile(r"\]\((?!\w+:|#)([^)#\s]+)")
+LINK = re.compile(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)")
 
 
 def text_of(page):
@@ -29,9 +29,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(blank_lines + example[1], page, "exec"), vars(script))
 
 
-def test_links_lead_to_files():
-    links = [
-        (page, link) for page in PAGES for link in LINK.findall(EXAMPLE.sub("", text_of(page)))
-    ]
-    assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for file, anchor in LINK.findall(EXAMPLE.sub("", text_of(page))):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), (file, anchor)

@@ -15,5 +15,5 @@
 
 Kernels trust their input: an illegal move or an index out of range corrupts memory. `is_*` and
 `can_*` read, `apply_*` changes its first argument, and `write_*` fills `out`. The engine knows
-nothing of observations or of Gymnasium. docs/kernels.md says which names are stable.
+nothing of observations or of Gymnasium. docs/internals.md says which names are stable.
 """

@@ -73,7 +73,7 @@ def test_compiled_gradients_match_autograd(features, layers, policy):
         return torch.autograd.grad(loss, list(module.parameters()))
 
     module, packed = random_module("small", policy, layers=layers), pack(features)
-    compiled = differentiable(module, packed, Threads(shards=3))
+    compiled = differentiable(module, packed, Threads(parts=3))
     assert_same_gradients(gradients(compiled), gradients(run_module(module, packed)))
 
 
@@ -81,7 +81,7 @@ def test_the_compiled_cross_entropy_matches_autograd(features):
     module, targets = random_module("small", False, layers=2), torch.rand(len(features))
     values, _ = run_module(module, pack(features))
     loss = torch.nn.functional.binary_cross_entropy_with_logits(values, targets, reduction="sum")
-    compiled = CompiledGradients(module, Threads(shards=3)).cross_entropy(features, targets.numpy())
+    compiled = CompiledGradients(module, Threads(parts=3)).cross_entropy(features, targets.numpy())
     assert_same_gradients(
         compiled, [loss.detach(), *torch.autograd.grad(loss, list(module.parameters()))]
     )

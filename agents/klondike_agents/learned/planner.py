@@ -1,6 +1,5 @@
 """`value` and `lookahead`: choose a line up to the next card to be turned, and follow it."""
 
-import os
 from typing import Any, cast
 
 import numpy as np
@@ -137,7 +136,9 @@ def _effort_for_dollars(level: int) -> Effort:
     )
 
 
-FEW_PASSES = int(os.environ.get("FEW", 3))
+# A player that counts no passes uses several, so it does better only from this many on, by draw.
+MANY_PASSES = {1: 6, 3: 7}
+_LAST_PASSES = 3  # which it leaves to one that counts them
 
 
 class SparePasses(BatchedAgent):
@@ -198,7 +199,7 @@ class SparePasses(BatchedAgent):
 
 def _stages(observations: Floats) -> tuple[Bools, Bools]:
     """Of the games with passes to spare: those that have yet to see the stock, and the others."""
-    has_spare = observations[:, AT.passes_left] < 1 / (FEW_PASSES + 0.5)
+    has_spare = observations[:, AT.passes_left] < 1 / (_LAST_PASSES + 0.5)
     has_unseen = observations[:, AT.never_drawn] > 0
     return has_spare & has_unseen, has_spare & ~has_unseen
 

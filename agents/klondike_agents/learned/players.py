@@ -11,7 +11,7 @@ from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from ..migrations import features_for
 from ..network.weights import Network, Weights
-from .planner import DEFAULT_EFFORT, FEW_PASSES, MOST_EFFORT, Planner, SparePasses
+from .planner import DEFAULT_EFFORT, MANY_PASSES, MOST_EFFORT, Planner, SparePasses
 from .shipped import policy_weights, second_opinion_weights, value_weights
 
 
@@ -33,7 +33,7 @@ def lookahead(
 def _shipped(rules: Rules, effort: int) -> BatchedAgent:
     second = second_opinion_weights(rules) if effort else None
     planner = Planner(value_weights(rules), effort, second=second)
-    if (rules.passes or 0) > FEW_PASSES:
+    if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
         return SparePasses(_shipped(rules.replace(passes=None), effort), planner)
     return planner
 

@@ -1,6 +1,6 @@
 """The game with every card known, and the moves that a complete search must try.
 
-docs/solver.md proves each pruning, under the name that it has here.
+PROOFS.md proves each pruning, under the name that it has here.
 """
 
 from typing import Annotated

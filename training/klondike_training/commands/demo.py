@@ -1,5 +1,8 @@
 """`klondike demo`, which is what `make run` runs."""
 
+import sys
+from contextlib import ExitStack
+from subprocess import DEVNULL, Popen
 from typing import Annotated, Any
 
 import klondike_training
@@ -9,14 +12,17 @@ from .options import option
 _POLICY, _VALUE = "ppo, just trained", "value, just trained"
 _RIVALS = ("random", "greedy", "tactics", "expert", "ppo", "value", "lookahead")
 _VALUE_STEPS = 2  # for each of PPO's, which takes about as long
-_VALIDATION: dict[str, Any] = {"validations": 5, "validation_deals": 400}
+_VALIDATION: dict[str, Any] = {"validations": 5, "validation_deals": 300}
+# Compiling holds the GIL, so another process fills the cache for later while the first trains.
+_COMPILE_AHEAD = """from klondike_training import evaluate, solve_deals
+evaluate(["ppo", "lookahead", "expert"], deals=[0]), solve_deals([0])"""
 
 
 def demo(
     steps: Annotated[
         int, option("N", "Of PPO, for each draw. The value takes twice as many.")
-    ] = 450_000,
-    deals: options.Deals = "test:1000",
+    ] = 200_000,
+    deals: options.Deals = "test:300",
     seed: options.Seed = 0,
     out: options.Out = None,
     resume: options.Resume = False,
@@ -26,6 +32,7 @@ def demo(
     """Train a policy and a value on both draws, play the shipped agents, and write a report."""
     from ..runs.deal_lists import parse_deals
     from ..runs.folder import open_run
+    from ..runs.workers import count_jobs
     from ..train.settings import PPOSettings
 
     PPOSettings.checked({"steps": steps, "seed": seed})
@@ -38,18 +45,22 @@ def demo(
     with (
         options.output_folder(out, "demo", resume) as folder,
         open_run(folder, "demo", settings, resume=resume),
+        ExitStack() as stack,
     ):
+        if count_jobs(jobs) > 1:
+            helper = Popen([sys.executable, "-c", _COMPILE_AHEAD], stderr=DEVNULL)
+            stack.callback(stack.enter_context(helper).kill)
         for draw in (1, 3):
             print(f"\nDraw-{draw}: training MaskablePPO and a value, then playing {deals}")
             shared: dict[str, Any] = {"draw": draw, "seed": seed, "resume": resume, "jobs": jobs}
-            training: dict[str, Any] = shared | {"device": device}
+            training: dict[str, Any] = shared | {"device": device, **_VALIDATION}
             policy = train_ppo(folder / f"train-draw{draw}", steps=steps, **training)
-            training |= {"steps": _VALUE_STEPS * steps, **_VALIDATION}
-            value = train_value(folder / f"value-draw{draw}", **training)
-            agents, games = (
-                {_POLICY: str(policy), _VALUE: str(value)},
-                folder / f"evaluate-draw{draw}",
+
+            value = train_value(
+                folder / f"value-draw{draw}", steps=_VALUE_STEPS * steps, **training
             )
+            agents = {_POLICY: str(policy), _VALUE: str(value)}
+            games = folder / f"evaluate-draw{draw}"
             agents |= {name: name for name in _RIVALS}
             results = klondike_training.evaluate(agents, deals=deals, out=games, **shared)
             klondike_training.print_results(results, paired=False)
