@@ -98,11 +98,7 @@ class PlanningAdapter(BatchedAgent):
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         """The inner agent's ranking. During a chore there is one move, with no estimate."""
         games, observations, _ = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
-        chore_states = (
-            cast(_AdaptedGames, self._own_game).chore_states.copy()
-            if self._own_game
-            else ChoreState.array(1)
-        )
+        chore_states = getattr(self._own_game, "chore_states", ChoreState.array(1)).copy()
         goal = int(chore_states["move"][0]) if chore_states["history"]["length"][0] else ACTIONS
         chores = self._do_chores(chore_states, games, observations)
         (action,) = chores.actions.tolist()
@@ -141,9 +137,8 @@ class _AdaptedGames:
             return self._play(*self._check(games, observations, masks)[:2])
 
     def _play(self, games: Int64s, observations: Floats) -> Int64s:
-        actions, views, masks = chores = self._adapter._do_chores(
-            self.chore_states, games, observations
-        )
+        chores = self._adapter._do_chores(self.chore_states, games, observations)
+        actions, views, masks = chores
         (rows,) = (actions == ASK).nonzero()
         if not len(rows):
             return actions
@@ -153,9 +148,8 @@ class _AdaptedGames:
             len(rows),
             lambda index, text: read_name_in(views[rows[index]], text, planning=True),
         ).checked()
-        if (
-            index := _begin_moves(self.chore_states, games, views, rows, moves, actions)
-        ) != _ALL_FINE:
+        index = _begin_moves(self.chore_states, games, views, rows, moves, actions)
+        if index != _ALL_FINE:
             raise IllegalActionError(illegal_choice(moves[index], masks[rows[index]], True))
         return actions
 

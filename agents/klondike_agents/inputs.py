@@ -68,9 +68,7 @@ def _as_rows(name: str, given: ArrayLike, dtype: type, shape: tuple[int, ...]) -
     array = np.asarray(given)
     if array.shape != shape:
         raise ValueError(f"expected {name} in shape {shape}, a row a game, not {array.shape}")
-    return (
-        array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
-    )
+    return np.require(array, dtype, ["C", "A", "W"])
 
 
 @kernel

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from klondike_env.checks import parse_options
+from .user_code import file_of_code
 
 # Each is a class or a function, imported only when it is asked for. It is called with the options
 # of the spec, and with whichever of the four rules it has as parameters.
@@ -63,10 +64,12 @@ def weights_file(source: str) -> Path | None:
     return path if path.suffix in (".safetensors", ".zip") else None
 
 
-def option_paths(text: str) -> dict[str, Path]:
-    """The files and folders that options name."""
+def paths_of(text: str) -> dict[str, Path]:
+    """The files and folders that options name, by option, and the agent's code once loaded."""
+    source, options = split_options(text)
+    code = file_of_code(source) if is_user_object(source) else None
     paths = {}
-    for name, value in split_options(text)[1].items():
+    for name, value in (options | {"its code": code}).items():
         with suppress(OSError, RuntimeError, ValueError):  # most options are not paths
             if isinstance(value, str) and value and (path := Path(value).expanduser()).exists():
                 paths[name] = path
@@ -75,7 +78,8 @@ def option_paths(text: str) -> dict[str, Path]:
 
 def training_of(text: str) -> tuple[Path, dict[str, Any]] | None:
     """The training run that the agent's weights lie in, if any, and its `run.json`."""
-    for path in filter(None, [weights_file(split_options(text)[0]), *option_paths(text).values()]):
+    named = [path for name, path in paths_of(text).items() if name != "its code"]
+    for path in filter(None, [weights_file(split_options(text)[0]), *named]):
         folder = path if path.is_dir() else path.parent
         with suppress(OSError, ValueError, KeyError, TypeError):
             info = json.loads((folder / "run.json").read_bytes())

@@ -38,11 +38,10 @@ def _make_importable(source: str) -> str:
     return f"{module}:{name}"
 
 
-def file_of_code(source: str) -> Path | None:
+def file_of_code(source: str) -> str | None:
     """The file of a `module:object` that has been loaded."""
     module = source.rsplit(":", 1)[0]
-    file = module if module.endswith(".py") else getattr(sys.modules.get(module), "__file__", None)
-    return Path(file) if file else None
+    return module if module.endswith(".py") else getattr(sys.modules.get(module), "__file__", None)
 
 
 @dataclass(frozen=True)

@@ -276,9 +276,8 @@ def _lay_in_column(state: State, column: int, card: Card) -> bool:
     if column < 0:
         return False
     row = widen(state.heights[column])
-    if row > state.face_down[column] and not has(
-        hosts(only(card)), card_at(state, column, row - 1)
-    ):
+    is_head = row == state.face_down[column]
+    if not (is_head or has(hosts(only(card)), card_at(state, column, row - 1))):
         return False
     state.columns[column, row] = card
     state.heights[column] = row + 1

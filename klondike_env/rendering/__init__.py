@@ -20,7 +20,6 @@ def render(piles: Piles, draw: int, mode: str | None) -> Any:
         return ansi(piles, draw)
     if mode == "human":
         encoding = sys.stdout.encoding or "utf-8"  # a pipe on Windows has no suit symbols
-        print(
-            ansi(piles, draw).encode(encoding, "replace").decode(encoding), end="\n\n", flush=True
-        )
+        text = ansi(piles, draw).encode(encoding, "replace").decode(encoding)
+        print(text, end="\n\n", flush=True)
     return None

@@ -11,8 +11,8 @@ import pytest
 
 import twin
 from klondike_agents.solver import solve
-from klondike_agents.solver.attempt import Attempt
 from klondike_agents.solver.descent import REFUTED, SOLVED, STOPPED
+from klondike_agents.solver.solving import Attempt
 from klondike_env import Game, Piles, card_text
 
 RULES = [{"draw": draw, "worry_back": back} for draw, back in product((1, 3), (True, False))]

@@ -76,10 +76,8 @@ def _exit_at_once() -> None:
 
 def _is_out_of_memory(error: Exception) -> bool:
     """PyTorch says so in a RuntimeError."""
-    said = isinstance(error, RuntimeError) and re.search(
-        "out of memory|allocate memory", str(error)
-    )
-    return isinstance(error, MemoryError) or bool(said)
+    said = re.search("out of memory|allocate memory", str(error)) is not None
+    return isinstance(error, MemoryError) or (said and isinstance(error, RuntimeError))
 
 
 def _one_line(error: Exception) -> str:

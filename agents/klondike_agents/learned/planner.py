@@ -6,7 +6,7 @@ import numpy as np
 
 from klondike_env import CONCEDE, DRAW, Bools, Floats, Int64s, Rules, move_text
 from klondike_env.checks import check_integer
-from klondike_env.encoders.features import AT
+from klondike_env.encoders.features import AT, OBSERVATION_SIZE
 from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one
 from ..network.weights import Weights, compiled_class, digest_arrays
@@ -42,10 +42,8 @@ class Planner(BatchedAgent):
         self.weights.check_rules(rules, self.name)
 
     def start(self, seeds: Int64s) -> Policy:
-        count = len(seeds)
-        return _PlannedGames(
-            self.searcher(min(count, self.batch_size)), InputCheck(self, count), count
-        )
+        searcher = self.searcher(min(len(seeds), self.batch_size))
+        return _PlannedGames(searcher, InputCheck(self, len(seeds)), len(seeds))
 
     def searcher(self, capacity: int) -> Searcher:
         network = self.weights.network(self._definition)
@@ -67,9 +65,7 @@ class Planner(BatchedAgent):
         with games.check.lock:
             (played,) = games.plans_from([0], observations)
             first = np.setdiff1d(np.flatnonzero(mask[:CONCEDE]), played.actions[:1])
-            others = games.searcher.best_plans(
-                observations.repeat(len(first), 0), first.astype(np.int64)
-            )
+            others = games.searcher.best_plans(observations.repeat(len(first), 0), first)
         others.sort(key=lambda plan: -plan.estimate)
         return [self._ranked(plan, played.estimate) for plan in (played, *others)]
 
@@ -175,9 +171,7 @@ class SparePasses(BatchedAgent):
         (looks,), (wins,) = _stages(observations)
         if looks:
             return [RankedMove(DRAW, "draw")]
-        ranking = (
-            self._unlimited.ranked_moves(_unlimited(observations)[0], masks[0]) if wins else []
-        )
+        ranking = self._unlimited.ranked_moves(_endless(observations)[0], masks[0]) if wins else []
         has_way_on = ranking and ranking[0].action != CONCEDE
         return ranking if has_way_on else self._limited.ranked_moves(observation, mask)
 
@@ -189,7 +183,7 @@ class SparePasses(BatchedAgent):
                 games, observations, masks = check(games, observations, masks)
             looks, rows = _stages(observations)
             actions = np.where(looks, DRAW, CONCEDE)
-            actions[rows] = unlimited(games[rows], _unlimited(observations[rows]), masks[rows])
+            actions[rows] = unlimited(games[rows], _endless(observations[rows]), masks[rows])
             rows = actions == CONCEDE
             actions[rows] = limited(games[rows], observations[rows], masks[rows])
             return actions
@@ -197,14 +191,12 @@ class SparePasses(BatchedAgent):
         return policy
 
 
+def _endless(observations: Floats) -> Floats:
+    return np.where(np.arange(OBSERVATION_SIZE) == AT.passes_left, 0, observations)
+
+
 def _stages(observations: Floats) -> tuple[Bools, Bools]:
     """Of the games with passes to spare: those that have yet to see the stock, and the others."""
     has_spare = observations[:, AT.passes_left] < 1 / (_LAST_PASSES + 0.5)
     has_unseen = observations[:, AT.never_drawn] > 0
     return has_spare & has_unseen, has_spare & ~has_unseen
-
-
-def _unlimited(observations: Floats) -> Floats:
-    free = observations.copy()
-    free[:, AT.passes_left] = 0
-    return free

@@ -307,9 +307,8 @@ def first_round(position: Position, layout: Layout, recycle: bool) -> Relaxation
 @kernel
 def rising_cards(relaxed: Relaxation) -> CardSet:
     """The cards that can go up by this round."""
-    return relaxed.foundations | (relaxed.reachable | relaxed.uncoverable) & next_up(
-        relaxed.foundations
-    )
+    free = relaxed.reachable | relaxed.uncoverable
+    return relaxed.foundations | free & next_up(relaxed.foundations)
 
 
 @kernel

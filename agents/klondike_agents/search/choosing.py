@@ -146,14 +146,15 @@ class Chooser:
             return leaves[0], first[leaves[0]]
         opinions = self._second_opinions(search, leaves)
         worths = _blend(first, opinions, SHARE_AT_FIRST)
-        ranks = self._ranks(search, worths)
-        best = sorted(leaves, key=lambda leaf: -ranks[leaf])[: effort.candidates]
-        close = [leaf for leaf in best if ranks[leaf] >= ranks[best[0]] - effort.spread]
+        rank = {leaf: _rank(search, leaf, worths[leaf], effort.turn_odds) for leaf in leaves}
+        best = sorted(leaves, key=lambda leaf: -rank[leaf])[: effort.candidates]
+        close = [leaf for leaf in best if rank[leaf] >= rank[best[0]] - effort.spread]
         if len(close) > 1:
             means = {leaf: self._expectimax(search, leaf) for leaf in close}
             worths = _blend(_blend(means, first, effort.first_share), opinions, SHARE_AT_LAST)
-            ranks = self._ranks(search, worths)
-        chosen = max(close, key=lambda leaf: ranks[leaf])
+            chosen = max(
+                close, key=lambda leaf: _rank(search, leaf, worths[leaf], effort.turn_odds)
+            )
         return chosen, worths[chosen]
 
     def _expectimax(self, search: Records, leaf: Node) -> float:
@@ -168,10 +169,6 @@ class Chooser:
         most = self._effort.candidates * (2 if self._second else 1)
         places = np.argsort(-self._first_ranks[:count], kind="stable")[:most]
         return list(search["tree"]["leaves"][0, places].tolist())
-
-    def _ranks(self, search: Records, worths: dict[Node, float]) -> dict[Node, float]:
-        odds = self._effort.turn_odds
-        return {leaf: _rank(search, leaf, worth, odds) for leaf, worth in worths.items()}
 
     def _second_opinions(self, search: Records, leaves: list[Node]) -> dict[Node, float]:
         """The worths of those that are not certain, as a win or a stop is."""

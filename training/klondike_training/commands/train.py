@@ -14,6 +14,8 @@ from .options import option
 
 app = Typer(help="Train a player.", no_args_is_help=True)
 
+_OF_THE_RUN = {"minutes", "jobs", "cluster", "device"}  # the options that are no settings
+
 Steps = Annotated[int, option("N", "How long to train. --resume may raise it.")]
 ValidationDeals = Annotated[int, option("N", "The deals on which the best weights are chosen.")]
 Seeds = Annotated[
@@ -105,9 +107,7 @@ def _train(method: str, context: Context, out: Path | None, resume: bool) -> Non
     from ..train.training import settings_for
 
     typed = options.typed(context, *context.params.keys() - {"out", "resume"})
-    run = {
-        name: typed.pop(name) for name in typed.keys() & {"minutes", "jobs", "cluster", "device"}
-    }
+    run = {name: typed.pop(name) for name in typed.keys() & _OF_THE_RUN}
     listed = parse_seeds(typed.pop("seeds")) if "seeds" in typed else []
     overrides = parse_options(typed.pop("overrides", ()))
     given, started = typed | overrides, [out]

@@ -12,15 +12,8 @@ from typing import Any
 from klondike_agents.adapter import decider_of, fit_to_table
 from klondike_agents.interface import BatchedAgent, observation_of
 from klondike_agents.loading import create, load
-from klondike_agents.specs import (
-    absolute_spec,
-    is_user_object,
-    option_paths,
-    split_options,
-    training_of,
-    weights_file,
-)
-from klondike_agents.user_code import WithCode, file_of_code
+from klondike_agents.specs import absolute_spec, paths_of, split_options, training_of, weights_file
+from klondike_agents.user_code import WithCode
 from klondike_agents.wrappers import as_batched
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.rules import Rules
@@ -158,11 +151,9 @@ def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> Age
 
 
 def _digests(text: str, agent: BatchedAgent) -> tuple[str | None, Digests]:
-    source, paths = split_options(text)[0], option_paths(text)
-    if is_user_object(source) and (code := file_of_code(source)):
-        paths["its code"] = code
+    paths = paths_of(text)
     files = tuple((name, file_digest(path)) for name, path in paths.items() if path.is_file())
-    file = weights_file(source)
+    file = weights_file(split_options(text)[0])
     return file_digest(file) if file else decider_of(agent).weights_digest(), files
 
 

@@ -11,14 +11,8 @@ from klondike_env import CARDS, Rules
 from klondike_env.checks import check_choice
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
 from klondike_env.text.notation import format_dollars
-from .statistics import (
-    Estimate,
-    PairedDifference,
-    estimate_mean,
-    estimate_rate,
-    paired_difference,
-    paired_mean_difference,
-)
+from . import statistics
+from .statistics import Estimate, PairedDifference
 
 NO_INTERVAL = "none"
 
@@ -79,8 +73,8 @@ WIN_RATE = Metric(
     title="win rate",
     verb="wins",
     unit="points",
-    estimator=estimate_rate,
-    difference=paired_difference,
+    estimator=statistics.estimate_rate,
+    difference=statistics.paired_difference,
     text="{:.1%}".format,
     lead_text=lambda share: f"{100 * share:+z.1f}",
     highest=1,
@@ -92,8 +86,8 @@ SCORE = Metric(
     title="standard score",
     verb="scores",
     unit="points",
-    estimator=estimate_mean,
-    difference=paired_mean_difference,
+    estimator=statistics.estimate_mean,
+    difference=statistics.paired_mean_difference,
     text="{:z.1f}".format,
     lead_text="{:+z.1f}".format,
 )
@@ -104,8 +98,8 @@ DOLLARS = Metric(
     title="dollars a game",
     verb="makes",
     unit="dollars",
-    estimator=estimate_mean,
-    difference=paired_mean_difference,
+    estimator=statistics.estimate_mean,
+    difference=statistics.paired_mean_difference,
     text=format_dollars,
     lead_text=format_dollars,
     lowest=-VEGAS_STAKE,

@@ -16,8 +16,8 @@ from ..evaluation.metrics import WIN_RATE
 from ..evaluation.printing import format_duration, format_p_value
 from ..evaluation.results import Results
 from ..pages.files import check_output, data_url, render, write_output
-from ..replays.page_data import page_data
 from ..replays.playthrough import as_recorded, from_row
+from ..replays.replays import page_data
 from ..runs.deal_lists import Deal
 from ..runs.folder import StrPath
 from . import plots

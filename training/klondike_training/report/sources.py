@@ -88,9 +88,7 @@ class Sources:
             elif command:
                 self.skipped[inner] = f"it is from `klondike {command}`, which has no report"
             else:
-                self.skipped[inner] = (
-                    f"no {RUN_FILE} was found in it, {_DEEPEST} levels down at most"
-                )
+                self.skipped[inner] = f"no {RUN_FILE} was found in it, down to {_DEEPEST} levels"
 
 
 def _group_of(folder: Path) -> Path:

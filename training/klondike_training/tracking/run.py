@@ -209,13 +209,11 @@ class Run:
         if self._held:  # it may take another than the run's default
             self._held.info["agent_observation"] = spec.observation(self._table["observation"])
         games = evaluate({"the agent": spec.agent}, jobs=self._jobs, **self._table).outcomes
-        return {
-            name: round(number, 6)
-            for metric in (WIN_RATE, self._metric)
-            for name, number in zip(
-                metric.curve_columns, metric.estimate(games[metric.column]), strict=True
-            )
-        }
+        point: Point = {}
+        for metric in (WIN_RATE, self._metric):
+            estimate = (round(number, 6) for number in metric.estimate(games[metric.column]))
+            point.update(zip(metric.curve_columns, estimate, strict=True))
+        return point
 
     def _store(self, point: Point) -> None:
         """A finished run is marked unfinished only here, so a resume that fails leaves it as is."""

@@ -57,11 +57,8 @@ def device_of(module: nn.Module) -> torch.device:
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:
     """To a card by way of pinned memory, so that the copy holds up neither side."""
-    return (
-        tensor.pin_memory().to(device, non_blocking=True)
-        if device.type == "cuda"
-        else tensor.to(device)
-    )
+    is_card = device.type == "cuda"
+    return (tensor.pin_memory() if is_card else tensor).to(device, non_blocking=is_card)
 
 
 def run_on_device(module: nn.Module, packed: Tensor) -> tuple[Tensor, Tensor]:

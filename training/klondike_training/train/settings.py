@@ -83,9 +83,7 @@ class Settings:
 
     def stored(self) -> dict[str, Any]:
         """As `run.json` has them. `steps` is left out, since a run can be resumed with more."""
-        stored = {
-            each.name: getattr(self, each.name) for each in fields(self) if each.name != "steps"
-        }
+        stored = {name: value for name, value in vars(self).items() if name != "steps"}
         if not isinstance(self.network, str | None):
             from klondike_agents.network.weights import architecture_of
 
@@ -104,7 +102,7 @@ class Settings:
                 words.append(f"--{flag}" if value else f"--no-{flag}")
             else:
                 words += (
-                    [f"--{flag}", str(value)] if name in _FLAGS else ["--set", f"{name}={value}"]
+                    [f"--{flag}", f"{value}"] if name in _FLAGS else ["--set", f"{name}={value}"]
                 )
         return shlex.join(words)
 

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,7 @@ from klondike_env.envs.threads import Threads
 from ..evaluation.metrics import BY_OBJECTIVE
 from ..migrations import without_former
 from ..runs.curve_file import CLOCKS, Point
-from ..runs.folder import (
-    RUN_FILE,
-    HeldFolder,
-    StrPath,
-    joining_group,
-    open_run,
-    read_run,
-    write_atomically,
-)
+from ..runs.folder import RUN_FILE, HeldFolder, joining_group, open_run, read_run, write_atomically
 from ..runs.progress import progress_bar
 from ..tracking.run import Run, summary_of
 from .architecture import Architecture
@@ -49,7 +42,7 @@ class Training(Run):
 
     def __init__(
         self,
-        out: StrPath,
+        out: str | PathLike[str],
         architecture: Architecture,
         model: torch.nn.Module,
         optimizer: torch.optim.Optimizer,
@@ -127,7 +120,7 @@ class Training(Run):
         self._saved = time.monotonic()
 
     def _open(
-        self, stack: ExitStack, folder: StrPath, described: dict[str, Any], resume: bool
+        self, stack: ExitStack, folder: Any, described: dict[str, Any], resume: bool
     ) -> HeldFolder:
         settings, stored = self.settings, self.settings.stored()
         described = {"method": settings.method, "rules": described["rules"], "settings": stored}
@@ -159,7 +152,7 @@ class Training(Run):
             write_atomically(held.path / name, content)
 
 
-def settings_for(method: str, given: Mapping[str, Any], resumed: StrPath | None = None) -> Any:
+def settings_for(method: str, given: Mapping[str, Any], resumed: Any | None = None) -> Any:
     """The settings from a user's keywords. What they leave open is as in the run `resumed`."""
     if resumed is not None and Path(resumed, RUN_FILE).exists():
         info = read_run(resumed, "train")
