@@ -152,9 +152,7 @@ class Chooser:
         if len(close) > 1:
             means = {leaf: self._expectimax(search, leaf) for leaf in close}
             worths = _blend(_blend(means, first, effort.first_share), opinions, SHARE_AT_LAST)
-            chosen = max(
-                close, key=lambda leaf: _rank(search, leaf, worths[leaf], effort.turn_odds)
-            )
+        chosen = max(close, key=lambda leaf: _rank(search, leaf, worths[leaf], effort.turn_odds))
         return chosen, worths[chosen]
 
     def _expectimax(self, search: Records, leaf: Node) -> float:

@@ -67,9 +67,9 @@ def read_curve(folder: Path) -> list[Point]:
         )
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{file} is not a table: {error}") from None
-    cells = cells.dropna(how="all").rename(
-        columns=lambda name: re.sub(f"^'{_FORMULA}", "", name.strip())
-    )
+    names = (re.sub(f"^'{_FORMULA}", "", name.strip()) for name in cells)
+    cells = cells.dropna(how="all")
+    cells.columns = [name.lower() if name.lower() in _NEEDED else name for name in names]
     if not _NEEDED.keys() <= set(cells):
         raise ValueError(f"{file}, line 1: expected the columns {', '.join(_NEEDED)}")
     figures = [
