@@ -9,16 +9,25 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Annotated
 
 import typer
 from stable_baselines3.common.utils import LinearSchedule
 
-from klondike_env import env_id
-from klondike_training import ValidationCallback, plot_learning_curves, train_ppo, train_value
-from klondike_training.commands.evaluate import DRAWS, SEEDS, benchmark
+from klondike_agents.learned.shipped import value_weights
+from klondike_env import Rules, env_id
+from klondike_training import (
+    ValidationCallback,
+    evaluate,
+    plot_learning_curves,
+    train_ppo,
+    train_value,
+)
+from klondike_training.commands.evaluate import DEALS, DRAWS, SEEDS, benchmark
 from klondike_training.runs.folder import RUN_FILE, read_run
 from klondike_training.train.devices import one_torch_thread
 from klondike_training.train.ppo import build_model
@@ -56,17 +65,31 @@ ROWS: dict[str, tuple[Callable[..., object], str]] = {
 }
 
 
-def main(folder: Path, picture: Path) -> None:
-    for name, draw, seed in product(ROWS, DRAWS, SEEDS):
+def write_zeros(file: Path, draw: int) -> Path:
+    """A value that has learned nothing, to show what the search does by itself."""
+    shipped = value_weights(Rules(draw))
+    zeros = {name: 0 * array for name, array in shipped.arrays.items()}
+    file.write_bytes(replace(shipped, arrays=zeros, origin={}).to_bytes())
+    return file
+
+
+def main(folder: Path, picture: Path, only: Annotated[str | None, typer.Option()] = None) -> None:
+    rows = {only: ROWS[only]} if only else ROWS
+    for name, draw, seed in product(rows, DRAWS, SEEDS):
         out = folder / f"draw{draw}" / name / str(seed)
         if not ((out / RUN_FILE).exists() and read_run(out)["finished"]):
             shutil.rmtree(out, ignore_errors=True)
             ROWS[name][0](out, draw=draw, seed=seed, steps=STEPS)
     entries = [
         f"{name}=" + agent.replace("RUN", f"{folder}/draw{{draw}}/{name}/{{seed}}")
-        for name, (_, agent) in ROWS.items()
+        for name, (_, agent) in rows.items()
     ]
+    if "value" in rows:
+        entries.append(f"value-alone={folder}/draw{{draw}}/value/{{seed}}:search=false")
     benchmark(entries, out=folder / "scores", resume=True)
+    for draw in DRAWS:
+        zeros = write_zeros(folder / f"zeros-draw{draw}.safetensors", draw)
+        print(evaluate({"search-alone": zeros}, draw=draw, deals=DEALS).table())
     plot_learning_curves(folder / "draw3", x="steps").savefig(picture, dpi=110)
 
 

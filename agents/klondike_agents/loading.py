@@ -18,6 +18,7 @@ from .specs import AGENTS, is_user_object, split_options, training_of, weights_f
 from .user_code import find_user_object
 from .wrappers import as_batched
 
+_NO_WEIGHTS = "; for a run of your own loop, name its agent, as in file.py:Agent:path=DIR/{seed}"
 _WEIGHTS_LOADER = "klondike_agents.learned.players:load_weights"
 
 
@@ -89,7 +90,7 @@ def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
 
 def _from_file(source: str, file: Path, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
     if not file.is_file():
-        hint = "; expected the folder of a `klondike train` run" if Path(source).is_dir() else ""
+        hint = _NO_WEIGHTS if Path(source).is_dir() else ""
         raise ValueError(f"there is no file {file}{hint}")
     loader = load_model if file.suffix == ".zip" else pkgutil.resolve_name(_WEIGHTS_LOADER)
     return as_batched(_call(source, functools.partial(loader, file), rules, options))

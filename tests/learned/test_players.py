@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import twin
-from klondike_agents import load
-from klondike_env import CONCEDE, Game, deck_of, move_text
+from klondike_agents import load, win_chance
+from klondike_agents.learned.shipped import SHIPPED
+from klondike_env import CONCEDE, Game, afterstates, deck_of, move_text
 from klondike_training import evaluate
 from playing import moves_of, steps_of, untimed
 
@@ -133,3 +134,25 @@ def test_it_thinks_again_when_its_advice_is_not_followed():
 def test_what_a_player_cannot_do_is_refused_by_name(name, rules, complaint):
     with pytest.raises(ValueError, match=complaint):
         load(name, **rules)
+
+
+def test_without_search_a_value_plays_the_best_afterstate_that_its_trainer_lists():
+    agent, game = load("value:search=false", moves="planning"), Game.deal(7)
+    for _ in range(12):
+        observation, mask = game.observation(planning=True), game.action_mask(planning=True)
+        _, actions, after = afterstates(observation, mask)
+        chances = dict(zip(actions.tolist(), win_chance(after).tolist(), strict=True))
+        ranking = [each for each in agent.ranked_moves(observation, mask) if each.move != "concede"]
+        assert [each.win_chance for each in ranking] == pytest.approx(
+            [chances[each.action] for each in ranking], abs=1e-5
+        )
+        assert agent.act(observation, mask) == max(ranking, key=lambda each: each.win_chance).action
+        game.play(ranking[0].action, planning=True)
+
+
+@pytest.mark.parametrize("passes", [None, 3, 10])
+def test_without_search_a_value_still_beats_the_heuristics(passes):
+    summary = evaluate(["value:search=false", "expert"], passes=passes, deals="0:150").summary()
+    assert summary.vegas_score.iloc[0] > summary.vegas_score.iloc[1] + 10
+    with pytest.raises(ValueError, match="with an effort, search must be"):
+        load(f"{SHIPPED}/value-draw3.safetensors:search=false,effort=1")

@@ -94,7 +94,8 @@ def test_each_agent_has_its_kind(open_page, report):
     page = open_page(report)
     rows = {" ".join(text.split()) for text in page.locator("#win-rates th").all_inner_texts()}
     kinds = {"value shipped", "expert heuristic", "random chance", "file trained", "code your own"}
-    assert rows > kinds | {"mine your own, 3 seeds"}
+    assert rows > kinds
+    assert any(row.startswith("mine your own, 3 seeds") for row in rows)
     assert "Shipped: plays with weights" in page.locator("#win-rates .kinds").inner_text()
 
 

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from itertools import combinations
 
 import pandas as pd
 import pytest
@@ -228,3 +229,42 @@ def test_the_command_refuses_bad_input(runs, tmp_path, capsys, write_training_ru
         curve.write("1000,1,2,0.1\n")
     assert "progress.csv, line 2" in error(run)
     assert not list(tmp_path.rglob("*.html"))
+
+
+def test_a_method_shows_each_seed_and_their_mean_number_of_losses(tmp_path):
+    results = kt.evaluate({"m/0": "expert", "m/1": "tactics", "m/2": "greedy"}, deals="0:100")
+    page, rates = (
+        kt.write_report(results, out=tmp_path / "r.html").read_text(),
+        results.summary().win_rate,
+    )
+    assert ", ".join(map("{:.1%}".format, rates)) + f"; SD {100 * rates.std():.1f}" in page
+    assert f"<th>m</th><td>{100 * (1 - rates.mean()):.1f}</td>" in page
+    assert results.table().splitlines()[2].endswith(f"| {100 * rates.std():.1f} |")
+
+
+@pytest.mark.parametrize("file", ["first/run.json", "first/games.jsonl", "_training/progress.csv"])
+def test_a_damaged_run_is_left_out_and_named(runs, tmp_path, capsys, file):
+    copy = shutil.copytree(runs, tmp_path / "runs")
+    (copy / file).write_text("{damaged\n")
+    ending, name = run_klondike(capsys, "report", copy), file.partition("/")[0]
+    assert ending.status == 1
+    assert ending.err.splitlines()[-1] == f"error: it leaves out damaged runs: {copy / name}"
+    page = (copy / "report.html").read_text()
+    assert f"Left out {name}: it is damaged" in page
+    assert "vegas" in page
+
+
+@pytest.mark.parametrize("plot", ["win_rates", "differences", "endings", "scores", "cards_left"])
+@pytest.mark.parametrize("draw", [1, 3])
+def test_no_labels_collide_where_agents_are_close_and_names_long(plot, draw):
+    agents = {
+        f"WWWW my very long experiment {n}": "expert" if n % 2 else "tactics" for n in range(6)
+    }
+    figure = getattr(kt, f"plot_{plot}")(kt.evaluate(agents, draw=draw, deals="test:40"))
+    figure.draw_without_rendering()
+    (axes,) = figure.axes
+    low, high = axes.get_xlim()
+    ticks = [each for each in axes.get_xticklabels() if low <= each.get_position()[0] <= high]
+    texts = [each for each in (*axes.texts, *ticks, *axes.get_yticklabels()) if each.get_text()]
+    pairs = combinations(texts, 2)
+    assert [(a, b) for a, b in pairs if a.get_window_extent().overlaps(b.get_window_extent())] == []

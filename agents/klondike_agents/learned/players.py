@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from klondike_env import Bools, Floats, Int64s, Rules
-from klondike_env.checks import check_integer
+from klondike_env.checks import check_choice, check_integer
 from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from ..migrations import features_for
 from ..network.weights import Network, Weights
+from .afterstates import AfterstatePlayer
 from .planner import DEFAULT_EFFORT, MANY_PASSES, MOST_EFFORT, Planner, SparePasses
 from .shipped import policy_weights, second_opinion_weights, value_weights
 
@@ -19,8 +20,10 @@ def ppo(draw: int) -> BatchedAgent:
     return PolicyPlayer(policy_weights(draw))
 
 
-def value(draw: int, passes: int | None, worry_back: bool, split_runs: bool) -> BatchedAgent:
-    return _shipped(Rules(draw, passes, worry_back, split_runs), 0)
+def value(
+    draw: int, passes: int | None, worry_back: bool, split_runs: bool, search: bool = True
+) -> BatchedAgent:
+    return _shipped(Rules(draw, passes, worry_back, split_runs), 0, search)
 
 
 def lookahead(
@@ -30,26 +33,38 @@ def lookahead(
     return _shipped(Rules(draw, passes, worry_back, split_runs), effort)
 
 
-def _shipped(rules: Rules, effort: int) -> BatchedAgent:
+def _planner(search: bool, effort: int) -> type[Planner]:
+    check_choice("with an effort, search" if effort else "search", search, (True, bool(effort)))
+    return Planner if search else AfterstatePlayer
+
+
+def _shipped(rules: Rules, effort: int, search: bool = True) -> BatchedAgent:
     second = second_opinion_weights(rules) if effort else None
-    planner = Planner(value_weights(rules), effort, second=second)
+    planner = _planner(search, effort)(value_weights(rules), effort, second=second)
     if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
-        return SparePasses(_shipped(rules.replace(passes=None), effort), planner)
+        return SparePasses(_shipped(rules.replace(passes=None), effort, search), planner)
     return planner
 
 
 def load_weights(
-    path: Path, effort: int = 0, network: Any = None, second_opinion: str | Path | None = None
+    path: Path,
+    effort: int = 0,
+    network: Any = None,
+    second_opinion: str | Path | None = None,
+    search: bool = True,
 ) -> BatchedAgent:
     """A policy plays as `ppo` does. A value plays as `value`, or with `effort` as `lookahead`.
 
     `network` is the class, an instance or the `file.py:Class` of a user's own network.
     `second_opinion` is the file of another value, for `lookahead` to consult.
+    Without `search`, a value plays its best afterstate.
     """
     weights = Weights.read(path)
     if effort and weights.kind == "policy":
         raise ValueError(f"{path} holds a policy, which does not search, so it has no effort")
     network = weights.own_definition(network)
+    if weights.kind == "value" and _planner(search, effort) is not Planner:
+        return AfterstatePlayer(weights, effort, network)
     if second_opinion is None:
         return player_of(weights, effort, network)
     if not effort:

@@ -31,6 +31,7 @@ def evaluate(
     illegal: options.Illegal = "raise",
     max_episode_steps: options.MaxEpisodeSteps = 1000,
     seed: options.Seed = 0,
+    adjusted: options.Adjusted = False,
     move_seconds: Annotated[
         float, option("S", "How long your own agent may think about one move.")
     ] = 30.0,
@@ -45,12 +46,16 @@ def evaluate(
 ) -> None:
     """Play agents on the same deals and compare their win rates."""
     from ..evaluation import run
+    from ..evaluation.luck import check_unchosen
     from ..evaluation.results import print_results
+    from ..runs.deal_lists import parse_deals
 
+    if context.params.pop("adjusted"):
+        check_unchosen(listed := parse_deals(deals), range(len(listed)))
     with options.output_folder(out, "evaluate", resume) as folder:
         context.params["out"] = folder
         results = run.evaluate(**context.params)
-    print_results(results)
+    print_results(results, adjusted=adjusted)
     print(f"\nEvery game is in {folder / 'games.jsonl'}")
 
 

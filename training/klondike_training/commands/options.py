@@ -32,6 +32,9 @@ SplitRuns = Annotated[
 ]
 
 Planning = Annotated[bool, Option("--planning", help="Your functions choose planning moves.")]
+Adjusted = Annotated[
+    bool, Option("--adjusted", help="Add figures with the luck of the cards taken out.")
+]
 Observation = Annotated[
     str,
     option(

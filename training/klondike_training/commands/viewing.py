@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
-import klondike_training
 from . import options
 from .options import argument, option
 
@@ -19,9 +18,15 @@ def report(
         Path | None,
         option("FILE", "The page to write.", "report.html, in DIR if there is only one"),
     ] = None,
+    adjusted: options.Adjusted = False,
 ) -> None:
     """Write one HTML page of win rates, learning curves, losses and replays."""
-    print(f"The report is in {klondike_training.write_report(*runs, out=out)}")
+    from ..report.page import report_on
+
+    file, damaged = report_on(runs, out, adjusted)
+    print(f"The report is in {file}")
+    if damaged:
+        raise ValueError(f"it leaves out damaged runs: {', '.join(map(str, damaged))}")
 
 
 def replay(

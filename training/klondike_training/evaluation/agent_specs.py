@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from glob import escape, glob
 from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from ..runs.folder import file_digest, seed_folders
 
 _LABELLED = re.compile(r"([^:=]+)=(.+)")  # an option's = comes after a colon
 
+_SEED = "{seed}"
 Digests = tuple[tuple[str, str], ...]  # each after the name of its option
 
 
@@ -124,14 +126,23 @@ def _split_label(given: Any) -> tuple[Any, Any]:
 
 
 def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
-    """For a group, its seeds as `NAME/SEED`, each with the options. Anything else is itself."""
+    """For a group's folder, or a text with `{seed}` in a path, its seeds as `NAME/SEED`."""
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
-    source = split_options(text)[0]
-    file, options = weights_file(source), text.removeprefix(source)
-    if not (seeds := seed_folders(Path(source)) if file and not file.is_file() else []):
+    source, options = split_options(text)
+    file, rest = weights_file(source), text.removeprefix(source)
+    if file and not file.is_file() and seed_folders(Path(source)):
+        label = f"{Path(source)}{rest}" if label is None else label
+        source = str(Path(source, _SEED))
+    path = next((each for each in map(str, (source, *options.values())) if _SEED in each), None)
+    if path is None:
         return [(label, given)]
-    name = f"{Path(source)}{options}" if label is None else label
-    return [(f"{name}/{seed.name}", f"{seed}{options}") for seed in seeds]
+    numbered = re.compile(re.escape(str(Path(path))).replace(re.escape(_SEED), "([0-9]+)"))
+    found = glob(escape(path).replace(_SEED, "*"))  # noqa: PTH207 (it takes an absolute pattern)
+    seeds = {match[1] for each in found if (match := numbered.fullmatch(str(Path(each))))}
+    if not seeds:
+        raise ValueError(f"there is no {path} with a number for {_SEED}")
+    name = re.sub(rf"[-_/]?{_SEED}", "", text) if label is None else label
+    return [(f"{name}/{n}", f"{source}{rest}".replace(_SEED, n)) for n in sorted(seeds, key=int)]
 
 
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:

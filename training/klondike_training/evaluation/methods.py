@@ -4,18 +4,20 @@ import functools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .metrics import WIN_RATE, Metric
+from .luck import without_luck
+from .metrics import METRICS, Metric
 from .statistics import (
     FEWEST_SEEDS,
     Estimate,
     PairedDifference,
+    Values,
     bootstrap_difference,
     bootstrap_mean,
     estimate_clustered_rate,
@@ -31,6 +33,7 @@ _SEEDED = re.compile(r"(.+)[/\\]([0-9]+)[/\\]?")
 class Played(NamedTuple):
     games: pd.DataFrame
     entry: Mapping[str, Any]  # the agent's, in `run.json`
+    luck: Callable[[], Values]  # of each game
 
 
 class Method:
@@ -47,7 +50,7 @@ class Method:
 
     def __init__(self, label: str, agents: Mapping[str, Played], *, is_seeded: bool = False):
         firsts: dict[object, str] = {}
-        for agent, (games, entry) in agents.items():
+        for agent, (games, entry, _) in agents.items():
             if len(games):
                 seed = entry.get("training", {}).get("seed")
                 firsts.setdefault(entry.get("weights") or agent if seed is None else seed, agent)
@@ -61,7 +64,7 @@ class Method:
         self.label, self.seeds = label, len(played) if is_seeded else 0
         self.deals: pd.Index = functools.reduce(pd.Index.intersection, places)
         self.agents = {agent: games.reindex(self.deals) for agent, games in indexed.items()}
-        self._estimates: dict[Metric, Estimate] = {}
+        self._played, self._estimates = agents, dict[Metric, Estimate]()
 
     @property
     def mark(self) -> str:
@@ -89,7 +92,12 @@ class Method:
     def results(self, metric: Metric) -> pd.DataFrame:
         """Deals by agents."""
         columns = {agent: games[metric.column] for agent, games in self.agents.items()}
-        return pd.DataFrame(columns, dtype=float)
+        frame = pd.DataFrame(columns, dtype=float)
+        for agent in self.agents if metric.is_adjusted else ():
+            games, _, luck_of = self._played[agent]
+            luck = pd.Series(luck_of(), games["deal_index"])[self.deals]
+            frame[agent] = without_luck(frame[agent].to_numpy(), luck.to_numpy())
+        return frame
 
     def seed_means(self, metric: Metric) -> pd.Series:
         return self.results(metric).mean()
@@ -108,8 +116,11 @@ class Method:
         if self.has_too_few_seeds:
             return Estimate(float(results.mean()))
         mean, low, high = bootstrap_mean(results)
-        if metric is WIN_RATE:  # a bootstrap is too sure of a rate near 0 or 1
-            wilson = estimate_clustered_rate(results)
+        if metric.is_rate:  # a bootstrap is too sure of a rate near 0 or 1
+            by_deal = results.mean(axis=1)
+            wilson = (
+                metric.estimate(by_deal) if metric.is_adjusted else estimate_clustered_rate(results)
+            )
             low, high = min(low, wilson.low), max(high, wilson.high)
         return metric.possible(Estimate(mean, low, high))
 
@@ -185,12 +196,15 @@ def lead_of(first: Method, second: Method, metric: Metric) -> Lead | None:
     ours, theirs = (frame.to_numpy() for frame in frames)
     if not len(ours):
         return None
+    is_tested = not (first.has_too_few_seeds or second.has_too_few_seeds)
     if not (first.seeds or second.seeds):
         paired = metric.difference(ours[:, 0], theirs[:, 0])
     else:
         paired = bootstrap_difference(ours, theirs)
-        if first.has_too_few_seeds or second.has_too_few_seeds:
+        if not is_tested:
             paired = paired._replace(low=np.nan, high=np.nan, p_value=np.nan)
-        elif metric is WIN_RATE:
-            paired = with_wilsons_floor(paired, len(ours))
+    if metric.is_rate and (first.seeds or second.seeds or metric.is_adjusted) and is_tested:
+        paired = with_wilsons_floor(paired, len(ours))
+    if metric.is_adjusted and (raw := lead_of(first, second, METRICS[metric.name])):
+        paired = paired._replace(only_agent=raw.paired.only_agent, only_other=raw.paired.only_other)
     return Lead(first, second, len(ours), paired.settled(metric.highest - metric.lowest))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +33,11 @@ class Metric:
     lead_text: Callable[[float], str]
     lowest: float = 0
     highest: float = math.inf
+    is_adjusted: bool = False  # whether each game's luck is taken out
+
+    @property
+    def is_rate(self) -> bool:
+        return self.column == "won"
 
     @property
     def curve_columns(self) -> tuple[str, str, str]:
@@ -45,7 +50,7 @@ class Metric:
 
     def possible(self, estimate: Estimate) -> Estimate:
         """With no more of its interval than a game can make."""
-        return Estimate(estimate.value, *np.clip(estimate[1:], self.lowest, self.highest).tolist())
+        return Estimate(*np.clip(estimate, self.lowest, self.highest).tolist())
 
     def in_words(self, point: Mapping[str, float]) -> str:
         """Its figure at a point of a learning curve, or the win rate if that is all there is."""
@@ -109,9 +114,18 @@ METRICS = {metric.name: metric for metric in (WIN_RATE, SCORE, DOLLARS)}
 BY_OBJECTIVE = {"win": WIN_RATE, "standard": SCORE, "vegas": DOLLARS}  # of a training run
 
 
-def choose_metric(name: str | None, rules: Rules) -> Metric:
+def choose_metric(name: str | None, rules: Rules, adjusted: bool = False) -> Metric:
     """Without a name, what the game is played for: dollars where passes are limited."""
     if name is None:
-        return WIN_RATE if rules.passes is None else DOLLARS
+        name = (WIN_RATE if rules.passes is None else DOLLARS).name
     check_choice("metric", name, METRICS)
-    return METRICS[name]
+    metric = METRICS[name]
+    if not adjusted:
+        return metric
+    return replace(
+        metric,
+        title=f"luck-adjusted {metric.title}",
+        estimator=statistics.estimate_adjusted_rate if metric.is_rate else metric.estimator,
+        difference=statistics.paired_mean_difference,
+        is_adjusted=True,
+    )

@@ -21,7 +21,7 @@ from klondike_env.rules import Rules
 from ..runs.curve_file import as_cell
 from .conditions import Conditions
 from .methods import Method, Standings
-from .metrics import WIN_RATE, Metric
+from .metrics import METRICS, WIN_RATE, Metric
 from .statistics import SIGNIFICANT
 
 _INTERVAL = "95% interval"
@@ -37,6 +37,7 @@ class ResultTables:
     agents: Standings
     methods: Standings
     shows_leads: bool
+    adjusted: Standings | None
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         info = self.info
@@ -51,8 +52,11 @@ class ResultTables:
             yield from (Text(), _methods(self.methods))
             yield Text(" These intervals count both the seeds and the deals.", style="dim")
         yield from (Text(f" {note}", style="dim") for note in self.methods.notes)
-        if self.shows_leads and len(self.methods.methods) > 1:
-            yield from (Text(), _leads(self.methods))
+        for standings in filter(None, [self.methods, self.adjusted]):
+            if standings is self.adjusted:
+                yield from (Text(), _methods(standings))
+            if self.shows_leads and len(standings.methods) > 1:
+                yield from (Text(), _leads(standings))
 
 
 @dataclass(frozen=True)
@@ -136,12 +140,20 @@ def _agents(standings: Standings, summary: pd.DataFrame, info: dict[str, Any]) -
 
 
 def _methods(standings: Standings) -> _NamedRows:
-    table = _NamedRows(["method", "seeds", standings.metric.title, _INTERVAL])
+    metric, seeds = standings.metric, standings.has_seeds
+    table = _NamedRows(["method", *["seeds"] * seeds, metric.title, _INTERVAL, *["SD"] * seeds])
     for method in standings.methods:
-        if method.seeds:
-            figures = [str(method.seeds), *_figure(method, standings.metric)]
-            table.add(method.label, method.mark, figures=figures)
+        if method.seeds or metric.is_adjusted:
+            figures = [*[str(method.seeds or "")] * seeds, *_figure(method, metric)]
+            table.add(
+                method.label, method.mark, figures=figures + [spread_text(method, metric)] * seeds
+            )
     return table
+
+
+def spread_text(method: Method, metric: Metric) -> str:
+    """The standard deviation of its seeds' means, in the unit of a lead."""
+    return metric.lead_text(method.seed_means(metric).std())[1:] if method.seeds > 1 else ""
 
 
 def _figure(method: Method, metric: Metric) -> list[str]:
@@ -151,8 +163,9 @@ def _figure(method: Method, metric: Metric) -> list[str]:
 
 def _leads(standings: Standings) -> _NamedRows:
     metric = standings.metric
+    lead_name = "luck-adjusted lead" if metric.is_adjusted else "lead"
     p_header = "exact p" if metric is WIN_RATE and not standings.has_seeds else "p"
-    table = _NamedRows(["on the same deals", f"lead, {metric.unit}", _INTERVAL, p_header])
+    table = _NamedRows(["on the same deals", f"{lead_name}, {metric.unit}", _INTERVAL, p_header])
     for lead in standings.leads():
         figures = [
             metric.lead_text(lead.paired.difference),
@@ -178,8 +191,8 @@ def paper_table(standings: Standings, format: str) -> str:
 
 
 def _metrics(standings: Standings) -> list[Metric]:
-    """The win rate goes beside any other metric."""
-    return list(dict.fromkeys([standings.metric, WIN_RATE]))
+    """The win rate goes beside any other metric, and the raw figure before an adjusted one."""
+    return list(dict.fromkeys([METRICS[standings.metric.name], standings.metric, WIN_RATE]))
 
 
 def _cells(standings: Standings) -> list[list[str]]:
@@ -187,6 +200,7 @@ def _cells(standings: Standings) -> list[list[str]]:
     header = ["Method", *["Seeds"] * standings.has_seeds, "Deals"]
     for metric in _metrics(standings):
         header += [metric.title.capitalize(), "95% interval"]
+    header += ["Seeds' SD"] * standings.has_seeds
     rows = [header]
     for method in standings.methods:
         row = [method.title, *[str(method.seeds or "")] * standings.has_seeds]
@@ -194,7 +208,7 @@ def _cells(standings: Standings) -> list[list[str]]:
         for metric in _metrics(standings):
             estimate = method.estimate(metric)
             row += [metric.text(estimate.value), metric.interval_text(estimate)]
-        rows.append(row)
+        rows.append(row + [spread_text(method, standings.metric)] * standings.has_seeds)
     return rows
 
 
@@ -227,9 +241,10 @@ def _latex_figure(text: str) -> str:
 
 def _csv(standings: Standings) -> str:
     """Plain numbers, not rounded."""
-    columns = ["method", "seeds", "deals", standings.metric.name, "low", "high"]
-    if standings.metric is not WIN_RATE:
-        columns += ["win_rate", "win_rate_low", "win_rate_high"]
+    first, *others = _metrics(standings)
+    columns = ["method", "seeds", "deals", first.name, "low", "high"]
+    for name in (f"{'adjusted_' * each.is_adjusted}{each.name}" for each in others):
+        columns += [name, f"{name}_low", f"{name}_high"]
     rows = [
         (
             as_cell(method.title),

@@ -9,9 +9,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass, replace
+from inspect import unwrap
 from pathlib import Path
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -203,35 +204,58 @@ class _Task:
     match: Match
     indices: list[int]
     deals: list[Deal]
+    is_alone: bool  # whether no other task can have the same agent with state
 
 
 class _Played(NamedTuple):
+    label: str
     rows: list[Row]
     seconds: float
 
 
-def play_match(
-    match: Match, deals: Deals, indices: Int64s, workers: Workers
+def play_matches(
+    missing: Sequence[tuple[Match, Int64s]], deals: Deals, workers: Workers
 ) -> Generator[list[Row], None, None]:
-    """Play the deals with these indices, and yield their rows as they finish."""
-    least = _least_task_size(match, len(indices), workers.slots)
-    played, spent = 0, 1e-9
+    """Play each match's deals, given by their indices, and yield rows as they finish."""
+    queues = {match.spec.label: _Queue(match, left, workers.slots) for match, left in missing}
 
-    def tasks() -> Iterator[_Task]:
-        start = 0
-        while start < len(indices):
-            # A few games say little about the time of many, so a task has no more than were timed.
-            timed = min(int(_TASK_SECONDS * played / spent), played, _MOST_GAMES)
-            chosen = indices[start : start + max(least, timed)].tolist()
-            start += len(chosen)
-            yield _Task(match, chosen, [deals.items[index] for index in chosen])
+    def tasks() -> Iterator[_Task | None]:
+        """An agent with state gets its games in order, and the others fill the idle workers."""
+        while waiting := [queue for queue in queues.values() if len(queue.left)]:
+            busy = {queue.state for queue in queues.values() if queue.under_way} - {None}
+            free = [each for each in waiting if not workers.is_local or each.state not in busy]
+            queue = min(free, key=lambda each: each.state is None, default=None)
+            yield queue.take(deals, workers.is_local) if queue else None
 
     with closing(workers.stream(_play_task, tasks())) as arrivals:
         for parts in arrivals:
-            rows = [row for part in parts for row in part.rows]
-            played, spent = played + len(rows), spent + sum(part.seconds for part in parts)
-            if rows:
+            for label, rows, seconds in parts:
+                queues[label].count(len(rows), seconds)
+            if rows := [row for part in parts for row in part.rows]:
                 yield rows
+
+
+class _Queue:
+    """What is left of a match. `state` tells which agents are one object that is not shared."""
+
+    def __init__(self, match: Match, left: Int64s, slots: int) -> None:
+        self._match, self.left, self._least = match, left, _least_task_size(match, len(left), slots)
+        agent: Any = decider_of(match.spec.agent)
+        self.state = None if agent.thread_safe else id(unwrap(vars(agent).get("agent", agent)))
+        self.under_way, self._played, self._spent = 0, 0, 1e-9
+
+    def take(self, deals: Deals, is_alone: bool) -> _Task:
+        # A few games say little about the time of many, so a task has no more than were timed.
+        timed = min(int(_TASK_SECONDS * self._played / self._spent), self._played, _MOST_GAMES)
+        taken, self.left = np.split(self.left, [max(self._least, timed)])
+        self.under_way += len(taken)
+        return _Task(
+            self._match, taken.tolist(), [deals.items[i] for i in taken.tolist()], is_alone
+        )
+
+    def count(self, games: int, seconds: float) -> None:
+        self.under_way -= games
+        self._played, self._spent = self._played + games, self._spent + seconds
 
 
 def _least_task_size(match: Match, games: int, slots: int) -> int:
@@ -249,7 +273,7 @@ def _play_task(task: _Task, send: Callable[[_Played], None]) -> None:
     agent = spec.agent
     options = match.conditions.options(spec.rules, match.observation)
     referee = Referee(spec.label, agent, options, match.seed, match.conditions.max_episode_steps)
-    with nullcontext() if agent.thread_safe else _one_game_at_a_time:
+    with nullcontext() if agent.thread_safe or task.is_alone else _one_game_at_a_time:
         stop_if_abandoned()
         if agent.runs_user_code:
             watch(lambda: _play(task, referee, send), referee.place, match.move_seconds)
@@ -265,4 +289,4 @@ def _play(task: _Task, referee: Referee, send: Callable[[_Played], None]) -> Non
             for game, row in games.items()
         ]
         clock, before = wall_seconds(), clock
-        send(_Played(rows, clock - before))
+        send(_Played(spec.label, rows, clock - before))

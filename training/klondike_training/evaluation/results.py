@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,15 @@ from klondike_env.checks import check_choice
 from klondike_env.deals import MOST_DEALS
 from klondike_env.rules import RULE_NAMES, Rules
 from ..runs.deal_lists import Deal, as_deal, digest_deals
-from ..runs.folder import RUN_FILE, StrPath, read_run
+from ..runs.folder import RUN_FILE, StrPath, first_difference, read_run
 from ..runs.rows import Row
 from .conditions import Conditions
 from .game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
+from .luck import luck_of
 from .methods import Method, Played, Standings, group_seeds, lead_of
 from .metrics import DOLLARS, WIN_RATE, Metric, choose_metric
 from .printing import ResultTables, paper_table, plain_text
-from .statistics import Estimate, PairedDifference, estimate_rate
+from .statistics import Estimate, PairedDifference, Values, estimate_rate
 
 _SETTINGS = {"rules": dict, "agents": dict, "deals": str, "deal_count": int, "deal_digest": str}
 
@@ -77,7 +78,7 @@ class Results:
         check_choice("agent", agent, self.agents)
         return float(self._games_of(str(agent))["won"].mean())
 
-    def summary(self, metric: str = "win_rate") -> pd.DataFrame:
+    def summary(self, metric: str = "win_rate", *, adjusted: bool = False) -> pd.DataFrame:
         """By agent: `games`, `wins`, `win_rate`, its Wilson interval `low` to `high`, and means.
 
         If some deals are known to be winnable, the `winnable_*` columns are for those alone.
@@ -86,15 +87,23 @@ class Results:
 
         For the `metric` `"score"` or `"vegas_score"`, the columns are `games`, that mean, its
         interval `low` to `high`, and `seconds`.
+
+        With `adjusted`, here and below, each figure that has an interval has the luck of the cards
+        taken out, but for the `winnable_*` ones. The mean is the same, and the interval narrower.
         """
-        chosen = choose_metric(metric, self.rules)
-        rows = [_summarise(self._games_of(agent), chosen) for agent in self.agents]
+        chosen, agents = choose_metric(metric, self.rules, adjusted), self._single_agents
+        rows = [
+            _summarise(self._games_of(each.label), each.estimate(chosen), chosen) for each in agents
+        ]
         summary = pd.DataFrame(rows, pd.Index(self.agents, name="agent"))
         if self._adds_dollars_to(chosen):
-            summary = summary.join(self.summary(DOLLARS.name)[["low", "high"]].add_prefix("vegas_"))
-        return _marked(summary, unfinished_at=self._single_agents)
+            dollars = self.summary(DOLLARS.name, adjusted=adjusted)
+            summary[["vegas_score", "vegas_low", "vegas_high"]] = dollars.iloc[:, 1:4]
+        return _marked(summary, chosen, unfinished_at=agents)
 
-    def paired(self, metric: str = "win_rate", *, by_method: bool = False) -> pd.DataFrame:
+    def paired(
+        self, metric: str = "win_rate", *, by_method: bool = False, adjusted: bool = False
+    ) -> pd.DataFrame:
         """For each two agents, how much better `agent` does than `other` on the same deals.
 
         Where passes are limited, the `vegas_*` columns beside the wins are the test in dollars.
@@ -103,18 +112,18 @@ class Results:
             metric: `"win_rate"`, `"score"` or `"vegas_score"`.
             by_method: Whether to compare the methods of `by_method`, over seeds and deals.
         """
-        chosen = choose_metric(metric, self.rules)
+        chosen = choose_metric(metric, self.rules, adjusted)
         pairs = combinations(self._methods() if by_method else self._single_agents, 2)
         leads = [lead for first, second in pairs if (lead := lead_of(first, second, chosen))]
         rows = [(lead.first.label, lead.second.label, lead.deals, *lead.paired) for lead in leads]
         paired = pd.DataFrame(rows, columns=["agent", "other", "deals", *PairedDifference._fields])
         if self._adds_dollars_to(chosen):
-            dollars = self.paired(DOLLARS.name, by_method=by_method)
+            dollars = self.paired(DOLLARS.name, by_method=by_method, adjusted=adjusted)
             paired = paired.join(dollars.loc[:, "difference":"p_value"].add_prefix("vegas_"))
         firsts, seconds = [lead.first for lead in leads], [lead.second for lead in leads]
-        return _marked(paired, unfinished_at=firsts, other_unfinished_at=seconds)
+        return _marked(paired, chosen, unfinished_at=firsts, other_unfinished_at=seconds)
 
-    def by_method(self, metric: str | None = None) -> pd.DataFrame:
+    def by_method(self, metric: str | None = None, *, adjusted: bool = False) -> pd.DataFrame:
         """By method: `seeds`, `deals`, the mean of `metric`, `low`, `high`, and the seeds' `std`.
 
         Agents labelled `NAME/SEED` are the seeds of one method, whose interval counts both the
@@ -122,29 +131,35 @@ class Results:
         by itself, with 0 seeds and the interval of `summary`. The default `metric` is
         `"win_rate"`, or `"vegas_score"` where passes are limited.
         """
-        chosen, methods = choose_metric(metric, self.rules), self._methods()
+        chosen, methods = choose_metric(metric, self.rules, adjusted), self._methods()
         rows = [
             (each.seeds, len(each.deals), *each.estimate(chosen), each.seed_means(chosen).std())
             for each in methods
         ]
         labels = pd.Index([method.label for method in methods], name="method")
         columns = ["seeds", "deals", chosen.name, "low", "high", "std"]
-        return _marked(pd.DataFrame(rows, labels, columns), unfinished_at=methods)
+        return _marked(pd.DataFrame(rows, labels, columns), chosen, unfinished_at=methods)
 
-    def table(self, format: str = "markdown", *, metric: str | None = None) -> str:
+    def table(
+        self, format: str = "markdown", *, metric: str | None = None, adjusted: bool = False
+    ) -> str:
         """The methods of `by_method`, best first, as `"markdown"`, `"latex"` or `"csv"`."""
-        return paper_table(Standings(self._methods(), choose_metric(metric, self.rules)), format)
+        chosen = choose_metric(metric, self.rules, adjusted)
+        return paper_table(Standings(self._methods(), chosen), format)
 
     def __repr__(self) -> str:
         return plain_text(self._tables(paired=True))
 
-    def _tables(self, paired: bool) -> ResultTables:
+    def _tables(self, paired: bool, adjusted: bool = False) -> ResultTables:
         metric = choose_metric(None, self.rules)
         agents, methods = Standings(self._single_agents, metric), Standings(self._methods(), metric)
-        return ResultTables(self.info, self.summary(), agents, methods, paired)
+        luck = (
+            Standings(self._methods(), choose_metric(None, self.rules, True)) if adjusted else None
+        )
+        return ResultTables(self.info, self.summary(), agents, methods, paired, luck)
 
     def _adds_dollars_to(self, metric: Metric) -> bool:
-        return metric is WIN_RATE and choose_metric(None, self.rules) is DOLLARS
+        return metric.is_rate and choose_metric(None, self.rules) is DOLLARS
 
     @property
     def _single_agents(self) -> list[Method]:
@@ -154,8 +169,13 @@ class Results:
         return group_seeds({agent: self.played(agent) for agent in self.agents})
 
     def played(self, agent: str) -> Played:
-        """An agent's `outcomes`, and its entry in `run.json`."""
-        return Played(self._games_of(agent), self.info["agents"][agent])
+        """An agent's `outcomes`, its entry in `run.json`, and their luck once it is asked for."""
+        games = self._games_of(agent)
+        return Played(games, self.info["agents"][agent], lambda: self._luck[games.index])
+
+    @cached_property
+    def _luck(self) -> Values:
+        return luck_of(self.games, self.rules, self.folder)
 
     def _games_of(self, agent: str) -> pd.DataFrame:
         """A slice of `outcomes`, which is no copy."""
@@ -184,8 +204,41 @@ class Results:
         return frame
 
 
-def load_results(folder: StrPath) -> Results:
-    """The results that `evaluate` wrote to a folder, so far if it has not finished."""
+class _Joined(Results):
+    """Several runs of one game, each with agents of its own."""
+
+    def __init__(self, parts: list[Results]) -> None:
+        first, agents = parts[0], dict[str, Any]()
+        for part in parts:
+            for name in ("rules", *vars(part.conditions), "deal_digest"):
+                if difference := first_difference(name, part.info.get(name), first.info.get(name)):
+                    cause = "other deals" if name == "deal_digest" else difference
+                    raise ValueError(f"cannot join {part.folder} to {first.folder}: it has {cause}")
+            if shared := agents.keys() & part.agents:
+                raise ValueError(f"cannot join {part.folder}: another run has {min(shared)} too")
+            agents |= part.info["agents"]
+        finished = all(part.finished for part in parts)
+        super().__init__(first.info | {"agents": agents, "finished": finished}, [])
+        self._parts = {agent: part for part in parts for agent in part.agents}
+
+    def row(self, agent: str, deal: Deal) -> Row:
+        check_choice("agent", agent, self.agents)
+        return self._parts[agent].row(agent, deal)
+
+    def played(self, agent: str) -> Played:
+        return self._parts[agent].played(agent)
+
+    def _rows(self) -> Iterator[Row]:
+        return chain.from_iterable(part._rows() for part in dict.fromkeys(self._parts.values()))
+
+
+def load_results(folder: StrPath, *more: StrPath) -> Results:
+    """The results that `evaluate` wrote to a folder, so far if it has not finished.
+
+    Several folders are joined, if they have the same game and deals, and different agents.
+    """
+    if more:
+        return _Joined(list(map(load_results, (folder, *more))))
     info = read_run(folder, "evaluate")
     if not _has_settings(info):
         raise ValueError(f"{Path(folder, RUN_FILE)} lacks the settings of an evaluation")
@@ -197,22 +250,22 @@ def load_results(folder: StrPath) -> Results:
     return results
 
 
-def print_results(*results: Results, paired: bool = True) -> None:
+def print_results(*results: Results, paired: bool = True, adjusted: bool = False) -> None:
     """Print each evaluation's agents, best first, and each one's lead over the next.
 
     They are ranked by win rate, or by dollars where passes are limited. If labels name seeds,
-    the methods follow, and the leads are theirs.
+    the methods follow, and the leads are theirs. With `adjusted`, so do luck-adjusted figures.
     """
     for each in results:
-        Console(highlight=False).print(each._tables(paired), crop=False)
+        Console(highlight=False).print(each._tables(paired, adjusted), crop=False)
 
 
-def _marked(frame: pd.DataFrame, **columns: list[Method]) -> pd.DataFrame:
+def _marked(frame: pd.DataFrame, metric: Metric, **columns: list[Method]) -> pd.DataFrame:
     """With each column that has a training which stopped early, and the steps that it made."""
     for name, methods in columns.items():
         if any(method.mark for method in methods):
             frame[name] = pd.array([method.unfinished_at for method in methods], "Int64")
-    return frame
+    return frame.rename_axis(columns="luck-adjusted" if metric.is_adjusted else None)
 
 
 def _has_settings(info: dict[str, Any]) -> bool:
@@ -236,12 +289,11 @@ def _check_complete(frame: pd.DataFrame, info: dict[str, Any], path: Path) -> No
         raise ValueError(f"{path} holds games on other deals than {info['deals']}")
 
 
-def _summarise(games: pd.DataFrame, metric: Metric) -> dict[str, Any]:
+def _summarise(games: pd.DataFrame, estimate: Estimate, metric: Metric) -> dict[str, Any]:
     means = dict(games[["seconds", "score", "vegas_score"]].mean().to_dict())
-    if metric is not WIN_RATE:
-        estimate = _columns(metric, metric.estimate(games[metric.column]))
-        return {"games": len(games), **estimate, "seconds": means["seconds"]}
-    summary = _win_rate(games["won"])
+    if not metric.is_rate:
+        return {"games": len(games), **_columns(metric, estimate), "seconds": means["seconds"]}
+    summary = _win_rate(games["won"]) | (_columns(metric, estimate) if len(games) else {})
     won = games["won"][games["verdict"] == "winnable"]
     if len(won):
         summary |= {f"winnable_{name}": value for name, value in _win_rate(won).items()}

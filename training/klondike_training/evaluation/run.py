@@ -1,9 +1,8 @@
 """`evaluate`: each agent plays each deal exactly once, also when a run is resumed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from itertools import accumulate
@@ -20,12 +19,12 @@ from klondike_env.encoders.registry import encoder_for
 from klondike_env.envs.options import STEP_LIMIT
 from ..runs.deal_lists import Deals, DealsLike, parse_deals
 from ..runs.folder import HeldFolder, StrPath, first_difference
-from ..runs.rows import Row, RowRun, open_row_run
+from ..runs.rows import Row, open_row_run
 from ..runs.workers import Workers, open_workers
 from .agent_specs import AgentSpec, resolve_agents
 from .conditions import Conditions
 from .game_rows import GAMES_FILE, read_games
-from .referee import LARGEST_BATCH, Match, game_seed, play_match
+from .referee import LARGEST_BATCH, Match, game_seed, play_matches
 from .results import Results
 
 
@@ -119,11 +118,19 @@ def evaluate(
             agents=entries,
         ) as run,
     ):
-        for label, match in matches.items():
-            # One thread gives an agent with state its games in order.
-            in_order = cluster is None and not match.spec.agent.thread_safe
-            with open_workers(1) if in_order else nullcontext(workers) as players:
-                in_memory += _play_missing(match, listed, missing[label], players, run)
+        left = [(match, np.flatnonzero(missing[label])) for label, match in matches.items()]
+        total, won, played = len(listed) * len(matches), Counter[str](), Counter[str]()
+
+        def tally(rows: list[Row]) -> str:
+            in_memory.extend(() if run.folder else rows)
+            played.update(row["agent"] for row in rows)
+            won.update(row["agent"] for row in rows if row["won"])
+            return f"{(label := rows[-1]['agent'])} has won {won[label] / played[label]:.1%}"
+
+        done = total - sum(len(indices) for _, indices in left)
+        run.record(
+            play_matches(left, listed, workers), tally, label="games", total=total, done=done
+        )
     return Results(run.info | {"finished": True}, run.folder or in_memory)
 
 
@@ -138,28 +145,8 @@ def _check_observation(observation: str, specs: list[AgentSpec]) -> None:
 def _moves_of(
     matches: dict[str, Match], deals: Deals, workers: Workers, label: str, index: int
 ) -> str:
-    ((row,),) = play_match(matches[label], deals, np.array([index]), workers)
+    ((row,),) = play_matches([(matches[label], np.array([index]))], deals, workers)
     return str(row["moves"])
-
-
-def _play_missing(
-    match: Match, deals: Deals, missing: Bools, workers: Workers, run: RowRun
-) -> list[Row]:
-    """Returns the rows, unless the run has a folder for them."""
-    indices = np.flatnonzero(missing)
-    unstored: list[Row] = []
-    wins = games = 0
-
-    def tally(rows: list[Row]) -> str:
-        nonlocal wins, games
-        if run.folder is None:
-            unstored.extend(rows)
-        wins, games = wins + sum(row["won"] for row in rows), games + len(rows)
-        return f"{wins / games:.1%} won"
-
-    batches, done = play_match(match, deals, indices, workers), len(deals) - len(indices)
-    run.record(batches, tally, label=match.spec.label, total=len(deals), done=done)
-    return unstored
 
 
 # An agent plays this many of its finished games again: the fewest, and more while they are quick.

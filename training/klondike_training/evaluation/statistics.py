@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binomtest, norm, t
 
 SIGNIFICANT = 0.05
+_Z = float(norm.ppf(1 - SIGNIFICANT / 2))
 
 
 class Estimate(NamedTuple):
@@ -47,18 +48,29 @@ class PairedDifference(NamedTuple):
         return self._replace(low=low, high=high)
 
 
-def wilson_interval(wins: int, games: int) -> tuple[float, float]:
+def wilson_interval(wins: float, games: float) -> tuple[float, float]:
     """The Wilson score interval of a win rate. With no games it is (0, 1)."""
     if games == 0:
         return 0.0, 1.0
-    low, high = binomtest(int(wins), int(games)).proportion_ci(method="wilson")
-    return float(low), float(high)
+    margin = _Z * math.sqrt(wins * (games - wins) / games + _Z**2 / 4)
+    low, high = ((wins + _Z**2 / 2 + side) / (games + _Z**2) for side in (-margin, margin))
+    return float(low) if wins else 0.0, float(high) if wins < games else 1.0
 
 
 def estimate_rate(won: ArrayLike) -> Estimate:
     """The share of games won, with Wilson's interval."""
     wins, games = int(np.sum(won)), np.size(won)
     return Estimate(wins / games if games else math.nan, *wilson_interval(wins, games))
+
+
+def estimate_adjusted_rate(results: ArrayLike) -> Estimate:
+    """Wilson's interval, for as many plain games as would leave the mean as uncertain."""
+    values = np.asarray(results, float)
+    if np.isin(values, (0, 1)).all():
+        return estimate_rate(values)
+    rate, margin = np.clip(values.mean(), 0, 1), estimate_mean(values).high - values.mean()
+    games = rate * (1 - rate) * (_Z / margin) ** 2 if 0 < rate < 1 else len(values)
+    return Estimate(float(rate), *wilson_interval(rate * games, games))
 
 
 def estimate_clustered_rate(won: NDArray[np.float64]) -> Estimate:
@@ -109,7 +121,7 @@ def paired_difference(won: ArrayLike, other_won: ArrayLike) -> PairedDifference:
         raise ValueError("a paired difference needs two results for each of the same deals")
     only_first, only_second = int((first & ~second).sum()), int((second & ~first).sum())
     lead, decided, padded = only_first - only_second, only_first + only_second, len(first) + 2
-    margin = float(norm.ppf(0.975)) * math.sqrt(decided + 1 - lead**2 / padded)
+    margin = _Z * math.sqrt(decided + 1 - lead**2 / padded)
     return PairedDifference(
         lead / len(first),
         (lead - margin) / padded,

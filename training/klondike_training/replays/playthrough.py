@@ -118,7 +118,7 @@ def _tells_nothing(ranking: Sequence[RankedMove]) -> bool:
 
 
 _ROW_FIELDS = ("deal", "draw", "moves")
-_HARMLESS_OPTIONS = {"effort", "planning"}
+_HARMLESS_OPTIONS = {"effort", "planning", "search"}
 
 
 def from_row(row: Mapping[str, Any]) -> Playthrough:

@@ -53,6 +53,9 @@ class Comparison(Standings):
     def has_pairs(self) -> bool:
         return bool(self.leads())
 
+    def adjusted(self) -> Standings:
+        return Standings(self.methods, choose_metric(self.metric.name, self.rules, adjusted=True))
+
     def unclear_leads(self) -> list[Lead]:
         """The first method's leads that are not significant, or that cannot be tested."""
         leads = (self.lead(self.methods[0], other) for other in self.methods[1:])

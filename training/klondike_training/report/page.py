@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from klondike_env.rules import rules_in_words
 from ..evaluation.metrics import WIN_RATE
-from ..evaluation.printing import format_duration, format_p_value
+from ..evaluation.printing import format_duration, format_p_value, spread_text
 from ..evaluation.results import Results
 from ..pages.files import check_output, data_url, render, write_output
 from ..replays.playthrough import as_recorded, from_row
@@ -29,21 +29,31 @@ from .sources import RunsLike, Sources, run_name
 _FILE = "report.html"
 
 
-def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
+def write_report(*runs: RunsLike, out: StrPath | None = None, adjusted: bool = False) -> Path:
     """Write a report on evaluations and training runs, and return its path.
 
-    Folders that give nothing are listed on the page and logged, each with the reason.
+    Folders that give nothing, or are damaged, are listed on the page and logged, with the reason.
 
     Args:
         runs: `Results`, run folders, or folders with runs inside. Evaluations with the same
             rules and deals are compared with each other; others never are.
         out: An `.html` file. By default it is `report.html`, in the folder if only one is named.
+        adjusted: Whether to add a section of luck-adjusted figures.
     """
+    return report_on(runs, out, adjusted)[0]
+
+
+def report_on(
+    runs: Sequence[RunsLike], out: StrPath | None, adjusted: bool
+) -> tuple[Path, list[Path]]:
+    """The page's file, and the damaged runs that it leaves out."""
     file = check_output(_default_file(runs) if out is None else out, [".html"])
-    sources = Sources(runs)
+    sources = Sources(runs, lenient=True)
     if sources.frames:
         raise ValueError("a report takes runs; only plot_learning_curves takes a DataFrame")
     comparisons, curves = sources.comparisons(), sources.curves()
+    if sources.damaged and not (comparisons or curves):
+        raise ValueError(f"{sources.damaged[0]}: {sources.skipped[sources.damaged[0]]}")
     for folder, reason in sources.skipped.items():
         logging.getLogger(__name__).warning("Skipped %s: %s.", folder, reason)
     if not (comparisons or curves):
@@ -54,6 +64,9 @@ def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
         title="Klondike report",
         version=version("klondike-env"),
         comparisons=comparisons,
+        adjusted=[(each, each.adjusted()) for each in comparisons if adjusted],
+        damaged=sources.damaged,
+        spread=spread_text,
         curves=by_game(curves),
         skipped=sources.skipped,
         run_name=run_name,
@@ -68,7 +81,7 @@ def write_report(*runs: RunsLike, out: StrPath | None = None) -> Path:
         wins=WIN_RATE,
         kinds=KINDS,
     )
-    return write_output(file, page.encode(errors="replace"))
+    return write_output(file, page.encode(errors="replace")), sources.damaged
 
 
 def _default_file(runs: Sequence[RunsLike]) -> Path:

@@ -166,7 +166,7 @@ def _draw_win_rates(axes: Axes, comparison: Comparison) -> None:
     if ceiling := comparison.ceiling:
         axes.axvspan(ceiling.low, ceiling.high, color=FAINT, linewidth=0, alpha=0.2)
         axes.axvline(ceiling.low, color=FAINT, linewidth=1, linestyle="--")
-        _remark(axes, f"solver's ceiling {ceiling.low:.1%}", ceiling.low, _ABOVE_ROWS, "right")
+        _remark(axes, "ceiling", ceiling.low, _ABOVE_ROWS, "right")
     axes.barh(range(len(rates)), rates, 0.56, color=PALE_GREEN)
     _draw_methods(axes, comparison, WIN_RATE)
     axes.set(xlim=(0, 1 if ceiling else None), xlabel="deals won, with 95% interval")

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,6 +18,7 @@ from .curves import Curve, curve_of_run, curves_of_frame
 RunsLike: TypeAlias = Results | StrPath | Iterable[Any]
 
 _HOLDERS = ("demo", "benchmark")  # the commands whose folders only hold other runs
+_UNREADABLE = "?"  # in place of a command
 _DEEPEST = 3  # how many folders down a run is looked for
 
 
@@ -25,9 +27,12 @@ class Sources:
 
     Attributes:
         skipped: By folder, why it gives nothing. Empty runs are added as they are read.
+        damaged: Those of them that could not be read, which raise unless it is `lenient`.
     """
 
-    def __init__(self, runs: Iterable[RunsLike]) -> None:
+    def __init__(self, runs: Iterable[RunsLike], lenient: bool = False) -> None:
+        self.damaged: list[Path] = []
+        self._lenient = lenient
         self.skipped: dict[Path, str] = {}
         self.frames: list[pd.DataFrame] = []
         self._comparisons: list[Comparison] = []  # these two are from a report's page
@@ -37,8 +42,10 @@ class Sources:
         self._add(list(runs))
 
     def comparisons(self, metric: str | None = None) -> list[Comparison]:
-        found = self._evaluations.values()
-        loaded = [run if isinstance(run, Results) else load_results(run) for run in found]
+        loaded = []
+        for run in self._evaluations.values():
+            with self._reading(run if isinstance(run, Path) else Path()):
+                loaded.append(run if isinstance(run, Results) else load_results(run))
         for results in loaded:
             if results.folder and results.outcomes.empty:
                 self.skipped[results.folder] = "it has no games yet"
@@ -50,10 +57,22 @@ class Sources:
         uses = Counter(group.name for group in set(map(_group_of, self._trainings)))
         for whole_path, folder in self._trainings.items():
             is_plain = uses[_group_of(whole_path).name] == 1
-            curves.append(curve_of_run(folder, run_name(whole_path) if is_plain else str(folder)))
-            if curves[-1].points.empty:
-                self.skipped[folder] = "it has not been validated yet"
+            with self._reading(folder):
+                name = run_name(whole_path) if is_plain else str(folder)
+                curves.append(curve_of_run(folder, name))
+                if curves[-1].points.empty:
+                    self.skipped[folder] = "it has not been validated yet"
         return [curve for curve in curves if len(curve.points)]
+
+    @contextmanager
+    def _reading(self, folder: Path) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            if not self._lenient:
+                raise
+            self.damaged.append(folder)
+            self.skipped[folder] = f"it is damaged: {error}".replace(f"{folder}{os.sep}", "")
 
     def _add(self, run: RunsLike) -> None:
         if isinstance(run, Results):
@@ -85,6 +104,9 @@ class Sources:
                 self._evaluations.setdefault(inner.resolve(), inner)
             elif command == "train":
                 self._trainings.setdefault(inner.resolve(), inner)
+            elif command == _UNREADABLE:
+                with self._reading(inner):
+                    read_run(inner)
             elif command:
                 self.skipped[inner] = f"it is from `klondike {command}`, which has no report"
             else:
@@ -102,9 +124,13 @@ def run_name(folder: Path) -> str:
 
 def _walk(folder: Path, depth: int) -> Iterator[tuple[Path, str | None]]:
     """Each run with its command, and with None the outermost folders that hold no run."""
-    if (folder / RUN_FILE).is_file() and (command := read_run(folder)["command"]) not in _HOLDERS:
-        yield folder, command
-        return
+    if (folder / RUN_FILE).is_file():
+        command = _UNREADABLE
+        with suppress(ValueError, OSError):
+            command = read_run(folder)["command"]
+        if command not in _HOLDERS:
+            yield folder, command
+            return
     inside = sorted(folder.iterdir()) if depth else []
     folders = (inner for inner in inside if inner.is_dir() and not inner.name.startswith("."))
     found = [each for inner in folders for each in _walk(inner, depth - 1)]

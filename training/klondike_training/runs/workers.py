@@ -29,24 +29,30 @@ class Workers:
     executor: Executor
     slots: int
 
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.executor, DaemonThreads)
+
     def stream(
-        self, function: _InParts[Task, Result], tasks: Iterable[Task]
+        self, function: _InParts[Task, Result], tasks: Iterable[Task | None]
     ) -> Generator[list[Result], None, None]:
         """Run `function(task, send)` on each task, and yield what it has sent of late.
 
-        Tasks are taken only as workers need them, so memory stays flat. Threads deliver while a
-        task runs, and begin none after a failure. A cluster delivers when the task has ended, and
-        only once, though it runs the task again if its worker dies.
+        Tasks are taken only as workers need them, so memory stays flat. None is no task until
+        another has ended. Threads deliver while a task runs, and begin none after a failure. A
+        cluster delivers when the task has ended, and only once, though a task may run twice.
         """
         sent: SimpleQueue[Result] = SimpleQueue()
         run = partial(_collect_parts, function)
-        if isinstance(self.executor, DaemonThreads):
+        if self.is_local:
             run = partial(_send_parts, function, sent.put, threading.Event())
         waiting = iter(tasks)
         running: list[Future[list[Result]]] = []
         try:
             while True:
                 for task in islice(waiting, 2 * self.slots - len(running)):
+                    if task is None:
+                        break
                     running.append(self.executor.submit(run, task))
                 if not running:
                     return

@@ -74,16 +74,18 @@ class Board {
     );
   }
 
-  show(frame, lastMove, reveal) {
+  show(frame, move, reveal, isComing) {
     const piles = parseFrame(frame);
-    const moved = lastMove === "draw" ? piles.waste.at(-1)?.card : cardNamed(lastMove?.split("-")[0]);
+    const drawn = (isComing && piles.stock.length ? piles.stock : piles.waste).at(-1)?.card;
+    const moved = move === "draw" ? drawn : cardNamed(move?.split("-")[0]);
+    this.felt.classList.toggle("coming", isComing);
     this.showCards(piles, moved, reveal);
-    this.showTalon(piles, reveal);
+    this.showTalon(piles, reveal, isComing && move !== "draw" ? moved : -1);
   }
 
   showCards(piles, moved, reveal) {
     const spots = [...layOut(piles, this.draw, reveal)];
-    const from = spots.findIndex(({ card }) => card === moved);
+    const from = this.felt.matches(".coming") ? -1 : spots.findIndex(({ card }) => card === moved);
     for (const [index, { card, x, y, faceUp, revealed }] of spots.entries()) {
       const node = setTile(this.cards[card], faceUp ? [card >> 2, card & 3] : BACK_TILE, x, y);
       // The moved card and its run glide above the others.
@@ -95,11 +97,11 @@ class Board {
     Object.assign(this.felt.querySelector(".stock-size"), { textContent: size, hidden: !size });
   }
 
-  showTalon({ stock, waste }, reveal) {
+  showTalon({ stock, waste }, reveal, lit) {
     const chip = ({ card, unseen }, kind) =>
       unseen && !reveal
         ? element("span", "unknown")
-        : element("span", `${unseen ? "unseen" : kind} ${colourOf(card)}`, `${rankOf(card)}\n${suitOf(card)}`);
+        : element("span", `${card === lit ? "lit" : unseen ? "unseen" : kind} ${colourOf(card)}`, `${rankOf(card)}\n${suitOf(card)}`);
     this.felt.querySelector(".talon").replaceChildren(
       ...waste.map((each, index) => chip(each, index < waste.length - 1 ? "drawn" : "")),
       ...[...stock].reverse().map((each) => chip(each, "")),

@@ -1,4 +1,4 @@
-// Plays the data of replay/page_data.py.
+// Plays the data of replays/replays.py.
 
 const MILLISECONDS_A_STEP = 550;
 
@@ -49,10 +49,13 @@ class Seat {
     this.find(".turning").setAttribute("d", `M${this.across(frame)} 0V100`);
   }
 
-  show(frame, nextFrame, reveal) {
+  // Where something is about to happen, the next move is lit in place of the last.
+  show(frame, nextFrame, reveal, atParting) {
     const { frames, moves, scores, hindsight } = this.game;
     const last = moves[frame - 1], lost = hindsight?.loses && hindsight.frame === frame - 1;
-    this.board.show(frames[frame], last, reveal);
+    const loses = hindsight?.loses && hindsight.frame === frame;
+    const coming = loses ? moves[frame] : atParting && moves.slice(frame).find((move) => move !== "draw");
+    this.board.show(frames[frame], coming || (atParting ? undefined : last), reveal, Boolean(coming));
     showRanking(this.find(".ranking"), this.game, frame, nextFrame);
     const status = this.find(".status");
     status.replaceChildren(
@@ -102,7 +105,7 @@ class Replay {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     const steps = { ArrowLeft: this.stopAhead(-1), ArrowRight: this.stopAhead(1), Home: 0, End: this.stops.at(-1) };
     if (event.key in steps) this.go(steps[event.key]);
-    else if (event.key === " " && !event.target.matches("[type=checkbox]")) this.setPlaying(!this.timer);
+    else if (event.key === " " && !event.target.matches("[type=checkbox], button, summary")) this.setPlaying(!this.timer);
     else return;
     event.preventDefault();
   }
@@ -148,7 +151,7 @@ class Replay {
     const later = this.stops.filter((stop) => stop > step).map((stop) => this.timeline.steps[stop]);
     for (const [seat, frame] of this.timeline.steps[step].entries()) {
       const nextFrame = later.find((frames) => frames[seat] > frame)?.[seat] ?? frame;
-      this.players[seat].show(frame, nextFrame, this.reveal.checked);
+      this.players[seat].show(frame, nextFrame, this.reveal.checked, this.partings.includes(step));
     }
     if (!later.length) this.setPlaying(false);
   }

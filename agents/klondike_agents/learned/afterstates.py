@@ -1,0 +1,80 @@
+"""`value:search=false`: the best afterstate alone, which shows what the network has learned."""
+
+from typing import Any
+
+import numpy as np
+
+from klondike_env import CARDS, CONCEDE, Bools, Floats, Int64s, move_text
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Records
+from klondike_env.encoders.decoding import read_views
+from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from ..compact import Layout, count_moves, is_won, planning_action, play, read_state, take_move
+from ..inputs import InputCheck
+from ..interface import Policy, RankedMove, batch_of_one
+from ..network.features import Features, write_features
+from ..network.weights import Network
+from ..search.best_first import MOST_MOVES, promising_moves
+from ..search.worth import Objective, worth_of_stopping
+from .planner import Planner
+
+
+class AfterstatePlayer(Planner):
+    """Chooses among the moves that the trainer lists, as far as the mask has them."""
+
+    def start(self, seeds: Int64s) -> Policy:
+        network, check = self.weights.network(self._definition), InputCheck(self, len(seeds))
+
+        def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
+            with check.lock:
+                return self._worths(network, *check(games, observations, masks)[1:]).argmax(axis=1)
+
+        return policy
+
+    def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
+        _, *inputs = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
+        (worths,) = self._worths(self.weights.network(self._definition), *inputs)
+        actions = np.argsort(-worths, kind="stable")[: np.isfinite(worths).sum()].tolist()
+        unit = "dollars" if self._for_dollars else "win_chance"
+        figures = VEGAS_PER_CARD * CARDS * worths - VEGAS_STAKE if self._for_dollars else worths
+        return [
+            RankedMove(each, move_text(each), **{unit: figures[each].item()}) for each in actions
+        ]
+
+    def _worths(self, network: Network, observations: Any, masks: Any) -> Any:
+        """Of each action, from the start of the game; minus infinity if it is not listed."""
+        features, certain = Features.array(MOST_MOVES * len(masks)), np.full(masks.shape, -np.inf)
+        places, views = np.empty(len(features), np.int64), read_views(observations)
+        count = _list(views, Layout.array(1), masks, self._for_dollars, certain, places, features)
+        values, _ = network(features[: max(count, 1)])
+        worths = certain.ravel()
+        worths[places[:count]] += (1 - worths[places[:count]]) / (1 + np.exp(-values[:count]))
+        return certain
+
+
+@kernel
+def _list(
+    views: Records,
+    layouts: Records,
+    masks: Bools,
+    for_dollars: bool,
+    certain: Any,
+    places: Int64s,
+    features: Records,
+) -> int:
+    """Write what each move is sure of. Those that need an estimate get features and a place."""
+    count, layout, objective = 0, layouts[0], Objective(for_dollars, 0)
+    for row in range(len(views)):
+        position = read_state(views[row], layout)
+        moves = promising_moves(position, layout)
+        certain[row, CONCEDE] = worth_of_stopping(position, objective)
+        for _ in range(count_moves(moves)):
+            move, moves = take_move(moves)
+            action, after = planning_action(views[row], move), play(position, layout, move)
+            if masks[row, action]:
+                certain[row, action] = (
+                    1 if is_won(after, layout) else worth_of_stopping(after, objective)
+                )
+                write_features(after, layout, features[count])
+                places[count], count = row * masks.shape[1] + action, count + 1
+    return count
