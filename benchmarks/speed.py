@@ -102,8 +102,9 @@ def single(name: str) -> Stepper:
     return play_game
 
 
-def batched(name: str, size: int = GAMES, **keywords: Any) -> Stepper:
+def batched(name: str, size: int = GAMES, pool: tuple = (None,), **keywords: Any) -> Stepper:
     envs = gym.make_vec(name, size, **keywords)
+    envs.set_deals(*pool)
     envs.reset(seed=0)
     return _stepper(envs, lambda actions: envs.step(actions)[4]["action_mask"])
 
@@ -183,6 +184,20 @@ def report_forms(draw: int) -> None:
     names = env_id(draw), env_id(draw, planning=True)
     rows = ([label, *beside(open_spiel(), *map(form, names))] for label, form in forms.items())
     print_table("Steps a second in the other forms", ["Form", "Table", "Planning"], rows)
+
+
+def report_changes(draw: int) -> None:
+    pool = np.arange(10**5)
+    forms = {
+        "`privileged=True`": partial(batched, privileged=True),
+        f"A weighted pool of {len(pool):,} deals": partial(batched, pool=(pool, pool + 1)),
+    }
+    names = env_id(draw), env_id(draw, planning=True)
+    rows = (
+        [label, *(beside(batched(name), form(name))[0] for name in names)]
+        for label, form in forms.items()
+    )
+    print_table(f"Steps a second, against {GAMES} plain games", ["", "Table", "Planning"], rows)
 
 
 def game_rollouts(draw: int, planning: bool, depth: int) -> Stepper:
@@ -284,6 +299,7 @@ def report_start(draw: int) -> None:
 SECTIONS = {
     "observations": report_observations,
     "forms": report_forms,
+    "changes": report_changes,
     "gains": report_gains,
     "agents": report_agents,
     "training": report_training,

@@ -11,6 +11,7 @@ from .engine.episode import END_REASONS
 from .engine.state import COLUMNS
 from .envs import ENV_IDS, KlondikeEnv, KlondikeVectorEnv, env_id
 from .envs.sampling import sample_actions
+from .envs.text_game import TextGame
 from .game import Game
 from .model.afterstates import Afterstates, afterstates
 from .model.worlds import Positions, sample_worlds
@@ -40,6 +41,7 @@ __all__ = [
     "Piles",
     "Positions",
     "Rules",
+    "TextGame",
     "afterstates",
     "card_text",
     "deal_set",

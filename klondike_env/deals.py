@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from types import MappingProxyType
-from typing import SupportsIndex, TypeVar
+from typing import Any, SupportsIndex, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .checks import at_most, check_choice, check_integer, quoted
 from .compiler.bits import signed
@@ -60,6 +61,8 @@ def deal_pool(deals: str | Iterable[SupportsIndex] | None) -> Int64s:
     if deals is None:
         return np.empty(0, np.int64)
     given = (parse_range(deals) or ()) if isinstance(deals, str) else deals
+    if isinstance(given, np.ndarray) and _is_pool(given):  # a curriculum's, at every update
+        return given.astype(np.int64)
     too_many = f"deals must hold at most {LARGEST_POOL:,} numbers, not {quoted(given)}"
     try:
         pool = np.fromiter(map(check_deal, at_most(LARGEST_POOL, given, too_many)), np.uint64)
@@ -69,6 +72,28 @@ def deal_pool(deals: str | Iterable[SupportsIndex] | None) -> Int64s:
         names = ", ".join(map(repr, DEAL_SETS))
         raise ValueError(f"deals must be None, {names} or some deal numbers, not {quoted(deals)}")
     return pool.view(np.int64)
+
+
+def _is_pool(array: NDArray[Any]) -> bool:
+    is_row = array.dtype.kind in "iu" and array.ndim == 1
+    return is_row and 0 < len(array) <= LARGEST_POOL and bool(array.min() >= 0)
+
+
+def weight_totals(weights: ArrayLike | None, count: int) -> Int64s:
+    """The running total of some deals' weights, in whole numbers. None is the empty array."""
+    if weights is None:
+        return np.empty(0, np.int64)
+    given = np.asarray(weights)
+    if given.shape != (count,) or given.dtype.kind not in "biuf":
+        raise ValueError(
+            f"weights must be {count} numbers, one a deal, not {given.dtype} in shape {given.shape}"
+        )
+    if (bad := given[~np.isfinite(given) | (given < 0)]).size:
+        raise ValueError(f"weights must be finite and 0 or more, not {bad[0]}")
+    if not given.any():
+        raise ValueError("weights must not all be 0")
+    totals = np.cumsum(given.astype(float) / given.max())
+    return np.array(totals * (2**52 / totals[-1]), np.int64)
 
 
 def deck_of(deal: SupportsIndex) -> list[Card]:

@@ -31,8 +31,9 @@ from .engine.state import State, lay_out
 from .piles import Piles, check_piles, read_piles, write_piles
 from .rendering import ansi, picture
 from .rules import RuleKeywords, Rules, check_planning, write_rules
-from .text.notation import MOVE_TEXTS, as_action, as_card, illegal_move_error
+from .text.notation import MOVE_TEXTS, as_card, check_action, illegal_move_error, names_in
 from .text.positions import format_position
+from .text.typed_moves import read_action
 
 
 class _Moment(NamedTuple):
@@ -178,17 +179,19 @@ class Game:
 
     def legal_moves(self, *, planning: bool = False) -> list[str]:
         """The moves that the rules allow, of which a won game has none."""
-        mask = self.action_mask(planning=planning)
-        return [MOVE_TEXTS[action] for action in np.flatnonzero(mask[:CONCEDE])]
+        return names_in(self.action_mask(planning=planning)[:CONCEDE])
 
     def play(self, move: str | SupportsIndex, *, planning: bool = False) -> None:
         """Play a move, given by name or as an action. After a ValueError nothing has changed.
 
         A planning move is played as the table moves that it stands for.
         """
-        action = as_action(move)
-        if action == CONCEDE or not self.action_mask(planning=planning)[action]:
-            raise illegal_move_error(action, map(as_action, self.legal_moves(planning=planning)))
+        legal = self.legal_moves(planning=planning)
+        action = (
+            read_action(move, legal, self.piles) if isinstance(move, str) else check_action(move)
+        )
+        if MOVE_TEXTS[action] not in legal:
+            raise illegal_move_error(action, legal)
         if self._has_unknown_cards and _shows_unknown_card(self.piles, self.rules, action):
             raise ValueError(
                 f"{MOVE_TEXTS[action]} would show a card that is unknown: "

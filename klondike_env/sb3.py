@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .checks import check_choice, needs_extra, with_keywords
-from .compiler.records import Bools, Floats, Int8s
+from .compiler.records import Bools, Floats, Int8s, Int64s
 from .engine.episode import PLAYING
 from .envs import ID_KEYWORDS
 from .envs.batch import Batch, Start, mixed_seeds
@@ -75,6 +75,7 @@ class KlondikeVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = [game_info(self._batch.options.info, mask) for mask in masks]
+        self._add_secrets(self.reset_infos)
         if self.render_mode == "human":
             self.render()
         return self._batch.options.with_mask(observations, masks)
@@ -99,6 +100,10 @@ class KlondikeVecEnv(VecEnv):
         masks: Bools = self._masks.copy()
         return masks
 
+    def set_deals(self, pool: Any, weights: ArrayLike | None = None) -> None:
+        """As `KlondikeEnv.set_deals`. The games in progress go on."""
+        self._batch.set_deals(pool, weights)
+
     def render(self, mode: str | None = None) -> Any:
         if self.render_mode in ("ansi", "human") and mode in (None, self.render_mode):
             frames = [self._batch.render(index) for index in range(self.num_envs)]
@@ -122,8 +127,13 @@ class KlondikeVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
-        """Call `action_masks`, which gives one array for all the games, or `render`."""
-        check_choice("a method of the games", method_name, ("action_masks", "render"))
+        """Call `action_masks`, which gives one array for all the games, `render` or `set_deals`."""
+        check_choice("a method of the games", method_name, ("action_masks", "render", "set_deals"))
+        if method_name == "set_deals":
+            if indices is not None:
+                raise ValueError("the games share one pool, so set_deals takes no indices")
+            self.set_deals(*args, **kwargs)
+            return [None] * self.num_envs
         if method_name == "render":
             return [self._batch.render(index) for index in self._get_indices(indices)]
         masks = self.action_masks()
@@ -140,7 +150,14 @@ class KlondikeVecEnv(VecEnv):
         infos = [dict(usual, action_mask=mask) for mask in masks]
         for index in illegal.nonzero()[0].tolist():
             infos[index]["illegal"] = True
+        self._add_secrets(infos)
         return infos
+
+    def _add_secrets(self, infos: list[Info], ended: Int64s | None = None) -> None:
+        if self._batch.options.privileged:
+            secrets = self._batch.secrets(ended)
+            for index, info in enumerate(infos):
+                info |= secrets.of_game(index)
 
     def _report_endings(self, dones: Bools, masks: Int8s, infos: list[dict[str, Any]]) -> None:
         (rows,) = dones.nonzero()
@@ -152,10 +169,14 @@ class KlondikeVecEnv(VecEnv):
         for index, observation, last_mask, (ending, illegal, total_reward, steps) in zip(
             rows.tolist(), last_observations, last_masks, outcomes.tolist(), strict=True
         ):
+            secrets = {
+                key: infos[index][key] for key in ("privileged", "deal") if options.privileged
+            }
+            self.reset_infos[index] = game_info(options.info, masks[index]) | secrets
             infos[index] = {
                 **game_info(options.info, last_mask, illegal, ending),
                 "TimeLimit.truncated": ending == PLAYING,
                 "terminal_observation": options.with_mask(observation, last_mask),
                 "episode": {"r": round(total_reward, 6), "l": steps, "t": seconds},
             }
-            self.reset_infos[index] = game_info(options.info, masks[index])
+        self._add_secrets([infos[index] for index in rows], rows)

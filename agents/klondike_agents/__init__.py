@@ -4,12 +4,14 @@ from .adapter import planning
 from .interface import BatchedAgent, RankedMove
 from .learned.estimates import win_chance
 from .loading import load
+from .network.arrays import card_features
 from .wrappers import Agent
 
 __all__ = [
     "Agent",
     "BatchedAgent",
     "RankedMove",
+    "card_features",
     "load",
     "planning",
     "win_chance",

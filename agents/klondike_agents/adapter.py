@@ -32,9 +32,10 @@ from klondike_env.engine.rules import apply_move
 from klondike_env.engine.state import UNLIMITED, State
 from klondike_env.rules import allows_planning, check_planning, read_rules
 from klondike_env.text.notation import check_action
-from .answers import IllegalActionError, illegal_choice, read_answers, read_name_in
+from klondike_env.text.typed_moves import action_in
+from .answers import IllegalActionError, illegal_choice, read_answers
 from .inputs import InputCheck
-from .interface import BatchedAgent, Policy, RankedMove, batch_of_one, observation_of
+from .interface import BatchedAgent, Policy, RankedMove, batch_of_one, observation_of, start_policy
 from .wrappers import AgentLike, as_batched
 
 _ALL_FINE = -1
@@ -88,7 +89,7 @@ class PlanningAdapter(BatchedAgent):
         self.inner.check_rules(rules)
 
     def start(self, seeds: Int64s) -> Policy:
-        return _AdaptedGames(self, self.inner.start(seeds), len(seeds))
+        return _AdaptedGames(self, start_policy(self.inner, seeds), len(seeds))
 
     def reset(self, seed: int = 0) -> None:
         """The single game is the inner agent's own too, so that its ranking knows its plans."""
@@ -124,7 +125,9 @@ class PlanningAdapter(BatchedAgent):
     def _show(self, observations: Floats, chores: _Chores, rows: Int64s) -> Any:
         if self._shown == "features":
             return observations[rows]
-        return encoder_for(self._shown).encode(chores.views[rows], chores.masks[rows])
+        return encoder_for(self._shown, planning=True).encode(
+            chores.views[rows], chores.masks[rows]
+        )
 
 
 class _AdaptedGames:
@@ -146,7 +149,7 @@ class _AdaptedGames:
         moves = read_answers(
             self._choose(games[rows], shown, masks[rows]),
             len(rows),
-            lambda index, text: read_name_in(views[rows[index]], text, planning=True),
+            lambda index, text: action_in(views[rows[index]], text, planning=True),
         ).checked()
         index = _begin_moves(self.chore_states, games, views, rows, moves, actions)
         if index != _ALL_FINE:

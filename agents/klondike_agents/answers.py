@@ -7,13 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from klondike_env.compiler.records import Bools, Int64s
-from klondike_env.engine.actions import ACTIONS, NEVER_LEGAL, write_mask
-from klondike_env.engine.planning import planning_moves
-from klondike_env.engine.rules import legal_moves
-from klondike_env.engine.state import State
-from klondike_env.piles import read_piles
-from klondike_env.text.notation import MOVE_TEXTS, check_action
-from klondike_env.text.typed_moves import read_action
+from klondike_env.engine.actions import ACTIONS, NEVER_LEGAL
+from klondike_env.text.notation import MOVE_TEXTS, check_action, names_in
 
 
 class IllegalActionError(ValueError):
@@ -30,14 +25,20 @@ class Answers(NamedTuple):
         return self.actions
 
 
-def read_answers(returned: Any, count: int, read_name: Callable[[int, str], int]) -> Answers:
-    """`read_name(row, text)` gives an action or raises. Only a wrong count raises here."""
+def one_each(returned: Any, count: int) -> Any:
+    """The answers as a list, a tuple or a NumPy array, unless there are not `count` of them."""
     given = returned if isinstance(returned, list | tuple) else np.asarray(returned)
     shape = given.shape if isinstance(given, np.ndarray) else (len(given),)
     if shape != (count,):
         raise IllegalActionError(
             f"returned answers of shape {shape}; expected one for each game, in shape ({count},)"
         )
+    return given
+
+
+def read_answers(returned: Any, count: int, read_name: Callable[[int, str], int]) -> Answers:
+    """`read_name(row, text)` gives an action or raises. Only a wrong count raises here."""
+    given = one_each(returned, count)
     if isinstance(given, np.ndarray) and given.dtype.kind in "iu":
         actions = given.astype(np.int64)
         if actions.view(np.uint64).max(initial=0) < ACTIONS:
@@ -51,17 +52,6 @@ def read_answers(returned: Any, count: int, read_name: Callable[[int, str], int]
             reason = error if is_name else f"actions are 0 to {ACTIONS - 1}, or moves' names"
             answers.faults[row] = f"returned {reprlib.repr(answer)}; {reason}"
     return answers
-
-
-def read_name_in(state: State, text: str, planning: bool) -> int:
-    """The action that `text` means in a position."""
-    mask = np.empty(ACTIONS, np.int8)
-    write_mask(planning_moves(state) if planning else legal_moves(state), mask)
-    return read_action(text, names_in(mask != 0), read_piles(state))
-
-
-def names_in(mask: Bools) -> list[str]:
-    return [MOVE_TEXTS[action] for action in np.flatnonzero(mask)]
 
 
 def illegal_choice(action: int, mask: Bools, planning: bool) -> str:

@@ -9,12 +9,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from klondike_env import ACTIONS, Bools, Floats, Int64s, Rules, move_text, parse_move
+from klondike_env import ACTIONS, Bools, Floats, Int64s, Rules, move_text
 from klondike_env.checks import check_choice
 from klondike_env.encoders.decoding import check_observation, decode_observation
 from klondike_env.encoders.registry import ENCODERS
+from klondike_env.text.notation import names_in
 from klondike_env.text.typed_moves import read_action
-from .answers import names_in, read_answers
+from .answers import one_each, read_answers
 
 # (games, observations, masks) -> actions, with one row for each game that is to move.
 Policy: TypeAlias = Callable[[Int64s, Any, Bools], Any]
@@ -43,6 +44,7 @@ class BatchedAgent(ABC):
     observation: Any = None  # the name of the one that it takes; None leaves that to the caller
     draw: int | None = None  # the only draw that it can play, if there is one
     batch_size: int = 128  # the most games worth playing at once; 1 for a slow search
+    fixed_batch: bool = False  # whether every call has `batch_size` rows, as compiled code wants
     thread_safe: bool = True  # whether the policies of several batches may run at once
 
     _own_game: Policy | None = None  # the one that `reset` began
@@ -59,11 +61,13 @@ class BatchedAgent(ABC):
         for each. There may be more seeds than `batch_size`, but never more rows in a call. It may
         keep no array. What it remembers and scribbles on belongs in the policy, not in the agent,
         and a game's moves must not depend on the other games.
+
+        With `fixed_batch`, spare rows hold a valid position, and their entry in `games` is -1.
         """
 
     def reset(self, seed: int = 0) -> None:
         """Begin a single game."""
-        self._own_game = self.start(np.array([int(seed) % 2**63]))
+        self._own_game = start_policy(self, np.array([int(seed) % 2**63]))
 
     def act(self, observation: ArrayLike, mask: ArrayLike) -> int:
         """Choose the next action of the single game."""
@@ -99,6 +103,20 @@ class BatchedAgent(ABC):
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
+
+
+def start_policy(agent: BatchedAgent, seeds: Int64s) -> Policy:
+    """`agent.start`, for a caller that has any number of rows up to its `batch_size`."""
+    policy, size = agent.start(seeds), agent.batch_size
+
+    def padded(games: Int64s, observations: Any, masks: Bools) -> Any:
+        rows = np.arange(max(int(size), len(games)))
+        is_spare = rows >= len(games)
+        rows[is_spare] = 0
+        answers = policy(np.where(is_spare, -1, games[rows]), observations[rows], masks[rows])
+        return one_each(answers, len(rows))[: len(games)]
+
+    return padded if agent.fixed_batch else policy
 
 
 def rank_by_scores(scores: Floats, mask: Bools, *, logits: bool = True) -> list[RankedMove]:
@@ -158,6 +176,4 @@ def _read_name(text: str, observation: ArrayLike, mask: ArrayLike) -> int:
     piles = None
     with suppress(ValueError):
         piles, _ = decode_observation(observation)
-    with suppress(ValueError):
-        return parse_move(text)  # a legal move need not be in the mask
-    return read_action(text, names_in(np.array(mask, np.bool_)), piles)
+    return read_action(text, names_in(mask), piles)

@@ -16,8 +16,8 @@ class Specialised(Generic[Parameters, Result]):
     """A kernel, for a caller that makes all the arguments itself.
 
     Every call must have the types of the first, down to each array's dtype, dimensions and layout.
-    Others corrupt memory. A plain function is called as it is. Either must be defined at the top
-    of a module, where a copy or a pickle finds it again.
+    Others corrupt memory. It must be defined at the top of a module, where a copy or a pickle
+    finds it again. A plain function is called as it is.
     """
 
     def __init__(self, kernel: Callable[Parameters, Result]) -> None:
@@ -32,6 +32,8 @@ class Specialised(Generic[Parameters, Result]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """By name: compiled code has no pickle, and a kernel's own would lose its cache."""
+        if not is_jitted(self._kernel):
+            return Specialised, (self._kernel,)
         return _named, (f"{self._kernel.__module__}:{self._kernel.__name__}",)
 
 

@@ -37,10 +37,13 @@ def write_membership(out: Floats | Int8s, sets: tuple[int, ...], size: int) -> N
     out[: size * len(sets)] = (np.array(sets) >> np.arange(size)[:, None] & 1).ravel()
 
 
-def write_members(out: Bytes, members: int, base: int, offsets: Int8s, size: int) -> None:
-    """Set `out[n]` to `base + offsets[n]` for each member `n`, all below the constant `size`."""
-    chosen = np.flatnonzero(members >> np.arange(size) & 1)
-    out[chosen] = base + offsets[chosen]
+def write_members(out: Bytes, members: int, values: Int8s, marked: int, mark: int) -> None:
+    """For each index of `values`, a field of a record: one more than its value if it is a member.
+
+    Other indices get `mark` if they are in the set `marked`, and else 0.
+    """
+    is_member, is_marked = np.array([[members], [marked]]) >> np.arange(len(values)) & 1
+    out[: len(values)] = np.where(is_member, values + 1, is_marked * mark)
 
 
 def members_at(members: Int8s, indices: int) -> int:
@@ -88,16 +91,22 @@ def _write_float_membership(builder: Any, out: Operand, sets: Operand, size: Ope
         builder.store(flags, pointer(builder, out, INT64(number * count), floats), align=4)
 
 
-@compiles(write_members, _BYTES, types.int64, types.int8, _INT8S, is_constant)
+@compiles(write_members, _BYTES, types.int64, _INT8S, types.int64, types.int8)
 def _write_members(
-    builder: Any, out: Operand, members: Any, base: Any, offsets: Operand, size: Operand
+    builder: Any, out: Operand, members: Any, values: Operand, marked: Any, mark: Any
 ) -> None:
-    count = size.type.literal_value
+    count, word = values.type.nitems, ir.VectorType(BYTE, WORD)
     row = ir.VectorType(BYTE, count)
-    new = builder.add(broadcast(builder, base, count), _load(builder, offsets, INT64(0), row))
-    old = _load(builder, out, INT64(0), row)
-    merged = builder.select(_membership(builder, broadcast(builder, members, 1), count), new, old)
-    builder.store(merged, pointer(builder, out, INT64(0), row), align=1)
+    loaded = _load(builder, values, INT64(0), row)
+    padded = shuffle(builder, loaded, [*range(count), *[0] * (WORD - count)])
+    is_member, is_marked = (
+        _membership(builder, broadcast(builder, each, 1), WORD) for each in (members, marked)
+    )
+    others = builder.select(is_marked, broadcast(builder, mark, WORD), word(0))
+    merged = builder.select(is_member, builder.add(padded, word(1)), others)
+    builder.store(
+        shuffle(builder, merged, range(count)), pointer(builder, out, INT64(0), row), align=1
+    )
 
 
 @compiles(members_at, _INT8S, types.int64, returns=types.int64)

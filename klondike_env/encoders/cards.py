@@ -1,6 +1,7 @@
 """`"cards"`: the pile and the place of each card that has been seen, as small integers.
 
-`"visible"` has the same layout, with only what lies in sight now.
+`"visible"` has the same layout, with only what lies in sight now, and `"thoughtful"` has it with
+every card, face-down and undrawn ones too.
 """
 
 import contextlib
@@ -17,7 +18,7 @@ from ..compiler.jit import inlined_kernel, kernel
 from ..compiler.records import Bytes, Int8s, Records
 from ..compiler.simd import write_members
 from ..engine.actions import ACTIONS
-from ..engine.cards import CARDS, NO_CARD, SUITS, Card
+from ..engine.cards import ALL_CARDS, CARDS, NO_CARD, SUITS, Card, CardSet
 from ..engine.state import COLUMNS, DEALT_TO_STOCK, UNLIMITED, State, talon_card
 from ..piles import Piles, check_piles, write_piles
 from ..rules import Rules, write_rules
@@ -28,10 +29,9 @@ FOUNDATION, WASTE, STOCK = range(COLUMNS + 1, COLUMNS + 4)
 LARGEST_COUNT = 255  # which stands for any larger one too
 
 _PILE, _PLACE, _FACE_DOWN = 0, CARDS, 2 * CARDS
-_NO_OFFSETS = np.zeros(CARDS, np.int8)
 
 
-class _Globals(NamedTuple):
+class Globals(NamedTuple):
     """The defaults are the highest values."""
 
     waste_size: int = DEALT_TO_STOCK
@@ -44,8 +44,8 @@ class _Globals(NamedTuple):
     split_runs: int = 1
 
 
-SIZE = _FACE_DOWN + COLUMNS + len(_Globals())
-_AT = _Globals(*range(_FACE_DOWN + COLUMNS, SIZE))
+SIZE = _FACE_DOWN + COLUMNS + len(Globals())
+_AT = Globals(*range(_FACE_DOWN + COLUMNS, SIZE))
 
 CARD_SLICES = MappingProxyType(
     {
@@ -58,32 +58,35 @@ CARD_SLICES = MappingProxyType(
 )
 
 
-def space(last_pile: int = STOCK) -> spaces.Box:
+def space(first_pile: int = UNKNOWN, last_pile: int = STOCK) -> spaces.Box:
+    lowest = np.repeat([first_pile, 0], [CARDS, SIZE - CARDS])
     highest = np.repeat([last_pile, DEALT_TO_STOCK, COLUMNS - 1], [CARDS, CARDS, COLUMNS])
-    return spaces.Box(0, np.array([*highest, *_Globals()]), dtype=np.uint8)
+    return spaces.Box(lowest, np.array([*highest, *Globals()]), dtype=np.uint8)
 
 
 @kernel
 def _write(states: Records, masks: Int8s, out: Bytes) -> None:
     for row in range(len(states)):
-        state, observation = states[row], out[row]
-        write_table(state, observation)
-        write_talon(state, 0, state.talon_size - state.never_drawn, observation)
-        observation[_AT.never_drawn] = state.never_drawn
-        observation[_AT.recycles] = min(state.recycles, LARGEST_COUNT)
+        _write_remembered(states[row], states[row].face_up, states[row].never_drawn, out[row])
 
 
 ENCODER = Encoder(space, _write, (SIZE,), np.uint8)
 
 
 @inlined_kernel
-def write_table(state: State, out: Bytes) -> None:
+def _write_remembered(state: State, in_columns: CardSet, left_out: int, out: Bytes) -> None:
+    """The table and its counts, and the talon but for so many cards at its end."""
+    write_table(state, in_columns, out)
+    write_talon(state, 0, state.talon_size - left_out, out)
+    out[_AT.never_drawn] = state.never_drawn
+    out[_AT.recycles] = min(state.recycles, LARGEST_COUNT)
+
+
+@inlined_kernel
+def write_table(state: State, in_columns: CardSet, out: Bytes) -> None:
     """Fill `out` as if no card of the talon were known, and nothing were remembered."""
-    for index in range(_FACE_DOWN):
-        out[index] = UNKNOWN
-    write_members(out[_PILE:], state.foundations, FOUNDATION, _NO_OFFSETS, CARDS)
-    write_members(out[_PILE:], state.face_up, 1, state.column_of, CARDS)
-    write_members(out[_PLACE:], state.face_up, 1, state.row_of, CARDS)
+    write_members(out[_PILE:], in_columns, state.column_of, state.foundations, FOUNDATION)
+    write_members(out[_PLACE:], in_columns, state.row_of, 0, UNKNOWN)
     for column in range(COLUMNS):
         out[_FACE_DOWN + column] = state.face_down[column]
     out[_AT.waste_size], out[_AT.stock_size] = state.waste_size, state.talon_size - state.waste_size
@@ -95,11 +98,13 @@ def write_table(state: State, out: Bytes) -> None:
 @inlined_kernel
 def write_talon(state: State, start: int, stop: int, out: Bytes) -> None:
     """Add the cards at these indices of the talon."""
-    waste_size = state.waste_size
-    for index in range(as_index(start), stop):
-        card, in_waste = as_index(talon_card(state, index)), index < waste_size
-        out[_PILE + card] = WASTE if in_waste else STOCK
-        out[_PLACE + card] = index + 1 - (0 if in_waste else waste_size)
+    waste_size = as_index(state.waste_size)
+    for index in range(as_index(start), min(waste_size, stop)):
+        card = as_index(talon_card(state, index))
+        out[_PILE + card], out[_PLACE + card] = WASTE, index + 1
+    for index in range(waste_size, stop):
+        card = as_index(talon_card(state, index))
+        out[_PILE + card], out[_PLACE + card] = STOCK, index + 1 - waste_size
 
 
 @kernel
@@ -120,7 +125,7 @@ def decode(observation: ArrayLike) -> tuple[Piles, Rules]:
             return piles, rules
     raise ValueError(
         'this observation shows no possible position: pass "cards" as the environment gave it. '
-        '"visible" hides too much to be read back'
+        '"visible" hides too much to be read back, and "thoughtful" shows too much'
     )
 
 
@@ -160,8 +165,22 @@ def buried_in_waste(state: State) -> int:
 def _write_visible(states: Records, masks: Int8s, out: Bytes) -> None:
     for row in range(len(states)):
         state = states[row]
-        write_table(state, out[row])
+        write_table(state, state.face_up, out[row])
         write_talon(state, buried_in_waste(state), state.waste_size, out[row])
 
 
-VISIBLE = Encoder(partial(space, WASTE), _write_visible, (SIZE,), np.uint8, remembers_stock=False)
+VISIBLE = Encoder(
+    partial(space, last_pile=WASTE), _write_visible, (SIZE,), np.uint8, remembers_stock=False
+)
+
+
+@kernel
+def _write_thoughtful(states: Records, masks: Int8s, out: Bytes) -> None:
+    for row in range(len(states)):
+        state = states[row]  # the talon is written last, over what this says of its cards
+        _write_remembered(state, ALL_CARDS & ~state.foundations, 0, out[row])
+
+
+THOUGHTFUL = Encoder(
+    partial(space, first_pile=1), _write_thoughtful, (SIZE,), np.uint8, sees_every_card=True
+)

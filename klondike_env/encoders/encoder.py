@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from ..compiler.records import Int8s, Records
 from ..engine.actions import ACTIONS
-from ..engine.state import State
+from ..engine.cards import NO_CARD
+from ..engine.state import DEALT_TO_STOCK, TALLEST_COLUMN, State
 
 _STATE = State.array(0).dtype
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """One way to show positions to an agent. Unseen cards must leave no trace in it.
+    """One way to show positions to an agent.
 
     Attributes:
         space: Makes the space of one observation. No two encoders have equal spaces.
@@ -26,6 +27,7 @@ class Encoder:
         shape, dtype: Of one row of `out`. Text is `()` and `object`.
         remembers_stock: Whether it shows the stock cards that have been seen. A planning mask
             gives those away, so the planning game takes no observation that hides them.
+        sees_every_card: Without it, cards that have not been seen must leave no trace.
     """
 
     space: Callable[[], spaces.Space[Any]]
@@ -33,6 +35,7 @@ class Encoder:
     shape: tuple[int, ...]
     dtype: type
     remembers_stock: bool = True
+    sees_every_card: bool = False
 
     def empty(self, count: int) -> NDArray[Any]:
         """An array for `write` to fill."""
@@ -45,6 +48,17 @@ class Encoder:
                 f"expected a row of `State`s and a mask of {ACTIONS} entries for each, "
                 f"not {states.dtype.name} in shape {states.shape} and masks in shape {masks.shape}"
             )
+        if self.sees_every_card and _has_unknown_cards(states):
+            raise ValueError(
+                "this observation shows every card, and the position has unknown ones: take it "
+                "from an environment or from evaluate, or call resample_hidden first"
+            )
         out = self.empty(len(states))
         self.write(np.ascontiguousarray(states), masks.astype(np.int8, order="C"), out)
         return out
+
+
+def _has_unknown_cards(states: Records) -> bool:
+    in_columns = states["columns"][np.arange(TALLEST_COLUMN) < states["heights"][..., None]]
+    in_talon = states["talon"][np.arange(DEALT_TO_STOCK) < states["talon_size"][:, None]]
+    return NO_CARD in in_columns or NO_CARD in in_talon

@@ -12,12 +12,15 @@ ENCODERS = MappingProxyType(
         "cards": cards.ENCODER,
         "visible": cards.VISIBLE,
         "pixels": pixels.ENCODER,
-        "text": text.ENCODER,
+        "text": text.encoder(),
+        "thoughtful": cards.THOUGHTFUL,
     }
 )
 
 
-def encoder_for(observation: str, *, planning: bool = False) -> Encoder:
+def encoder_for(
+    observation: str, *, planning: bool = False, patience: int | None = None
+) -> Encoder:
     """The encoder of this name, if the game can have it."""
     check_choice("observation", observation, ENCODERS)
     if planning and not ENCODERS[observation].remembers_stock:
@@ -25,4 +28,13 @@ def encoder_for(observation: str, *, planning: bool = False) -> Encoder:
             f"observation={observation!r} hides the stock, which the mask of the planning game "
             "gives away: play a table id, such as 'Klondike-Draw3-v0'"
         )
-    return ENCODERS[observation]
+    return text.encoder(planning, patience) if observation == "text" else ENCODERS[observation]
+
+
+def sees_every_card(observation: object) -> bool:
+    """Whether an agent that takes the observation of this name is no player."""
+    return (
+        isinstance(observation, str)
+        and observation in ENCODERS
+        and ENCODERS[observation].sees_every_card
+    )

@@ -14,42 +14,32 @@ from ..compiler.records import Int8s, Records
 from ..engine.state import State
 from ..piles import Piles, check_piles, read_piles
 from ..rules import Rules, read_rules
-from ..text.notation import MOVE_TEXTS
+from ..text.instructions import instructions
+from ..text.notation import names_in
 from ..text.positions import format_position, parse_position
 from .encoder import Encoder
 
 LONGEST = 2048
 _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
-_PROMPT = """\
-You are playing Klondike solitaire. Columns build down in alternating colours, and only a king \
-fills a gap. Foundations build up by suit, and the game is won when they hold every card.
-A card is its rank and its suit: TD is the ten of diamonds. <??> is a card that you have not seen, \
-and <??>*3 is three of them. Foundations show their top cards. The waste and the columns 1 to 7 \
-run from bottom to top, and the stock is in drawing order.
-A move names a card and where it goes: onto another card, up to its foundation, or into a gap. \
-Answer with one of the moves on offer.
-
-{position}
-
-Moves: {moves}"""
 
 
-def _write(states: Records, masks: Int8s, out: NDArray[np.object_]) -> None:
-    out[:] = list(map(_prompt, states, masks))
+def _write(
+    planning: bool, patience: int | None, states: Records, masks: Int8s, out: NDArray[np.object_]
+) -> None:
+    out[:] = [_prompt(*pair, planning, patience) for pair in zip(states, masks, strict=True)]
 
 
-def _prompt(state: State, mask: Int8s) -> str:
-    position = format_position(read_piles(state), read_rules(state), reveal=False)
-    return _PROMPT.format(
-        position=position.replace("Recycles: 0\n", ""),
-        moves=", ".join(MOVE_TEXTS[action] for action in np.flatnonzero(mask)),
-    )
+def _prompt(state: State, mask: Int8s, planning: bool, patience: int | None) -> str:
+    rules = read_rules(state)
+    position = format_position(read_piles(state), rules, reveal=False).replace("Recycles: 0\n", "")
+    moves = ", ".join(names_in(mask))
+    return f"{instructions(rules, planning, patience)}\n\n{position}\n\nMoves: {moves}"
 
 
 def decode(prompt: str) -> tuple[Piles, Rules]:
     """The view that a prompt holds."""
     paragraphs = prompt.split("\n\n")
-    if len(paragraphs) != _PROMPT.count("\n\n") + 1:
+    if len(paragraphs) != 3:
         raise ValueError('this is not a "text" observation as the environment gave it')
     piles, rules = parse_position(paragraphs[1])
     check_piles(piles, rules)
@@ -75,4 +65,9 @@ class _SharedPrompts(Sequence[str]):
 
 
 read_from_shared_memory.register(_Prompt, _SharedPrompts)  # type: ignore[arg-type]
-ENCODER = Encoder(lambda: _Prompt(LONGEST, charset=_CHARACTERS), _write, (), object)
+
+
+def encoder(planning: bool = False, patience: int | None = None) -> Encoder:
+    """The prompt states the rules, of which a position does not hold these two."""
+    space = partial(_Prompt, LONGEST, charset=_CHARACTERS)
+    return Encoder(space, partial(_write, planning, patience), (), object)

@@ -46,7 +46,7 @@ class State(Record):
     heads: CardSet  # the first face-up card of each column
     tops: CardSet  # the last card of each column
     floor: CardSet  # the heads with nothing under them
-    column_of: Annotated[Int8s, CARDS]  # for face-up cards
+    column_of: Annotated[Int8s, CARDS]  # for the known cards in columns
     row_of: Annotated[Int8s, CARDS]
 
 
@@ -72,6 +72,10 @@ def index_cards(state: State) -> None:
     """Work out the derived fields, after the columns were written directly."""
     state.face_up = state.heads = state.tops = state.floor = 0
     for column in range(COLUMNS):
+        for row in range(int(state.face_down[column])):
+            card = card_at(state, column, row)
+            if card != NO_CARD:
+                state.column_of[card], state.row_of[card] = column, row
         for row in range(int(state.face_down[column]), int(state.heights[column])):
             _index_card(state, column, row)
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -12,18 +12,20 @@ from ..checks import check_integer, check_names
 from ..compiler.bits import signed
 from ..compiler.calls import Lock, Specialised
 from ..compiler.records import Bools, Int8s, Int64s, Records
-from ..deals import LAST_DEAL, check_deal, check_deck, deal_pool
-from ..encoders.registry import ENCODERS
-from ..engine.actions import ACTIONS, CONCEDE
+from ..deals import LAST_DEAL, check_deal, check_deck, deal_pool, weight_totals
+from ..encoders.cards import THOUGHTFUL
+from ..engine.actions import ACTIONS, CONCEDE, NEVER_LEGAL
 from ..engine.episode import NO_LIMIT, is_legal
 from ..engine.state import State
 from ..model.worlds import check_positions
 from ..piles import read_piles
 from ..rendering import render
 from ..rules import Rules
-from ..text.notation import check_action, illegal_move_error
+from ..text.notation import MOVE_TEXTS, check_action, illegal_move_error
+from ..text.typed_moves import action_in
+from .info import Secrets
 from .memory import recycling_maker
-from .options import Options
+from .options import Options, check_step_limit
 from .stepping import (
     DISABLED,
     GIVEN,
@@ -31,6 +33,7 @@ from .stepping import (
     NUMBERED,
     PLACED,
     Outcome,
+    Pool,
     Slot,
     Tally,
     first_refused,
@@ -112,24 +115,30 @@ class Batch:
     ) -> None:
         self.size = check_integer("num_envs", size, 1, MOST_GAMES)
         self.options = options
-        self.pool = deal_pool(options.deals)
+        self.set_deals(options.deals)
         self.threads = Threads(min(check_integer("threads", threads, 1, MOST_THREADS), self.size))
         self.slots = Slot.array(self.size)
         self.slots["autoreset"] = autoreset
-        self.slots["step_limit"] = _checked_step_limit(step_limit)
+        self.slots["step_limit"] = check_step_limit(step_limit)
         options.write(self.slots["episode"])
         self.outcomes = Outcome.array(self.size)
-        encoder = ENCODERS[options.observation]
+        encoder = options.encoder
         self._new_observations = recycling_maker((self.size, *encoder.shape), encoder.dtype)
         self._new_masks = recycling_maker((self.size, ACTIONS), np.int8)
         self._states = State.array(self.size)
         self._finals = State.array(self.size), self._new_masks()
         self._start_games, self._write_masks = Specialised(start_games), Specialised(write_masks)
         self._step_games, self._encode = Specialised(step_games), Specialised(encoder.write)
+        self._reveal = Specialised(THOUGHTFUL.write)
         self._watch, self._lock = _MaskWatch(), Lock()
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
         self.reseed(np.random.default_rng())
+
+    def set_deals(self, deals: Any, weights: ArrayLike | None = None) -> None:
+        """The pool for resets from now on. After an error it is as it was."""
+        numbers = deal_pool(deals)
+        self.pool: Pool = numbers, weight_totals(weights, len(numbers))
 
     def reseed(self, generator: np.random.Generator, chosen: Bools | None = None) -> None:
         """Let `generator` decide the deals that the chosen slots, or all, sample from now on."""
@@ -169,6 +178,8 @@ class Batch:
     def step(self, actions: ArrayLike) -> Inputs:
         """Step every slot, or raise and step none. Returns the observations and masks."""
         self.check_started()
+        if self.options.observation == "text" and np.shape(actions) == (self.size,):
+            actions = list(map(self.action_of, range(self.size), cast(Sequence[Any], actions)))
         checked, masks = self._checked_actions(actions), self._new_masks()
         step = self._step_all if self.threads.count == 1 else self._step_in_parts
         with self._lock:
@@ -183,9 +194,33 @@ class Batch:
         """The last observations and masks of games that the latest step ended and replaced."""
         with self._lock:
             states, masks = (each.take(rows, axis=0) for each in self._finals)
-        observations = ENCODERS[self.options.observation].empty(len(rows))
+        observations = self.options.encoder.empty(len(rows))
         self._encode.call(states, masks, observations)
         return observations, masks
+
+    def secrets(self, ended: Int64s | None = None) -> Secrets:
+        """Of every game or, like `final_inputs`, of those in these slots that were replaced."""
+        with self._lock:
+            if ended is None:
+                states, games = self._states, self.slots
+            else:
+                states, games = self._finals[0].take(ended), self.outcomes.take(ended)
+            cards = THOUGHTFUL.empty(len(states))
+            self._reveal.call(states, self._finals[1], cards)
+            return Secrets(cards, games["deal"].astype(np.uint64), games["has_deal"].copy())
+
+    def action_of(self, index: int, answer: Any) -> Any:
+        """A text environment takes a move's name too. One that means no move is illegal."""
+        if not isinstance(answer, str) or self.options.observation != "text":
+            return answer
+        self.check_started()
+        slot = self.slots[index]
+        try:
+            return action_in(slot.episode.state, answer, self.options.planning)
+        except ValueError:
+            if self.options.illegal == "raise" and not slot.is_over:
+                raise
+            return NEVER_LEGAL
 
     def masks(self) -> Bools:
         self.check_started()
@@ -211,7 +246,7 @@ class Batch:
         if slot.is_over:
             raise ResetNeeded(f"{place}it is over; call reset(options={{'reset_mask': ...}})")
         try:
-            legal = [other for other in range(CONCEDE) if is_legal(slot.episode, other)]
+            legal = [MOVE_TEXTS[other] for other in range(CONCEDE) if is_legal(slot.episode, other)]
             raise illegal_move_error(check_action(action), legal)
         except ValueError as error:
             raise ValueError(f"{place}{error}") from None
@@ -222,7 +257,7 @@ class Batch:
             self.slots["random_state"][index] = np.random.default_rng(seed).integers(NO_LIMIT)
         elif seed is not None:
             self.slots["random_state"][index] = signed(seed ^ _SEED_SALT)
-            if deal is None and not len(self.pool):
+            if deal is None and not len(self.pool[0]):
                 deal = seed
         if position is not None:
             self._place([index], position)
@@ -267,12 +302,6 @@ class Batch:
                 f"not {array.dtype} in shape {array.shape}"
             )
         return array.astype(np.int64)
-
-
-def _checked_step_limit(limit: int | None) -> int:
-    if limit is None or limit == -1:  # which is how `gymnasium.make` is asked for no limit
-        return NO_LIMIT
-    return check_integer("max_episode_steps", limit, 1, NO_LIMIT)
 
 
 # Checkers try about a dozen random actions, and TorchRL probes a batch with a few steps of them.

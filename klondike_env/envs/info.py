@@ -1,10 +1,11 @@
 """The `info` of one game and of many, in the styles that the `info` keyword names."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..compiler.records import Bools, Int8s, Int64s
+from ..compiler.records import Bools, Bytes, Int8s, Int64s
 from ..engine.episode import END_REASONS, PLAYING, WON
 
 Info: TypeAlias = dict[str, Any]
@@ -41,6 +42,29 @@ def vector_info(style: str, games: Bools, masks: Int8s, illegal: Bools, endings:
     if _any(ended := endings.astype(np.bool_)):  # `PLAYING` is 0
         info["end_reason"], info["_end_reason"] = _END_REASONS.take(endings), ended
     return info
+
+
+class Secrets(NamedTuple):
+    """What `privileged=True` adds to the `info` of some games."""
+
+    cards: Bytes  # their `"thoughtful"` observations
+    deals: NDArray[np.uint64]
+    has_deal: Bools  # which a deck or a position has not
+
+    def of_game(self, index: int) -> Info:
+        deal = {"deal": self.deals[index]} if self.has_deal[index] else {}
+        return {"privileged": self.cards[index], **deal}
+
+    def of_vector(self, games: Bools) -> Info:
+        """As in `vector_info`."""
+        has_deal = self.has_deal & games
+        deals = self.deals * has_deal if False in has_deal.tobytes() else self.deals
+        return {
+            "privileged": self.cards,
+            "_privileged": games.copy(),
+            "deal": deals,
+            "_deal": has_deal,
+        }
 
 
 def _any(flags: Bools) -> bool:

@@ -9,7 +9,8 @@ from gymnasium import spaces
 
 from ..checks import check_choice, check_integer
 from ..compiler.records import Int8s, Records
-from ..encoders.registry import ENCODERS, encoder_for
+from ..encoders.encoder import Encoder
+from ..encoders.registry import encoder_for
 from ..engine.actions import ACTIONS
 from ..engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS
 from ..rules import RULE_NAMES, RuleKeywords, Rules, check_planning, write_rules
@@ -31,6 +32,7 @@ class EnvKeywords(RuleKeywords, total=False):
     observation: str
     mask_key: str | None
     info: str
+    privileged: bool
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Options:
     observation: str = "features"
     mask_key: str | None = None
     info: str = "sparse"
+    privileged: bool = False
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -64,10 +67,15 @@ class Options:
         check_choice("render_mode", self.render_mode, (None, *RENDER_MODES))
         encoder_for(self.observation, planning=self.planning)
         check_choice("info", self.info, INFO_STYLES)
+        check_choice("privileged", self.privileged, (False, True))
         _check_mask_key(self.mask_key)
         if self.planning:
             check_planning(self.rules, "the planning game needs")
             check_choice("in the planning game, reward", self.reward, ("progress", "win"))
+
+    @property
+    def encoder(self) -> Encoder:
+        return encoder_for(self.observation, planning=self.planning, patience=self.patience)
 
     def write(self, episodes: Records) -> None:
         episodes["planning"] = self.planning
@@ -86,7 +94,7 @@ class Options:
         return space
 
     def observation_space(self) -> spaces.Space[Any]:
-        space = ENCODERS[self.observation].space()
+        space = self.encoder.space()
         if self.mask_key is None:
             return space
         # Not MultiBinary, which is int8: torch takes only bools as a mask.
@@ -98,6 +106,12 @@ class Options:
         if self.mask_key is None:
             return observation
         return {OBSERVATION_KEY: observation, self.mask_key: mask != 0}
+
+
+def check_step_limit(limit: int | None) -> int:
+    if limit is None or limit == -1:  # which is how `gymnasium.make` is asked for no limit
+        return NO_LIMIT
+    return check_integer("max_episode_steps", limit, 1, NO_LIMIT)
 
 
 def _check_mask_key(key: object) -> None:

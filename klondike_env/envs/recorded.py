@@ -60,6 +60,8 @@ class Scoresheet(Record):
     is_over: bool
     ending: int
     steps: int
+    answers: int  # the steps that were no chores
+    illegal_answers: int
     last_reward: float
     length: int  # the moves played, which conceding and illegal actions are not
     score: int
@@ -89,7 +91,9 @@ class RecordedBatch:
     ) -> None:
         size = min(check_integer("size", size, 1, 2**31), len(deals))
         step_limit = check_integer("max_episode_steps", step_limit, 1, MOST_STEPS)
-        self._encoder = encoder_for(options.observation, planning=chores)
+        self._encoder = encoder_for(
+            options.observation, planning=chores or options.planning, patience=options.patience
+        )
         self._slots = RecordedSlot.array(size)
         self._slots["does_chores"], self._slots["step_limit"] = chores, step_limit
         options.write(self._slots["episode"])
@@ -139,6 +143,10 @@ class RecordedBatch:
         """The table moves that each deal has had so far. This is a view."""
         return self._sheets["length"]
 
+    def illegal_counts(self) -> Int64s:
+        """The illegal actions that each deal has had so far. This is a view."""
+        return self._sheets["illegal_answers"]
+
     def last_rewards(self) -> NDArray[np.float64]:
         """What each deal's latest step earned. This is a view."""
         return self._sheets["last_reward"]
@@ -148,7 +156,7 @@ class RecordedBatch:
         (games,) = (self._sheets["is_over"] & ~self._reported).nonzero()
         self._reported[games] = True
         for game, sheet in zip(games.tolist(), self._sheets[games].tolist(), strict=True):
-            _, ending, _, _, length, score, vegas, cards_up, face_down = sheet
+            _, ending, _, answers, illegal, _, length, score, vegas, cards_up, face_down = sheet
             outcome = {
                 "won": ending == WON,
                 "end_reason": END_REASONS[ending] or "step_limit",
@@ -157,6 +165,8 @@ class RecordedBatch:
                 "on_foundations": cards_up,
                 "score": score,
                 "vegas_score": vegas,
+                "answers": answers,
+                "illegal_answers": illegal,
                 "moves": " ".join(_MOVE_TEXTS[self._moves[game, :length]].tolist()),
             }
             yield game, outcome
@@ -240,7 +250,9 @@ def _step(slots: Records, live: Int64s, actions: Int64s, sheets: Records, moves:
             return row
     for row in range(len(actions)):
         slot, action = slots[live[row]], actions[row]
+        sheets[slot.game].answers += 1
         if not _is_legal(slot, action):
+            sheets[slot.game].illegal_answers += 1
             action = NEVER_LEGAL  # a table move that is no planning move is illegal too
         elif slot.does_chores:
             action = begin_move(slot.chore_state, slot.episode.state, action)

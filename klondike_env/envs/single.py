@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex, Unpack
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import ArrayLike
 
 from ..checks import with_keywords
 from ..compiler.calls import Specialised
@@ -75,11 +76,15 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         render_mode: None, `"ansi"`, `"rgb_array"`, or `"human"`, which prints every position.
         observation: `"features"`; `"cards"`, the same view as small integers, named by
             `CARD_SLICES`; `"visible"`, those of them that lie in sight; `"pixels"`, a picture of
-            that; or `"text"`, a prompt. The planning game takes neither `"visible"` nor `"pixels"`.
+            that; `"text"`, a prompt; or `"thoughtful"`, which is `"cards"` with the face-down and
+            undrawn cards too, and so not for players.
+            The planning game takes neither `"visible"` nor `"pixels"`.
         mask_key: With a name, the observation is a dict of `obs` and, under that name, the mask
             as bools.
         info: `"sparse"`, as above, or `"numeric"`: always `action_mask`, `illegal`, `is_success`
             and `end_code`, which is an index into `END_REASONS`.
+        privileged: Add to `info` what no player may see, for a critic or a curriculum:
+            `privileged`, the `"thoughtful"` observation, and `deal`, if the game has a number.
     """
 
     metadata = METADATA
@@ -114,10 +119,18 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         if self.render_mode == "human":
             self.render()
         own = self._batch.options
-        return own.with_mask(observations[0], masks[0]), game_info(own.info, masks[0])
+        info = game_info(own.info, masks[0])
+        if own.privileged:
+            info |= self._batch.secrets().of_game(0)
+        return own.with_mask(observations[0], masks[0]), info
 
-    def step(self, action: SupportsIndex) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Take an action. After an error nothing has changed."""
+    def step(self, action: SupportsIndex | str) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Take an action. After an error nothing has changed.
+
+        With `observation="text"` it may be a move's name.
+        """
+        if isinstance(action, str):
+            action = self._batch.action_of(0, action)
         action = check_action(action)
         observation, mask, reward, ending, illegal = self._batch.step_alone(action)
         if not illegal and action != CONCEDE:
@@ -126,6 +139,8 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
             self.render()
         options = self._batch.options
         info = game_info(options.info, mask, illegal, ending)
+        if options.privileged:
+            info |= self._batch.secrets().of_game(0)
         return options.with_mask(observation, mask), reward, ending != PLAYING, False, info
 
     def render(self) -> Any:
@@ -136,13 +151,16 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         mask: Bools = self._batch.masks()[0]
         return mask
 
+    def set_deals(self, pool: Any, weights: ArrayLike | None = None) -> None:
+        """Replace `deals` for resets from now on. Each deal's chance goes by its weight."""
+        self._batch.set_deals(pool, weights)
+
     @property
     def deal(self) -> int | None:
         """The number of the current deal; None for a deck or a position. Not for agents."""
         self._batch.check_started()
-        if self._start.deck is not None or self._start.position is not None:
-            return None
-        return int(self._batch.slots["deal"].astype(np.uint64)[0])
+        slots = self._batch.slots
+        return int(slots["deal"].astype(np.uint64)[0]) if slots["has_deal"][0] else None
 
     @property
     def game(self) -> Game:
@@ -167,5 +185,5 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         if spec and isinstance(deals, range) and deals.step == 1:
             spec.kwargs["deals"] = f"{deals.start}:{deals.stop}"
         elif spec and not isinstance(deals, str | None):
-            spec.kwargs["deals"] = self._batch.pool.view(np.uint64).tolist()
+            spec.kwargs["deals"] = self._batch.pool[0].view(np.uint64).tolist()
         self._spec = spec

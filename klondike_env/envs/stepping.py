@@ -5,6 +5,8 @@ They leave each game's mask, and a copy of its state for an encoder to make the 
 
 from typing import Annotated, TypeAlias
 
+import numpy as np
+
 from ..compiler.bits import unsigned_shift
 from ..compiler.jit import inlined_kernel, kernel
 from ..compiler.records import Bools, Int8s, Int64s, Record, Records
@@ -24,6 +26,8 @@ from ..engine.episode import (
 from ..engine.history import prefetch_history
 from ..engine.shuffle import next_below, next_random, write_deck
 
+# Deal numbers and, unless each is as likely as the next, the running total of their weights.
+Pool: TypeAlias = tuple[Int64s, Int64s]
 Tally: TypeAlias = tuple[int, int, int]  # `first_refused`, the actions taken, and the illegal ones
 
 SAMPLED, NUMBERED, GIVEN, PLACED = range(4)  # a slot's next deck; PLACED is a position instead
@@ -42,7 +46,8 @@ class Slot(Record):
     total_reward: float
     random_state: int
     next_deck: int
-    deal: int  # unless the deck was given
+    deal: int
+    has_deal: bool  # which a deck or a position has not
     deck: Annotated[Int8s, CARDS]
     episode: Episode
 
@@ -53,6 +58,8 @@ class Outcome(Record):
     reward: float
     total_reward: float
     steps: int
+    deal: int
+    has_deal: bool
     ending: int
     terminated: bool
     truncated: bool
@@ -60,7 +67,7 @@ class Outcome(Record):
 
 
 @kernel
-def start_games(slots: Records, pool: Int64s, chosen: Bools, states: Records, masks: Int8s) -> None:
+def start_games(slots: Records, pool: Pool, chosen: Bools, states: Records, masks: Int8s) -> None:
     """Start a game in each chosen slot, and write the states and masks of all."""
     for index in range(len(slots)):
         if chosen[index]:
@@ -95,7 +102,7 @@ def first_refused(slots: Records, actions: Int64s) -> int:
 @kernel
 def step_games(
     slots: Records,
-    pool: Int64s,
+    pool: Pool,
     actions: Int64s,
     outcomes: Records,
     out: tuple[Records, Int8s],
@@ -154,16 +161,18 @@ def _settle(slot: Slot, outcome: Outcome) -> None:
     slot.total_reward += outcome.reward
     outcome.total_reward = slot.total_reward
     outcome.steps, outcome.ending = slot.episode.steps, slot.episode.ending
+    outcome.deal, outcome.has_deal = slot.deal, slot.has_deal
     outcome.terminated = outcome.ending != PLAYING
     outcome.truncated = outcome.steps >= slot.step_limit
     slot.is_over = outcome.terminated or outcome.truncated
 
 
 @kernel
-def _start_game(slot: Slot, pool: Int64s) -> None:
+def _start_game(slot: Slot, pool: Pool) -> None:
     if slot.next_deck == SAMPLED:
         _sample_deal(slot, pool)
-    if slot.next_deck in (SAMPLED, NUMBERED):
+    slot.has_deal = slot.next_deck in (SAMPLED, NUMBERED)
+    if slot.has_deal:
         write_deck(slot.deal, slot.deck)
     if slot.next_deck == PLACED:
         begin_from_state(slot.episode)
@@ -173,11 +182,13 @@ def _start_game(slot: Slot, pool: Int64s) -> None:
 
 
 @kernel
-def _sample_deal(slot: Slot, pool: Int64s) -> None:
+def _sample_deal(slot: Slot, pool: Pool) -> None:
     """One of the pool or, without a pool, a number from 2**32 up, which is in no named set."""
-    if len(pool):
-        slot.random_state, index = next_below(slot.random_state, len(pool))
-        slot.deal = pool[index]
+    deals, totals = pool
+    if len(deals):
+        limit = totals[-1] if len(totals) else len(deals)
+        slot.random_state, number = next_below(slot.random_state, limit)
+        slot.deal = deals[np.searchsorted(totals, number, "right") if len(totals) else number]
         return
     slot.deal = 0
     while unsigned_shift(slot.deal, 32) == 0:

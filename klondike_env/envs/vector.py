@@ -1,7 +1,6 @@
 """Many games as one Gymnasium `VectorEnv`."""
 
 from collections.abc import Mapping
-from functools import partial
 from itertools import repeat
 from typing import Any, Unpack
 
@@ -16,7 +15,7 @@ from ..deals import LAST_DEAL
 from ..engine.episode import PLAYING
 from ..rules import Rules
 from .batch import Batch, Start, check_seed, mixed_seeds
-from .info import Info, vector_info
+from .info import Info, Secrets, vector_info
 from .options import STEP_LIMIT, EnvKeywords, Options
 from .single import METADATA
 from .stepping import DISABLED, NEXT_STEP, SAME_STEP
@@ -60,7 +59,6 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         options = Options.of(keywords)
         mode = _MODES[self.autoreset_mode]
         self._batch = Batch(num_envs, options, mode, max_episode_steps, threads)
-        self._info = partial(vector_info, options.info)
         self._playing = np.full(self._batch.size, PLAYING)
         self.num_envs, self.render_mode = self._batch.size, options.render_mode
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
@@ -127,6 +125,10 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         """Every game's mask, as bools."""
         return self._batch.masks()
 
+    def set_deals(self, pool: Any, weights: ArrayLike | None = None) -> None:
+        """As `KlondikeEnv.set_deals`. The games in progress go on."""
+        self._batch.set_deals(pool, weights)
+
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_batch"):  # Gymnasium 1.1 also closes what failed to be made
             self._batch.threads.close()
@@ -134,6 +136,11 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     def _observed(self, observations: NDArray[Any], masks: Int8s) -> Any:
         batch = tuple(observations) if observations.dtype.hasobject else observations  # for texts
         return self._batch.options.with_mask(batch, masks)
+
+    def _info(self, games: Bools, masks: Int8s, illegal: Bools, endings: Int64s) -> Info:
+        options = self._batch.options
+        info = vector_info(options.info, games, masks, illegal, endings)
+        return info | self._batch.secrets().of_vector(games) if options.privileged else info
 
     def _final_info(self, ended: Bools) -> Info:
         """What `SameStep` adds to `info` about the games that it has replaced."""
@@ -147,7 +154,11 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         else:
             each = map(options.with_mask, observations, masks)
             final = self._spread(np.fromiter(each, object, len(rows)), rows)
-        info = self._info(ended, all_masks, outcomes["illegal"] & ended, outcomes["ending"] * ended)
+        illegal, endings = outcomes["illegal"] & ended, outcomes["ending"] * ended
+        info = vector_info(options.info, ended, all_masks, illegal, endings)
+        if options.privileged:
+            secrets = Secrets(*(self._spread(each, rows) for each in self._batch.secrets(rows)))
+            info |= secrets.of_vector(ended)
         return {
             "final_obs": final,
             "_final_obs": ended.copy(),

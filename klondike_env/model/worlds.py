@@ -14,7 +14,7 @@ from ..compiler.records import Int8s, Records
 from ..encoders.decoding import read_views
 from ..engine.cards import ALL_CARDS, CARDS
 from ..engine.shuffle import next_below
-from ..engine.state import COLUMNS, State, seen_indices, talon_cards
+from ..engine.state import COLUMNS, State, index_cards, seen_indices, talon_cards
 from ..game import Game
 from ..piles import read_piles
 from ..rules import RULE_NAMES, Rules, read_rules, write_rules
@@ -182,3 +182,4 @@ def fill_unseen(view: State, cards: Int8s) -> None:
     for index in range(view.talon_size - view.never_drawn, view.talon_size):
         view.talon[index] = cards[dealt]
         dealt += 1
+    index_cards(view)

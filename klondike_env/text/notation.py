@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import SupportsIndex
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ..checks import check_integer, quoted
 from ..engine.actions import ACTIONS, Action
 from ..engine.cards import CARDS, SUITS, Card
@@ -38,6 +41,7 @@ MOVE_TEXTS = (
 
 _CARDS = {text: card for card, text in enumerate(CARD_TEXTS)}
 _ACTIONS = {text.upper(): action for action, text in enumerate(MOVE_TEXTS)}
+_SHORT_WORDS = {"F": "UP", "D": "DRAW"}
 # The two variation selectors follow a suit symbol that was typed as an emoji.
 _PLAIN_SUITS = str.maketrans(SUIT_SYMBOLS + "♡♢♧♤", SUIT_LETTERS * 2, "\ufe0e\ufe0f")
 
@@ -69,11 +73,15 @@ def move_text(action: SupportsIndex) -> str:
 
 
 def parse_move(text: str) -> Action:
-    """The action with this name, spelled as freely as for `parse_card`."""
-    action = _ACTIONS.get(_plain(text))
+    """The action with this name, spelled as freely as for `parse_card`.
+
+    A space will do for the dash, `f` for `up`, and `d` for `draw`.
+    """
+    words = [_SHORT_WORDS.get(word, word) for word in _plain(text).replace("-", " ").split()]
+    action = _ACTIONS.get("-".join(words))
     if action is not None:
         return action
-    card = _CARDS.get(_plain(text).partition("-")[0])
+    card = _CARDS.get("".join(words[:1]))
     if card is None:
         raise ValueError(
             f"{quoted(text)} is not a move: write '7H-8S', 'AS-up', 'KD-gap' or 'draw'"
@@ -88,13 +96,12 @@ def check_action(action: object) -> Action:
     return check_integer("an action", action, 0, ACTIONS - 1)
 
 
-def as_action(move: str | SupportsIndex) -> Action:
-    """The action for a move that is given by name or by number."""
-    return parse_move(move) if isinstance(move, str) else check_action(move)
+def names_in(mask: ArrayLike) -> list[str]:
+    return [MOVE_TEXTS[action] for action in np.flatnonzero(mask)]
 
 
-def illegal_move_error(action: Action, legal: Iterable[Action]) -> ValueError:
-    choices = ", ".join(MOVE_TEXTS[other] for other in legal) or "none"
+def illegal_move_error(action: Action, legal: Iterable[str]) -> ValueError:
+    choices = ", ".join(legal) or "none"
     return ValueError(f"{MOVE_TEXTS[action]} is not legal here; legal moves: {choices}")
 
 

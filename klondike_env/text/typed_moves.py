@@ -1,17 +1,22 @@
 """Moves as people type them, and why one is refused. No reason depends on an unseen card."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
-from ..checks import quoted
-from ..engine.actions import CONCEDE, DRAW, Action
-from ..engine.cards import SUITS, Card
-from ..game import Game
-from ..piles import Piles
-from ..rules import Rules
-from .notation import CARD_TEXTS, MOVE_TEXTS, host_cards, parse_card, parse_move
+import numpy as np
 
-_WORDS = {"draw": DRAW, "d": DRAW, "concede": CONCEDE}
+from ..checks import quoted
+from ..engine.actions import ACTIONS, CONCEDE, Action, write_mask
+from ..engine.cards import SUITS, Card, has
+from ..engine.planning import planning_moves, reachable_cards
+from ..engine.rules import legal_moves
+from ..engine.state import State
+from ..piles import Piles, read_piles
+from ..rules import Rules, read_rules
+from .notation import CARD_TEXTS, MOVE_TEXTS, host_cards, names_in, parse_card, parse_move
+
 _OTHER_NAMES = {"w": "waste", "f": "up"}
 _NO_PILES = Piles((), ())
 
@@ -23,20 +28,46 @@ class _Names(NamedTuple):
     targets: set[str]
 
 
-def read_move(text: str, game: Game) -> str:
-    """The legal move that `text` means: `7H-8S`, `7h 8s`, `7h`, `7h 4`, `2 4`, `w up` and so on.
+def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
+    """The action that `text` means, wherever a move is taken by name.
 
-    Without a target, a card goes up if it can, and otherwise to the first column that takes it.
-    The error for a move that is not legal says why.
+    A whole name, as `parse_move` reads it, may be that of an illegal move. Shorthand must pick out
+    one of the `legal` moves: `7h`, `7h 4`, `2 4`, `w up` and so on. Without a target, a card goes
+    up if it can, and otherwise to the first column that takes it. Places need `piles`.
     """
-    text, legal = text.strip(), game.legal_moves()
-    if _WORDS.get(text.lower()) == DRAW:
-        if not (reason := why_no_draw(game.piles, game.rules)):
+    with suppress(ValueError):
+        return parse_move(text)
+    if move := _meant(text, legal, piles or _NO_PILES):
+        return parse_move(move)
+    choices = ", ".join(legal) or "none"
+    raise ValueError(f"{quoted(text.strip())} is not a legal move; those are: {choices}")
+
+
+def action_in(state: State, text: str, planning: bool) -> Action:
+    """`read_action` in a position."""
+    return read_action(text, legal_names(state, planning), read_piles(state))
+
+
+def legal_names(state: State, planning: bool) -> list[str]:
+    """Repeats are among them, and conceding is not."""
+    mask = np.empty(ACTIONS, np.int8)
+    write_mask(planning_moves(state) if planning else legal_moves(state), mask)
+    return names_in(mask[:CONCEDE])
+
+
+def read_move(text: str, state: State, planning: bool = False) -> str:
+    """The legal move that `text` means. The error for any other says why."""
+    text, legal, piles = text.strip(), legal_names(state, planning), read_piles(state)
+    if text.lower() in ("draw", "d"):
+        if "draw" in legal:
             return "draw"
-    elif move := _meant(text, legal, game.piles):
+        reason = "drawing is done for you" if planning else why_no_draw(piles, read_rules(state))
+    elif move := _meant(text, legal, piles):
         return move
+    elif planning:
+        reason = _why_not_planned(state, *_words(text))
     else:
-        reason = why_refused(game.piles, game.rules, *_words(text))
+        reason = why_refused(piles, read_rules(state), *_words(text))
     raise ValueError(f"{quoted(text)} is not a legal move: {reason}.\n{legal_in_words(legal)}")
 
 
@@ -44,19 +75,9 @@ def legal_in_words(legal: Sequence[str]) -> str:
     return f"Legal moves: {', '.join(legal) or 'none'}"
 
 
-def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
-    """As `read_move`, or `draw` or `concede`. Without `piles`, places have no names."""
-    if (word := text.strip().lower()) in _WORDS:
-        return _WORDS[word]
-    if move := _meant(text, legal, piles or _NO_PILES):
-        return parse_move(move)
-    choices = ", ".join(legal) or "none"
-    raise ValueError(f"{quoted(text.strip())} is not a legal move; those are: {choices}")
-
-
 def _meant(text: str, legal: Sequence[str], piles: Piles) -> str | None:
     source, *target = _words(text)
-    moves = [move for move in legal if move not in _WORDS]
+    moves = [move for move in legal if "-" in move]
     names = {move: _names(move, piles) for move in moves}
     meant = [m for m in moves if source in names[m].sources and names[m].targets >= set(target)]
     if len({move[:2] for move in meant}) > 1:
@@ -129,6 +150,17 @@ def why_refused(piles: Piles, rules: Rules, source: str, target: str | None = No
         return why_not(piles, rules, (fitting or cards)[0], target) or "the rules do not allow it"
     place = "to an empty column" if target == "gap" else f"on {target}"
     return f"no face-up card of column {source} goes {place}"
+
+
+def _why_not_planned(state: State, source: str, target: str | None = None) -> str:
+    """As at the table, with a card that drawing can reach on top of the waste."""
+    piles, rules = read_piles(state), read_rules(state).replace(split_runs=False)
+    for card in piles.waste + piles.stock:
+        if CARD_TEXTS[card] == source:
+            if not has(reachable_cards(state), card):
+                return f"drawing cannot bring {source} to the top of the waste"
+            piles = replace(piles, waste=(card,), stock=())
+    return why_refused(piles, rules, source, target)
 
 
 def why_not(piles: Piles, rules: Rules, card: Card, target: str) -> str | None:

@@ -33,7 +33,7 @@ def test_both_checkers_accept_it_without_a_warning(name, kind):
             check_env_for_sb3(gym.make(name, observation=kind))
 
 
-@pytest.mark.parametrize(("name", "kind"), GAMES)
+@pytest.mark.parametrize(("name", "kind"), [game for game in GAMES if game[1] != "thoughtful"])
 def test_exchanging_unseen_cards_changes_nothing(name, kind):
     env, rng = gym.make(name, observation=kind), np.random.default_rng(0)
     for deal in range(10):
@@ -95,7 +95,7 @@ def test_a_game_and_a_recorded_batch_give_what_the_environment_gives(kind):
         ("cards", "5b01dc499859"),
         ("visible", "c0cd9e80b6f2"),
         ("pixels", "505ccc77ee79"),
-        ("text", "37d08eadce90"),
+        ("text", "3cbd7cafe35d"),
     ],
 )
 def test_it_is_frozen_with_the_ids(kind, digest):

@@ -87,7 +87,7 @@ def test_an_unknown_card_cannot_be_shown():
     [
         ("KS-up", "KS-up is not legal here; legal moves: AH-up, draw"),
         ("concede", "legal moves: AH-up, draw"),
-        ("shuffle", "not a move"),
+        ("shuffle", "not a legal move; those are: AH-up, draw"),
         (158, "from 0 to 157"),
         (-1, "from 0 to 157"),
     ],

@@ -61,17 +61,17 @@ def test_set_operations_agree(dtype):
 
 
 def write_members(out, members, row):
-    simd.write_members(out, members, 5, row.members, 24)
+    simd.write_members(out, members, row.members, 0b1111, 77)
 
 
-def test_write_members_leaves_the_other_bytes():
+def test_write_members_leaves_the_bytes_beyond():
     compiled, rng, row = kernel(write_members), np.random.default_rng(0), Row.new()
     row.members[:] = np.arange(24)
     for members in rng.integers(2**24, size=20):
         ours, plain = np.full((2, 30), 99, np.uint8)
         compiled(ours, members, row)
         write_members(plain, members, row)
-        expected = [5 + n if members >> n & 1 else 99 for n in range(30)]
+        expected = [n + 1 if members >> n & 1 else 77 * (n < 4) for n in range(24)] + [99] * 6
         assert ours.tolist() == plain.tolist() == expected
 
 

@@ -25,7 +25,7 @@ HUGE = range(0, 10**30, 2)
         (Game.from_text, f"{LONG}:", "unknown label"),
         (Game.from_text, f"1: {LONG}", "is not a card"),
         (Game.deal, list(range(100_000)), "a deal number must be"),
-        (lambda move: Game.deal(0).play(move), LONG, "is not a move"),
+        (lambda move: Game.deal(0).play(move), LONG, "is not a legal move"),
         (lambda draw: Rules(draw=draw), LONG, "draw must be one of"),
         (deal_pool, HUGE, "at most 100,000,000"),
         (deals_to_text, HUGE, "at most 10,000,000"),

@@ -17,6 +17,7 @@ def in_a_folder_with_an_agent(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "entrant.py").write_text(AGENT)
+    (tmp_path / "seer.py").write_text(f"{AGENT}play.observation = 'thoughtful'")
 
 
 def test_an_entry_is_scored_as_three_seeds_on_each_draw(capsys):
@@ -40,6 +41,7 @@ def test_an_entry_is_scored_as_three_seeds_on_each_draw(capsys):
         (["entrant.py:play:choice={draw}{seed}"], "an entry is NAME=AGENT"),
         (["a=runs/{draw}/{seed}", "a=other/{draw}/{seed}"], "two entries are called a"),
         (["mine=runs/{draw}/{seed}.zip"], "runs/1/0.zip"),
+        (["mine=seer.py:play:choice={draw}{seed}"], "sees every card"),
     ],
 )
 def test_a_bad_entry_is_refused_before_anything_is_written(capsys, tmp_path, entries, complaint):

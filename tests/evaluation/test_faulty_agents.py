@@ -43,7 +43,8 @@ def failing(fault):
         (lambda: 156.0, "returned 156.0"),
         (lambda: True, "returned True"),
         (lambda: None, "returned None"),
-        (lambda: "KH up", "returned 'KH up'; 'KH up' is not a legal move; those are: .*draw"),
+        (lambda: "KH up", "chose KH-up, which is not legal; the mask has .*draw"),
+        (lambda: "I pass", "returned 'I pass'; .*draw"),
         (lambda: (DRAW, None), r"returned \(156, None\)"),
     ],
 )

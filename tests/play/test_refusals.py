@@ -48,7 +48,7 @@ POSITION = """
 )
 def test_the_reason_is_given(typed, rules, reason):
     with pytest.raises(ValueError, match=f"'{typed}' is not a legal move: {reason}"):
-        read_move(typed, read_position(POSITION, **rules))
+        read_move(typed, read_position(POSITION, **rules).state)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ CHOICES = """
     ],
 )
 def test_moves_are_typed_by_card_or_by_place(typed, move):
-    assert read_move(typed, read_position(CHOICES)) == move
+    assert read_move(typed, read_position(CHOICES).state) == move
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_moves_are_typed_by_card_or_by_place(typed, move):
 )
 def test_an_unclear_move_is_refused(typed, message):
     with pytest.raises(ValueError, match=message):
-        read_move(typed, read_position(CHOICES))
+        read_move(typed, read_position(CHOICES).state)
 
 
 def test_moves_draws_and_undo(typing, capsys):

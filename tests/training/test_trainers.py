@@ -1,14 +1,18 @@
 import shlex
 import signal
 
+import numpy as np
 import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from klondike_agents.learned.shipped import SHIPPED
+from klondike_agents.learned.shipped import SHIPPED, value_weights
 from klondike_agents.network.weights import Weights
+from klondike_env import Game, Rules, deck_of
+from klondike_env.deals import deal_pool
 from klondike_training import evaluate, train_ppo, train_value
 from klondike_training.runs.folder import read_run
+from klondike_training.train.self_play import PlaySettings, new_shard, roll_out
 from processes import ending_of, run_klondike, started_klondike, wait_until
 from release.stored import STORED
 from small_runs import SMALL, last_weights, small_command, small_run
@@ -35,6 +39,29 @@ def test_the_recorded_command_repeats_a_run_and_another_seed_does_not(tmp_path, 
     assert run_klondike(capsys, *command[1:], "--jobs", 1, "--out", tmp_path / "again").status == 0
     assert last_weights(tmp_path / "again") == last_weights(first)
     assert last_weights(small_run(train, tmp_path / "other", seed=1)) != last_weights(first)
+
+
+@every_algorithm
+def test_a_pool_is_recorded_and_warned_of_if_it_overlaps_the_test(tmp_path, train):
+    with pytest.warns(UserWarning, match="1 of the deals to train on are in test"):
+        run = small_run(train, tmp_path / "one", deals=[5, 2_000_000_000])
+    assert read_run(run)["settings"]["deals"] == "5,2000000000"
+    other = small_run(train, tmp_path / "other", deals="train:2")
+    assert last_weights(other) != last_weights(run)
+    with pytest.raises(ValueError, match="deals"):
+        small_run(train, other, deals="train:3", resume=True)
+
+
+def test_self_play_keeps_to_its_pool_and_turns_the_cards_that_were_dealt():
+    pool, opening = deal_pool([7]), Game.deal(7).piles
+    network = value_weights(Rules()).network
+    shard = new_shard(Rules(), np.arange(8), pool)
+    samples = roll_out(network, PlaySettings(False, 0.0, 0.7, pool), 150, shard)
+    assert (samples.shard.games["deck"] == deck_of(7)).all() and len(samples.results) >= 8
+    depths = {card: row for column in opening.columns for row, card in enumerate(column)}
+    for game in samples.shard.games:
+        covering = [card for card in range(52) if game["position"][1] >> card & 1]
+        assert [game["layout"]["depth"][card] for card in covering] == [*map(depths.get, covering)]
 
 
 @every_algorithm

@@ -34,6 +34,12 @@ def upgrade_run(info: dict[str, Any], folder: Path) -> dict[str, Any]:
     return info
 
 
+def uncounted_answers(info: Mapping[str, Any]) -> dict[str, Any]:
+    """What stands in a row from before answers were counted."""
+    illegal = 0 if info["illegal"] == "raise" else None
+    return {"answers": None, "illegal_answers": illegal, "illegal_texts": []}
+
+
 def _settings(method: str, stored: dict[str, Any]) -> dict[str, Any]:
     stored = {_SETTING_NAMES.get(name, name): value for name, value in stored.items()}
     for name in _OF_THE_SEARCH_TRAINER if "expansions" in stored else ():

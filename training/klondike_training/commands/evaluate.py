@@ -30,6 +30,7 @@ def evaluate(
     repeats: options.Repeats = "mask",
     illegal: options.Illegal = "raise",
     max_episode_steps: options.MaxEpisodeSteps = 1000,
+    patience: options.Patience = None,
     seed: options.Seed = 0,
     adjusted: options.Adjusted = False,
     move_seconds: Annotated[
@@ -84,6 +85,7 @@ def benchmark(
 ) -> None:
     """Score entries for the million-step benchmark: three seeds of each, on both draws."""
     from klondike_env import Rules
+    from klondike_env.encoders.registry import sees_every_card
     from ..evaluation import run
     from ..evaluation.agent_specs import resolve_agents
     from ..runs.deal_lists import parse_deals
@@ -93,6 +95,9 @@ def benchmark(
     for draw in DRAWS:  # so that a missing file shows before any game is played
         specs = resolve_agents(agents[draw], Rules(draw), planning)
         _check_trainings({spec.label: spec.settings(observation).get("training") for spec in specs})
+        for spec in specs:
+            if sees_every_card(spec.observation(observation)):
+                raise ValueError(f"{spec.label} sees every card; the benchmark is for players")
     with (
         options.output_folder(out, "benchmark", resume) as folder,
         open_run(folder, "benchmark", parse_deals(deals).settings(), resume=resume),

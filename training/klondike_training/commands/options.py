@@ -39,7 +39,8 @@ Observation = Annotated[
     str,
     option(
         "NAME",
-        "What your agents get unless they say: features, cards, visible, pixels or text.",
+        "What your agents get unless they say: features, cards, visible, pixels, text, or "
+        "thoughtful, which shows every card.",
         panel=_TABLE,
     ),
 ]
@@ -57,6 +58,10 @@ Illegal = Annotated[
 ]
 MaxEpisodeSteps = Annotated[
     int, option("N", "The table steps after which a game is lost.", panel=_TABLE)
+]
+Patience = Annotated[
+    int | None,
+    option("N", "The table steps without progress that lose a game.", "no limit", _TABLE),
 ]
 
 Deals = Annotated[

@@ -17,6 +17,9 @@ app = Typer(help="Train a player.", no_args_is_help=True)
 _OF_THE_RUN = {"minutes", "jobs", "cluster", "device"}  # the options that are no settings
 
 Steps = Annotated[int, option("N", "How long to train. --resume may raise it.")]
+Deals = Annotated[
+    str | None, option("SPEC", "The deals to train on, such as train:100.", "ever new ones")
+]
 ValidationDeals = Annotated[int, option("N", "The deals on which the best weights are chosen.")]
 Seeds = Annotated[
     str | None, option("LIST", "Train a group: a run for each seed, such as 0,1,2, in --out/SEED.")
@@ -56,6 +59,7 @@ def ppo(
     seed: options.Seed = 0,
     seeds: Seeds = None,
     steps: Steps = Settings.steps,
+    deals: Deals = None,
     validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
     teacher: Annotated[
@@ -86,6 +90,7 @@ def value(
     seed: options.Seed = 0,
     seeds: Seeds = None,
     steps: Steps = Settings.steps,
+    deals: Deals = None,
     validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
     network: Network = None,

@@ -54,6 +54,7 @@ def replay(
     repeats: options.Repeats = "mask",
     illegal: options.Illegal = "raise",
     max_episode_steps: options.MaxEpisodeSteps = 1000,
+    patience: options.Patience = None,
 ) -> None:
     """Write a game as a page to step through, or as a GIF."""
     from ..evaluation.results import load_results

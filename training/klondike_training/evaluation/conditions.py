@@ -17,12 +17,14 @@ class Conditions:
     repeats: str = "mask"
     illegal: str = "raise"
     max_episode_steps: int = STEP_LIMIT
+    patience: int | None = None
     mask_version: int = 2  # no keyword: it changes with what the mask offers
 
     def __post_init__(self) -> None:
         self.options(Rules())
         limit = check_integer("max_episode_steps", self.max_episode_steps, 1, MOST_STEPS)
         object.__setattr__(self, "max_episode_steps", limit)  # NumPy's would not survive JSON
+        object.__setattr__(self, "patience", self.patience and int(self.patience))
 
     @classmethod
     def of_run(cls, info: Mapping[str, Any]) -> Self:
@@ -30,7 +32,13 @@ class Conditions:
         return cls(**{field.name: info[field.name] for field in fields(cls) if field.name in info})
 
     def options(self, rules: Rules, observation: str = "features") -> Options:
-        return Options(rules, repeats=self.repeats, illegal=self.illegal, observation=observation)
+        return Options(
+            rules,
+            repeats=self.repeats,
+            patience=self.patience,
+            illegal=self.illegal,
+            observation=observation,
+        )
 
     def keywords(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "mask_version"}

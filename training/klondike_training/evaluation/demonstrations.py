@@ -12,7 +12,6 @@ from klondike_agents.interface import Policy
 from klondike_env import Bools, Floats, Int64s, Rules
 from klondike_env.checks import check_integer
 from klondike_env.encoders.encoder import Encoder
-from klondike_env.encoders.registry import encoder_for
 from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
 from ..runs.deal_lists import Deal, DealsLike, parse_deals
@@ -82,7 +81,7 @@ def demonstrations(
     spec = resolve_agent(agent, rules, planning)
     player = fit_to_planning_ids(spec.agent, rules) if planning else spec.agent
     seed = check_integer("seed", seed, 0, 2**64 - 1)
-    encoder = encoder_for(observation)
+    encoder = options.encoder
     _check_room(encoder, _FEWEST_STEPS * len(listed))
     recording = _Recording(spec.label, player, options, seed, ask_every_step=True)
     cut_short, ended = np.zeros(len(listed), np.bool_), 0

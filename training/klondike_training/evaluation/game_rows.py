@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from klondike_env.checks import quoted
+from ..migrations import uncounted_answers
 from ..runs.rows import Row, read_rows
 
 GAMES_FILE = "games.jsonl"
@@ -32,11 +33,15 @@ COLUMNS: dict[str, tuple[type, ...]] = {
     "passes": (int, NoneType),
     "worry_back": (bool,),
     "split_runs": (bool,),
+    "answers": (int, NoneType),
+    "illegal_answers": (int, NoneType),
     "deal_index": (int,),
     "spec": (str, NoneType),
     "seed": (int,),
+    "illegal_texts": (list,),
     "moves": (str,),
 }
+LARGE_COLUMNS = ("illegal_texts", "moves")
 
 
 def read_games(folder: Path, info: dict[str, Any]) -> Iterator[Row]:
@@ -46,7 +51,9 @@ def read_games(folder: Path, info: dict[str, Any]) -> Iterator[Row]:
     values_of, rules_of = operator.itemgetter(*COLUMNS), operator.itemgetter(*info["rules"])
     rules = rules_of(info["rules"])
     valid_types = set()
-    for number, row in read_rows(path, COLUMNS):
+    uncounted = uncounted_answers(info)
+    for number, stored in read_rows(path, COLUMNS.keys() - uncounted):
+        row = uncounted | stored
         types = tuple(map(type, values_of(row)))
         if types not in valid_types:
             _check_types(row, f"{path}, line {number}")
@@ -76,7 +83,9 @@ def as_frame(rows: Iterator[Row], columns: list[str], agents: list[str]) -> pd.D
     series = {}
     for name in columns:
         values = pd.Series(np.concatenate(parts.pop(name))[order], dtype=_dtype(name), copy=False)
-        series[name] = values if NoneType in COLUMNS[name] else values.infer_objects()
+        if name in ("answers", "illegal_answers"):  # which older rows lack
+            values = values.astype("Int64")
+        series[name] = values if name in ("passes", "spec") else values.infer_objects()
     return pd.DataFrame(series, copy=False)
 
 
@@ -85,13 +94,13 @@ def _as_array(name: str, rows: list[Row]) -> NDArray[Any]:
     if name in ("agent", "spec", "end_reason"):  # a few texts, each kept once
         texts: dict[Any, Any] = {}
         values = list(map(texts.setdefault, values, values))
-    return np.array(values, _dtype(name))
+    return np.fromiter(values, _dtype(name), len(values))
 
 
 def _dtype(name: str) -> type:
     """As objects, None stays None, and deal numbers of 64 bits are never rounded to floats."""
     types = COLUMNS[name]
-    return object if str in types or NoneType in types else types[0]
+    return object if {str, list, NoneType} & set(types) else types[0]
 
 
 def _check_types(row: Row, place: str) -> None:

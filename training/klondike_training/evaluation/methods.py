@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from klondike_env.encoders.registry import sees_every_card
 from .luck import without_luck
 from .metrics import METRICS, Metric
 from .statistics import (
@@ -24,6 +25,7 @@ from .statistics import (
     with_wilsons_floor,
 )
 
+SEES_EVERY_CARD = "(sees every card)"
 _TOO_FEW_SEEDS = "A method with fewer than three seeds has no interval."
 
 # A label may be a folder's path, as a shell completes it.
@@ -34,6 +36,10 @@ class Played(NamedTuple):
     games: pd.DataFrame
     entry: Mapping[str, Any]  # the agent's, in `run.json`
     luck: Callable[[], Values]  # of each game
+
+    @property
+    def sees_every_card(self) -> bool:
+        return sees_every_card(self.entry.get("observation"))
 
 
 class Method:
@@ -46,6 +52,7 @@ class Method:
         seeds: How many different seeds have played; 0 for a fixed agent.
         repeated: The labels that are left out, for having the seed or the weights of another.
         unfinished_at: The steps made by a training that stopped early; of several, the fewest.
+        sees_every_card: If so it is no player, is never paired with one, and has no luck.
     """
 
     def __init__(self, label: str, agents: Mapping[str, Played], *, is_seeded: bool = False):
@@ -59,6 +66,7 @@ class Method:
         trainings = (agents[agent].entry.get("training") for agent in played)
         stops = [each["steps"] for each in trainings if each and not each["finished"]]
         self.unfinished_at: int | None = min(stops, default=None)
+        self.sees_every_card = any(each.sees_every_card for each in agents.values())
         indexed = {agent: games.set_index("deal_index") for agent, games in played.items()}
         places = [games.index for games in indexed.values()] or [pd.Index([], int)]
         self.label, self.seeds = label, len(played) if is_seeded else 0
@@ -70,7 +78,8 @@ class Method:
     def mark(self) -> str:
         """What stands after the label wherever a figure does."""
         steps = self.unfinished_at
-        return "" if steps is None else f"(unfinished at {steps:,} steps)"
+        unfinished = [] if steps is None else [f"(unfinished at {steps:,} steps)"]
+        return " ".join([SEES_EVERY_CARD] * self.sees_every_card + unfinished)
 
     @property
     def title(self) -> str:
@@ -79,6 +88,10 @@ class Method:
     @property
     def has_too_few_seeds(self) -> bool:
         return 0 < self.seeds < FEWEST_SEEDS
+
+    def can_have(self, metric: Metric) -> bool:
+        """Luck has a mean of 0 only for an agent that does not know the next card."""
+        return len(self.deals) > 0 and not (metric.is_adjusted and self.sees_every_card)
 
     @functools.cached_property
     def games(self) -> pd.DataFrame:
@@ -93,6 +106,8 @@ class Method:
         """Deals by agents."""
         columns = {agent: games[metric.column] for agent, games in self.agents.items()}
         frame = pd.DataFrame(columns, dtype=float)
+        if not self.can_have(metric):
+            return frame.iloc[:0]
         for agent in self.agents if metric.is_adjusted else ():
             games, _, luck_of = self._played[agent]
             luck = pd.Series(luck_of(), games["deal_index"])[self.deals]
@@ -139,12 +154,14 @@ class Lead(NamedTuple):
 
 
 class Standings:
-    """The methods that have games, best first."""
+    """The methods that have games, best first, and after the players any that see every card."""
 
     def __init__(self, methods: Iterable[Method], metric: Metric) -> None:
-        played = (method for method in methods if len(method.deals))
+        played = (method for method in methods if method.can_have(metric))
         self.metric = metric
-        self.methods = sorted(played, key=lambda method: -method.estimate(metric).value)
+        self.methods = sorted(
+            played, key=lambda each: (each.sees_every_card, -each.estimate(metric).value)
+        )
         self.lead = functools.cache(functools.partial(lead_of, metric=metric))
 
     @property
@@ -191,10 +208,10 @@ def group_seeds(agents: Mapping[str, Played]) -> list[Method]:
 
 
 def lead_of(first: Method, second: Method, metric: Metric) -> Lead | None:
-    """None if they have no deal in common."""
+    """None if they have no deal in common, or if only one is a player."""
     frames = first.results(metric).align(second.results(metric), join="inner", axis=0)
     ours, theirs = (frame.to_numpy() for frame in frames)
-    if not len(ours):
+    if not len(ours) or first.sees_every_card != second.sees_every_card:
         return None
     is_tested = not (first.has_too_few_seeds or second.has_too_few_seeds)
     if not (first.seeds or second.seeds):

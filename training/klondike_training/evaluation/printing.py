@@ -124,6 +124,7 @@ def _agents(standings: Standings, summary: pd.DataFrame, info: dict[str, Any]) -
     metric, finished = standings.metric, info.get("finished")
     rates = {"win rate": "win_rate"} if metric is not WIN_RATE else {}
     rates |= {"of winnable": "winnable_win_rate"} if "winnable_win_rate" in summary else {}
+    rates |= {"illegal": "illegal_rate"} if "illegal_rate" in summary else {}
     counts_wins = metric is WIN_RATE or not finished
     headers = ["agent", *["won"] * counts_wins, metric.title, _INTERVAL, *rates, "CPU a game"]
     table, rows = _NamedRows(headers), summary.to_dict("index")
@@ -131,7 +132,7 @@ def _agents(standings: Standings, summary: pd.DataFrame, info: dict[str, Any]) -
         row = rows[agent.label]
         wins = f"{row['wins']:,}" + ("" if finished else f" of {row['games']:,}")
         figures = [*[wins] * counts_wins, *_figure(agent, metric)]
-        figures += [WIN_RATE.text(row[column]) for column in rates.values()]
+        figures += [WIN_RATE.text(row[column]).replace("nan%", "") for column in rates.values()]
         adapted = ["(planning)"] if info["agents"][agent.label].get("planning") else []
         table.add(
             agent.label, *adapted, agent.mark, figures=[*figures, format_duration(row["seconds"])]

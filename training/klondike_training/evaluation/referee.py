@@ -5,6 +5,7 @@ import math
 import re
 import threading
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, nullcontext
@@ -17,11 +18,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from klondike_agents.adapter import decider_of
-from klondike_agents.answers import IllegalActionError, illegal_choice, read_answers, read_name_in
-from klondike_agents.interface import BatchedAgent, Policy, observation_of
-from klondike_env import Int64s, Rules
+from klondike_agents.answers import IllegalActionError, illegal_choice, one_each, read_answers
+from klondike_agents.interface import BatchedAgent, Policy, observation_of, start_policy
+from klondike_env import Int64s
+from klondike_env.encoders.registry import sees_every_card
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.recorded import RecordedBatch
+from klondike_env.text.typed_moves import action_in
 from ..runs.daemon_threads import stop_if_abandoned
 from ..runs.deal_lists import Deal, Deals
 from ..runs.rows import Row
@@ -31,6 +34,7 @@ from .conditions import Conditions
 from .watchdog import AgentError, cpu_seconds, wall_seconds, watch
 
 _SECONDS_BETWEEN_ROWS = 0.25
+_MOST_TEXTS, _LONGEST_TEXT = 3, 500  # of the illegal answers that a row keeps
 _LIBRARY = re.compile(r"[/\\]([Ll]ib|klondike_(env|agents|training))[/\\]")  # in a path
 
 
@@ -93,7 +97,7 @@ class Referee:
         batch = RecordedBatch(
             deals, self._options, size=size, step_limit=self._step_limit, chores=self._chores
         )
-        self._games = games = _Rows(batch, deals, self._seed, self._options.rules)
+        self._games = games = _Rows(batch, deals, self._seed, self._options)
         try:
             policy = self._start(np.array(games.seeds))
             due = monotonic() + _SECONDS_BETWEEN_ROWS
@@ -129,20 +133,23 @@ class Referee:
         return f"{self._label}, {where} {games.deals[game]}, move {move}"
 
     def _start(self, seeds: Int64s) -> Policy:
-        return self._agent.start(seeds)
+        return start_policy(self._agent, seeds)
 
     def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
         """Returns the actions that were played."""
+        games, answers = batch.games, policy(*batch.agent_inputs())
         actions, faults = read_answers(
-            policy(*batch.agent_inputs()),
-            batch.playing,
-            lambda row, text: read_name_in(batch.states[row], text, self._planning),
+            answers,
+            len(games),
+            lambda row, text: action_in(batch.states[row], text, self._planning),
         )
         if (row := batch.step(actions)) is not None:
             fault = faults.get(row) or illegal_choice(
                 actions[row], batch.masks[row], self._planning
             )
             raise AgentError(f"{self.place(row)}: {fault}")
+        if self._games and self._options.illegal != "raise":
+            self._games.keep_illegal(games, answers)
         return actions
 
 
@@ -150,12 +157,22 @@ class _Rows:
     """Makes the rows of a batch. Its games share the CPU time in proportion to their steps."""
 
     def __init__(
-        self, batch: RecordedBatch, deals: Sequence[Deal], seed: int, rules: Rules
+        self, batch: RecordedBatch, deals: Sequence[Deal], seed: int, options: Options
     ) -> None:
-        self.batch, self.deals, self._rules = batch, deals, asdict(rules)
+        self.batch, self.deals, self._shared = batch, deals, asdict(options.rules)
+        if sees_every_card(options.observation):
+            self._shared["sees_every_card"] = True
+        self._texts: dict[int, list[str]] = defaultdict(list)
         self._clock = cpu_seconds()
         self.seeds = [game_seed(seed, deal) for deal in deals]
         self._seconds, self._steps = np.zeros(len(deals)), np.zeros(len(deals), np.int64)
+
+    def keep_illegal(self, games: Int64s, answers: Any) -> None:
+        """After a step with these answers."""
+        counts = self.batch.illegal_counts()[games].clip(max=_MOST_TEXTS)
+        for row in counts.nonzero()[0].tolist():
+            if len(texts := self._texts[int(games[row])]) < counts[row]:
+                texts.append(str(one_each(answers, len(games))[row])[:_LONGEST_TEXT])
 
     def new_rows(self) -> dict[int, Row]:
         steps = self.batch.step_counts() - self._steps
@@ -165,10 +182,11 @@ class _Rows:
             self._steps += steps
         return {
             game: {
-                **self._rules,
+                **self._shared,
                 "deal": self.deals[game],
                 "seed": self.seeds[game],
                 "seconds": round(float(self._seconds[game]), 7),
+                "illegal_texts": self._texts.pop(game, []),
                 **outcome,
             }
             for game, outcome in self.batch.new_outcomes()

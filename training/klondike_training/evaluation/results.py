@@ -13,12 +13,13 @@ from rich.console import Console
 from klondike_agents.solver import shipped_verdict
 from klondike_env.checks import check_choice
 from klondike_env.deals import MOST_DEALS
+from klondike_env.encoders.registry import sees_every_card
 from klondike_env.rules import RULE_NAMES, Rules
 from ..runs.deal_lists import Deal, as_deal, digest_deals
 from ..runs.folder import RUN_FILE, StrPath, first_difference, read_run
 from ..runs.rows import Row
 from .conditions import Conditions
-from .game_rows import COLUMNS, GAMES_FILE, as_frame, read_games
+from .game_rows import COLUMNS, GAMES_FILE, LARGE_COLUMNS, as_frame, read_games
 from .luck import luck_of
 from .methods import Method, Played, Standings, group_seeds, lead_of
 from .metrics import DOLLARS, WIN_RATE, Metric, choose_metric
@@ -34,7 +35,7 @@ class Results:
     Attributes:
         info: The contents of `run.json`.
         rules: The rules of every game.
-        conditions: Its `repeats`, `illegal` and `max_episode_steps`.
+        conditions: Its `repeats`, `illegal`, `max_episode_steps` and `patience`.
         agents: The agents' labels, in the order given.
         folder: Where the run is kept, or None if it is only in memory.
     """
@@ -59,8 +60,8 @@ class Results:
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
-        """`games` without the moves, which take most of the memory."""
-        return self._frame([name for name in COLUMNS if name != "moves"])
+        """`games` without the moves and the illegal texts, which take most of the memory."""
+        return self._frame([name for name in COLUMNS if name not in LARGE_COLUMNS])
 
     def row(self, agent: str, deal: Deal) -> Row:
         """One game, with its moves, and under `run` the folder that holds it, if any."""
@@ -84,6 +85,8 @@ class Results:
         If some deals are known to be winnable, the `winnable_*` columns are for those alone.
         Where passes are limited, `vegas_low` to `vegas_high` is the interval of the dollars.
         If a training stopped early, `unfinished_at` has its steps, here and in the other tables.
+        Likewise `sees_every_card` marks agents that are no players. Unless `illegal` is `"raise"`,
+        `illegal_rate` is the share of the answers that were no legal move.
 
         For the `metric` `"score"` or `"vegas_score"`, the columns are `games`, that mean, its
         interval `low` to `high`, and `seconds`.
@@ -99,6 +102,10 @@ class Results:
         if self._adds_dollars_to(chosen):
             dollars = self.summary(DOLLARS.name, adjusted=adjusted)
             summary[["vegas_score", "vegas_low", "vegas_high"]] = dollars.iloc[:, 1:4]
+        if self.conditions.illegal != "raise":
+            counts = self.outcomes[["illegal_answers", "answers"]].astype(float)
+            sums = counts.groupby(self.outcomes["agent"]).sum()
+            summary["illegal_rate"] = sums["illegal_answers"] / sums["answers"]
         return _marked(summary, chosen, unfinished_at=agents)
 
     def paired(
@@ -200,6 +207,9 @@ class Results:
         places, deals = pd.factorize(frame["deal"])
         verdicts = np.array([shipped_verdict(deal, self.rules) for deal in deals], object)
         frame["verdict"] = pd.Series(verdicts[places], dtype=object)
+        entries = self.info["agents"].items()
+        if seeing := [name for name, each in entries if sees_every_card(each.get("observation"))]:
+            frame["sees_every_card"] = frame["agent"].isin(seeing)
         frame.attrs.update(self._origin)
         return frame
 
@@ -261,10 +271,12 @@ def print_results(*results: Results, paired: bool = True, adjusted: bool = False
 
 
 def _marked(frame: pd.DataFrame, metric: Metric, **columns: list[Method]) -> pd.DataFrame:
-    """With each column that has a training which stopped early, and the steps that it made."""
+    """With the steps of any training that stopped early, and any agent that is no player."""
     for name, methods in columns.items():
-        if any(method.mark for method in methods):
+        if any(method.unfinished_at is not None for method in methods):
             frame[name] = pd.array([method.unfinished_at for method in methods], "Int64")
+        if any(seeing := [method.sees_every_card for method in methods]):
+            frame["sees_every_card"] = seeing
     return frame.rename_axis(columns="luck-adjusted" if metric.is_adjusted else None)
 
 

@@ -41,6 +41,7 @@ def evaluate(
     repeats: str = "mask",
     illegal: str = "raise",
     max_episode_steps: int = STEP_LIMIT,
+    patience: int | None = None,
     seed: int = 0,
     out: StrPath | None = None,
     resume: bool = False,
@@ -64,6 +65,7 @@ def evaluate(
         illegal: An answer that is no legal move stops the run (`"raise"`), loses the game
             (`"terminate"`) or is a step that changes nothing (`"ignore"`).
         max_episode_steps: The table steps after which a game is lost.
+        patience: The table steps without progress after which it is. An adapter's chores count.
         seed: With the deal, it decides the seed that an agent gets for a game.
         out: A new folder for `games.jsonl` and `run.json`. By default nothing is written.
         resume: Whether to play only the games that `out` lacks, if its agents are unchanged.
@@ -79,7 +81,7 @@ def evaluate(
     """
     rules, listed = Rules(draw, passes, worry_back, split_runs), parse_deals(deals)
     seed = check_integer("seed", seed, 0, 2**64 - 1)
-    conditions = Conditions(repeats, illegal, max_episode_steps)
+    conditions = Conditions(repeats, illegal, max_episode_steps, patience)
     most_at_once = LARGEST_BATCH
     if batch_size is not None:
         most_at_once = min(check_integer("batch_size", batch_size, 1, 2**20), LARGEST_BATCH)

@@ -19,6 +19,7 @@ from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.rules import RULE_NAMES
 from klondike_env.text.notation import format_dollars
 from ..evaluation.conditions import Conditions
+from ..evaluation.methods import SEES_EVERY_CARD
 from ..evaluation.rankings import CHANCE, PAYOUT, Measure, chosen_from, measure_of, ranking_of
 from ..evaluation.referee import Referee
 from ..runs.deal_lists import Deal, as_deal, start_game
@@ -83,7 +84,9 @@ def from_agent(
     referee = _RankingReferee(label, agent, options, seed, step_limit)
     (row,) = referee.play([deal])
     game = start_game(deal, row["moves"], rules=options.rules)
-    return Playthrough(label, game, deal, row["end_reason"], _decisions(referee.rankings, game))
+    return Playthrough(
+        _marked(label, row), game, deal, row["end_reason"], _decisions(referee.rankings, game)
+    )
 
 
 class _RankingReferee(Referee):
@@ -92,7 +95,7 @@ class _RankingReferee(Referee):
     def _start(self, seeds: Int64s) -> Policy:
         self.rankings: dict[int, list[RankedMove]] = {}
         self._agent.reset(self._seed)
-        return self._agent._own_game or self._agent.start(np.array([self._seed]))
+        return self._agent._own_game or super()._start(np.array([self._seed]))
 
     def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
         _, (observation,), (mask,) = batch.agent_inputs()
@@ -154,7 +157,13 @@ def as_recorded(row: Mapping[str, Any], why_unranked: str) -> Playthrough:
         game = start_game(deal, row["moves"], rules=rules)
     except ValueError as error:
         raise ValueError(f"the moves of {label} do not fit deal {deal}: {error}") from None
-    return Playthrough(label, game, deal, row.get("end_reason"), why_unranked=why_unranked)
+    return Playthrough(
+        _marked(label, row), game, deal, row.get("end_reason"), why_unranked=why_unranked
+    )
+
+
+def _marked(label: str, row: Mapping[str, Any]) -> str:
+    return f"{label} {SEES_EVERY_CARD}" if row.get("sees_every_card") else label
 
 
 def _places(source: str, run: str | None) -> list[str]:

@@ -86,6 +86,7 @@ def replay(
     repeats: str = "mask",
     illegal: str = "raise",
     max_episode_steps: int = STEP_LIMIT,
+    patience: int | None = None,
     seed: int = 0,
     hindsight: bool = True,
     **keywords: Unpack[RuleKeywords],
@@ -96,8 +97,8 @@ def replay(
         players: One or two of: an agent as `evaluate` takes it, a row of results, or a `Game`
             with moves played.
         deal: The deal that agents play, as a number or a deck. Beside a row, it is the row's.
-        planning, observation, repeats, illegal, max_episode_steps, seed: For agents, as in
-            `evaluate`, which records the same game.
+        planning, observation, repeats, illegal, max_episode_steps, patience, seed: For agents,
+            as in `evaluate`, which records the same game.
         hindsight: Whether the solver looks for the move that lost a winnable game.
         draw, passes, worry_back, split_runs: The rules, for agents. Beside a row or a `Game`,
             they are its rules.
@@ -105,7 +106,7 @@ def replay(
     if not 1 <= len(players) <= 2:
         raise ValueError(f"a replay shows one player or two, not {len(players)}")
     seed = check_integer("seed", seed, 0, 2**64 - 1)
-    conditions = Conditions(repeats, illegal, max_episode_steps)
+    conditions = Conditions(repeats, illegal, max_episode_steps, patience)
     recorded = [_recorded(player) for player in players]
     model = next(filter(None, recorded), None)
     rules = (model.game.rules if model else Rules()).replace(**keywords)

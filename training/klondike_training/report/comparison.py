@@ -1,6 +1,6 @@
 """Agents that played the same deals in the same game, and the rates that they are set against.
 
-Only such agents may be paired.
+Only such agents may be paired. Those that see every card are compared apart from the players.
 """
 
 from collections import Counter, defaultdict
@@ -35,15 +35,19 @@ _PEOPLE = {1: (0.30, 0.40), 3: (0.10, 0.15)}
 class Comparison(Standings):
     """The methods of one or more evaluations, best first by what their game is played for."""
 
-    def __init__(self, evaluations: Sequence[Results], metric: str | None = None) -> None:
+    def __init__(
+        self, evaluations: Sequence[Results], metric: str | None, sees_every_card: bool
+    ) -> None:
         first = evaluations[0]
         self.rules: Rules = first.rules
         self.finished = all(results.finished for results in evaluations)
         game = ", ".join([rules_in_words(self.rules).capitalize(), *first.conditions.in_words()])
-        self.title = f"{game} on {_deals_in_words(first)}"
+        self.sees_every_card = sees_every_card
+        self.title = f"{game} on {_deals_in_words(first)}{', every card seen' * sees_every_card}"
         self._sources = _sources(evaluations)
         games = {label: results.played(agent) for label, (results, agent) in self._sources.items()}
-        super().__init__(group_seeds(games), choose_metric(metric, self.rules))
+        methods = (each for each in group_seeds(games) if each.sees_every_card == sees_every_card)
+        super().__init__(methods, choose_metric(metric, self.rules))
 
     @property
     def is_for_wins(self) -> bool:
@@ -98,9 +102,14 @@ def compare(evaluations: Iterable[Results], metric: str | None = None) -> list[C
     pools = defaultdict(list)
     for results in evaluations:
         pools[results.rules, results.conditions, results.info["deal_digest"]].append(results)
-    comparisons = (Comparison(pool, metric) for pool in pools.values())
+    comparisons = (
+        Comparison(pool, metric, sees) for pool in pools.values() for sees in (False, True)
+    )
     played = (each for each in comparisons if each.methods)
-    return sorted(played, key=lambda each: (each.rules.passes is not None, each.rules.draw))
+    return sorted(
+        played,
+        key=lambda each: (each.sees_every_card, each.rules.passes is not None, each.rules.draw),
+    )
 
 
 def _sources(evaluations: Sequence[Results]) -> dict[str, tuple[Results, str]]:

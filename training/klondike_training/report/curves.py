@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from klondike_env.encoders.registry import sees_every_card
 from klondike_env.rules import Rules
 from ..evaluation.conditions import Conditions
-from ..evaluation.methods import group_labels
+from ..evaluation.methods import SEES_EVERY_CARD, group_labels, method_of
 from ..evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
 from ..evaluation.statistics import Estimate
 from ..runs.curve_file import CLOCKS, read_curve
@@ -52,6 +53,9 @@ def curve_of_run(folder: Path, name: str) -> Curve:
     except (KeyError, TypeError, ValueError):
         raise ValueError(f"{folder / RUN_FILE} lacks the settings of a training run") from None
     frame = pd.DataFrame(read_curve(folder))
+    if sees_every_card(info.get("agent_observation")):
+        method = method_of(name) or name
+        name = f"{method} {SEES_EVERY_CARD}{name.removeprefix(method)}"
     metric = _metric_of(frame) or WIN_RATE
     return Curve(name, metric, _points(frame, metric), rules, info, conditions)
 

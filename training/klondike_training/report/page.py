@@ -64,7 +64,9 @@ def report_on(
         title="Klondike report",
         version=version("klondike-env"),
         comparisons=comparisons,
-        adjusted=[(each, each.adjusted()) for each in comparisons if adjusted],
+        adjusted=[
+            (each, each.adjusted()) for each in comparisons if adjusted and not each.sees_every_card
+        ],
         damaged=sources.damaged,
         spread=spread_text,
         curves=by_game(curves),

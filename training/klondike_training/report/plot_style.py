@@ -18,7 +18,13 @@ GREEN, PALE_GREEN, INK, FAINT, GRID = "#1f6f4a", "#bfe0cf", "#1c2321", "#5d6964"
 # From Okabe and Ito's palette, which stays distinct for colour-blind readers.
 BLUE, ORANGE, PURPLE, SKY, VERMILION = "#0072b2", "#e69f00", "#cc79a7", "#56b4e9", "#d55e00"
 CURVE_COLOURS = (GREEN, ORANGE, BLUE, PURPLE, VERMILION, INK)
-LOSS_COLOURS = {"conceded": "#c9cfcc", "locked": SKY, "step_limit": ORANGE, "illegal": PURPLE}
+LOSS_COLOURS = {
+    "conceded": "#c9cfcc",
+    "locked": SKY,
+    "step_limit": ORANGE,
+    "stalled": BLUE,
+    "illegal": PURPLE,
+}
 SMALL = 9  # points
 
 _PANEL_WIDTH = 5.2  # inches

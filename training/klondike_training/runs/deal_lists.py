@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from klondike_env import CARDS, Game
 from klondike_env.checks import at_most, quoted
@@ -81,6 +81,22 @@ def parse_deals(spec: DealsLike | Deals) -> Deals:
         raise ValueError("these could be one deck or 52 deals: pass [deck], or sorted(deals)")
     is_short = 0 < len(items) <= 20 and not any(isinstance(deal, str) for deal in items)
     return Deals(",".join(map(str, items)) if is_short else f"a list of {len(items):,}", items)
+
+
+def parse_numbers(spec: DealsLike) -> Sequence[int]:
+    """For a pool, which holds no decks."""
+    deals = parse_deals(spec)
+    if not isinstance(deals.items, range) and any(isinstance(deal, str) for deal in deals):
+        raise ValueError(f"a pool holds deal numbers, and {deals.spec} has decks")
+    return cast(Sequence[int], deals.items)
+
+
+def spec_of_numbers(spec: DealsLike) -> str:
+    """A SPEC from which `parse_numbers` gets the same again."""
+    numbers = parse_numbers(spec)
+    if isinstance(spec, str | os.PathLike):
+        return os.fspath(spec)
+    return parse_deals(numbers).spec if isinstance(numbers, range) else ",".join(map(str, numbers))
 
 
 def only_deal(spec: str) -> Deal:

@@ -63,7 +63,7 @@ class TerminalGame:
         self._agent, self._deal, self._file = agent, deal, file
         self._turns = _turns_to(game)
         self._commands: dict[str, Callable[[], str]] = {
-            "draw": lambda: self._play([read_move("draw", self.game)]),
+            "draw": lambda: self._play([read_move("draw", self.game.state)]),
             "undo": self._undo,
             "moves": lambda: legal_in_words(self.game.legal_moves()),
             "hint": lambda: str(self.advice()),
@@ -131,7 +131,7 @@ class TerminalGame:
         try:
             if word.lower() in ("s", "save"):
                 return self._save(rest.strip().strip("\"'"))
-            return command() if command else self._play([read_move(line, self.game)])
+            return command() if command else self._play([read_move(line, self.game.state)])
         except ValueError as error:
             return str(error)
 

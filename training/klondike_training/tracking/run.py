@@ -45,7 +45,7 @@ class Run:
         folder: A new or empty folder. Call it `NAME/SEED` to make it a seed of a method. With
             None, nothing is written.
         draw, passes, worry_back, split_runs: The rules that validation plays by.
-        planning, observation, repeats, illegal, max_episode_steps: As in `evaluate`.
+        planning, observation, repeats, illegal, max_episode_steps, patience: As in `evaluate`.
         deals: How many deals of `validation` it plays, once each.
         metric: What the best agent is chosen by: `"win_rate"`, `"score"` or `"vegas_score"`. The
             default is the win rate, or dollars where passes are limited.
@@ -74,6 +74,7 @@ class Run:
         repeats: str = "mask",
         illegal: str = "raise",
         max_episode_steps: int = STEP_LIMIT,
+        patience: int | None = None,
         deals: int = 1000,
         metric: str | None = None,
         save: Callable[[Path], object] | None = None,
@@ -84,7 +85,7 @@ class Run:
     ) -> None:
         rules = Rules(draw, passes, worry_back, split_runs)
         planning = bool(Options(rules, planning, observation=observation).planning)
-        conditions = Conditions(repeats, illegal, max_episode_steps).keywords()
+        conditions = Conditions(repeats, illegal, max_episode_steps, patience).keywords()
         table = {"observation": observation, **conditions}
         if folder is None and (save or resume):
             raise ValueError("save and resume need a folder")

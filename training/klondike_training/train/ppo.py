@@ -118,6 +118,7 @@ def build_model(
         settings.games,
         **vars(settings.rules()),
         reward=settings.reward,
+        deals=settings.pool(),
         patience=settings.patience if settings.table else None,
     )
     if policy is CardPolicy:

@@ -46,6 +46,7 @@ class PolicyGames:
             **vars(settings.rules()),
             planning=not settings.table,
             reward=settings.reward,
+            deals=settings.pool(),
             patience=settings.patience,
             autoreset_mode="SameStep",
             max_episode_steps=None,

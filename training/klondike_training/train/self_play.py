@@ -1,7 +1,6 @@
 """Games in which each move is chosen by the value of its afterstate, and the TD(λ) targets.
 
-An *afterstate* is the position after a move, before any card turns. The games hold no deck: a card
-that turns is drawn from the unseen ones, which is the same as a shuffle made beforehand.
+An *afterstate* is the position after a move, before any card turns. The network is shown no other.
 """
 
 import math
@@ -23,7 +22,6 @@ from klondike_agents.compact import (
     store_position,
     take_move,
     turn,
-    unseen_cards,
 )
 from klondike_agents.network.features import Features, write_features
 from klondike_agents.network.weights import Network
@@ -35,12 +33,12 @@ from klondike_agents.search.worth import (
     worth_logit,
     worth_of_stopping,
 )
-from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
+from klondike_env.compiler.bits import count_bits, unsigned_modulo, widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int8s, Int64s, Record, Records
-from klondike_env.engine.cards import CARDS
+from klondike_env.engine.cards import CARDS, Card, has
 from klondike_env.engine.planning import apply_opening_look
-from klondike_env.engine.shuffle import next_below, next_random, next_uniform, write_deck
+from klondike_env.engine.shuffle import next_random, next_uniform, write_deck
 from klondike_env.engine.state import UNLIMITED, State, lay_out
 from klondike_env.rules import Rules, write_rules
 
@@ -54,6 +52,7 @@ class PlaySettings(NamedTuple):
     for_dollars: bool
     temperature: float  # of the choice among afterstates, in logits
     td_lambda: float
+    pool: Int64s  # the deals to play, or none for ever new ones
 
 
 class Decision(Record):
@@ -95,12 +94,12 @@ class Samples(NamedTuple):
     results: Floats  # the worth of each game that ended; a settled one counts as its estimate
 
 
-def new_shard(rules: Rules, seeds: Int64s) -> Shard:
+def new_shard(rules: Rules, seeds: Int64s, pool: Int64s) -> Shard:
     games = SelfPlay.array(len(seeds))
     games["random"] = seeds
     for game in games:
         write_rules(rules, game.state)
-    _deal_all(games)
+    _deal_all(games, pool)
     return Shard(games, Decision.array(len(seeds)), Features.array(len(seeds)))
 
 
@@ -147,15 +146,17 @@ def write_targets(decisions: Records, td_lambda: float, out: Floats) -> None:
 
 
 @kernel
-def _deal_all(games: Records) -> None:
+def _deal_all(games: Records, pool: Int64s) -> None:
     for game in games:
-        _deal(game)
+        _deal(game, pool)
 
 
 @kernel
-def _deal(game: SelfPlay) -> None:
+def _deal(game: SelfPlay, pool: Int64s) -> None:
     game.random, deal = next_random(game.random)
-    write_deck(deal | _FRESH_DEALS, game.deck)
+    write_deck(
+        pool[unsigned_modulo(deal, len(pool))] if len(pool) else deal | _FRESH_DEALS, game.deck
+    )
     lay_out(game.state, game.deck)
     if game.state.passes == UNLIMITED:
         apply_opening_look(game.state)
@@ -171,14 +172,21 @@ def _enter(game: SelfPlay, position: Position) -> None:
     if position.turning or position.talon != before.talon or cards_up > game.most_cards_up:
         game.met_count, game.most_cards_up = 0, max(cards_up, game.most_cards_up)
     while position.turning:
-        cards = unseen_cards(position)
-        game.random, skipped = next_below(game.random, count_bits(cards))
-        for _ in range(skipped):
-            cards = without_lowest_bit(cards)
-        position = turn(position, game.layout, lowest_bit(cards))
+        position = turn(position, game.layout, _next_card(game.deck, before, position))
     store_position(position, game.position)
     game.met[game.met_count] = position_key(position)
     game.met_count += 1
+
+
+@kernel
+def _next_card(deck: Int8s, before: Position, turning: Position) -> Card:
+    """The stock's next, or the one that was dealt under the card which has just left."""
+    if turning.turning < 0:
+        return widen(deck[CARDS - turning.never_drawn])
+    index = 1
+    while not has(before.covering & ~turning.covering, widen(deck[index])):
+        index += 1
+    return widen(deck[index - 1])
 
 
 @kernel
@@ -239,7 +247,7 @@ def _decide(
             chosen[index] = choices[own + choice]
             _enter(game, load_position(game.choices[choice]))
         else:
-            _deal(game)
+            _deal(game, settings.pool)
 
 
 @kernel

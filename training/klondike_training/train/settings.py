@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from klondike_env import Rules
 
 _FLAGS = {"draw", "passes", "reward", "seed", "steps", "validation_deals"}  # the rest need --set
-_FLAGS |= {"start_from", "network", "teacher"}
+_FLAGS |= {"start_from", "network", "teacher", "deals"}
 
 _MOST_VALIDATIONS = 10  # unless more are asked for
 _STEPS_PER_VALIDATION_DEAL = 500  # a deal costs about 100 steps on afterstates
@@ -47,6 +47,7 @@ class Settings:
     reward: str | None = None
     seed: int = _integer(0, 0, 2**32 - 1)
     steps: int = _integer(1_000_000, 1)
+    deals: Any = field(default=None, metadata={"deals": True})  # to train on; by default ever new
     validation_deals: int = _integer(1000, 1, 100_000)
     validations: int | None = _integer(None, 1, 10_000)  # in a run, evenly spaced
     start_from: str | None = _file()  # weights of either kind, for any rules
@@ -70,6 +71,12 @@ class Settings:
         from klondike_env import Rules
 
         return Rules(self.draw, self.passes, self.worry_back, self.split_runs)
+
+    def pool(self) -> "Sequence[int] | None":
+        """The numbers of `deals`."""
+        from ..runs.deal_lists import parse_numbers
+
+        return None if self.deals is None else parse_numbers(self.deals)
 
     @property
     def objective(self) -> Literal["win", "standard", "vegas"]:
@@ -167,6 +174,10 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         return None
     if "number" in metadata:
         return _in_range(name, value, *metadata["number"])
+    if "deals" in metadata:
+        from ..runs.deal_lists import spec_of_numbers
+
+        return spec_of_numbers(value)
     if "file" in metadata:
         if not isinstance(value, str | os.PathLike):
             raise ValueError(f"{name} must be a path, not {value!r}")

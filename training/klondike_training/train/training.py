@@ -2,7 +2,8 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from os import PathLike
@@ -12,10 +13,12 @@ from typing import Any
 import torch
 
 from klondike_agents.specs import BEST_FILE
+from klondike_env import deal_set
 from klondike_env.envs.threads import Threads
 from ..evaluation.metrics import BY_OBJECTIVE
 from ..migrations import without_former
 from ..runs.curve_file import CLOCKS, Point
+from ..runs.deal_lists import digest_deals
 from ..runs.folder import RUN_FILE, HeldFolder, joining_group, open_run, read_run, write_atomically
 from ..runs.progress import progress_bar
 from ..tracking.run import Run, summary_of
@@ -124,6 +127,9 @@ class Training(Run):
     ) -> HeldFolder:
         settings, stored = self.settings, self.settings.stored()
         described = {"method": settings.method, "rules": described["rules"], "settings": stored}
+        if pool := settings.pool():
+            described["deal_digest"] = digest_deals(pool)  # which notices a file that was edited
+            _warn_of_overlap(pool)
         fields = {
             "env_id": self.architecture.env_id,
             "steps": settings.steps,
@@ -150,6 +156,16 @@ class Training(Run):
         content = replace(self.architecture.weights(self.model), origin=origin).to_bytes()
         for name in (LAST_FILE, BEST_FILE) if is_best else (LAST_FILE,):
             write_atomically(held.path / name, content)
+
+
+def _warn_of_overlap(pool: Sequence[int]) -> None:
+    for name in ("validation", "test"):
+        if count := sum(map(deal_set(name).__contains__, pool)):
+            warnings.warn(
+                f"{count:,} of the deals to train on are in {name}, so results on {name} will "
+                "flatter this run; the set called train overlaps neither",
+                stacklevel=2,
+            )
 
 
 def settings_for(method: str, given: Mapping[str, Any], resumed: Any | None = None) -> Any:

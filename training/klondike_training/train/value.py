@@ -18,6 +18,7 @@ from klondike_agents.network.pytorch.running import pack
 from klondike_env import CARDS, Floats, env_id
 from klondike_env.checks import with_keywords
 from klondike_env.compiler.records import Records
+from klondike_env.deals import deal_pool
 from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
 from klondike_env.envs.threads import Threads
 from klondike_env.rules import allows_planning
@@ -69,9 +70,10 @@ def _train(training: Training, settings: ValueSettings, players: Executor, is_re
     random = np.random.default_rng([settings.seed, training.steps])
     seeds = random.integers(2**63, size=settings.games)
     parts = np.array_split(seeds, min(settings.shards, settings.games))
-    shards = [new_shard(settings.rules(), part) for part in parts]
+    pool = deal_pool(settings.pool())
+    shards = [new_shard(settings.rules(), part, pool) for part in parts]
     for_dollars = settings.objective == "vegas"
-    play = PlaySettings(for_dollars, settings.choose_temperature(), settings.td_lambda)
+    play = PlaySettings(for_dollars, settings.choose_temperature(), settings.td_lambda, pool)
     if not _can_be_shared(training.model):
         training.threads = Threads()
     while training.remaining:

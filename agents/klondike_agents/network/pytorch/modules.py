@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, rms_norm
 
 from klondike_env.engine.cards import RANKS, SUITS
+from ..arrays import CardFeatures
 from ..features import UNSEEN
 from ..layers import SOURCES, SUM_SCALE, TALON_SCALE
 from ..small import CompiledSmall
 from ..wide import EPSILON, CompiledWide
-from .running import CardFeatures
 
 
 class _CardNetwork(nn.Module):
@@ -26,14 +26,14 @@ class _CardNetwork(nn.Module):
         for name, shape in shapes.items():
             self.register_parameter(name, nn.Parameter(torch.randn(shape) * scales[name]))
 
-    def _embed(self, features: CardFeatures) -> Tensor:
+    def _embed(self, features: CardFeatures[Tensor]) -> Tensor:
         """For each card, the sum of the embeddings of its rank, its sets and the facts."""
         ranks = self.rank_embeddings.repeat_interleave(SUITS, 0)
         own = features.cards @ self.set_embeddings + ranks
         return own + (features.facts @ self.fact_embeddings)[:, None]
 
 
-def pool_cards(cards: Tensor, features: CardFeatures) -> Tensor:
+def pool_cards(cards: Tensor, features: CardFeatures[Tensor]) -> Tensor:
     """The scaled sum over all cards, beside the mean over the unseen ones."""
     unseen = features.cards[..., UNSEEN, None]
     unseen_mean = (cards * unseen).sum(1) / unseen.sum(1).clamp(min=1)
@@ -102,7 +102,7 @@ class SmallNetwork(_CardNetwork):
         super().__init__(CompiledSmall.shapes(policy, layers), _SMALL_SCALES)
         self.policy = policy
 
-    def forward(self, features: CardFeatures) -> Tensor | tuple[Tensor, Tensor]:
+    def forward(self, features: CardFeatures[Tensor]) -> Tensor | tuple[Tensor, Tensor]:
         cards = self._embed(features).relu()
         for layer, bias in enumerate(self.message_biases):
             bias = bias + cards.sum(1, keepdim=True) * SUM_SCALE @ self.summary_weights[layer]
@@ -111,7 +111,9 @@ class SmallNetwork(_CardNetwork):
         with full_precision(cards):
             return self._heads(cards.float(), features)
 
-    def _heads(self, cards: Tensor, features: CardFeatures) -> Tensor | tuple[Tensor, Tensor]:
+    def _heads(
+        self, cards: Tensor, features: CardFeatures[Tensor]
+    ) -> Tensor | tuple[Tensor, Tensor]:
         pooled = pool_cards(cards, features) @ self.pool.flatten(0, 1)
         context = (pooled + features.facts @ self.pool_fact_embeddings).relu()
         values = context @ self.value_head[0]
@@ -143,7 +145,7 @@ class WideNetwork(_CardNetwork):
         super().__init__(CompiledWide.shapes(policy, layers, width), scales)
         self.policy = policy
 
-    def forward(self, features: CardFeatures) -> Tensor | tuple[Tensor, Tensor]:
+    def forward(self, features: CardFeatures[Tensor]) -> Tensor | tuple[Tensor, Tensor]:
         cards = self._embed(features)
         for layer, bias in enumerate(self.biases):
             normalised = _normalise(cards)
@@ -153,7 +155,9 @@ class WideNetwork(_CardNetwork):
         with full_precision(cards):
             return self._heads(_normalise(cards.float()), features)
 
-    def _heads(self, cards: Tensor, features: CardFeatures) -> Tensor | tuple[Tensor, Tensor]:
+    def _heads(
+        self, cards: Tensor, features: CardFeatures[Tensor]
+    ) -> Tensor | tuple[Tensor, Tensor]:
         pooled = pool_cards(cards.relu(), features) @ self.pool
         context = (pooled + features.facts @ self.pool_fact_embeddings).relu()
         values = context @ self.value_head[0]

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,25 +11,10 @@ from torch import Tensor, nn
 from klondike_env import ACTIONS, CARDS, Floats
 from klondike_env.compiler.records import Records
 from klondike_env.engine.state import DEALT_TO_STOCK
+from ..arrays import CardFeatures
 from ..features import CARD_SETS, FACTS, Features
 
 WORDS = Features.array(1).itemsize // 8  # of 64 bits, in one position's packed features
-
-
-class CardFeatures(NamedTuple):
-    """What a network is told about a batch of positions, as floats that are 0 or 1.
-
-    A card's index is `4 * rank + suit`. Nothing here depends on where an unseen card lies.
-
-    Attributes:
-        cards: `[batch, 52, 56]`: the sets that each card is in. The first is of the unseen cards.
-        facts: `[batch, 60]`: facts of the whole position.
-        order: `[batch, 24, 52]`: the card at each place of the talon, where its order matters.
-    """
-
-    cards: Tensor
-    facts: Tensor
-    order: Tensor
 
 
 def pack(features: Records) -> Tensor:
@@ -42,7 +27,7 @@ def as_features(packed: Tensor) -> Records:
     return packed.contiguous().numpy().view(Features.array(0).dtype)[:, 0]
 
 
-def unpack(packed: Tensor) -> CardFeatures:
+def unpack(packed: Tensor) -> CardFeatures[Tensor]:
     sets, facts, ordered, order = packed.split([CARD_SETS, 1, 1, DEALT_TO_STOCK // 8], 1)
     count = torch.arange(64, device=packed.device)
     talon = (order[..., None] >> 8 * count[:8] & 0xFF).flatten(1)

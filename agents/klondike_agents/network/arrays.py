@@ -1,0 +1,48 @@
+"""The card features as arrays, for a network in any framework."""
+
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from klondike_env import CARDS, Floats, Int64s
+from klondike_env.engine.state import DEALT_TO_STOCK
+from .features import FACTS, features_of
+
+_Array = TypeVar("_Array")
+
+
+class CardFeatures(NamedTuple, Generic[_Array]):
+    """What a network is told about a batch of positions, as floats that are 0 or 1.
+
+    A card's index is `4 * rank + suit`. Nothing here depends on where an unseen card lies.
+
+    Attributes:
+        cards: `[batch, 52, 56]`: the sets that each card is in. The first is of the unseen cards.
+        facts: `[batch, 60]`: facts of the whole position.
+        order: `[batch, 24, 52]`: the card at each place of the talon, where its order matters.
+    """
+
+    cards: _Array
+    facts: _Array
+    order: _Array
+
+
+def card_features(observations: ArrayLike) -> CardFeatures[Floats]:
+    """What the package's own networks get, from a batch of `"features"` observations."""
+    given = np.asarray(observations)
+    if given.ndim != 2:
+        raise ValueError(f'expected a batch of "features" observations, not shape {given.shape}')
+    features = features_of(given)
+    is_filled = np.arange(DEALT_TO_STOCK) < features["ordered"][:, None]
+    arrays = (
+        _bits(features["card_sets"], CARDS).swapaxes(1, 2),
+        _bits(features["facts"], FACTS),
+        (features["order"][..., None] == np.arange(CARDS)) & is_filled[..., None],
+    )
+    return CardFeatures(*(array.astype(np.float32, order="C") for array in arrays))
+
+
+def _bits(words: Int64s, count: int) -> np.ndarray:
+    octets = words[..., None].astype("<i8").view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=count, bitorder="little")
