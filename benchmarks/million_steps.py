@@ -51,8 +51,8 @@ def train_example(name: str, out: Path, **options: int) -> None:
     subprocess.run([sys.executable, EXAMPLES / name, f"--out={out}", *flags], check=True)
 
 
-def example(name: str) -> tuple[Callable[..., object], str]:
-    return partial(train_example, name), f"{EXAMPLES / name}:Player:path=RUN/best.pt"
+def example(name: str, suffix: str = "pt") -> tuple[Callable[..., object], str]:
+    return partial(train_example, name), f"{EXAMPLES / name}:Player:path=RUN/best.{suffix}"
 
 
 # By name: how it trains, and the agent that its RUN leaves.
@@ -60,6 +60,7 @@ ROWS: dict[str, tuple[Callable[..., object], str]] = {
     "value": (partial(train_value, jobs=1), "RUN"),
     "card-ppo": (partial(train_ppo, jobs=1), "RUN"),
     "plain-ppo": example("masked_ppo.py"),
+    "jax-ppo": example("jax_ppo.py", "npz"),
     "mlp-ppo": (train_mlp, "RUN:planning=true"),
     "recurrent-ppo": example("recurrent_ppo.py"),
 }

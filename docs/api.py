@@ -11,6 +11,7 @@ import klondike_training
 MODULES = (
     "klondike_env",
     "klondike_env.sb3",
+    "klondike_env.jax",
     "klondike_env.deal_files",
     "klondike_env.compiler.jit",
     "klondike_env.compiler.records",

@@ -23,7 +23,7 @@ LAYERS = (
     "klondike_training",
 )
 API_ROW = re.compile(r"\| `(compiler|engine|encoders)\.")
-NEED_TORCH = ("klondike_env.sb3", "klondike_agents.network.pytorch")
+NEED_EXTRAS = ("klondike_env.sb3", "klondike_env.jax", "klondike_agents.network.pytorch")
 
 
 def module_name(path, package):
@@ -111,10 +111,10 @@ def test_the_documented_kernel_api_exists():
         assert set(names) <= set(dir(importlib.import_module(f"klondike_env.{module}")))
 
 
-def test_environments_and_agents_load_neither_torch_nor_pandas():
+def test_environments_and_agents_load_no_torch_jax_or_pandas():
     below = [name for name in TREES if layer_of(name) < LAYERS.index("klondike_training")]
-    modules = [name for name in below if not name.startswith(NEED_TORCH)]
+    modules = [name for name in below if not name.startswith(NEED_EXTRAS)]
     code = f"import sys, {', '.join(sorted(modules))}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert loaded.returncode == 0, loaded.stderr
-    assert {"torch", "pandas"} & set(loaded.stdout.split()) == set()
+    assert {"torch", "jax", "pandas"} & set(loaded.stdout.split()) == set()

@@ -1,0 +1,52 @@
+"""Sets of cards as 52 bools, with the words of `engine.cards`."""
+
+from typing import TypeAlias
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ..engine.cards import CARDS, KING, RANKS, SUITS
+
+CardSet: TypeAlias = Array
+
+CARD = np.arange(CARDS, dtype=np.int8)
+KINGS = CARD // SUITS == KING
+
+
+def _lower(cards: CardSet, ranks: int) -> CardSet:
+    """For each card, whether the one so many ranks lower is in the set, or does not exist."""
+    return jnp.pad(cards[: -SUITS * ranks], (SUITS * ranks, 0), constant_values=True)
+
+
+def _higher(cards: CardSet) -> CardSet:
+    """For each card, whether the next of its suit is in the set."""
+    return jnp.pad(cards[SUITS:], (0, SUITS))
+
+
+def twins(cards: CardSet) -> CardSet:
+    return cards.reshape(RANKS, 2, 2)[:, :, ::-1].ravel()
+
+
+def _swap_colours(cards: CardSet) -> CardSet:
+    return cards.reshape(RANKS, 2, 2)[:, ::-1].ravel()
+
+
+def guests(cards: CardSet) -> tuple[CardSet, CardSet]:
+    """The cards whose first host is in the set, and those whose second is."""
+    first, second = _swap_colours(_higher(cards)).reshape(-1, 2).T
+    return first.repeat(2), second.repeat(2)
+
+
+def foundation_tops(foundations: CardSet) -> CardSet:
+    return foundations & ~_higher(foundations)
+
+
+def next_up(foundations: CardSet) -> CardSet:
+    return _lower(foundations, 1) & ~foundations
+
+
+def safe_cards(foundations: CardSet) -> CardSet:
+    """Both cards of the other colour two ranks lower are up, and so is the twin three lower."""
+    two_lower_is_up = _lower(foundations, 2)
+    return _swap_colours(two_lower_is_up & twins(two_lower_is_up)) & twins(_lower(foundations, 3))
