@@ -61,12 +61,12 @@ class Rules:
 
 with_keywords(Rules)(Rules.replace)
 
-# What planning moves and the solver rest on: drawing costs nothing, and runs hop between twins.
+# What planning moves rest on: drawing costs nothing, and runs hop between twins.
 PLANNING_RULES: RuleKeywords = {"passes": None, "split_runs": True}
 
 
 def check_planning(rules: Rules, who: str) -> None:
-    """`who` is the start of the message, as in `the solver needs`."""
+    """`who` is the start of the message, as in `planning moves need`."""
     for name, need in PLANNING_RULES.items():
         if (given := getattr(rules, name)) != need:
             wanted = "unlimited passes (passes=None)" if need is None else f"{name}={need}"

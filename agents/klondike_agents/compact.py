@@ -282,11 +282,16 @@ def list_moves(position: Position, layout: Layout) -> Moves:
     movable = from_talon | heads(position)
     if layout.worry_back:
         movable |= foundation_tops(position.foundations) & ~safe_cards(position.foundations)
-    tops = uncoverable_cards(position)
-    up = (from_talon | tops) & next_up(position.foundations)
-    fitting = movable & fitting_cards(position)
+    up = (from_talon | uncoverable_cards(position)) & next_up(position.foundations)
+    return moves_of(position, up, movable & fitting_cards(position), can_draw)
+
+
+@kernel
+def moves_of(position: Position, up: CardSet, fitting: CardSet, can_draw: bool) -> Moves:
+    """With every move that takes one of the `fitting` cards to a column."""
     if position.on_second_host == EITHER_TWIN:
         return Moves(up, fitting, 0, can_draw)
+    tops = uncoverable_cards(position)
     to_first_host = fitting & (guests(tops & FIRST_TWINS) | KINGS)
     return Moves(up, to_first_host, fitting & guests(tops & ~FIRST_TWINS), can_draw)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from klondike_agents import RankedMove
+from klondike_agents.solver import hindsight
 from klondike_env import CONCEDE, Game, parse_move
 from klondike_training import evaluate, replay, write_report
 
@@ -131,7 +132,7 @@ def test_a_pair_fits_a_laptop(pair, open_page, runs, tmp_path):
 def test_what_is_missing_is_explained(open_page, tmp_path):
     mine = evaluate(lambda observation, mask: CONCEDE, deals=[7]).games.iloc[0]
     cases = [
-        (replay("expert", deal=7, passes=3), "does not rank", "needs unlimited passes"),
+        (replay("expert", deal=7, passes=3), "does not rank", "the best line"),
         (replay(mine, hindsight=False), "how to load its agent", "turned off"),
         (replay(Game.deal(7)), "without an agent", "has not ended"),
     ]
@@ -171,11 +172,27 @@ def test_limited_passes_are_shown_in_dollars(open_page, tmp_path):
     shown = replay(Gambler(), deal=7, passes=3)
     assert repr(shown).endswith("Gambler ended after 2 moves (conceded), -$47")
     page = open_page(shown.save(tmp_path / "vegas.html"))
-    assert statuses(page) == ["The deal · Vegas -$52"]
+    assert statuses(page) == ["The deal · Vegas -$52 · pass 1 of 3, 2 more to come"]
     assert page.locator(".measure").inner_text() == "expected dollars"
     assert page.locator("li > :last-child").all_inner_texts() == ["+$39.00", "-$2.50"]
     assert page.locator(".even-text").inner_text() == "dotted: $0"
     assert page.locator(".even").get_attribute("d") == "M0 80H100"
     assert page.locator(".curve").get_attribute("d").startswith("M0 65H")
     page.keyboard.press("End")
-    assert statuses(page)[0].endswith("Vegas -$47")
+    assert "Vegas -$47" in statuses(page)[0]
+
+
+def test_a_vegas_replay_shows_the_pass_the_falls_and_one_estimate(open_page, tmp_path):
+    shown = replay("value", deal=10**9 + 10, passes=3)
+    page, (game,) = open_page(shown.save(tmp_path / "vegas.html")), shown.games
+    fall = hindsight(game).falls[0]
+    page.get_by_text(f"Lost ${fall.dollars} at move {fall.after}").click()
+    assert statuses(page)[0].startswith(f"Move {fall.before}:")
+    assert f"(cost ${fall.dollars})" in page.locator(".chosen").inner_text()
+    page.get_by_label("Skip draws").check()
+    for _ in range(12):
+        page.keyboard.press("ArrowRight")
+        rating = page.locator(".chosen > :last-child").inner_text()
+        assert rating and rating == page.locator(".reading").inner_text()
+    page.keyboard.press("End")
+    assert game.piles.recycles == 2 and statuses(page)[0].endswith("pass 3 of 3, the last")

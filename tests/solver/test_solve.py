@@ -67,8 +67,6 @@ def test_a_search_keeps_to_its_memory():
 @pytest.mark.parametrize(
     ("game", "options", "message"),
     [
-        (0, {"passes": 3}, "needs unlimited passes.*, not passes=3"),
-        (0, {"split_runs": False}, "not split_runs=False"),
         (0, {"seconds": 0}, "seconds must be a number above 0"),
         (0, {"seconds": float("nan")}, "seconds must be a number above 0"),
         (0, {"nodes": 0}, "nodes must be an integer"),
@@ -112,6 +110,43 @@ def test_hindsight_holds_for_real_games():
             assert twin.replay(row.deal, [*before, *found.line]).won
             assert solve(played(game, [*before, found.losing_move])).verdict == "unwinnable"
     assert losing_moves >= 3
+
+
+def test_the_passes_left_decide_a_verdict_and_the_dollars():
+    position = "Foundations: 9H KD KC KS \n Stock: JH QH TH KH"
+    found = [solve(Game.from_text(position, draw=1, passes=n, worry_back=False)) for n in (1, 2)]
+    assert [(x.verdict, x.vegas_score, x.vegas_bound) for x in found] == [
+        ("unwinnable", 193, 193),
+        ("winnable", 208, 208),
+    ]
+
+
+def test_a_search_that_is_cut_short_gives_its_best_line_and_no_false_bound():
+    whole, cut = (solve(10**9 + 13, draw=1, passes=1, nodes=nodes) for nodes in (None, 5000))
+    assert -52 < cut.vegas_score <= whole.vegas_score == whole.vegas_bound < cut.vegas_bound
+    assert twin.replay(10**9 + 13, cut.moves, draw=1, passes=1).vegas_score == cut.vegas_score
+
+
+def test_the_falls_add_up_to_what_was_left_on_the_table():
+    counts = []
+    for row in evaluate("expert", passes=3, deals="0:8").games.itertuples():
+        moves = row.moves.split()
+        found = hindsight(played(Game.deal(row.deal, passes=3), moves))
+        assert sum(fall.dollars for fall in found.falls) == found.vegas_best - row.vegas_score
+        best = found.vegas_best
+        for fall in found.falls:
+            assert fall.is_exact and fall.after == fall.before + 1
+            line = [*moves[: fall.before], *fall.line]
+            assert twin.replay(row.deal, line, passes=3).vegas_score == best
+            assert f"by ${fall.dollars} " in str(found)
+            best -= fall.dollars
+        counts.append(len(found.falls))
+    assert max(counts) > 1
+
+
+def test_stopping_early_is_a_fall():
+    found = hindsight(Game.from_text("Foundations: JH KD KC KS \n Stock: QH KH", draw=1, passes=1))
+    assert str(found).endswith("the best line +$208. That fell by $10 where it stopped.")
 
 
 def test_hindsight_does_not_guess():

@@ -42,6 +42,17 @@ def test_the_command_writes_a_row_for_each_deal(tmp_path, capsys, unbroken):
     assert "out of nodes" in ending.out
 
 
+def test_with_limited_passes_rows_have_a_line_and_dollars_and_resume(tmp_path, capsys):
+    options = ["--draw", 1, "--passes", 1, "--no-split-runs", "--deals", "0:6", "--out", tmp_path]
+    ending, rows = run_klondike(capsys, "solve", *options), rows_in(tmp_path)
+    for row in rows:
+        assert (row["passes"], row["split_runs"], row["worry_back"]) == (1, False, True)
+        end = twin.replay(row["deal"], row["moves"], draw=1, passes=1, split_runs=False)
+        assert end.vegas_score == row["vegas_score"] == row["vegas_bound"]
+    assert f"${sum(row['vegas_score'] for row in rows) / 6:.2f} a game" in ending.out
+    assert run_klondike(capsys, "solve", *options, "--resume").out == ending.out
+
+
 def test_the_function_gives_rows_in_the_order_listed(tmp_path):
     write_deals(tmp_path / "deals.txt", [2, 1, 0], "pysol")
     verdicts = solve_deals(tmp_path / "deals.txt", draw=1)
@@ -64,8 +75,7 @@ def test_a_position_is_solved_under_its_own_rules_unless_others_are_given(tmp_pa
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--passes", 3], "needs unlimited passes"),
-        (["--no-split-runs"], "split_runs=False"),
+        (["--passes", 0], "passes"),
         (["--seconds", -1], "seconds must be a number above 0"),
         (["--position", "file"], "takes no --out"),
     ],
@@ -103,6 +113,7 @@ def test_a_run_resumes_after_a_full_disk_and_a_torn_row(tmp_path, capsys, unbrok
     [
         ({}, "there twice"),
         ({"draw": 1}, "other rules"),
+        ({"passes": 3}, "other rules"),
         ({"verdict": []}, "not a row of verdicts"),
         ({"verdict": "unwinnable", "moves": "draw"}, "has a winning line"),
     ],

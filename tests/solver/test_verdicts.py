@@ -5,20 +5,20 @@ import random
 import subprocess
 import sys
 from collections import Counter
-from itertools import product
+from itertools import pairwise, product
 
 import pytest
 
 import twin
 from klondike_agents.solver import solve
+from klondike_agents.solver.attempts import Attempt
 from klondike_agents.solver.descent import REFUTED, SOLVED, STOPPED
-from klondike_agents.solver.solving import Attempt
-from klondike_env import Game, Piles, card_text
+from klondike_env import Game, Piles, Rules, card_text
 
-RULES = [{"draw": draw, "worry_back": back} for draw, back in product((1, 3), (True, False))]
+RULES = [Rules(*options) for options in product((1, 3), (None, 1, 3), (True, False), (True, False))]
 
 
-def late_position(rng, lowest, **rules):
+def late_position(rng, lowest, rules):
     """The cards above the foundations, shuffled into a talon and a few deep columns."""
     heights = [lowest + rng.choice((0, 0, 1, 2, 3)) for _ in range(4)]
     cards = [card for card in range(52) if card // 4 >= heights[card % 4]]
@@ -31,11 +31,13 @@ def late_position(rng, lowest, **rules):
         )
     cut = rng.randint(0, size)
     face_down = [max(0, len(column) - 1) for column in columns]
-    return Game(Piles(columns, face_down, heights, talon[:cut], talon[cut:]), **rules)
+    recycles = rng.randrange(rules.passes or 1)
+    return Game(Piles(columns, face_down, heights, talon[:cut], talon[cut:], 0, recycles), rules)
 
 
 def twin_of(game):
-    piles, other = game.piles, twin.Twin(0, game.rules.draw, worry_back=game.rules.worry_back)
+    piles, other = game.piles, twin.Twin(0, **vars(game.rules))
+    other.recycles = piles.recycles
     for index, (column, down) in enumerate(zip(piles.columns, piles.face_down, strict=True)):
         names = [card_text(card) for card in column]
         other.face_down[index], other.face_up[index] = names[:down], names[down:]
@@ -45,27 +47,38 @@ def twin_of(game):
     return other
 
 
-def wins_on_the_twin(game, moves):
+def played_on_the_twin(game, moves):
     other = twin_of(game)
     for move in moves:
         other.play(move)
-    return other.won
+    return other
 
 
-def unpruned_verdict(game, most_positions):
-    pending, met = [twin_of(game)], set()
-    while pending and len(met) < most_positions:
+def best_of(game):
+    """What the solver proves: the most cards up, or with unlimited passes whether all can be."""
+    solution = solve(game)
+    assert solution.vegas_score == solution.vegas_bound and solution.verdict != "unknown"
+    end = played_on_the_twin(game, solution.moves)
+    assert end.won == (solution.verdict == "winnable"), game
+    assert solution.vegas_score in (None, end.vegas_score), game
+    return end.cards_up if game.rules.passes else 52 * end.won
+
+
+def unpruned_best(game, most_positions):
+    """As `best_of`, and whether the search was complete."""
+    pending, met, best = [twin_of(game)], set(), 0
+    while pending and len(met) < most_positions and best < 52:
         position = pending.pop()
-        if position.won:
-            return "winnable"
+        best = max(best, position.cards_up if game.rules.passes else 52 * position.won)
         for move in position.legal_moves():
             after = position.copy()
             after.play_unchecked(move)
             columns = sorted(zip(after.face_down, after.face_up, strict=True))
-            if (key := str((columns, after.waste, after.stock))) not in met:
+            key = str((columns, after.waste, after.stock, game.rules.passes and after.recycles))
+            if key not in met:
                 met.add(key)
                 pending.append(after)
-    return "unknown" if pending else "unwinnable"
+    return best, not pending
 
 
 def outcome_in_small_steps(game, queue_size):
@@ -97,40 +110,49 @@ def test_no_position_on_a_winning_line_is_called_unwinnable(solved_deals):
 
 
 @pytest.mark.parametrize("rules", RULES, ids=str)
-def test_late_positions_get_the_verdict_of_a_search_with_no_pruning(rules):
-    rng, verdicts = random.Random(1), Counter()
-    for _ in range(250):
-        game = late_position(rng, rng.randint(6, 9), **rules)
-        solution = solve(game)
-        if solution.verdict == "winnable":  # that search would find this line, or another
-            assert wins_on_the_twin(game, solution.moves), game
-            verdicts["winnable"] += 1
-        else:
-            verdict = unpruned_verdict(game, most_positions=400)
-            assert verdict != "winnable", game
-            verdicts[verdict] += 1
-    assert min(verdicts["winnable"], verdicts["unwinnable"]) >= 3
+def test_late_positions_get_the_result_of_a_search_with_no_pruning(rules):
+    """A line that wins on the twin needs no more proof."""
+    rng, complete = random.Random(1), 0
+    for _ in range(2000):
+        game = late_position(rng, rng.randint(6, 8), rules)
+        if (best := best_of(game)) < 52:
+            theirs, is_complete = unpruned_best(game, most_positions=200)
+            assert theirs == best if is_complete else theirs <= best, game
+            if (complete := complete + is_complete) == 5:
+                return
+    pytest.fail("too few searches were complete")
 
 
 @pytest.mark.parametrize("rules", RULES, ids=str)
-def test_no_table_move_leads_from_an_unwinnable_position_to_a_winnable_one(rules):
-    """If a pruning loses a win anywhere, there is a position where one move would show it."""
+def test_no_table_move_leads_to_more_than_was_proved_possible(rules):
+    """If a pruning loses anything anywhere, there is a position where one move would show it."""
     rng, checked = random.Random(2), 0
-    for _ in range(400):
-        game = late_position(rng, rng.randint(4, 6), **rules)
-        if solve(game).verdict == "unwinnable":
-            for move in game.legal_moves():
+    while checked < 100:
+        game = late_position(rng, rng.randint(3, 6), rules)
+        while (best := best_of(game)) < 52 and (moves := game.legal_moves()):
+            for move in moves:
                 game.play(move)
-                assert solve(game).verdict == "unwinnable", game
+                assert best_of(game) <= best, game
                 game.undo()
             checked += 1
-    assert checked > 20
+            if len(game.moves) == 4:
+                break
+            game.play(rng.choice(moves))
+
+
+@pytest.mark.parametrize("draw", [1, 3])
+def test_more_passes_and_more_kinds_of_move_never_make_less(draw):
+    for deal in range(12):
+        games = [Rules(draw, 1, False, False), Rules(draw, 1), Rules(draw, 2), Rules(draw, 40)]
+        found = [solve(deal, rules=rules, seconds=None, nodes=100_000) for rules in games]
+        assert all(fewer.vegas_score <= more.vegas_bound for fewer, more in pairwise(found))
+        assert twin.replay(deal, found[-1].moves, draw=draw).vegas_score == found[-1].vegas_score
 
 
 def test_restarts_change_no_verdict_and_an_easier_game_is_never_lost_alone():
     rng, easier_lost = random.Random(3), 0
     for _ in range(400):
-        game = late_position(rng, rng.randint(4, 7), worry_back=rng.random() < 0.5)
+        game = late_position(rng, rng.randint(4, 7), rng.choice(RULES[12:]))
         expected = SOLVED if solve(game).verdict == "winnable" else REFUTED
         assert outcome_in_small_steps(game, queue_size=24) == expected, game
         if outcome_in_small_steps(game, queue_size=rng.randrange(9)) == REFUTED:
@@ -141,8 +163,10 @@ def test_restarts_change_no_verdict_and_an_easier_game_is_never_lost_alone():
 
 def test_the_search_is_the_same_with_the_jit_off():
     """NumPy then checks every index, too."""
-    script = "from klondike_agents.solver import solve; print(*solve(0, seconds=None).moves)"
+    script = "from klondike_agents.solver import solve; print(*solve(0, **RULES).moves)"
+    rules = {"seconds": None, "passes": 3, "split_runs": False}
+    script = script.replace("RULES", str(rules))
     plain = subprocess.check_output(
         [sys.executable, "-c", script], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True
     )
-    assert tuple(plain.split()) == solve(0).moves != ()
+    assert tuple(plain.split()) == solve(0, **rules).moves != ()

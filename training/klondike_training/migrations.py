@@ -16,6 +16,8 @@ _SETTING_NAMES = {"rounds": "layers", "lesson_share": "distillation_share"}
 _OF_THE_SEARCH_TRAINER = ("temperature", "td_lambda")  # which meant something else there
 _AVERAGE = "average.module."  # the weights that it played with, in its checkpoints
 
+UNSTATED_VERDICT_RULES = {"passes": None, "split_runs": True}  # the only ones that could be solved
+
 
 def upgrade_run(info: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A `run.json`. What is damaged in it stays so, for its reader to name."""

@@ -10,11 +10,14 @@ from typing import Any, get_args
 import pandas as pd
 
 from klondike_agents.solver import Hindsight, hindsight
-from klondike_agents.solver.solving import Limits, Solution, Verdict, check_rules, solve_game
+from klondike_agents.solver.solving import Limits, Solution, Verdict, solve_game
 from klondike_env.checks import check_choice, quoted
-from klondike_env.rules import Rules
+from klondike_env.rules import RULE_NAMES, Rules
+from klondike_env.text.notation import format_dollars
+from .evaluation.metrics import DOLLARS
 from .evaluation.results import Results
 from .evaluation.statistics import wilson_interval
+from .migrations import UNSTATED_VERDICT_RULES
 from .runs.daemon_threads import stop_if_abandoned
 from .runs.deal_lists import Deal, Deals, DealsLike, parse_deals, start_game
 from .runs.folder import StrPath
@@ -22,7 +25,8 @@ from .runs.rows import Row, open_row_run, read_rows
 from .runs.workers import open_workers
 
 VERDICTS_FILE = "verdicts.jsonl"
-COLUMNS = ("deal", "draw", "worry_back", "verdict", "limit", "nodes", "seconds", "moves")
+COLUMNS = ("deal", *RULE_NAMES, "verdict", "limit", "nodes", "seconds", "moves")
+DOLLAR_COLUMNS = ("vegas_score", "vegas_bound")  # with limited passes
 _REQUIRED = {"deal": (int, str), "verdict": (str,), "nodes": (int,), "seconds": (float, int)}
 _TASKS_A_WORKER, _LARGEST_TASK = 32, 32  # small, since a few deals take most of the time
 
@@ -48,20 +52,19 @@ def solve_deals(
 
     Args:
         deals: A SPEC such as `"test:10000"`, or a sequence of deal numbers or decks.
-        draw, passes, worry_back, split_runs: The rules. The solver needs unlimited passes and
-            `split_runs`.
+        draw, passes, worry_back, split_runs: The rules.
         seconds, nodes, memory_mb: The limits for each deal, as for `klondike_agents.solver.solve`.
         out: A new folder for `verdicts.jsonl` and `run.json`. By default nothing is written.
         resume: Whether to solve only the deals that `out` lacks.
         jobs: How many threads solve; by default one for each core.
         cluster: A Dask scheduler's address, or any `Executor`, to solve instead of the threads.
-        moves: Whether the result has the winning lines, which take most of its memory.
+        moves: Whether the result has the lines, which take most of its memory.
         progress: Whether to show a progress bar; by default only with `out`.
     """
     rules, limits = Rules(draw, passes, worry_back, split_runs), Limits(seconds, nodes, memory_mb)
-    check_rules(rules)
     listed = parse_deals(deals)
     columns = [name for name in COLUMNS if moves or name != "moves"]
+    columns += DOLLAR_COLUMNS if rules.passes else ()
     found: dict[Deal, tuple[Any, ...]] = {}
 
     def keep(rows: Iterable[Row]) -> None:
@@ -96,32 +99,25 @@ def _solve_task(
 
 
 def verdict_row(deal: Deal, rules: Rules, solution: Solution) -> Row:
-    """Only a winnable deal has `moves`, and only an unknown one has `limit`."""
-    row = {
-        "deal": deal,
-        "draw": rules.draw,
-        "worry_back": rules.worry_back,
-        "verdict": solution.verdict,
-        "limit": solution.limit,
-        "nodes": solution.nodes,
-        "seconds": round(solution.seconds, 6),
-        "moves": " ".join(solution.moves) or None,
-    }
-    return {name: value for name, value in row.items() if value is not None}
+    """It leaves out the fields that the solution lacks."""
+    moves = " ".join(solution.moves) if solution.moves or rules.passes else None
+    found = vars(solution) | {"seconds": round(solution.seconds, 6), "moves": moves}
+    return {"deal": deal, **asdict(rules)} | {k: v for k, v in found.items() if v is not None}
 
 
 def read_verdicts(folder: Path, deals: Deals, rules: Rules) -> Iterator[Row]:
     """Stream the rows of a run on these deals and rules, and refuse any that is not its own."""
     path = folder / VERDICTS_FILE
     unsolved = set(deals)
-    for number, row in read_rows(path, _REQUIRED):
-        place = f"{path}, line {number}"
-        is_typed = all(type(row[name]) in types for name, types in _REQUIRED.items())
+    required = _REQUIRED | dict.fromkeys(DOLLAR_COLUMNS if rules.passes else (), (int,))
+    for number, stored in read_rows(path, required):
+        place, row = f"{path}, line {number}", UNSTATED_VERDICT_RULES | stored
+        is_typed = all(type(row[name]) in types for name, types in required.items())
         if not is_typed or row["verdict"] not in get_args(Verdict):
             raise ValueError(f"{place}: not a row of verdicts")
-        if row.get("moves") and row["verdict"] != "winnable":
+        if row.get("moves") and row["verdict"] != "winnable" and not rules.passes:
             raise ValueError(f"{place}: the verdict is {row['verdict']}, but it has a winning line")
-        if (row.get("draw"), row.get("worry_back")) != (rules.draw, rules.worry_back):
+        if any(row.get(name) != value for name, value in vars(rules).items()):
             raise ValueError(f"{place}: the verdict is for other rules than the run's")
         if row["deal"] not in unsolved:
             deal = quoted(row["deal"])
@@ -134,7 +130,6 @@ def explain_losses(
     results: Results, agent: str | None = None, deals: DealsLike | None = None, **limits: Any
 ) -> Iterator[tuple[Row, Hindsight]]:
     """Each lost game's row with its hindsight, for every agent and deal or for those named."""
-    check_rules(results.rules)
     games = results.games
     if agent is not None:
         check_choice("agent", agent, results.agents)
@@ -165,13 +160,27 @@ def summary_text(verdicts: pd.DataFrame) -> str:
         "unknown": f"{total - won - lost:,}" + (f" ({reasons})" if reasons else ""),
         "decided": f"{(won + lost) / total:.2%}",
         "can be won": f"{ceiling} (95% interval {low:.1%} to {high:.1%})",
+        **(_dollar_lines(verdicts) if "vegas_score" in verdicts else {}),
         "CPU a deal": f"median {milliseconds.median():,.2f} ms, mean {milliseconds.mean():,.2f} ms",
     }
     return "\n".join(f"  {label:<12}{text}" for label, text in lines.items())
 
 
+def _dollar_lines(verdicts: pd.DataFrame) -> dict[str, str]:
+    found, bounds = (verdicts[name] for name in DOLLAR_COLUMNS)
+    least, most = (DOLLARS.estimate(each.to_numpy()) for each in (found, bounds))
+    means = " to ".join(dict.fromkeys(DOLLARS.text(each.value) for each in (least, most)))
+    interval = DOLLARS.interval_text(least._replace(high=most.high))
+    return {
+        "can make": f"{means} a game (95% interval {interval})",
+        "best proved": f"{(found == bounds).mean():.2%}",
+    }
+
+
 def solution_text(solution: Solution) -> str:
-    """The verdict on one position, and any winning line."""
-    if solution.verdict == "unknown":
-        return f"unknown: the search ran out of {solution.limit}"
-    return "\n".join([solution.verdict, " ".join(solution.moves)]).strip()
+    """The verdict on one position, any dollars, and any line."""
+    lines = [solution.verdict + f": the search ran out of {solution.limit}" * bool(solution.limit)]
+    if solution.vegas_score is not None and solution.vegas_bound is not None:
+        made, most = (format_dollars(x, 0) for x in (solution.vegas_score, solution.vegas_bound))
+        lines += [f"This line makes {made}, and none makes more{f' than {most}' * (made != most)}."]
+    return "\n".join([*lines, " ".join(solution.moves)]).strip()

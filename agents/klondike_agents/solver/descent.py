@@ -10,21 +10,29 @@ must use. Every other move is an *exit*, after which fewer cards are unmoved or 
 """
 
 from klondike_env import CARDS, Int64s
-from klondike_env.compiler.bits import count_bits, lowest_bit
+from klondike_env.compiler.bits import count_bits
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Records
-from klondike_env.engine.cards import SUITS, Card, CardSet, has, next_up, only, safe_cards, twin
+from klondike_env.engine.actions import UP, Action, Moves, card_of, movable_cards, target_of
+from klondike_env.engine.cards import SUITS, CardSet, has, next_up, only, safe_cards, twin
 from klondike_env.engine.shuffle import next_random
 from klondike_env.engine.state import State
-from ..compact import Position, fitting_cards, store_position, uncoverable_cards
+from ..compact import (
+    EITHER_TWIN,
+    ENDLESS,
+    Position,
+    fitting_cards,
+    store_position,
+    take_move,
+    uncoverable_cards,
+)
+from .bounds import most_cards_up
 from .moves import (
     Puzzle,
     advance,
-    is_solved,
+    assured_cards,
     needed_moves,
     queue,
-    queue_indices,
-    queued_cards,
     read_puzzle,
     safe_move,
     unmoved_cards,
@@ -35,19 +43,20 @@ from .state import (
     EXIT,
     HELPER,
     MEMBER,
-    MET,
     NO_NODE,
     ROOT,
     Descent,
     Frame,
     claim,
-    find_slot,
     new_marks,
+    offered_cards,
+    offers_of,
     position_of,
     remove_marks,
 )
 
 SOLVED, REFUTED, STOPPED = range(3)
+_NODES_A_BOUND = 8  # which take about as long
 
 
 @kernel
@@ -61,17 +70,34 @@ def set_root(descents: Records, stack: Records, state: State, queue_size: int) -
 
 @kernel
 def descend(
-    descents: Records, stack: Records, transpositions: Int64s, nodes: int, noise: int
-) -> tuple[int, int, int, int]:
-    """Search about `nodes` nodes. Returns the outcome, the nodes made, and the sizes in use."""
+    descents: Records,
+    stack: Records,
+    transpositions: Int64s,
+    nodes: int,
+    noise: int,
+    to_beat: int,
+    goal: int,
+) -> tuple[int, int, int, int, int]:
+    """Search about `nodes` nodes for a line that sends more than `to_beat` cards up.
+
+    Returns the outcome, the most cards so far, the nodes made, and the sizes in use.
+    """
     descent, root = descents[0], stack[ROOT]
     descent.stack_size, descent.nodes_left, descent.noise = 1, nodes, noise
-    root.offers, root.unproved = MET | queue_indices(position_of(root), descent.puzzle), 0
+    descent.to_beat, descent.goal = max(descent.to_beat, to_beat), goal
+    root.offers, root.unproved = offers_of(position_of(root), descent.puzzle), 0
     outcome = _search_groups(descent, stack, transpositions)
     for node in stack[: descent.stack_size]:
         if node.unproved:
             remove_marks(transpositions, node.slot, node.unproved)
-    return outcome, nodes - descent.nodes_left, descent.stack_size, descent.transposition_count
+    most, made = count_bits(descent.best), nodes - descent.nodes_left
+    return (
+        SOLVED if most >= goal else outcome,
+        most,
+        made,
+        descent.stack_size,
+        descent.transposition_count,
+    )
 
 
 @kernel
@@ -84,11 +110,10 @@ def _search_groups(descent: Descent, stack: Records, transpositions: Int64s) -> 
         else:
             node = stack[candidate]
             node.kind = CLOSED
-            if is_solved(position_of(node), descent.puzzle):
-                descent.winner = candidate
+            if _meets_goal(descent, stack, candidate):
                 return SOLVED
-            if claim(descent, node, transpositions):
-                node.offers = MET | node.unproved
+            if claim(descent, node, transpositions) and _has_hope(descent, node):
+                node.offers = node.unproved
                 node.group_start, node.previous_entry = descent.stack_size, entry
                 entry = candidate
                 if not gather_group(descent, stack, transpositions, entry):
@@ -96,6 +121,31 @@ def _search_groups(descent: Descent, stack: Records, transpositions: Int64s) -> 
         if entry == NO_NODE:
             return REFUTED
         candidate = _best_exit(stack, stack[entry].group_start, descent.stack_size)
+
+
+@kernel
+def _meets_goal(descent: Descent, stack: Records, index: int) -> bool:
+    """Keeps the line to the node `index` if it is the best so far."""
+    cards = assured_cards(position_of(stack[index]), descent.puzzle)
+    if count_bits(cards) > count_bits(descent.best):
+        descent.best, descent.line_length = cards, 0
+        descent.to_beat = max(descent.to_beat, count_bits(cards))
+        while index != ROOT:
+            stack[descent.line_length].best_move = stack[index].move
+            descent.line_length, index = descent.line_length + 1, stack[index].parent
+    return count_bits(cards) >= descent.goal
+
+
+@kernel
+def _has_hope(descent: Descent, node: Frame) -> bool:
+    """If not, its marks stay for good."""
+    position = position_of(node)
+    if position.recycles_left == ENDLESS:
+        return True
+    descent.nodes_left -= _NODES_A_BOUND
+    if most_cards_up(position, descent.puzzle) <= descent.to_beat:
+        node.unproved = 0
+    return node.unproved != 0
 
 
 @kernel
@@ -108,22 +158,22 @@ def _best_exit(stack: Records, start: int, stop: int) -> int:
     return best
 
 
-MOST_CHILDREN = CARDS + SUITS
+MOST_CHILDREN = 2 * CARDS + SUITS
 
 
 @kernel
 def gather_group(descent: Descent, stack: Records, transpositions: Int64s, entry: int) -> bool:
-    """Push the group of `entry`, nearest members first. False if nodes or room ran out."""
-    offered = queued_cards(position_of(stack[entry]), descent.puzzle, stack[entry].offers)
+    """Push the group of `entry`, nearest members first. False if it had to stop."""
+    offered = offered_cards(position_of(stack[entry]), descent.puzzle, stack[entry].offers)
     index, following = entry, descent.stack_size
     while _can_go_on(descent, stack, transpositions):
-        up, to_column = _choose_moves(descent, stack, entry, index, offered)
-        while up | to_column:
-            goes_up = up != 0
-            card = lowest_bit(up if goes_up else to_column)
-            up, to_column = (up ^ only(card), to_column) if goes_up else (0, to_column ^ only(card))
+        if index != entry and _meets_goal(descent, stack, index):
+            break
+        moves = _choose_moves(descent, stack, entry, index, offered)
+        while movable_cards(moves):
+            move, moves = take_move(moves)
             stack[descent.stack_size].parent = index
-            descent.stack_size += _make_child(descent, stack, transpositions, entry, card, goes_up)
+            descent.stack_size += _make_child(descent, stack, transpositions, entry, move)
         while following < descent.stack_size and stack[following].kind >= EXIT:
             following += 1
         if following == descent.stack_size:
@@ -142,64 +192,64 @@ def _can_go_on(descent: Descent, stack: Records, transpositions: Int64s) -> bool
 @kernel
 def _choose_moves(
     descent: Descent, stack: Records, entry: int, index: int, offered: CardSet
-) -> tuple[CardSet, CardSet]:
-    """The cards to try up and in a column at the node `index`."""
+) -> Moves:
+    """The moves to try at the node `index`."""
     node, puzzle = stack[index], descent.puzzle
     position = position_of(node)
     safe = 0 if node.kind == HELPER else safe_move(position, puzzle)
     if safe:
-        node.tried_up, node.tried_in_column = safe, 0
+        node.tried_up, node.tried_on_first_host, node.tried_on_second_host = safe, 0, 0
         if puzzle.layout.worry_back and safe & unmoved_cards(position):
             # Every member leads to this one and back, so its safe exit serves for them all.
             for other in range(stack[entry].group_start, descent.stack_size):
                 stack[other].kind = CLOSED
-        return safe, 0
-    up, to_column = needed_moves(position, puzzle, offered)
-    node.tried_up, node.tried_in_column = up, to_column
-    up &= ~to_column | waiting_cards(position, puzzle)  # column first: it can go up from there
+        return Moves(safe, 0, 0, False)
+    up, first, second, _ = needed_moves(position, puzzle, offered)
+    node.tried_up, node.tried_on_first_host, node.tried_on_second_host = up, first, second
+    up &= ~(first | second) | waiting_cards(position, puzzle)  # column first: it can go up later
     if index == entry:
-        return up, to_column
-    old_up, old_to_column = _old_moves(node, stack[node.parent], puzzle)
-    return up & ~old_up, to_column & ~old_to_column
+        return Moves(up, first, second, False)
+    old = _old_moves(node, stack[node.parent], puzzle)
+    return Moves(up & ~old[0], first & ~old[1], second & ~old[2], False)
 
 
 @kernel
-def _old_moves(node: Frame, parent: Frame, puzzle: Puzzle) -> tuple[CardSet, CardSet]:
-    """The moves of a member or a helper that were as good before it was reached."""
+def _old_moves(node: Frame, parent: Frame, puzzle: Puzzle) -> tuple[CardSet, CardSet, CardSet]:
+    """The moves of a member or a helper that were as good before it was reached, by target."""
+    up, first, second = parent.tried_up, parent.tried_on_first_host, parent.tried_on_second_host
     if node.kind == HELPER:
-        return parent.tried_up, parent.tried_in_column
-    position, step_back = position_of(node), only(node.card)
+        return up, first, second
+    position = position_of(node)
+    step_back = only(card_of(node.move)) if position.on_second_host == EITHER_TWIN else 0
     unmoved = unmoved_cards(position)
-    return (
-        parent.tried_up & unmoved | step_back,
-        parent.tried_in_column & unmoved & ~waiting_cards(position, puzzle) | step_back,
-    )
+    eager = unmoved & ~waiting_cards(position, puzzle)
+    return up & unmoved | step_back, first & eager | step_back, second & eager
 
 
 @kernel
 def _make_child(
-    descent: Descent, stack: Records, transpositions: Int64s, entry: int, card: Card, up: bool
+    descent: Descent, stack: Records, transpositions: Int64s, entry: int, move: Action
 ) -> bool:
     """Fill in the node past the stack's end, and say whether it is worth keeping."""
     child, puzzle = stack[descent.stack_size], descent.puzzle
     start, before = position_of(stack[entry]), position_of(stack[child.parent])
-    after = advance(before, puzzle, card, up)
+    after, card = advance(before, puzzle, move), card_of(move)
     store_position(after, child.position)
-    child.card, child.up, child.unproved = card, up, 0
+    child.move, child.unproved = move, 0
     is_draw = has(queue(before, puzzle), card)
-    child.offers = MET | queue_indices(after, puzzle) if is_draw else stack[entry].offers
+    child.offers = offers_of(after, puzzle) if is_draw else stack[entry].offers
     descent.nodes_left -= 1
-    if not up and has(waiting_cards(before, puzzle), card):
+    if target_of(move) != UP and has(waiting_cards(before, puzzle), card):
         child.kind = HELPER
         return True
     if unmoved_cards(after) == unmoved_cards(start):
         child.kind = MEMBER
         return claim(descent, child, transpositions)
-    if not new_marks(transpositions, find_slot(transpositions, after), child.offers):
+    if not new_marks(transpositions, after, child.offers):
         return False
     child.kind = EXIT
     descent.random, lot = next_random(descent.random)
-    child.promise = promise(start, after, puzzle, card, up) + ((lot & 0xFFFF) * descent.noise >> 16)
+    child.promise = promise(start, after, puzzle, move) + ((lot & 0xFFFF) * descent.noise >> 16)
     return True
 
 
@@ -211,11 +261,15 @@ _GOES_UP = 100
 _PER_CARD_READY_TO_TURN = 150
 _PER_SAFE_CARD = 30
 _TAKES_ITS_TWINS_PLACE = -300
+_PER_CARD_PASSED = -400  # where passes are limited
 
 
 @kernel
-def promise(start: Position, after: Position, puzzle: Puzzle, card: Card, up: bool) -> int:
-    """How good it looks to go from `start` to `after`, by a last move of `card`."""
+def promise(start: Position, after: Position, puzzle: Puzzle, move: Action) -> int:
+    """How good it looks to go from `start` to `after`, by this last move."""
+    card, up = card_of(move), target_of(move) == UP
+    recycles = start.recycles_left - after.recycles_left
+    passed = recycles * count_bits(after.talon) + after.waste_size - start.waste_size
     playable = fitting_cards(after) | next_up(after.foundations) & uncoverable_cards(after)
     stranded = ~(playable | after.foundations | after.talon | after.face_up & ~after.covering)
     turning = _TURNS_A_CARD + _PER_FACE_DOWN_CARD * int(puzzle.layout.depth[card])
@@ -225,4 +279,5 @@ def promise(start: Position, after: Position, puzzle: Puzzle, card: Card, up: bo
         + (_GOES_UP if up else _TAKES_ITS_TWINS_PLACE * has(stranded, twin(card)))
         + _PER_CARD_READY_TO_TURN * count_bits(playable & after.covering)
         + _PER_SAFE_CARD * count_bits(after.foundations & safe_cards(after.foundations))
+        + _PER_CARD_PASSED * passed * (start.recycles_left != ENDLESS)
     )

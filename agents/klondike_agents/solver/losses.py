@@ -1,10 +1,29 @@
-"""`hindsight`: the move after which a game could no longer be won."""
+"""`hindsight`: the move after which a game could not be won, and those that cost dollars."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from klondike_env.checks import quoted
 from klondike_env.game import Game
+from klondike_env.text.notation import format_dollars
 from .solving import Limits, Solution, Verdict, solve_game
+
+
+class Fall(NamedTuple):
+    """A fall in the most dollars that a game could still make, between two of its positions.
+
+    They are one move apart unless the solver ran out of time. Past the last comes stopping.
+    """
+
+    before: int
+    after: int
+    dollars: int
+    is_exact: bool  # or else it fell by at least so much
+    line: tuple[str, ...]  # the best table moves from `before`
+
+    def amount(self) -> str:
+        return f"{'' if self.is_exact else 'at least '}${self.dollars}"
 
 
 @dataclass(frozen=True)
@@ -19,12 +38,19 @@ class Hindsight:
         last_winnable: The last position proved winnable, if any.
         first_unwinnable: The first position proved unwinnable, if any.
         line: Table moves that win from `last_winnable`.
+        vegas_score: With limited passes, what the game made.
+        vegas_best, vegas_bound: What the best line from its start makes, and what none beats.
+        falls: Each proved fall from that best, in order.
     """
 
     moves: tuple[str, ...]
     last_winnable: int | None
     first_unwinnable: int | None
     line: tuple[str, ...]
+    vegas_score: int | None = None
+    vegas_best: int | None = None
+    vegas_bound: int | None = None
+    falls: tuple[Fall, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -41,7 +67,24 @@ class Hindsight:
         return self.moves[self.last_winnable]
 
     def __str__(self) -> str:
-        return f"In hindsight, with every card known: {self._finding()}."
+        return f"In hindsight, with every card known: {self._finding()}.{self._in_dollars()}"
+
+    def _in_dollars(self) -> str:
+        if self.vegas_score is None or self.vegas_best is None:
+            return ""
+        made, best = (format_dollars(each, 0) for each in (self.vegas_score, self.vegas_best))
+        if self.vegas_score == self.vegas_bound:
+            return f" No line makes more than its {made}."
+        falls = ", ".join(f"by {fall.amount()} {self._place_of(fall)}" for fall in self.falls)
+        best = best if self.vegas_best == self.vegas_bound else f"at least {best}"
+        return f" It made {made}, and the best line {best}." + f" That fell {falls}." * bool(falls)
+
+    def _place_of(self, fall: Fall) -> str:
+        if fall.before == len(self.moves):
+            return "where it stopped"
+        if fall.after == fall.before + 1:
+            return f"at move {fall.after} ({self.moves[fall.before]})"
+        return f"in moves {fall.before + 1} to {min(fall.after, len(self.moves))}"
 
     def _finding(self) -> str:
         last, first = self.last_winnable, self.first_unwinnable
@@ -68,20 +111,50 @@ def hindsight(
 ) -> Hindsight:
     """Find where a `Game` with moves played was lost, by solving about ten of its positions.
 
-    The limits are those of `solve`, for each position.
+    With limited passes it also finds each fall in the best dollars, at some more positions. The
+    limits are those of `solve`, for each position.
     """
     if not isinstance(game, Game):
         raise ValueError(f"hindsight needs a Game with its moves played, not {quoted(game)}")
     limits, moves = Limits(seconds, nodes, memory_mb), tuple(game.moves)
     solutions: dict[int, Solution] = {}
+
+    def solution_at(played: int) -> Solution:
+        if played not in solutions:
+            earlier = game.copy()
+            for _ in moves[played:]:
+                earlier.undo()
+            solutions[played] = solve_game(earlier, limits)
+        return solutions[played]
+
     while (played := _next_position(solutions, len(moves))) is not None:
-        earlier = game.copy()
-        for _ in moves[played:]:
-            earlier.undo()
-        solutions[played] = solve_game(earlier, limits)
+        solution_at(played)
     last = max(_with_verdict(solutions, "winnable"), default=None)
     first = min(_with_verdict(solutions, "unwinnable"), default=None)
-    return Hindsight(moves, last, first, () if last is None else solutions[last].moves)
+    found = Hindsight(moves, last, first, () if last is None else solutions[last].moves)
+    if not game.rules.passes:
+        return found
+    made, stopped, start = game.vegas_score, len(moves) + 1, solutions[0]
+    solutions[stopped] = Solution("unknown", vegas_score=made, vegas_bound=made)
+    return replace(
+        found,
+        vegas_score=made,
+        vegas_best=max(made, start.vegas_score or made),
+        vegas_bound=start.vegas_bound,
+        falls=_falls(solution_at, 0, stopped),
+    )
+
+
+def _falls(solution_at: Callable[[int], Any], before: int, after: int) -> tuple[Fall, ...]:
+    """Bisect, since the best that is still possible never rises."""
+    high, low, middle = solution_at(before), solution_at(after), (before + after) // 2
+    if high.vegas_score <= low.vegas_bound:
+        return ()
+    is_exact = (high.vegas_score, low.vegas_score) == (high.vegas_bound, low.vegas_bound)
+    whole = (Fall(before, after, high.vegas_score - low.vegas_bound, is_exact, high.moves),)
+    if middle == before:
+        return whole
+    return _falls(solution_at, before, middle) + _falls(solution_at, middle, after) or whole
 
 
 def _next_position(solutions: dict[int, Solution], end: int) -> int | None:

@@ -8,13 +8,13 @@ from typing import Annotated
 from klondike_env.compiler.bits import count_bits, only_lowest_bit, widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int8s, Record
-from klondike_env.engine.actions import FIRST_HOST, UP
+from klondike_env.engine.actions import UP, Action, Moves, card_of, target_of
 from klondike_env.engine.cards import (
     ALL_CARDS,
     CARDS,
     HEARTS,
     KINGS,
-    SUITS,
+    NO_CARD,
     Card,
     CardSet,
     foundation_tops,
@@ -26,14 +26,14 @@ from klondike_env.engine.cards import (
     twins,
 )
 from klondike_env.engine.planning import reachable_indices
-from klondike_env.engine.state import COLUMNS, State, card_at
+from klondike_env.engine.state import COLUMNS, State, card_at, talon_card
 from ..compact import (
     EITHER_TWIN,
-    ENDLESS,
     Layout,
     Position,
     fitting_cards,
     move_card,
+    moves_of,
     read_state,
     turn,
     uncoverable_cards,
@@ -43,27 +43,29 @@ from ..compact import (
 class Puzzle(Record):
     """What moves do not change, the face-down cards included.
 
-    The talon starts with a *queue*, which is drawn in threes, and ends in a *reserve*, of which
-    any card can be played at any time. In draw-3 it is all queue, and in draw-1 all reserve.
-    Anything between is an easier game than draw-3.
+    The talon starts with a *queue*, which is drawn by the rules, and ends in a *reserve*, of which
+    any card can be played at any time. It is all reserve in draw-1 with unlimited passes, and
+    otherwise all queue. Anything between is an easier game.
     """
 
     layout: Layout
     reserve: CardSet
-    under: Annotated[Int8s, CARDS]  # the face-down card directly under each card
+    under: Annotated[Int8s, CARDS]  # the face-down or talon card directly under each card
 
 
 @kernel
 def read_puzzle(state: State, queue_size: int, out: Puzzle) -> Position:
     """The position on `state`, where no card counts as never drawn, with `out` filled."""
     for column in range(COLUMNS):
-        for row in range(1, int(state.face_down[column]) + 1):
+        for row in range(min(state.face_down[column] + 1, state.heights[column])):
             card = card_at(state, column, row)
-            out.under[card] = state.columns[column, row - 1]
+            out.under[card] = card_at(state, column, row - 1) if row else NO_CARD
             out.layout.depth[card] = row
     out.reserve = 0
-    for index in range(queue_size, state.talon_size):
-        out.reserve |= only(widen(state.talon[index]))
+    for index in range(state.talon_size):
+        card = talon_card(state, index)
+        out.under[card] = talon_card(state, index - 1) if index else NO_CARD
+        out.reserve |= only(card) if index >= queue_size else 0
     return read_state(state, out.layout)
 
 
@@ -73,10 +75,10 @@ def queue(position: Position, puzzle: Puzzle) -> CardSet:
 
 
 @kernel
-def queue_indices(position: Position, puzzle: Puzzle) -> int:
+def queue_indices(position: Position, puzzle: Puzzle, recycle: bool) -> int:
     """The places in the queue that drawing can bring to the top, as bits."""
     size = count_bits(queue(position, puzzle))
-    return reachable_indices(size, position.waste_size, puzzle.layout.draw, True)
+    return reachable_indices(size, position.waste_size, puzzle.layout.draw, recycle)
 
 
 @kernel
@@ -94,9 +96,17 @@ def queued_cards(position: Position, puzzle: Puzzle, indices: int) -> CardSet:
 
 
 @kernel
-def is_solved(position: Position, puzzle: Puzzle) -> bool:
-    """With no card face down or out of reach, the lowest one can always go up."""
-    return position.covering | queue(position, puzzle) == 0
+def assured_cards(position: Position, puzzle: Puzzle) -> CardSet:
+    """The cards that are up, or that chores alone will send up.
+
+    With no card face down or out of reach, the lowest one can always go up.
+    """
+    if position.covering | queue(position, puzzle) == 0:
+        return ALL_CARDS
+    cards, reserve = position.foundations, position.talon & puzzle.reserve
+    while next_up(cards) & reserve:
+        cards |= next_up(cards) & reserve
+    return cards
 
 
 @kernel
@@ -118,16 +128,23 @@ def skipped_cards(foundations: CardSet, card: Card) -> CardSet:
 
 
 @kernel
-def advance(position: Position, puzzle: Puzzle, card: Card, up: bool) -> Position:
+def advance(position: Position, puzzle: Puzzle, move: Action) -> Position:
     """The position after a move, with the reserve cards that it skips and the card it turns."""
-    face_up, covering, floor, foundations, talon, waste = position[:6]
-    skipped = skipped_cards(foundations, card) if up else 0
-    foundations, talon = foundations | skipped, talon & ~skipped
-    before = Position(
-        face_up, covering, floor, foundations, talon, waste, 0, 0, ENDLESS, EITHER_TWIN
-    )
-    after = move_card(before, puzzle.layout, card, UP if up else FIRST_HOST)
+    card, target = card_of(move), target_of(move)
+    skipped = skipped_cards(position.foundations, card) if target == UP else 0
+    reserve = position.talon & puzzle.reserve & ~skipped & ~only(card)
+    before = _with(position, position.foundations | skipped, queue(position, puzzle))
+    after = move_card(before, puzzle.layout, card, target)
+    after = _with(after, after.foundations, after.talon | reserve)
     return turn(after, puzzle.layout, widen(puzzle.under[card])) if after.turning else after
+
+
+@kernel
+def _with(position: Position, foundations: CardSet, talon: CardSet) -> Position:
+    face_up, covering, floor, _, _, waste, turning, _, recycles, second = position
+    return Position(
+        face_up, covering, floor, foundations, talon, waste, turning, 0, recycles, second
+    )
 
 
 @kernel
@@ -139,35 +156,29 @@ def safe_move(position: Position, puzzle: Puzzle) -> CardSet:
 
 
 @kernel
-def needed_moves(position: Position, puzzle: Puzzle, offered: CardSet) -> tuple[CardSet, CardSet]:
-    """The cards to try up and those to try in a column, where the queue has `offered` in reach."""
+def needed_moves(position: Position, puzzle: Puzzle, offered: CardSet) -> Moves:
+    """The moves to try, where the queue has `offered` in reach."""
     uncoverable, fitting = uncoverable_cards(position), fitting_cards(position)
     reserve = position.talon & puzzle.reserve
-    due = _due_cards(position.foundations, reserve)
-    eager = position.covering | offered & position.talon
+    due = next_up(assured_cards(position, puzzle))
+    wanted = position.covering | offered & position.talon
     if puzzle.layout.worry_back:
-        eager |= foundation_tops(position.foundations) & ~safe_cards(position.foundations)
-    relieving = twins(due & position.face_up & ~uncoverable) & reserve
-    helpers = _helpers(position.floor & ~KINGS, reserve, eager | relieving, fitting)
+        wanted |= foundation_tops(position.foundations) & ~safe_cards(position.foundations)
+    housed = fitting & KINGS  # with whole runs, another host is another place
+    if position.on_second_host == EITHER_TWIN:
+        wanted |= twins(due & position.face_up & ~uncoverable) & reserve
+        housed = fitting
+    wanted |= _helpers(position.floor & ~KINGS, reserve, wanted, housed)
     up = due & (uncoverable | offered & position.talon)
-    return up, (eager | relieving | helpers) & fitting
+    return moves_of(position, up, wanted & fitting, False)
 
 
 @kernel
-def _due_cards(foundations: CardSet, reserve: CardSet) -> CardSet:
-    """The next card of each suit to go up, skipping those in the reserve."""
-    due = next_up(foundations)
-    while due & reserve:
-        due = due & ~reserve | (due & reserve) << SUITS & ALL_CARDS
-    return due
-
-
-@kernel
-def _helpers(floor: CardSet, reserve: CardSet, wanted: CardSet, fitting: CardSet) -> CardSet:
+def _helpers(floor: CardSet, reserve: CardSet, wanted: CardSet, housed: CardSet) -> CardSet:
     """The waiting cards that make room for a `wanted` one, or for another helper."""
     helpers = 0
     while True:
-        homeless = (wanted | helpers) & ~fitting
+        homeless = (wanted | helpers) & ~housed
         more = hosts(homeless) & reserve | (floor if homeless & KINGS else 0)
         if more == helpers:
             return helpers

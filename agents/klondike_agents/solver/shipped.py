@@ -1,25 +1,33 @@
 """The verdicts that come with the package, for the start of each named set of deals.
 
-verdicts.json has a record for each set and draw, with the command that solved it and one letter
-for each deal. benchmarks/ship_verdicts.py writes it.
+verdicts.json has a record for each set and rules, with the command that solved it and one letter
+for each deal. With limited passes, two more give its best line's dollars, and their bound.
+benchmarks/ship_verdicts.py writes it.
 """
 
 import functools
 import json
 from pathlib import Path
+from string import ascii_letters
 from typing import SupportsIndex, Unpack
 
 from klondike_env.checks import with_keywords
 from klondike_env.deals import DEAL_SETS, check_deal, deal_set
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
 from klondike_env.rules import RuleKeywords, Rules
 from .solving import Verdict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERDICTS_FILE = Path(__file__).with_name("verdicts.json")
 LETTERS: dict[Verdict, str] = {"winnable": "w", "unwinnable": "u", "unknown": "?"}
+DOLLAR_LETTERS = {
+    VEGAS_PER_CARD * n - VEGAS_STAKE: f"0{ascii_letters}"[n] for n in range(CARDS + 1)
+}
 
 _DEFAULT_RULES = Rules()
 _VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
+_DOLLARS = {letter: dollars for dollars, letter in DOLLAR_LETTERS.items()}
 
 
 @with_keywords(Rules)
@@ -29,35 +37,45 @@ def shipped_verdict(
     """The verdict on a deal, without solving it. None unless it is shipped for these rules.
 
     Verdicts are shipped for the first 10,000 deals of each named set, for either draw with the
-    other rules at their defaults. A deck, as text, has none.
+    other rules at their defaults. Those of `test` are also shipped for draw-1 with one pass, draw-3
+    with three, and draw-3 with whole runs and no worrying back. A deck, as text, has none.
     """
-    rules = (rules or _DEFAULT_RULES).replace(**keywords)
-    if isinstance(deal, str):
+    return _VERDICTS.get(_letter(deal, (rules or _DEFAULT_RULES).replace(**keywords), "verdicts"))
+
+
+def shipped_dollars(deal: SupportsIndex | str, rules: Rules) -> tuple[int, int] | None:
+    """A deal's `vegas_score` and `vegas_bound`, where they are shipped."""
+    if not (score := _letter(deal, rules, "vegas_score")):
         return None
-    number = check_deal(deal)
-    for name, deals in DEAL_SETS.items():
-        if number in deals:
-            index = deals.index(number)
-            return _VERDICTS.get(_letters(name, rules)[index : index + 1])
-    return None
+    return _DOLLARS[score], _DOLLARS[_letter(deal, rules, "vegas_bound")]
 
 
 def winnable_deals(name: str = "train", *, draw: int = 3) -> list[int]:
     """The deals known to be winnable among a set's first 10,000: a pool for `deals=`."""
-    verdicts = zip(deal_set(name), _letters(name, Rules(draw)), strict=False)
+    verdicts = zip(
+        deal_set(name), _load().get((name, Rules(draw)), {}).get("verdicts", ""), strict=False
+    )
     return [deal for deal, letter in verdicts if letter == LETTERS["winnable"]]
 
 
-def _letters(name: str, rules: Rules) -> str:
-    return _load().get((name, rules), "")
+def _letter(deal: SupportsIndex | str, rules: Rules, field: str) -> str:
+    """Empty if it is not shipped."""
+    if isinstance(deal, str):
+        return ""
+    number = check_deal(deal)
+    for name, deals in DEAL_SETS.items():
+        if number in deals:
+            index = deals.index(number)
+            return _load().get((name, rules), {}).get(field, "")[index : index + 1]
+    return ""
 
 
 @functools.cache
-def _load() -> dict[tuple[str, Rules], str]:
+def _load() -> dict[tuple[str, Rules], dict[str, str]]:
     try:
         shipped = json.loads(VERDICTS_FILE.read_bytes())
         if shipped["format"] == FORMAT_VERSION:
-            return {(run["set"], Rules(**run["rules"])): run["verdicts"] for run in shipped["runs"]}
+            return {(run["set"], Rules(**run["rules"])): run for run in shipped["runs"]}
     except (ValueError, KeyError, TypeError):
         pass
     raise ValueError(f"{VERDICTS_FILE} is damaged or from another version; reinstall klondike-env")

@@ -3,20 +3,22 @@
 The table has what is lost, or is being searched, in each position met. Keys are exact, and nothing
 is ever evicted, so a hit is never wrong. Positions that differ only in the size of the waste share
 an entry. Its *marks* are the places in the queue that have been tried for the next card to leave.
+The passes left are part of the key, and marks hold for fewer passes too.
 """
 
 from typing import Annotated
 
 import numpy as np
 
-from klondike_env.compiler.bits import wrapping_multiply
+from klondike_env.compiler.bits import bits_below, wrapping_multiply
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int64s, Record
-from klondike_env.engine.cards import SUITS, Card, CardSet, foundation_height
+from klondike_env.engine.actions import Action
+from klondike_env.engine.cards import CARDS, FIRST_TWINS, SUITS, CardSet, foundation_height, twins
 from klondike_env.engine.shuffle import scramble
 from klondike_env.engine.state import DEALT_TO_STOCK
-from ..compact import POSITION_FIELDS, Position, load_position
-from .moves import Puzzle, unmoved_cards
+from ..compact import EITHER_TWIN, ENDLESS, POSITION_FIELDS, Position, heads, load_position
+from .moves import Puzzle, queue_indices, queued_cards, unmoved_cards
 
 ROOT = 0
 NO_NODE = -1
@@ -30,7 +32,10 @@ class Descent(Record):
     nodes_left: int
     noise: int  # the most that chance adds to the promise of an exit
     random: int
-    winner: int  # the solved node, once there is one
+    to_beat: int  # a position is lost unless more cards than this can go up
+    goal: int  # and solved once this many are assured
+    best: CardSet  # the most cards that were assured anywhere
+    line_length: int  # of the way there
 
 
 class Frame(Record):
@@ -39,17 +44,19 @@ class Frame(Record):
 
     kind: int
     parent: int
-    card: Card  # the move from the parent
-    up: bool
+    move: Action  # from the parent
     promise: int  # of an exit
 
     tried_up: CardSet  # the moves that this node, or one before it, answers for
-    tried_in_column: CardSet
+    tried_on_first_host: CardSet
+    tried_on_second_host: CardSet
     slot: int
     unproved: int  # the marks that it put in its slot, until they are proved lost
 
     group_start: int  # of an entry: its group lies on the stack from here on
     previous_entry: int
+
+    best_move: Action  # nothing of this node: the best line lies along the stack, last move first
 
 
 @kernel
@@ -57,22 +64,49 @@ def position_of(node: Frame) -> Position:
     return load_position(node.position)
 
 
+MET = 1 << DEALT_TO_STOCK  # the mark for stopping, and for a recycle if passes are limited
+
+
+@kernel
+def offers_of(position: Position, puzzle: Puzzle) -> int:
+    return MET | queue_indices(position, puzzle, position.recycles_left == ENDLESS)
+
+
+@kernel
+def offered_cards(position: Position, puzzle: Puzzle, marks: int) -> CardSet:
+    """The cards of the queue that some marks stand for."""
+    if marks & MET and position.recycles_left > 0:
+        marks |= queue_indices(position, puzzle, True) & ~queue_indices(position, puzzle, False)
+    return queued_cards(position, puzzle, marks)
+
+
 @kernel
 def claim(descent: Descent, node: Frame, transpositions: Int64s) -> bool:
     """Mark what `node` offers in the table, and say whether any of it is new."""
-    position = position_of(node)
-    node.slot = find_slot(transpositions, position)
-    node.unproved = new_marks(transpositions, node.slot, node.offers)
-    descent.transposition_count += is_free(transpositions, node.slot)
-    add_marks(transpositions, node.slot, position, node.unproved)
+    cards, rest = _key(position_of(node))
+    slot, node.unproved = _probe(transpositions, cards, rest | node.offers)
+    if node.unproved:
+        descent.transposition_count += transpositions[slot, _CARDS] == 0
+        transpositions[slot, _CARDS], node.slot = cards, slot
+        transpositions[slot, _REST] |= rest | node.unproved
     return node.unproved != 0
 
 
-MET = 1 << DEALT_TO_STOCK  # a mark for any visit, even one that can reach no card of the queue
+@kernel
+def new_marks(transpositions: Int64s, position: Position, marks: int) -> int:
+    cards, rest = _key(position)
+    return _probe(transpositions, cards, rest | marks)[1]
 
-# The unmoved cards and the heights of the foundations decide where every other card is.
-_UNMOVED, _HEIGHTS_AND_MARKS = range(2)
-_MARK_BITS = 32
+
+@kernel
+def remove_marks(transpositions: Int64s, slot: int, marks: int) -> None:
+    transpositions[slot, _REST] &= ~marks
+
+
+# A slot is two words. The unmoved cards, the heights of the foundations and the crossed pairs
+# decide where every other card is. The second word ends in the recycles left and the marks.
+_CARDS, _REST = range(2)
+_MARKS, _RECYCLES_AT, _PLACES_AT, _PAIRS = 2 * MET - 1, 25, 30, 24
 _SPREAD = 0x2545F4914F6CDD1D
 
 
@@ -82,57 +116,52 @@ def empty_transpositions(slots: int) -> Int64s:
 
 
 @kernel
-def find_slot(transpositions: Int64s, position: Position) -> int:
-    """The slot of a position, or the free one where it belongs."""
-    return _probe(transpositions, unmoved_cards(position), _heights(position.foundations))
-
-
-@kernel
-def is_free(transpositions: Int64s, slot: int) -> bool:
-    return bool(transpositions[slot, _UNMOVED] == 0)
-
-
-@kernel
-def new_marks(transpositions: Int64s, slot: int, marks: int) -> int:
-    return marks & ~int(transpositions[slot, _HEIGHTS_AND_MARKS])
-
-
-@kernel
-def add_marks(transpositions: Int64s, slot: int, position: Position, marks: int) -> None:
-    transpositions[slot, _UNMOVED] = unmoved_cards(position)
-    transpositions[slot, _HEIGHTS_AND_MARKS] |= _heights(position.foundations) << _MARK_BITS | marks
-
-
-@kernel
-def remove_marks(transpositions: Int64s, slot: int, marks: int) -> None:
-    transpositions[slot, _HEIGHTS_AND_MARKS] &= ~marks
-
-
-@kernel
 def copy_entries(entries: Int64s, out: Int64s) -> None:
     """Enter the positions of some slots into a larger table."""
-    for slot in range(len(entries)):
-        if not is_free(entries, slot):
-            unmoved, heights_and_marks = entries[slot, _UNMOVED], entries[slot, _HEIGHTS_AND_MARKS]
-            new_slot = _probe(out, unmoved, heights_and_marks >> _MARK_BITS)
-            out[new_slot, _UNMOVED], out[new_slot, _HEIGHTS_AND_MARKS] = unmoved, heights_and_marks
+    for old in range(len(entries)):
+        cards, rest = entries[old, _CARDS], entries[old, _REST]
+        if cards:
+            slot = _first_slot(out, cards, rest)
+            while out[slot, _CARDS]:
+                slot = slot + 1 & len(out) - 1
+            out[slot, _CARDS], out[slot, _REST] = cards, rest
 
 
 @kernel
-def _probe(transpositions: Int64s, unmoved: CardSet, heights: int) -> int:
-    last = len(transpositions) - 1
-    slot = scramble(wrapping_multiply(unmoved, _SPREAD) ^ heights) & last
-    while not is_free(transpositions, slot):
-        is_same = transpositions[slot, _UNMOVED] == unmoved
-        if is_same and transpositions[slot, _HEIGHTS_AND_MARKS] >> _MARK_BITS == heights:
-            break
-        slot = slot + 1 & last
-    return slot
-
-
-@kernel
-def _heights(foundations: CardSet) -> int:
-    heights = 0
+def _key(position: Position) -> tuple[int, int]:
+    places = _crossed_pairs(position)
     for suit in range(SUITS):
-        heights = heights << 4 | foundation_height(foundations, suit)
-    return heights
+        places = places << 4 | foundation_height(position.foundations, suit)
+    cards = (places & 0xFF) << CARDS | unmoved_cards(position)
+    return cards, places >> 8 << _PLACES_AT | position.recycles_left + 1 << _RECYCLES_AT
+
+
+@kernel
+def _crossed_pairs(position: Position) -> int:
+    """A bit for each pair of twins whose first lies on the second host, or the other way round."""
+    if position.on_second_host == EITHER_TWIN:
+        return 0
+    on_first_host = position.face_up & ~heads(position) & ~position.on_second_host
+    crossed = (position.on_second_host | twins(on_first_host)) & FIRST_TWINS
+    return (crossed | crossed >> _PAIRS - 1) & bits_below(_PAIRS)
+
+
+@kernel
+def _first_slot(transpositions: Int64s, cards: int, rest: int) -> int:
+    """The same for any number of passes left, so that one probe meets them all."""
+    mixed = scramble(wrapping_multiply(cards, _SPREAD) ^ rest >> _PLACES_AT)
+    return mixed & len(transpositions) - 1
+
+
+@kernel
+def _probe(transpositions: Int64s, cards: int, rest: int) -> tuple[int, int]:
+    """The marks of `rest` that are new, after the slot where they belong, if there are any."""
+    slot, own, marks = _first_slot(transpositions, cards, rest), -1, rest & _MARKS
+    while marks and transpositions[slot, _CARDS]:
+        theirs = transpositions[slot, _REST]
+        if transpositions[slot, _CARDS] == cards and theirs >> _PLACES_AT == rest >> _PLACES_AT:
+            more_recycles = (theirs >> _RECYCLES_AT) - (rest >> _RECYCLES_AT)
+            marks &= ~theirs if more_recycles >= 0 else _MARKS
+            own = slot if more_recycles == 0 else own
+        slot = slot + 1 & len(transpositions) - 1
+    return slot if own < 0 else own, marks

@@ -31,7 +31,7 @@ def solve(
     deals: options.Deals = "validation:1000",
     position: Annotated[
         Path | None,
-        option("FILE", "Solve the one position in this file instead, and print the winning line."),
+        option("FILE", "Solve the one position in this file instead, and print the line."),
     ] = None,
     seconds: Seconds = None,
     nodes: Nodes = None,
@@ -41,7 +41,7 @@ def solve(
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
 ) -> None:
-    """Find which deals can be won at all, by someone who knows every card."""
+    """Find which deals can be won, and for how many dollars, by someone who knows every card."""
     from klondike_agents import solver
     from klondike_env import Game, Rules
     from ..solving import VERDICTS_FILE, solution_text, solve_deals, summary_text
@@ -57,7 +57,7 @@ def solve(
     with options.output_folder(out, "solve", resume) as folder:
         verdicts = solve_deals(deals, out=folder, moves=False, **run, **limits, **rules)
     print(f"{Rules(**rules)} on {deals} ({len(verdicts):,} deals)\n{summary_text(verdicts)}")
-    print(f"\nEvery verdict and winning line is in {folder / VERDICTS_FILE}")
+    print(f"\nEvery verdict and line is in {folder / VERDICTS_FILE}")
 
 
 def hindsight(
@@ -71,7 +71,7 @@ def hindsight(
     nodes: Nodes = None,
     memory_mb: Memory = 1000,
 ) -> None:
-    """For each lost game of an evaluation, find the move after which it could not be won."""
+    """For each lost game of an evaluation, find the moves that cost the win, or dollars."""
     from ..evaluation.results import load_results
     from ..solving import explain_losses
 

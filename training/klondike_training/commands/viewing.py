@@ -42,7 +42,7 @@ def replay(
     out: Annotated[Path, option("FILE", "A .html page or a .gif.")] = Path("replay.html"),
     reveal: Annotated[bool, Option("--reveal", help="Show the face-down cards.")] = False,
     hindsight: Annotated[
-        bool, Option(help="Let the solver find the move that lost a winnable game.")
+        bool, Option(help="Let the solver find the moves that cost a win, or dollars.")
     ] = True,
     planning: options.Planning = False,
     seed: options.Seed = 0,

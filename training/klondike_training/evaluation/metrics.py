@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,9 @@ from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
 from klondike_env.text.notation import format_dollars
 from . import statistics
 from .statistics import Estimate, PairedDifference
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NO_INTERVAL = "none"
 
@@ -129,3 +133,9 @@ def choose_metric(name: str | None, rules: Rules, adjusted: bool = False) -> Met
         difference=statistics.paired_mean_difference,
         is_adjusted=True,
     )
+
+
+def share_of_best(games: "pd.DataFrame") -> float:
+    """What the cards paid, before the stake, as a share of what the solver's best lines do."""
+    made, best = (games[["vegas_score", "vegas_best"]].dropna() + VEGAS_STAKE).sum()
+    return float(made / best) if best else math.nan

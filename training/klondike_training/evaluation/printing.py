@@ -26,6 +26,7 @@ from .statistics import SIGNIFICANT
 
 _INTERVAL = "95% interval"
 _UNLIMITED_WIDTH = 1000
+SHARE_OF_BEST = "Of best: its payout as a share of the most that can be had with every card known."
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class ResultTables:
         if "winnable_games" in self.summary:
             known = int(self.summary["winnable_games"].max())
             yield Text(f" {known:,} of the deals are known to be winnable.", style="dim")
+        if "vegas_share" in self.summary:
+            yield Text(f" {SHARE_OF_BEST}", style="dim")
         if self.methods.has_seeds:
             yield from (Text(), _methods(self.methods))
             yield Text(" These intervals count both the seeds and the deals.", style="dim")
@@ -124,6 +127,7 @@ def _agents(standings: Standings, summary: pd.DataFrame, info: dict[str, Any]) -
     metric, finished = standings.metric, info.get("finished")
     rates = {"win rate": "win_rate"} if metric is not WIN_RATE else {}
     rates |= {"of winnable": "winnable_win_rate"} if "winnable_win_rate" in summary else {}
+    rates |= {"of best": "vegas_share"} if "vegas_share" in summary else {}
     rates |= {"illegal": "illegal_rate"} if "illegal_rate" in summary else {}
     counts_wins = metric is WIN_RATE or not finished
     headers = ["agent", *["won"] * counts_wins, metric.title, _INTERVAL, *rates, "CPU a game"]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 
-from klondike_agents.solver import shipped_verdict
+from klondike_agents.solver.shipped import shipped_dollars, shipped_verdict
 from klondike_env.checks import check_choice
 from klondike_env.deals import MOST_DEALS
 from klondike_env.encoders.registry import sees_every_card
@@ -22,7 +22,7 @@ from .conditions import Conditions
 from .game_rows import COLUMNS, GAMES_FILE, LARGE_COLUMNS, as_frame, read_games
 from .luck import luck_of
 from .methods import Method, Played, Standings, group_seeds, lead_of
-from .metrics import DOLLARS, WIN_RATE, Metric, choose_metric
+from .metrics import DOLLARS, WIN_RATE, Metric, choose_metric, share_of_best
 from .printing import ResultTables, paper_table, plain_text
 from .statistics import Estimate, PairedDifference, Values, estimate_rate
 
@@ -55,7 +55,10 @@ class Results:
 
     @cached_property
     def games(self) -> pd.DataFrame:
-        """A row for each agent and deal, in the order listed, with the deal's shipped `verdict`."""
+        """A row for each agent and deal, in the order listed, with the deal's shipped `verdict`.
+
+        Where the best dollars are shipped too, it has `vegas_best`, and `vegas_bound` on that.
+        """
         return self._frame(list(COLUMNS))
 
     @cached_property
@@ -83,7 +86,8 @@ class Results:
         """By agent: `games`, `wins`, `win_rate`, its Wilson interval `low` to `high`, and means.
 
         If some deals are known to be winnable, the `winnable_*` columns are for those alone.
-        Where passes are limited, `vegas_low` to `vegas_high` is the interval of the dollars.
+        Where passes are limited, `vegas_low` to `vegas_high` is the interval of the dollars. On
+        the deals whose best dollars are shipped, `vegas_share` is the share of that payout.
         If a training stopped early, `unfinished_at` has its steps, here and in the other tables.
         Likewise `sees_every_card` marks agents that are no players. Unless `illegal` is `"raise"`,
         `illegal_rate` is the share of the answers that were no legal move.
@@ -207,6 +211,10 @@ class Results:
         places, deals = pd.factorize(frame["deal"])
         verdicts = np.array([shipped_verdict(deal, self.rules) for deal in deals], object)
         frame["verdict"] = pd.Series(verdicts[places], dtype=object)
+        best = [shipped_dollars(deal, self.rules) for deal in deals] if self.rules.passes else []
+        if any(best):
+            known = np.array([each or (np.nan, np.nan) for each in best])
+            frame[["vegas_best", "vegas_bound"]] = known[places]
         entries = self.info["agents"].items()
         if seeing := [name for name, each in entries if sees_every_card(each.get("observation"))]:
             frame["sees_every_card"] = frame["agent"].isin(seeing)
@@ -309,7 +317,9 @@ def _summarise(games: pd.DataFrame, estimate: Estimate, metric: Metric) -> dict[
     won = games["won"][games["verdict"] == "winnable"]
     if len(won):
         summary |= {f"winnable_{name}": value for name, value in _win_rate(won).items()}
-    return summary | means
+    return (
+        summary | ({"vegas_share": share_of_best(games)} if "vegas_best" in games else {}) | means
+    )
 
 
 def _win_rate(won: pd.Series) -> dict[str, Any]:

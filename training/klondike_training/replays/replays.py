@@ -15,7 +15,7 @@ from klondike_env import Game, Piles
 from klondike_env.checks import check_integer, with_keywords
 from klondike_env.engine.cards import SUITS, Card
 from klondike_env.envs.options import STEP_LIMIT
-from klondike_env.rules import RuleKeywords, Rules, allows_planning, rules_in_words
+from klondike_env.rules import RuleKeywords, Rules, rules_in_words
 from klondike_env.text.notation import format_dollars
 from ..evaluation.agent_specs import resolve_agent
 from ..evaluation.conditions import Conditions
@@ -99,7 +99,7 @@ def replay(
         deal: The deal that agents play, as a number or a deck. Beside a row, it is the row's.
         planning, observation, repeats, illegal, max_episode_steps, patience, seed: For agents,
             as in `evaluate`, which records the same game.
-        hindsight: Whether the solver looks for the move that lost a winnable game.
+        hindsight: Whether the solver looks for the moves that cost a win, or dollars.
         draw, passes, worry_back, split_runs: The rules, for agents. Beside a row or a `Game`,
             they are its rules.
     """
@@ -170,6 +170,7 @@ _HINDSIGHT_NODES = 300_000  # for each position; work rather than time, so that 
 def page_data(playthroughs: Sequence[Playthrough], hindsight: bool) -> dict[str, Any]:
     return {
         "draw": playthroughs[0].game.rules.draw,
+        "skipDraws": not playthroughs[0].game.rules.passes,  # where each is a choice with a price
         "games": [_game(each, hindsight) for each in playthroughs],
     }
 
@@ -191,9 +192,11 @@ def _game(playthrough: Playthrough, hindsight: bool) -> dict[str, Any]:
 
 
 def _score(game: Game) -> str:
-    if game.rules.passes:
-        return f"Vegas {format_dollars(game.vegas_score, 0)}"
-    return f"score {game.score}"
+    if not (passes := game.rules.passes):
+        return f"score {game.score}"
+    current = game.piles.recycles + 1
+    left = f"{passes - current:,} more to come" if current < passes else "the last"
+    return f"Vegas {format_dollars(game.vegas_score, 0)} · pass {current} of {passes:,}, {left}"
 
 
 def _frame(piles: Piles) -> str:
@@ -241,7 +244,10 @@ def _ranked(ranked: RankedMove, measure: Measure | None) -> list[Any]:
 
 def _estimates(playthrough: Playthrough) -> dict[str, Any] | None:
     measure, estimates = playthrough.estimates()
-    points = [[index, round(measure.share(rating), 3)] for index, rating in estimates.items()]
+    points = [
+        [index, round(measure.share(rating), 3), measure.text(rating, measure.decimals)]
+        for index, rating in estimates.items()
+    ]
     if not points:
         return None
     even = measure.text(measure.even, 0).removeprefix("+")
@@ -249,16 +255,23 @@ def _estimates(playthrough: Playthrough) -> dict[str, Any] | None:
 
 
 def _hindsight(playthrough: Playthrough, is_wanted: bool) -> dict[str, Any]:
-    """`frame` is the last one that could be won, and `loses` whether the next move is to blame."""
-    if why := _why_no_hindsight(playthrough, is_wanted):
-        return {"text": f"No hindsight: {why}.", "frame": None, "loses": False}
-    found = solver.hindsight(playthrough.game, seconds=None, nodes=_HINDSIGHT_NODES)
-    return {"text": str(found), "frame": found.last_winnable, "loses": bool(found.losing_move)}
-
-
-def _why_no_hindsight(playthrough: Playthrough, is_wanted: bool) -> str | None:
+    """Each of the `turns` is a frame to go to, with a `mark` if the next move is to blame."""
     if playthrough.end_reason is None:
-        return "the game has not ended"
-    if not allows_planning(playthrough.game.rules):
-        return "the solver needs unlimited passes, and runs that may be split"
-    return None if is_wanted else "it was turned off for this replay"
+        return {"text": "No hindsight: the game has not ended.", "turns": []}
+    if not is_wanted:
+        return {"text": "No hindsight: it was turned off for this replay.", "turns": []}
+    found = solver.hindsight(playthrough.game, seconds=None, nodes=_HINDSIGHT_NODES)
+    turns, end = [], len(found.moves)
+    for fall in found.falls:
+        is_one_move = fall.after == fall.before + 1 <= end
+        button = f"{fall.amount()} at move {fall.after}" if is_one_move else fall.amount()
+        turns.append(_turn(fall.before, f"Lost {button}", f"cost {fall.amount()}" * is_one_move))
+    if found.vegas_score is None and found.last_winnable is not None:
+        turns = [
+            _turn(found.last_winnable, "Go there", "the losing move" * bool(found.losing_move))
+        ]
+    return {"text": str(found), "turns": turns}
+
+
+def _turn(frame: int, button: str, mark: str) -> dict[str, Any]:
+    return {"frame": frame, "button": button, "mark": mark}

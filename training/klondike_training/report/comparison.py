@@ -14,7 +14,8 @@ from klondike_agents.solver import shipped_verdict
 from klondike_agents.specs import AGENTS, LEARNED, split_options
 from klondike_env.rules import Rules, allows_planning, rules_in_words
 from ..evaluation.methods import Lead, Method, Standings, group_seeds, method_of
-from ..evaluation.metrics import WIN_RATE, choose_metric
+from ..evaluation.metrics import DOLLARS, WIN_RATE, choose_metric, share_of_best
+from ..evaluation.printing import SHARE_OF_BEST
 from ..evaluation.results import Results
 from ..evaluation.statistics import SIGNIFICANT
 from ..runs.deal_lists import Deal
@@ -89,6 +90,18 @@ class Comparison(Standings):
     @cached_property
     def ceiling(self) -> Ceiling | None:
         return ceiling(self.rules, self.verdicts)
+
+    @cached_property
+    def dollar_ceiling(self) -> str | None:
+        """In words, if the best dollars are shipped for every deal."""
+        if self.verdicts is None or not self.rules.passes:
+            return None
+        games = pd.concat(method.games[["vegas_best", "vegas_bound"]] for method in self.methods)
+        means = dict.fromkeys(map(DOLLARS.text, games[~games.index.duplicated()].mean()))
+        return f"The best lines make {' to '.join(means)} a game. {SHARE_OF_BEST}"
+
+    def share_of_best(self, method: Method) -> float:
+        return share_of_best(method.games)
 
     def on_winnable(self, games: pd.DataFrame) -> pd.DataFrame | None:
         """Those of `games` whose deals are known to be winnable, or None without verdicts."""

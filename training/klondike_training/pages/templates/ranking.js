@@ -54,13 +54,14 @@ function rankingAt({ decisions, moves }, frame, nextFrame) {
   if (taken < frame)
     return { ...decision, more: 0, options: [{ ...choice, before: choice.before.slice(frame - taken) }] };
   for (const option of options) option.before.unshift(...moves.slice(frame, taken));
-  return { ...decision, options };
+  return { ...decision, options, taken };
 }
 
-// Exactly one row is in bold, and it starts with the next move. A losing move gets its own row.
+// Exactly one row is in bold, and it starts with the next move. A move that hindsight blames gets
+// its own row. Returns the frame at which the options were weighed.
 function showRanking(node, game, frame, nextFrame) {
-  const { options, measure = "", more = 0, line = [] } = rankingAt(game, frame, nextFrame);
-  const loses = game.hindsight?.loses && game.hindsight.frame === frame;
+  const { options, taken = frame, measure = "", more = 0, line = [] } = rankingAt(game, frame, nextFrame);
+  const loses = blameAt(game, frame);
   const choice = options.find(({ played }) => played);
   if (nextFrame > frame && (!choice || (loses && choice.before.length))) {
     if (choice) choice.played = false;
@@ -69,17 +70,19 @@ function showRanking(node, game, frame, nextFrame) {
   const plan = withCommas(line.slice(0, LONGEST_LINE).map(moveInWords));
   node.querySelector("h4").style.visibility = options.length ? "" : "hidden";
   node.querySelector(".measure").textContent = measure;
-  node.querySelector("ol").replaceChildren(...options.map((option) => rowFor(option, loses && option.played)));
+  node.querySelector("ol").replaceChildren(...options.map((option) => rowFor(option, option.played && loses)));
   node.querySelector(".line").replaceChildren(
     more ? `${more} more not shown. ` : "",
     ...(plan.length ? ["It plans to go on with ", ...plan, line.length > LONGEST_LINE ? " …" : "."] : []),
   );
+  return taken;
 }
 
-const losingMark = () => element("span", "mark", "(the losing move)");
+const blameAt = ({ hindsight }, frame) => hindsight?.turns.find((turn) => turn.frame === frame)?.mark;
+const losingMark = (words) => element("span", "mark", `(${words})`);
 
 function rowFor(option, loses) {
-  const words = element("span", "option", ...optionInWords(option), ...(loses ? [" ", losingMark()] : []));
+  const words = element("span", "option", ...optionInWords(option), ...(loses ? [" ", losingMark(loses)] : []));
   const row = element("li", option.played ? "chosen" : "", words, element("span", "", option.rating ?? ""));
   row.classList.toggle("losing", Boolean(loses));
   setProperties(row, { "--share": `${100 * (option.bar ?? 0)}%` });

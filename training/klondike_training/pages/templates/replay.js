@@ -41,37 +41,43 @@ class Seat {
   }
 
   setUpHindsight(goToFrame) {
-    const { text, frame } = this.game.hindsight;
+    const { text, turns } = this.game.hindsight;
     this.find(".hindsight").hidden = false;
     this.find(".hindsight span").textContent = text;
-    if (frame === null) return;
-    Object.assign(this.find(".hindsight button"), { hidden: false, onclick: () => goToFrame(frame) });
-    this.find(".turning").setAttribute("d", `M${this.across(frame)} 0V100`);
+    for (const { frame, button } of turns)
+      this.find(".hindsight").append(" ", Object.assign(element("button", "", button), { onclick: () => goToFrame(frame) }));
+    this.find(".turning").setAttribute("d", turns.map(({ frame }) => `M${this.across(frame)} 0V100`).join(""));
+  }
+
+  // The chart points at the choice that is listed, which skipped draws may put ahead of the board.
+  showEstimate(frame) {
+    const [, share, text] = this.game.estimates?.points.findLast(([index]) => index <= frame) ?? [];
+    this.find(".now").setAttribute("d", `M${this.across(frame)} 0V100`);
+    this.find(".dot").setAttribute("d", text ? `M${this.across(frame)} ${100 - 100 * share}h0` : "");
+    this.find(".reading").textContent = text ?? "";
   }
 
   // Where something is about to happen, the next move is lit in place of the last.
   show(frame, nextFrame, reveal, atParting) {
-    const { frames, moves, scores, hindsight } = this.game;
-    const last = moves[frame - 1], lost = hindsight?.loses && hindsight.frame === frame - 1;
-    const loses = hindsight?.loses && hindsight.frame === frame;
+    const { frames, moves, scores } = this.game;
+    const last = moves[frame - 1], lost = blameAt(this.game, frame - 1), loses = blameAt(this.game, frame);
     const coming = loses ? moves[frame] : atParting && moves.slice(frame).find((move) => move !== "draw");
     this.board.show(frames[frame], coming || (atParting ? undefined : last), reveal, Boolean(coming));
-    showRanking(this.find(".ranking"), this.game, frame, nextFrame);
+    this.showEstimate(showRanking(this.find(".ranking"), this.game, frame, nextFrame));
     const status = this.find(".status");
     status.replaceChildren(
       ...(last ? [`Move ${frame}: `, moveInWords(last)] : ["The deal"]),
-      ...(lost ? [" ", losingMark()] : []),
+      ...(lost ? [" ", losingMark(lost)] : []),
       ` · ${scores[frame]}`,
     );
     this.find(".board").ariaLabel = status.textContent;
-    this.find(".now").setAttribute("d", `M${this.across(frame)} 0V100`);
   }
 }
 
 // The controls, which move one seat or two along their timeline.
 class Replay {
   constructor(root) {
-    const { games, draw, reveal } = JSON.parse(root.firstElementChild.textContent);
+    const { games, draw, reveal, skipDraws } = JSON.parse(root.firstElementChild.textContent);
     root.append(fromTemplate("controls"));
     for (const name of ["previous", "play", "next", "slider", "skip", "reveal", "part", "seats"])
       this[name] = root.querySelector(`.${name}`);
@@ -83,6 +89,7 @@ class Replay {
     this.partings = games.length > 1 ? this.timeline.partings() : [];
     Object.assign(this.part, { hidden: games.length < 2, disabled: !this.partings.length });
     this.reveal.checked = Boolean(reveal);
+    this.skip.checked = skipDraws;
     this.listen();
     this.findStops(0);
   }

@@ -27,12 +27,12 @@ class Timeline {
     const all = [...this.steps.keys()];
     if (!skipDraws) return all;
     const stops = new Set([...this.cardSteps, here]);
-    for (const [seat, { hindsight }] of this.games.entries()) {
-      if ((hindsight?.frame ?? null) === null) continue;
-      const before = all.filter((step) => this.steps[step][seat] === hindsight.frame);
-      if (!before.some((step) => stops.has(step))) stops.add(before.at(-1));
-      if (hindsight.loses) stops.add(before.at(-1) + 1);
-    }
+    for (const [seat, { hindsight }] of this.games.entries())
+      for (const { frame, mark } of hindsight?.turns ?? []) {
+        const before = all.filter((step) => this.steps[step][seat] === frame);
+        if (!before.some((step) => stops.has(step))) stops.add(before.at(-1));
+        if (mark) stops.add(before.at(-1) + 1);
+      }
     return all.filter((step) => stops.has(step));
   }
 

@@ -1,0 +1,147 @@
+"""One search with its memory, of the real game or of an easier one, and its line as table moves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
+from klondike_env.compiler.jit import kernel
+from klondike_env.compiler.records import Int64s, Records
+from klondike_env.engine.actions import DRAW, UP, Action, action_of, card_of, target_of
+from klondike_env.engine.cards import CARDS
+from klondike_env.engine.planning import next_finishing_move, next_table_move
+from klondike_env.engine.rules import apply_move
+from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State
+from klondike_env.game import Game
+from klondike_env.text.notation import MOVE_TEXTS
+from ..compact import planning_action
+from .descent import MOST_CHILDREN, descend, set_root
+from .moves import skipped_cards
+from .state import Descent, Frame, copy_entries, empty_transpositions
+
+_FIRST_SLOTS = 1 << 12
+_FIRST_STACK = 1 << 10
+_SLOTS_COPIED_AT_ONCE = 1 << 20  # Ctrl-C is seen between kernel calls
+# Many short descents in shuffled orders find wins soonest, and cost a refutation next to nothing.
+_FIRST_DESCENT, _DESCENT_GROWTH, _LONGEST_DESCENT = 4000, 16, 1 << 19
+_NOISE = 3000
+
+
+class Attempt:
+    """A search of the position on a table, with the first `queue_size` talon cards in a queue."""
+
+    def __init__(self, state: State, queue_size: int) -> None:
+        self._descent = Descent.array(1)
+        self._stack = Frame.array(_FIRST_STACK)
+        self._transpositions = empty_transpositions(_FIRST_SLOTS)
+        self._descent_count = self._stack_size = self._transposition_count = 0
+        set_root(self._descent, self._stack, state, queue_size)
+
+    @property
+    def bytes(self) -> int:
+        return self._stack.nbytes + self._transpositions.nbytes
+
+    def descend(
+        self, most_nodes: int, to_beat: int = CARDS - 1, goal: int = CARDS
+    ) -> tuple[int, int, int]:
+        """Search for a moment for more than `to_beat` cards up, where `goal` are enough.
+
+        Returns `SOLVED`, `REFUTED` or `STOPPED`, the most cards so far, and the nodes made.
+        """
+        nodes = min(
+            _FIRST_DESCENT + _DESCENT_GROWTH * self._descent_count, _LONGEST_DESCENT, most_nodes
+        )
+        noise = _NOISE if self._descent_count else 0
+        outcome, most, made, self._stack_size, self._transposition_count = descend(
+            self._descent, self._stack, self._transpositions, nodes, noise, to_beat, goal
+        )
+        self._descent_count += 1
+        return outcome, most, made
+
+    def make_room(self, spare_bytes: int) -> bool:
+        """Grow for the next descent where needed. False if `spare_bytes` are too few for that."""
+        if self._stack_size + MOST_CHILDREN > len(self._stack):
+            if 4 * self._stack.nbytes > spare_bytes:
+                return False
+            spare_bytes -= 3 * self._stack.nbytes
+            old, self._stack = self._stack, Frame.array(4 * len(self._stack))
+            self._stack[: len(old)] = old
+        if 2 * self._transposition_count > len(self._transpositions):
+            most = spare_bytes // self._transpositions.nbytes
+            if most < 2:
+                return 4 * self._transposition_count < 3 * len(self._transpositions)
+            self.grow_transpositions(4 if most >= 4 else 2)
+        return True
+
+    def play_best(self, state: State) -> tuple[tuple[str, ...], int]:
+        """Play the best line on the search's first state. Returns its moves, and the cards up."""
+        actions = np.empty(2 * len(self._stack) + _MOST_CHORES, np.int64)
+        length = _write_best(self._descent, self._stack, state, actions)
+        moves = tuple([MOVE_TEXTS[action] for action in actions[:length].tolist()])
+        return moves, count_bits(state.foundations)
+
+    def grow_transpositions(self, factor: int) -> None:
+        old = self._transpositions
+        self._transpositions = empty_transpositions(factor * len(old))
+        for start in range(0, len(old), _SLOTS_COPIED_AT_ONCE):
+            copy_entries(old[start : start + _SLOTS_COPIED_AT_ONCE], self._transpositions)
+
+
+def real_game(game: Game) -> Attempt:
+    state = _plain_state(game)
+    return Attempt(state, _queue_sizes(state)[-1])
+
+
+def each_easier_game(game: Game) -> Iterator[Attempt]:
+    """Games with unlimited passes that allow every line of the real one, from the easiest on."""
+    real, state = _plain_state(game), game.state
+    state.passes = UNLIMITED
+    for state.split_runs in dict.fromkeys([True, real.split_runs]):
+        is_real = (state.passes, state.split_runs) == (real.passes, real.split_runs)
+        for size in _queue_sizes(state)[: -1 if is_real else None]:
+            yield Attempt(state, size)
+
+
+def _plain_state(game: Game) -> State:
+    """A recycle for each card of the talon is as good as no limit."""
+    state = game.state
+    if state.passes - state.recycles > state.talon_size:
+        state.passes = UNLIMITED
+    return state
+
+
+def _queue_sizes(state: State) -> range:
+    """The last one gives the rules of `state` themselves."""
+    is_free = state.draw == 1 and state.passes == UNLIMITED
+    return range(1) if is_free else range(0, DEALT_TO_STOCK + 1, 3)
+
+
+# Besides a split and a move for each node: a pass for each stock card, and each card's last move.
+_MOST_CHORES = DEALT_TO_STOCK * (DEALT_TO_STOCK + 1) + CARDS
+
+
+@kernel
+def _write_best(descents: Records, stack: Records, state: State, out: Int64s) -> int:
+    """Play the best line on `state`, write its actions, and return their number."""
+    length = 0
+    for index in range(descents[0].line_length - 1, -1, -1):
+        move = stack[index].best_move
+        skipped = skipped_cards(state.foundations, card_of(move)) if target_of(move) == UP else 0
+        while skipped:
+            length = _play(state, action_of(lowest_bit(skipped), UP), out, length)
+            skipped = without_lowest_bit(skipped)
+        length = _play(state, planning_action(state, move), out, length)
+    while descents[0].best & ~state.foundations:
+        length = _play(state, next_finishing_move(state), out, length)
+    return length
+
+
+@kernel
+def _play(state: State, action: Action, out: Int64s, length: int) -> int:
+    while True:
+        move = action if action == DRAW else next_table_move(state, action)
+        apply_move(state, move)
+        out[length] = move
+        length += 1
+        if move == action:
+            return length
