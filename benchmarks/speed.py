@@ -16,6 +16,7 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -24,6 +25,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import pyspiel
+import torch
 from open_spiel.python.observation import make_observation
 
 from klondike_agents.specs import AGENTS
@@ -33,6 +35,7 @@ from klondike_env.rules import Rules, rules_in_words
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import evaluate, solve_deals, train_ppo, train_value
 from klondike_training.evaluation.printing import format_duration
+from klondike_training.runs.curve_file import read_curve
 from klondike_training.runs.workers import count_cores
 
 CORES = count_cores()
@@ -267,18 +270,34 @@ def report_agents(_: int) -> None:
     )
 
 
-def training_steps_a_second(train: Callable, draw: int, steps: int = 49_152) -> float:
+def training_steps_a_second(train: Callable, **settings: Any) -> str:
+    """In the second half of a run, and so without compiling."""
     with TemporaryDirectory() as folder:
-        train(f"{folder}/warm-up", draw=draw, steps=1, validation_deals=1, progress=False)
-        start = perf_counter()
-        train(f"{folder}/timed", draw=draw, steps=steps, validation_deals=1, progress=False)
-        return steps / (perf_counter() - start)
+        train(folder, validation_deals=1, validations=2, progress=False, **settings)
+        first, last = read_curve(Path(folder))
+    return figure((last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"]))
 
 
 def report_training(draw: int) -> None:
-    trainers = {"`ppo`": train_ppo, "`value`": train_value}
-    rows = ([name, figure(training_steps_a_second(each, draw))] for name, each in trainers.items())
-    print_table(f"Training on {CORES} cores", ["Trainer", "Moves a second"], rows)
+    usual, wide = {"steps": 300_000}, {"network": "wide", "steps": 20_000_000}
+    runs = {"`train value`": (train_value, usual), "`train ppo`": (train_ppo, usual)}
+    machine = f"{CORES} cores"
+    if torch.cuda.is_available():
+        machine += f" and one {torch.cuda.get_device_name()}"
+        runs |= {
+            f"{name} with `--device cpu`": (train, usual | {"device": "cpu"})
+            for name, (train, _) in runs.items()
+        }
+        runs |= {
+            "`train value --network wide`": (train_value, wide),
+            "`train ppo --network wide`": (train_ppo, wide),
+            "`train ppo --device cuda`": (train_ppo, {"device": "cuda", "steps": 40_000_000}),
+        }
+    rows = (
+        [name, training_steps_a_second(train, draw=draw, **settings)]
+        for name, (train, settings) in runs.items()
+    )
+    print_table(f"Training on {machine}", ["Command", "Steps a second"], rows)
 
 
 def seconds_to_run(arguments: list[str], cache: str) -> float:

@@ -4,9 +4,9 @@ import shlex
 
 import klondike_training
 from klondike_agents.network.weights import Weights
-from klondike_training.train.training import settings_for
+from klondike_training.train.defaults import settings_for
 
-GAMES = {"games": 16, "rollout_steps": 8, "batch_size": 64}
+GAMES = {"games": 16, "rollout_steps": 8, "batch_size": 64, "shards": 4}
 SMALL = {
     "sb3": GAMES | {"validation_deals": 8},
     "threaded": GAMES | {"validation_deals": 8, "algorithm": "threaded"},
@@ -22,7 +22,9 @@ def small_run(algorithm, out, **keywords):
 
 def small_command(algorithm, **keywords):
     """The arguments of `klondike`."""
-    return shlex.split(settings_for(METHODS[algorithm], SMALL[algorithm] | keywords).command())[1:]
+    return shlex.split(settings_for(METHODS[algorithm], SMALL[algorithm] | keywords)[0].command())[
+        1:
+    ]
 
 
 def last_weights(folder):

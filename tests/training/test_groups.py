@@ -10,7 +10,7 @@ from klondike_training.runs.folder import read_run
 from processes import run_klondike
 from small_runs import last_weights, small_run
 
-GAMES = {"games": 16, "rollout_steps": 8, "batch_size": 64}
+GAMES = {"games": 16, "rollout_steps": 8, "batch_size": 64, "shards": 4}
 TRAIN = ["train", "ppo", "--steps", "128", "--validation-deals", "1", "--jobs", "1"]
 TRAIN += [word for name, size in GAMES.items() for word in ("--set", f"{name}={size}")]
 

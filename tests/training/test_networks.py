@@ -14,7 +14,6 @@ from klondike_agents.network.weights import Weights
 from klondike_env import Game
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import CardPolicy, evaluate
-from klondike_training.train.devices import pick_device
 from processes import run_klondike
 from small_runs import last_weights, small_command, small_run
 
@@ -116,13 +115,6 @@ def test_the_card_policy_takes_any_network(tmp_path):
     model = MaskablePPO(CardPolicy, env, n_steps=4, batch_size=8, n_epochs=1, policy_kwargs=options)
     model.learn(8).save(tmp_path / "model.zip")
     assert MaskablePPO.load(tmp_path / "model.zip").policy.network.biases.shape == (1, 128)
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a card that does not work")
-def test_auto_passes_over_a_card_that_is_counted_but_cannot_run(monkeypatch, capsys):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert pick_device("auto").type == "cpu"
-    assert "Training on the CPU" in capsys.readouterr().err
 
 
 class Tied(torch.nn.Sequential):

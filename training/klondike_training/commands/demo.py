@@ -39,9 +39,9 @@ def demo(
     settings = {"steps": steps, "seed": seed, **parse_deals(deals).settings()}
     # A missing extra or device shows before anything is written.
     train_ppo, train_value = klondike_training.train_ppo, klondike_training.train_value
-    from ..train.devices import pick_device
+    from ..train.devices import working_device
 
-    device = str(pick_device(device))
+    working_device("cpu" if device == "auto" else device)
     with (
         options.output_folder(out, "demo", resume) as folder,
         open_run(folder, "demo", settings, resume=resume),

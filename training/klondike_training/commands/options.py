@@ -82,7 +82,7 @@ Jobs = Annotated[int | None, option("N", "Threads to use.", "all cores", panel=_
 Cluster = Annotated[
     str | None, option("ADDRESS", "Run on the workers of this Dask scheduler.", panel=_RUN)
 ]
-Device = Annotated[str, option("NAME", "cpu, cuda, or auto: a GPU if one works.", panel=_RUN)]
+Device = Annotated[str, option("NAME", "cpu, cuda, or auto: a GPU where it pays.", panel=_RUN)]
 
 
 @contextmanager

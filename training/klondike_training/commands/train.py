@@ -93,6 +93,9 @@ def value(
     deals: Deals = None,
     validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
+    teacher: Annotated[
+        str | None, option("PATH", "A value run or weights whose estimates it learns.", "none")
+    ] = None,
     network: Network = None,
     overrides: Overrides = None,
     out: options.Out = None,
@@ -109,7 +112,7 @@ def value(
 def _train(method: str, context: Context, out: Path | None, resume: bool) -> None:
     train = getattr(klondike_training, f"train_{method}")  # a missing extra shows first
     from klondike_env.checks import parse_options
-    from ..train.training import settings_for
+    from ..train.defaults import settings_for
 
     typed = options.typed(context, *context.params.keys() - {"out", "resume"})
     run = {name: typed.pop(name) for name in typed.keys() & _OF_THE_RUN}
@@ -120,7 +123,8 @@ def _train(method: str, context: Context, out: Path | None, resume: bool) -> Non
         if "seed" in given:
             raise ValueError("give --seed or --seeds, not both")
         given["seed"], started = max(listed), [*(started_seeds(out) if out else ()), None]
-    settings = settings_for(method, given, started[0] if resume else None)
+    resumed, device = started[0] if resume else None, run.get("device", "auto")
+    settings, _ = settings_for(method, given, resumed, device)
     with options.output_folder(out, f"{method}-draw{settings.draw}", resume) as folder:
         runs = {folder: given}
         if listed:

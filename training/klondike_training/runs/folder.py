@@ -232,7 +232,8 @@ def joining_group(folder: Path, method: str, settings: dict[str, Any]) -> Iterat
             info = read_run(other, "train")
             its = {"method": info.get("method"), "steps": info.get("steps"), **info["settings"]}
             for name, value in {"method": method, **settings}.items():
-                if name != "seed" and (difference := first_difference(name, its.get(name), value)):
+                difference = first_difference(name, its.get(name), value)
+                if difference and name not in ("seed", "shards"):  # which go by the machine
                     raise ValueError(
                         f"the seeds of a group share their settings, but {other} has {difference}"
                     )

@@ -1,27 +1,14 @@
 """The network that a trainer's settings ask for."""
 
-from collections.abc import Callable
-from copy import deepcopy
-from functools import partial
-from typing import Literal
-
 import torch
 from torch import nn
 
 from klondike_agents.interface import BatchedAgent
 from klondike_agents.learned.players import player_of
 from klondike_agents.network.pytorch.running import arrays_of, build_module
-from klondike_agents.network.weights import (
-    ARCHITECTURES,
-    Network,
-    Weights,
-    architecture_of,
-    compiled_class,
-    find_definition,
-)
-from klondike_agents.user_code import WithCode
+from klondike_agents.network.weights import ARCHITECTURES, Weights, architecture_of, find_definition
+from klondike_env import env_id
 from .checkpoint import weights_in
-from .devices import DeviceNetwork, device_of
 from .settings import Settings
 
 _SIZES = ("layers", "width")
@@ -30,8 +17,9 @@ _SIZES = ("layers", "width")
 class Architecture:
     """Settings that leave the network or its sizes open take those of `start_from`, if any."""
 
-    def __init__(self, settings: Settings, kind: Literal["policy", "value"], env_id: str) -> None:
-        self.settings, self.kind, self.env_id = settings, kind, env_id
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.kind = settings, settings.kind
+        self.env_id = env_id(settings.draw, planning=settings.plans())
         self._start = Weights.read(weights_in(settings.start_from)) if settings.start_from else None
         inherited = self._start.architecture if self._start else "small"
         if settings.network is None and inherited not in ARCHITECTURES:
@@ -76,17 +64,6 @@ class Architecture:
         rules, objective = self.settings.rules(), self.settings.objective
         parts = arrays_of(module), self.name, self.sizes
         return Weights(self.kind, self.env_id, rules, *parts, objective=objective)
-
-    def actor(self, module: nn.Module, *, is_remote: bool = False) -> Callable[[], Network]:
-        """What each thread or worker calls to get the module's forward pass for itself.
-
-        A remote worker has neither our card nor a user's code.
-        """
-        if compiled_class(self.name) and (is_remote or device_of(module).type == "cpu"):
-            return self.weights(module).network
-        if is_remote:
-            return WithCode(partial(DeviceNetwork, deepcopy(module).cpu().eval()), self.definition)
-        return partial(DeviceNetwork, module.eval())
 
     def player(self, module: nn.Module) -> BatchedAgent:
         own = None if self.name in ARCHITECTURES else self.definition

@@ -17,7 +17,7 @@ from klondike_agents.specs import BEST_FILE
 from ..migrations import upgrade_checkpoint
 from ..runs.curve_file import CLOCKS, Point, curve_file, read_curve
 from ..runs.folder import HeldFolder, file_digest, seed_folders, write_atomically
-from .settings import PPOSettings, Settings
+from .settings import Settings
 
 FORMAT_VERSION = 1
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -110,10 +110,24 @@ def weights_in(source: str) -> Path:
 
 def teacher_digest(settings: Settings, steps: int = 0) -> str | None:
     """That of the teacher's weights, if they still have a part to play after `steps`."""
-    if not (isinstance(settings, PPOSettings) and settings.teacher):
+    return file_digest(weights_in(str(settings.teacher))) if settings.is_taught(steps) else None
+
+
+def teacher_of(settings: Settings) -> Weights | None:
+    if settings.teacher is None:
         return None
-    is_teaching = steps < settings.distillation_share * settings.steps
-    return file_digest(weights_in(settings.teacher)) if is_teaching else None
+    weights = Weights.read(weights_in(settings.teacher))
+    weights.check_rules(settings.rules(), settings.teacher)
+    if settings.kind == "value" and (weights.kind, weights.objective) != (
+        "value",
+        settings.objective,
+    ):
+        raise ValueError(
+            f"{settings.teacher} is no value with the objective {settings.objective!r}"
+        )
+    if settings.kind == "policy" and not (settings.plans() and weights.moves == "planning"):
+        raise ValueError("a teacher teaches planning moves, not table moves")
+    return weights
 
 
 def point_of(weights: Weights) -> Point:
@@ -130,8 +144,7 @@ def _own_weights(run: HeldFolder, name: str, settings: Settings) -> Weights | No
         return None
     weights = Weights.read(run.path / name)
     found = weights.origin.get("run"), weights.origin.get("seed"), weights.rules, weights.kind
-    kind = "policy" if settings.method == "ppo" else "value"
-    if found != (run.info.get("id"), settings.seed, settings.rules(), kind):
+    if found != (run.info.get("id"), settings.seed, settings.rules(), settings.kind):
         raise _foreign(run, name)
     return weights
 

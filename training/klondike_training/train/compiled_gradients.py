@@ -58,7 +58,7 @@ from klondike_env.compiler.vectors import (
 from klondike_env.engine.actions import ACTIONS, DRAW, FIRST_HOST, SECOND_HOST, UP, action_of
 from klondike_env.engine.cards import ALL_CARDS, CARDS, SUITS, first_host, rank, twin
 from klondike_env.envs.threads import Threads
-from .devices import run_on_device
+from .devices import device_of, forward_of, send
 
 Result = TypeVar("Result")
 
@@ -72,7 +72,7 @@ def has_compiled_gradients(module: nn.Module) -> bool:
 def differentiable(module: nn.Module, packed: Tensor, threads: Threads) -> tuple[Tensor, Tensor]:
     """Any module's values and logits for packed features, in the fastest way."""
     if not has_compiled_gradients(module):
-        return run_on_device(module, packed)
+        return forward_of(module)(send(packed, device_of(module)))
     compiled = CompiledGradients(module, threads)
     values, logits = _Autograd.apply(compiled, as_features(packed), *module.parameters())  # type: ignore[no-untyped-call]
     return values, logits

@@ -33,8 +33,7 @@ class MuonAdamW(torch.optim.AdamW):
             momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
             update = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
             size = _STEP_SIZE * max(matrices.shape[-2:]) ** 0.5
-            matrices.mul_(1 - group["lr"] * group["weight_decay"])
-            matrices.add_(update, alpha=-group["lr"] * size)
+            matrices.sub_(group["lr"] * (group["weight_decay"] * matrices + size * update))
         super().step()
 
 

@@ -1,5 +1,6 @@
 """`klondike train ppo`: MaskablePPO or our own loop, after a teacher if there is one."""
 
+from concurrent.futures import Executor
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
@@ -17,19 +18,19 @@ from klondike_agents.interface import BatchedAgent
 from klondike_agents.learned.players import player_of
 from klondike_agents.network.features import features_of
 from klondike_agents.network.pytorch.running import WORDS, pack
-from klondike_agents.network.weights import Weights
 from klondike_env import Floats, Int64s, env_id
 from klondike_env.checks import with_keywords
 from klondike_env.rules import allows_planning
 from klondike_env.sb3 import KlondikeVecEnv
 from ..runs.folder import StrPath
+from ..runs.workers import open_workers
 from .architecture import Architecture
 from .card_policy import CardPolicy
-from .checkpoint import weights_in
-from .devices import pick_device
+from .checkpoint import teacher_of
+from .defaults import settings_for
 from .ppo_threaded import MAX_GRADIENT_NORM, REWARD_SCALES, ThreadedPPO
 from .settings import PPOSettings
-from .training import Training, settings_for
+from .training import Training
 
 _ADAM: dict[str, Any] = {"eps": 1e-5, "fused": True}
 
@@ -51,12 +52,11 @@ def train_ppo(
     result does not depend on `jobs`. After `minutes` it stops at a checkpoint, from which `resume`
     goes on.
     """
-    chosen: PPOSettings = settings_for("ppo", settings, out if resume else None)
-    _check_moves(chosen)
-    teacher = _teacher(chosen)
-    architecture = Architecture(chosen, "policy", env_id(chosen.draw, planning=not chosen.table))
+    chosen, where = settings_for("ppo", settings, out if resume else None, device)
+    _check(chosen)
+    architecture, teacher = Architecture(chosen), teacher_of(chosen)
     torch.manual_seed(chosen.seed)
-    network, where = architecture.build(), pick_device(device)
+    network = architecture.build()
     if chosen.algorithm == "sb3":
         sb3 = build_model(chosen, CardPolicy, where, network=network, optimizer_kwargs=_ADAM)
         network, optimizer = cast(CardPolicy, sb3.policy).network, sb3.policy.optimizer
@@ -65,45 +65,42 @@ def train_ppo(
     training = Training(
         out, architecture, network, optimizer, resume=resume, jobs=jobs, minutes=minutes
     )
-    with training.running(progress):
-        _train(training, chosen, sb3, teacher)
+    with open_workers(jobs) as players, training.running(progress):
+        _train(training, chosen, sb3, player_of(teacher) if teacher else None, players.executor)
     return Path(out)
 
 
 def _train(
-    training: Training, settings: PPOSettings, sb3: MaskablePPO | None, teacher: BatchedAgent | None
+    training: Training,
+    settings: PPOSettings,
+    sb3: MaskablePPO | None,
+    teacher: BatchedAgent | None,
+    players: Executor,
 ) -> None:
     random = np.random.default_rng([settings.seed, training.steps])  # new deals after a resume
-    own_loop = cache(partial(ThreadedPPO, training, settings, random))
+    own_loop = cache(partial(ThreadedPPO, training, settings, players, random))
     if sb3:
         sb3.set_random_seed(int(random.integers(2**32)))
         cast(CardPolicy, sb3.policy).threads = training.threads
     while training.remaining:
         rate = settings.learning_rate * training.remaining
-        if teacher and training.remaining > 1 - settings.distillation_share:
-            statistics = own_loop().distil(teacher, rate)
+        is_taught = settings.is_taught(training.steps)
+        if sb3 and not is_taught:
+            statistics = improve(sb3, rate)
         else:
-            statistics = improve(sb3, rate) if sb3 else own_loop().improve(rate)
+            statistics = own_loop().improve(rate, teacher if is_taught else None)
         training.advance(settings.games * settings.rollout_steps, statistics)
 
 
-def _check_moves(settings: PPOSettings) -> None:
+def _check(settings: PPOSettings) -> None:
+    if settings.algorithm == "sb3" and (settings.overlap or settings.compile):
+        raise ValueError("overlap and compile are for our own loop; set algorithm=threaded")
     needs_table = not allows_planning(settings.rules()) or settings.reward in REWARD_SCALES
     if needs_table and not settings.table:
         raise ValueError(
             "planning moves need unlimited passes, split_runs and the progress or win reward; "
             "add --table (table=True) to train at the table"
         )
-
-
-def _teacher(settings: PPOSettings) -> BatchedAgent | None:
-    if settings.teacher is None:
-        return None
-    weights = Weights.read(weights_in(settings.teacher))
-    weights.check_rules(settings.rules(), settings.teacher)
-    if settings.table or weights.moves == "table":
-        raise ValueError("a teacher teaches planning moves, not table moves")
-    return player_of(weights)
 
 
 _STATISTICS = ("approx_kl", "entropy_loss", "explained_variance", "learning_rate", "value_loss")

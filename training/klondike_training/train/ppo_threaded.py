@@ -1,7 +1,9 @@
-"""Our own PPO loop, in which threads play while the device works. It distils teachers too."""
+"""Our own PPO, for the loop of `pipeline.py`. It distils teachers too."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +18,8 @@ from klondike_agents.network.weights import Network
 from klondike_env import ACTIONS, CONCEDE, Bools, Floats, Int64s, KlondikeVectorEnv
 from klondike_env.compiler.jit import kernel
 from .card_policy import MaskedDistribution
-from .compiled_gradients import differentiable
-from .devices import device_of, send
+from .devices import Forward
+from .pipeline import Pipeline, Played
 from .settings import PPOSettings
 from .training import Training
 
@@ -54,11 +56,11 @@ class PolicyGames:
         seeds = random.integers(2**63, 2**64, games, np.uint64)  # as deals, in no named set
         self._observations, info = self._envs.reset(seed=seeds.tolist())
         self._masks = info["action_mask"]
-        self.wins: list[bool] = []  # of the games that ended in the latest rollout
+        self._wins: list[bool] = []  # of the games that ended in this rollout
 
     def roll_out(
         self, build_network: Callable[[], Network], teacher: BatchedAgent | None = None
-    ) -> Rollout:
+    ) -> Played:
         """With a `teacher`, it chooses the moves."""
         settings, network, games = self._settings, build_network(), np.arange(self._envs.num_envs)
         shape = settings.rollout_steps, len(games)
@@ -66,7 +68,7 @@ class PolicyGames:
         masks, actions = np.empty((*shape, ACTIONS), np.bool_), np.empty(shape, np.int64)
         log_probabilities, rewards, goes_on = np.empty((3, *shape), np.float32)
         values = np.empty((shape[0] + 1, len(games)), np.float32)
-        teach, self.wins = teacher.start(games) if teacher else None, []
+        teach, self._wins = teacher.start(games) if teacher else None, []
         for step in range(shape[0]):
             features[step] = features_of(self._observations)
             values[step], logits = network(features[step])
@@ -81,13 +83,14 @@ class PolicyGames:
         discounts = settings.gamma * goes_on
         advantages = generalised_advantages(rewards, values, discounts, settings.gae_lambda)
         columns = masks, actions, log_probabilities, advantages, advantages + values[:-1]
-        return Rollout(pack(features), *(torch.from_numpy(each).flatten(0, 1) for each in columns))
+        rollout = pack(features), *(torch.from_numpy(each).flatten(0, 1) for each in columns)
+        return Played(self, rollout, self._wins, teacher is not None)
 
     def _step(self, actions: Int64s) -> tuple[Floats, Bools]:
         self._observations, rewards, ended, _, info = self._envs.step(actions)
         self._masks = info["action_mask"]
         if ended.any():
-            self.wins += info["final_info"]["is_success"][ended].tolist()
+            self._wins += info["final_info"]["is_success"][ended].tolist()
         return rewards.astype(np.float32) * REWARD_SCALES.get(self._settings.reward, 1), ~ended
 
 
@@ -126,75 +129,48 @@ MAX_GRADIENT_NORM = 0.5
 
 
 class ThreadedPPO:
-    def __init__(self, training: Training, settings: PPOSettings, random: np.random.Generator):
-        self._settings, self._architecture, self._random = settings, training.architecture, random
-        self._model, self._optimizer = training.model, training.optimizer
-        self._threads = training.threads
-        parts = np.array_split(range(settings.games), min(settings.shards, settings.games))
-        self._shards = [PolicyGames(settings, len(part), random.spawn(1)[0]) for part in parts]
-
-    def improve(self, learning_rate: float) -> dict[str, float]:
-        """One rollout and its updates."""
-        statistics = self._learn(self._play(None), self._ppo_loss, learning_rate)
-        wins = [won for shard in self._shards for won in shard.wins]
-        return statistics | ({"training_win_rate": float(np.mean(wins))} if wins else {})
-
-    def distil(self, teacher: BatchedAgent, learning_rate: float) -> dict[str, float]:
-        """The same on a teacher's moves. The value learns too, so that PPO can take over."""
-        return self._learn(self._play(teacher), self._imitation_loss, learning_rate)
-
-    def _play(self, teacher: BatchedAgent | None) -> Rollout:
-        actor, device = self._architecture.actor(self._model), device_of(self._model)
-
-        def play(shards: slice) -> list[Rollout]:
-            played = (shard.roll_out(actor, teacher) for shard in self._shards[shards])
-            return [Rollout(*(send(column, device) for column in each)) for each in played]
-
-        parts = [part for each in self._threads.map(play, len(self._shards)) for part in each]
-        return Rollout(*map(torch.cat, zip(*parts, strict=True)))
-
-    def _learn(
+    def __init__(
         self,
-        rollout: Rollout,
-        policy_loss: Callable[[Rollout, MaskedDistribution], tuple[Tensor, dict[str, Tensor]]],
-        learning_rate: float,
-    ) -> dict[str, float]:
-        settings, rows, records = self._settings, len(rollout.actions), []
-        self._model.train()
-        for group in self._optimizer.param_groups:
-            group["lr"] = learning_rate
-        for _ in range(settings.epochs):
-            order = send(torch.from_numpy(self._random.permutation(rows)), rollout.actions.device)
-            for chosen in order.tensor_split(max(rows // settings.batch_size, 1)):
-                batch = Rollout(*(column[chosen] for column in rollout))
-                values, logits = differentiable(self._model, batch.features, self._threads)
-                loss, record = policy_loss(batch, MaskedDistribution(logits, batch.masks))
-                value_loss = mse_loss(values, batch.returns)
-                self._optimizer.zero_grad()
-                (loss + settings.value_weight * value_loss).backward()
-                nn.utils.clip_grad_norm_(self._model.parameters(), MAX_GRADIENT_NORM)
-                self._optimizer.step()
-                records.append(record | {"value_loss": value_loss.detach()})
-        means = {name: torch.stack([each[name] for each in records]).mean() for name in records[0]}
-        return {"learning_rate": learning_rate} | {name: x.item() for name, x in means.items()}
+        training: Training,
+        settings: PPOSettings,
+        players: Executor,
+        random: np.random.Generator,
+    ) -> None:
+        self._settings, self._model = settings, training.model
+        parts = np.array_split(range(settings.games), min(settings.shards, settings.games))
+        shards = [PolicyGames(settings, len(part), random.spawn(1)[0]) for part in parts]
+        self._pipeline = Pipeline(training, players, shards, len(parts[0]), random)
 
-    def _ppo_loss(
-        self, batch: Rollout, policy: MaskedDistribution
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        clip = self._settings.clip_range
+    def improve(self, learning_rate: float, teacher: BatchedAgent | None) -> dict[str, float]:
+        """One rollout and its updates. With a teacher the value learns too, for PPO."""
+        played = self._pipeline.play(lambda maker, shard: shard.roll_out(maker, teacher))
+        gradients = self._imitate if played.is_taught else self._reinforce
+        losses = self._pipeline.learn(
+            gradients, played.columns, learning_rate, self._settings.epochs
+        )
+        wins = [] if played.is_taught else played.results
+        return losses | ({"training_win_rate": fmean(wins)} if wins else {})
+
+    def _reinforce(self, forward: Forward, columns: Sequence[Tensor]) -> dict[str, Tensor]:
+        batch, clip = Rollout(*columns), self._settings.clip_range
+        values, logits = forward(batch.features)
+        policy = MaskedDistribution(logits, batch.masks)
         advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
         log_ratio = policy.log_prob(batch.actions) - batch.log_probabilities
-        ratio = log_ratio.exp()
+        ratio, entropy = log_ratio.exp(), policy.entropy().mean()
         gain = torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
-        entropy = policy.entropy().mean()
-        record = {
-            "approx_kl": (ratio - 1 - log_ratio).mean().detach(),
-            "entropy_loss": -entropy.detach(),
-        }
-        return -gain - self._settings.entropy_weight * entropy, record
+        loss = -gain - self._settings.entropy_weight * entropy
+        record = {"approx_kl": (ratio - 1 - log_ratio).mean(), "entropy_loss": -entropy}
+        return record | self._backward(loss, values, batch)
 
-    def _imitation_loss(
-        self, batch: Rollout, policy: MaskedDistribution
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        loss = -policy.log_prob(batch.actions).mean()
-        return loss, {"lesson_loss": loss.detach()}
+    def _imitate(self, forward: Forward, columns: Sequence[Tensor]) -> dict[str, Tensor]:
+        batch = Rollout(*columns)
+        values, logits = forward(batch.features)
+        loss = -MaskedDistribution(logits, batch.masks).log_prob(batch.actions).mean()
+        return {"lesson_loss": loss} | self._backward(loss, values, batch)
+
+    def _backward(self, policy_loss: Tensor, values: Tensor, batch: Rollout) -> dict[str, Tensor]:
+        value_loss = mse_loss(values, batch.returns)
+        (policy_loss + self._settings.value_weight * value_loss).backward()
+        nn.utils.clip_grad_norm_(self._model.parameters(), MAX_GRADIENT_NORM)
+        return {"value_loss": value_loss}

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from klondike_agents.compact import (
     POSITION_FIELDS,
@@ -53,6 +54,7 @@ class PlaySettings(NamedTuple):
     temperature: float  # of the choice among afterstates, in logits
     td_lambda: float
     pool: Int64s  # the deals to play, or none for ever new ones
+    teaches: bool = False  # whether the samples are all the afterstates, with their estimates
 
 
 class Decision(Record):
@@ -112,20 +114,23 @@ def roll_out(
     chosen = Features.array(math.prod(shape)).reshape(shape)
     decisions[0], chosen[0] = shard.decisions, shard.features
     choices = Features.array(MOST_MOVES * len(games))
+    lessons: list[tuple[Records, Floats]] = []
     for step in range(1, steps + 1):
         count = _list_afterstates(games, choices)
         values, _ = network(choices[: max(count, 1)])
+        if settings.teaches:
+            lessons.append((choices[:count].view(np.uint8).copy(), expit(values[:count])))
         _decide(games, settings, choices, values, decisions[step], chosen[step])
     targets = np.empty((steps, len(games)), np.float32)
     write_targets(decisions, settings.td_lambda, targets)
     goes_on = decisions["goes_on"]
     (samples,) = goes_on[:-1].ravel().nonzero()
-    return Samples(
-        Shard(games, decisions[-1], chosen[-1]),
-        chosen.ravel().take(samples),
-        targets.take(samples),
-        decisions["best"][1:][~goes_on[1:]],
-    )
+    features, targets = chosen.ravel().take(samples), targets.take(samples)
+    if settings.teaches:
+        octets, targets = map(np.concatenate, zip(*lessons, strict=True))
+        features = octets.view(choices.dtype)
+    results = decisions["best"][1:][~goes_on[1:]]
+    return Samples(Shard(games, decisions[-1], chosen[-1]), features, targets, results)
 
 
 @kernel

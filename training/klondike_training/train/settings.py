@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 _FLAGS = {"draw", "passes", "reward", "seed", "steps", "validation_deals"}  # the rest need --set
 _FLAGS |= {"start_from", "network", "teacher", "deals"}
+# To a card, so a command must name them even at their usual values.
+_SUITED = {"games", "batch_size", "compile", "rollout_steps", "epochs", "learning_rate"}
 
 _MOST_VALIDATIONS = 10  # unless more are asked for
 _STEPS_PER_VALIDATION_DEAL = 500  # a deal costs about 100 steps on afterstates
@@ -38,6 +40,7 @@ class Settings:
     """What every trainer takes."""
 
     method: ClassVar[str]
+    kind: ClassVar[Literal["policy", "value"]]
     usual_sizes: ClassVar[dict[str, dict[str, int]]] = {}  # where they are not the network's own
 
     draw: int = 3
@@ -55,8 +58,15 @@ class Settings:
     layers: int | None = _integer(None, 1, 64)
     width: int | None = _integer(None, 1, 4096)
     learning_rate: float = _real(4e-3, 0, 1)
+    teacher: str | None = _file()  # weights that it learns from before it plays for itself
+    distillation_share: float = _real(0.8, 0, 1)  # of the steps, if there is a teacher
+
+    # Where a run leaves these open, `defaults.py` suits them to the device.
+    games: int = _integer(256, 1, 2**16)  # played at once
     batch_size: int = _integer(512, 2, 2**20)
     shards: int = _integer(4, 1, 1024)  # into how many tasks the games, and each batch, are cut
+    overlap: bool = _choice(False, True)  # play the next rollout while this one is learned from
+    compile: bool = _choice(False, True)  # the networks, with torch.compile
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
@@ -71,6 +81,15 @@ class Settings:
         from klondike_env import Rules
 
         return Rules(self.draw, self.passes, self.worry_back, self.split_runs)
+
+    def plans(self) -> bool:
+        """Whether its moves are those of the planning ids."""
+        from klondike_env.rules import allows_planning
+
+        return allows_planning(self.rules()) and not getattr(self, "table", False)
+
+    def is_taught(self, steps: int) -> bool:
+        return self.teacher is not None and steps < self.distillation_share * self.steps
 
     def pool(self) -> "Sequence[int] | None":
         """The numbers of `deals`."""
@@ -100,12 +119,13 @@ class Settings:
     def command(self) -> str:
         """The command line that gives these settings."""
         words, values = ["klondike", "train", self.method], self.stored() | {"steps": self.steps}
+        always = {"draw", "seed", "steps", "shards"} | (_SUITED if self.overlap else set())
         for each in fields(self):
             name, value = each.name, values[each.name]
             flag = name.replace("_", "-")
-            if value == each.default and name not in ("draw", "seed", "steps"):
+            if value == each.default and name not in always:
                 continue
-            if isinstance(value, bool):
+            if isinstance(value, bool) and name not in ("overlap", "compile"):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
             else:
                 words += (
@@ -118,17 +138,14 @@ class Settings:
 class PPOSettings(Settings):
     """PPO with the card policy. A step is one move."""
 
-    method = "ppo"
+    method, kind = "ppo", "policy"
     usual_sizes: ClassVar = {"small": {"layers": 1}}
 
     reward: str = _choice("progress", "win", "standard", "vegas")
     algorithm: str = _choice("sb3", "threaded")  # MaskablePPO, or our own loop
     table: bool = _choice(False, True)  # learn table moves, not planning moves
     patience: int = _integer(60, 1, 1000)  # at the table: steps without progress that lose a game
-    teacher: str | None = _file()  # weights whose moves it learns before PPO begins
-    distillation_share: float = _real(0.8, 0, 1)  # of the steps, if there is a teacher
 
-    games: int = _integer(256, 1, 2**16)  # played at once
     rollout_steps: int = _integer(32, 2, 2**12)
     epochs: int = _integer(2, 1, 100)
     gamma: float = _real(1.0, 0, 1)
@@ -142,11 +159,11 @@ class PPOSettings(Settings):
 class ValueSettings(Settings):
     """TD(λ) on afterstates. A step is one move, whose afterstate is learned from once."""
 
-    method = "value"
+    method = kind = "value"
 
     reward: str | None = _choice(None, "win", "vegas")  # None is vegas where passes are limited
     learning_rate: float = _real(0.01, 0, 1)
-    games: int = _integer(256, 1, 2**16)  # played at once
+    distillation_share: float = _real(1.0, 0, 1)
     rollout_steps: int = _integer(16, 1, 2**12)  # of each game, between updates
     temperature: float | None = _real(None, 0, 100)  # in logits, of the choice among afterstates
     td_lambda: float = _real(0.7, 0, 1)  # λ: what happened later, against the next estimate

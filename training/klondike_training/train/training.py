@@ -16,16 +16,14 @@ from klondike_agents.specs import BEST_FILE
 from klondike_env import deal_set
 from klondike_env.envs.threads import Threads
 from ..evaluation.metrics import BY_OBJECTIVE
-from ..migrations import without_former
 from ..runs.curve_file import CLOCKS, Point
 from ..runs.deal_lists import digest_deals
-from ..runs.folder import RUN_FILE, HeldFolder, joining_group, open_run, read_run, write_atomically
+from ..runs.folder import RUN_FILE, HeldFolder, joining_group, open_run, write_atomically
 from ..runs.progress import progress_bar
 from ..tracking.run import Run, summary_of
 from .architecture import Architecture
 from .checkpoint import LAST_FILE, Progress, point_of, resume_from, save_checkpoint, teacher_digest
 from .devices import one_torch_thread
-from .settings import SETTINGS
 
 _SECONDS_BETWEEN_CHECKPOINTS = 20
 
@@ -166,12 +164,3 @@ def _warn_of_overlap(pool: Sequence[int]) -> None:
                 "flatter this run; the set called train overlaps neither",
                 stacklevel=2,
             )
-
-
-def settings_for(method: str, given: Mapping[str, Any], resumed: Any | None = None) -> Any:
-    """The settings from a user's keywords. What they leave open is as in the run `resumed`."""
-    if resumed is not None and Path(resumed, RUN_FILE).exists():
-        info = read_run(resumed, "train")
-        if info.get("method") == method:
-            given = info["settings"] | {"steps": info["steps"]} | without_former(given, info)
-    return SETTINGS[method].checked(given)

@@ -42,7 +42,7 @@ def pool_cards(cards: Tensor, features: CardFeatures[Tensor]) -> Tensor:
 
 def action_logits(cards: Tensor, head: Tensor, draw: Tensor) -> Tensor:
     """`head` has rows for going up and to a column, and `draw` is a logit. Conceding gets 0."""
-    moves = cards @ head[[0, 1, 1]].T  # the two hosts are twins, so alike
+    moves = cards @ torch.cat([head[:2], head[1:2]]).T  # the two hosts are twins, so alike
     return torch.cat([moves.flatten(1), draw, torch.zeros_like(draw)], 1)
 
 

@@ -1,0 +1,147 @@
+"""Networks at fixed shapes: traced by `torch.compile`, and on a card replayed as CUDA graphs.
+
+On any other device the same work is simply called.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from klondike_agents.network.features import Features
+from klondike_agents.network.pytorch.running import WORDS, pack
+from klondike_env.compiler.records import Floats, Records
+from .devices import Forward, device_of, forward_of
+
+_WARM_UPS = 3
+
+
+class Tracer:
+    """With `compiles` it makes fused kernels. Without, it proves that a graph will do."""
+
+    def __init__(self, compiles: bool) -> None:
+        self._backend, self._has_failed = "inductor" if compiles else "eager", False
+        torch.compiler.reset()  # or it would refuse the ninth network of a process
+
+    def trace(self, module: nn.Module, rows: int) -> tuple[Forward, bool]:
+        """The forward pass for so many rows, in the module's mode, and whether it was traced."""
+        forward = forward_of(module)
+        if self._has_failed:
+            return forward, False
+        try:
+            traced = torch.compile(forward, backend=self._backend, fullgraph=True, dynamic=False)
+            with torch.set_grad_enabled(module.training), _unchanged(module):
+                outputs = traced(pack(Features.array(rows)).to(device_of(module)))
+                if module.training:
+                    sum(each.sum() for each in outputs).backward()  # type: ignore[union-attr]
+                    module.zero_grad()
+        except Exception as error:
+            self._has_failed = True
+            _say_why_eager(f"{type(module).__name__} cannot be compiled", error)
+            return forward, False
+        return traced, True
+
+
+@contextmanager
+def _unchanged(module: nn.Module) -> Iterator[None]:
+    before = deepcopy(module.state_dict())
+    try:
+        yield
+    finally:
+        module.load_state_dict(before)
+
+
+def _say_why_eager(what: str, error: Exception) -> None:
+    reason = str(error).strip().partition("\n")[0]
+    print(f"Training eagerly, since {what}: {reason}", file=sys.stderr)
+
+
+def _replayed(work: Callable[[], None], stream: torch.cuda.Stream | None) -> Callable[[], None]:
+    """`work`, which has been tried, as a graph made on any `stream`. It keeps to its tensors."""
+    if stream is None:
+        work()
+        return work
+    graph = torch.cuda.CUDAGraph()
+    torch.cuda.synchronize(stream.device)
+    with torch.cuda.stream(stream):
+        for _ in range(_WARM_UPS):
+            work()
+    try:
+        with torch.cuda.graph(graph, stream=stream):
+            work()
+    except RuntimeError as error:
+        _say_why_eager("a CUDA graph failed", error)
+        return work
+    return graph.replay
+
+
+class FixedNetwork:
+    """A `Network` for one shard, `rows` at a time. While it waits for a card, others play."""
+
+    def __init__(
+        self, forward: Forward, is_traced: bool, device: torch.device, rows: int, actions: int
+    ) -> None:
+        is_card = device.type == "cuda"
+        packed = torch.zeros(rows, WORDS, dtype=torch.int64, pin_memory=is_card)
+        outputs = [torch.zeros(shape, pin_memory=is_card) for shape in ((rows,), (rows, actions))]
+
+        @torch.no_grad()
+        def work() -> None:
+            found = forward(packed.to(device, non_blocking=is_card))
+            for out, each in zip(outputs[: 1 + bool(actions)], found, strict=False):
+                out.copy_(each, non_blocking=is_card)
+
+        # A graph is replayed on the stream that made it, whose cuBLAS workspace it uses.
+        self._stream = torch.cuda.Stream(device, priority=-1) if is_card else None
+        self._replay = _replayed(work, self._stream if is_traced else None)
+        self._packed, self._outputs = packed.numpy(), [each.numpy() for each in outputs]
+
+    def __call__(self, features: Records) -> tuple[Floats, Floats]:
+        packed, rows = pack(features).numpy(), len(self._packed)
+        values, logits = (np.empty((len(packed), *x.shape[1:]), np.float32) for x in self._outputs)
+        for start in range(0, len(packed), rows):
+            part = slice(start, start + rows)
+            count = len(packed[part])
+            self._packed[:count] = packed[part]
+            self._run()
+            values[part], logits[part] = (each[:count] for each in self._outputs)
+        return values, logits
+
+    def _run(self) -> None:
+        if self._stream is None:
+            return self._replay()
+        with torch.cuda.stream(self._stream):
+            self._replay()
+        # A blocking event sleeps, where the stream's own wait would spin on a core.
+        self._stream.record_event(torch.cuda.Event(blocking=True)).synchronize()
+        return None
+
+
+class FixedUpdate:
+    """An optimizer's step on some rows, by way of `batch`. Making it learns nothing."""
+
+    def __init__(
+        self,
+        update: Callable[[Sequence[Tensor]], None],
+        is_traced: bool,
+        model: nn.Module,
+        optimizer: torch.optim.Optimizer,
+        batch: Sequence[Tensor],
+    ) -> None:
+        self._batch, moments = batch, {key: deepcopy(x) for key, x in optimizer.state.items()}
+        device = device_of(model)
+        stream = torch.cuda.Stream(device) if is_traced and device.type == "cuda" else None
+        with _unchanged(model):
+            self._replay = _replayed(lambda: update(batch), stream)
+        for parameter, state in optimizer.state.items():
+            for name, moment in state.items():
+                moment.copy_(moments[parameter][name]) if parameter in moments else moment.zero_()
+
+    def __call__(self, columns: Sequence[Tensor], rows: Tensor) -> None:
+        for column, out in zip(columns, self._batch, strict=True):
+            torch.index_select(column, 0, rows, out=out)
+        self._replay()
