@@ -1,6 +1,7 @@
 """Which device a run gets, and the loop of a card. Without one, all but its graphs run here."""
 
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from klondike_agents.learned.shipped import SHIPPED
 from klondike_agents.network.features import features_of
 from klondike_agents.network.weights import Weights
 from klondike_env import Game
-from klondike_training import evaluate, train_ppo, train_value
+from klondike_training import train_ppo, train_value
 from klondike_training.runs.folder import read_run
 from klondike_training.train import defaults
 from klondike_training.train.defaults import settings_for
@@ -129,19 +130,18 @@ def test_a_network_that_cannot_be_compiled_trains_eagerly_and_says_so_once(
 
 
 @pytest.mark.parametrize("form", [{}, {"overlap": True}], ids=["plain", "fixed"])
-def test_a_value_learns_a_teachers_estimates(tmp_path, form):
-    sizes = {"games": 64, "rollout_steps": 8, "batch_size": 64, "layers": 1, "validation_deals": 2}
-    train_value(tmp_path, draw=1, teacher=VALUE, steps=20_000, **sizes, **form)
-    weights = Weights.read(tmp_path / "last.safetensors"), Weights.read(VALUE)
-    games = evaluate("expert", draw=1, deals="0:40").games
-    observations = []
-    for row in games.itertuples():
-        game = Game.deal(row.deal, draw=1)
-        for move in row.moves.split()[:70]:
-            game.play(move)
-        observations += [game.observation(planning=True)] * (not game.won)
-    ours, theirs = (each.network()(features_of(np.array(observations)))[0] for each in weights)
-    assert np.corrcoef(ours, theirs)[0, 1] > 0.7
+def test_a_value_learns_a_teachers_estimates_and_not_the_games_results(tmp_path, form):
+    """This teacher gives every position three chances in four, and plays at random."""
+    shipped = Weights.read(VALUE)
+    arrays = {name: 0 * array for name, array in shipped.arrays.items()}
+    arrays["pool_fact_embeddings"][:7, 0] = arrays["value_head"][0, 0] = np.log(3) ** 0.5
+    (tmp_path / "teacher").write_bytes(replace(shipped, arrays=arrays).to_bytes())
+    options = {"draw": 1, "teacher": tmp_path / "teacher", "steps": 4000, "layers": 1, **form}
+    student = Weights.read(
+        small_run("afterstates", tmp_path / "run", **options) / "last.safetensors"
+    )
+    openings = np.array([Game.deal(deal, draw=1).observation(planning=True) for deal in range(9)])
+    np.testing.assert_allclose(student.network()(features_of(openings))[0], np.log(3), atol=0.2)
 
 
 def test_a_teacher_of_a_value_is_a_value_and_overlap_is_for_our_loop(tmp_path):
