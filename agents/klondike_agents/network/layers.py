@@ -6,10 +6,11 @@ it in suit, the card drawn after it, and those drawn before it. Each sends an ei
 
 from typing import Annotated
 
-from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
+from klondike_env.compiler.bits import as_index, count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import inlined_kernel, kernel
 from klondike_env.compiler.records import Floats, Int8s, Record
 from klondike_env.compiler.vectors import (
+    HAS_WIDE_REGISTERS,
     WIDTH,
     Vector,
     add,
@@ -25,6 +26,8 @@ from klondike_env.compiler.vectors import (
 from klondike_env.engine.cards import ALL_CARDS, CARDS, SUITS, CardSet, first_host, rank, twin
 from klondike_env.engine.state import DEALT_TO_STOCK
 from .features import CARD_SETS, UNSEEN, Features
+
+_ROWS_AT_ONCE = 2 if HAS_WIDE_REGISTERS else 1  # which share each load, if both fit in registers
 
 
 @kernel
@@ -50,25 +53,34 @@ def add_rows(rows: Floats, chosen: int) -> Vector:
 @kernel
 def add_product(rows: Floats, row: int, matrix: Floats, vector: Vector) -> Vector:
     """`vector + rows[row] @ matrix`. It skips zeros, which most rectified units are."""
-    chosen = nonzero(load(rows, row))
+    return add_chosen_product(rows, row, nonzero(load(rows, row)), matrix, vector)
+
+
+@kernel
+def add_chosen_product(
+    rows: Floats, row: int, chosen: int, matrix: Floats, vector: Vector
+) -> Vector:
+    """With the lanes found beforehand, the processor learns early where each loop will end."""
     while chosen:
         lane = lowest_bit(chosen)
-        vector = multiply_add(spread(rows[row, lane]), load(matrix, lane), vector)
+        vector = multiply_add(spread(rows[as_index(row), lane]), load(matrix, lane), vector)
         chosen = without_lowest_bit(chosen)
     return vector
 
 
 @kernel
 def add_products(rows: Floats, matrix: Floats, out: Floats) -> None:
-    """`out += rows @ matrix`, for an even number of dense rows. Two share each load."""
-    for row in range(0, len(rows), 2):
-        first, second = load(out, row), load(out, row + 1)
+    """`out += rows @ matrix`, for an even number of dense rows."""
+    for row in range(0, len(rows), _ROWS_AT_ONCE):
+        other = row + _ROWS_AT_ONCE - 1
+        first, second = load(out, row), load(out, other)
         for lane in range(WIDTH):
             weights = load(matrix, lane)
             first = multiply_add(spread(rows[row, lane]), weights, first)
-            second = multiply_add(spread(rows[row + 1, lane]), weights, second)
+            second = multiply_add(spread(rows[other, lane]), weights, second)
+        if _ROWS_AT_ONCE == 2:
+            store(out, other, second)
         store(out, row, first)
-        store(out, row + 1, second)
 
 
 @kernel

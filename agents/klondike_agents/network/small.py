@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 
 from klondike_env.compiler.jit import kernel
-from klondike_env.compiler.records import Floats, Record, Records
-from klondike_env.compiler.vectors import WIDTH, Vector, add, aligned, load, spread, store
+from klondike_env.compiler.records import Floats, Int64s, Record, Records
+from klondike_env.compiler.vectors import WIDTH, Vector, add, aligned, load, nonzero, spread, store
 from klondike_env.engine.actions import ACTIONS, DRAW, FIRST_HOST, SECOND_HOST, UP, action_of
 from klondike_env.engine.cards import ALL_CARDS, CARDS, RANKS, Card
 from .features import CARD_SETS, FACTS, Features
@@ -15,6 +15,7 @@ from .layers import (
     ROWS,
     SUM_SCALE,
     TalonLinks,
+    add_chosen_product,
     add_product,
     add_rows,
     dot,
@@ -56,6 +57,7 @@ class Activations(Record):
     context: Annotated[Floats, 1, WIDTH]
     policy_input: Annotated[Floats, 1, WIDTH]  # what the context tells each card, for the policy
     links: TalonLinks
+    lanes: Annotated[Int64s, WIDTH]  # of each card's messages that are not zero
 
 
 class CompiledSmall:
@@ -144,7 +146,10 @@ def pass_messages(weights: Parameters, work: Activations, features: Features, la
     bias = add_product(work.summaries, layer, weights.summary_weights[layer], bias)
     matrix = weights.message_weights[layer]
     for card in range(CARDS):
-        vector = add_product(work.messages, card, matrix, add(load(cards, card), bias))
+        work.lanes[card] = nonzero(load(work.messages, card))
+    for card in range(CARDS):
+        vector = add(load(cards, card), bias)
+        vector = add_chosen_product(work.messages, card, work.lanes[card], matrix, vector)
         store(cards, card, relu(vector))
 
 

@@ -20,6 +20,7 @@ from klondike_agents.network.layers import (
     SOURCES,
     SUM_SCALE,
     TALON_SCALE,
+    add_chosen_product,
     add_outer,
     add_product,
     add_rows,
@@ -50,6 +51,7 @@ from klondike_env.compiler.vectors import (
     add,
     aligned,
     load,
+    nonzero,
     splice,
     spread,
     store,
@@ -281,7 +283,10 @@ def _layer_backward(transposed: Parameters, d: Parameters, tape: Tape, layer: in
     matrix, d_matrix = transposed.message_weights[layer], d.message_weights[layer]
     for card in range(CARDS):
         add_outer(tape.messages[layer], card, load(d_cards, card), d_matrix)
-        store(tape.d_messages, PAD + card, add_product(d_cards, card, matrix, spread(0.0)))
+        tape.work.lanes[card] = nonzero(load(d_cards, card))
+    for card in range(CARDS):  # apart, so that one matrix at a time fills the first cache
+        product = add_chosen_product(d_cards, card, tape.work.lanes[card], matrix, spread(0.0))
+        store(tape.d_messages, PAD + card, product)
     add_outer(tape.work.summaries, layer, load(tape.d_vector, 0), d.summary_weights[layer])
     d_summary = add_product(tape.d_vector, 0, transposed.summary_weights[layer], spread(0.0))
     add_to_rows(d_cards, ALL_CARDS, times(SUM_SCALE, d_summary))
