@@ -2,7 +2,7 @@
 
     python benchmarks/million_steps.py runs/million docs/images/learning-curves.png
 
-It takes 80 CPU minutes. Finished runs are kept, so it can be stopped and started again.
+It takes two CPU hours. Finished runs are kept, so it can be stopped and started again.
 """
 
 import shutil
@@ -88,7 +88,7 @@ def main(folder: Path, picture: Path, only: Annotated[str | None, typer.Option()
     if "value" in rows:
         entries.append(f"value-alone={folder}/draw{{draw}}/value/{{seed}}:search=false")
     benchmark(entries, out=folder / "scores", resume=True)
-    for draw in DRAWS:
+    for draw in DRAWS if "value" in rows else ():
         zeros = write_zeros(folder / f"zeros-draw{draw}.safetensors", draw)
         print(evaluate({"search-alone": zeros}, draw=draw, deals=DEALS).table())
     plot_learning_curves(folder / "draw3", x="steps").savefig(picture, dpi=110)

@@ -3,7 +3,7 @@
     python benchmarks/studies.py critic runs/critic
     python benchmarks/studies.py deals runs/deals
 
-Each takes about 20 CPU minutes.
+Each takes about 15 CPU minutes.
 """
 
 import sys

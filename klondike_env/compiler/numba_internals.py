@@ -18,11 +18,14 @@ import numpy as np
 from numba import types
 from numba.core import serialize
 from numba.core.caching import NullCache
+from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler import CompileResult
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
 from . import cache
+
+HAS_WIDE_REGISTERS = "+avx512f" in get_host_cpu_features()
 
 _OPTIONS = {
     "nopython": True,

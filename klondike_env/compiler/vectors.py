@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 
 from .bits import signed
@@ -20,7 +19,6 @@ from .records import Bytes, Floats, Record, Records
 from .simd import CACHE_LINE
 
 WIDTH = 64
-HAS_WIDE_REGISTERS = "+avx512f" in get_host_cpu_features()
 Vector: TypeAlias = Floats
 
 

@@ -49,8 +49,11 @@ def test_a_second_opinion_has_half_of_the_say_in_which_leaves_are_looked_past():
     assert of_two_kings(spread=0.1, second=saying(0.5, 0.8)) == (1, 0.65)
 
 
-def test_a_second_opinion_has_a_third_of_the_say_after_the_look():
-    assert of_two_kings(spread=0.2, second=saying(0.5, 0.8)) == (1, 0.6)
+def test_it_is_not_asked_about_a_leaf_that_is_far_behind_or_once_one_is_settled():
+    options = {"spread": 0.1, "second": saying(0.5, 0.99), "estimates": (0.9, 0.8)}
+    assert of_two_kings(**options)[0] == 1
+    assert of_two_kings(opinion_spread=0.05, **options) == (0, 0.9)
+    assert of_two_kings(settled=0.85, **options) == (0, 0.9)
 
 
 @pytest.mark.parametrize(("share", "worth"), [(0.0, 0.5), (0.25, 0.6)])
@@ -83,12 +86,12 @@ def test_a_users_weights_get_the_second_opinion_that_they_name_and_no_other():
     shipped = games(load("lookahead", effort=1))
     assert games(load(f"{VALUE}:effort=1,second_opinion={OPINION}")) == shipped
     assert games(load(VALUE, effort=1)) != shipped
+    assert games(load(VALUE, second_opinion=OPINION)) == games(load("value"))
 
 
 @pytest.mark.parametrize(
     ("effort", "file", "complaint"),
     [
-        (0, "opinion-draw3", "an effort of 1 or more"),
         (1, "ppo-draw3", "does not hold a value"),
         (1, "value-draw1", "trained for draw=1, not draw=3"),
         (1, "missing", "there is none at"),

@@ -1,15 +1,16 @@
 """The mean over the unseen cards, on puzzles that are small enough to work out by hand."""
 
+import numpy as np
 import pytest
 
 from klondike_agents.search.choosing import Chooser, Effort
 from searching import BUDGET, ONE_CHANCE_IN_TWO, searched
 
 
-def mean_after_the_first_turn(text, **options):
+def mean_after_the_first_turn(text, second=None, **options):
     searches = searched(text, **options)
     assert searches[0].tree.leaf_count == 1
-    chooser = Chooser(ONE_CHANCE_IN_TWO, Effort(BUDGET, search_after_turn=BUDGET), None)
+    chooser = Chooser(ONE_CHANCE_IN_TWO, Effort(BUDGET, search_after_turn=BUDGET), second)
     return chooser._expectimax(searches, int(searches[0].tree.leaves[0]))
 
 
@@ -22,6 +23,16 @@ def test_a_jack_would_win_and_a_queen_would_lose(face_down):
 def test_a_ten_would_lead_to_another_turn_and_the_other_two_would_lose():
     text = "Foundations: 9H KD KC KS\n1: <QH> <JH> <TH> KH"
     assert mean_after_the_first_turn(text) == pytest.approx((0.5 + 0 + 0) / 3)
+
+
+def test_a_second_opinion_has_half_of_the_say_after_the_turn_but_none_in_a_win():
+    def sure(features):
+        return np.full(len(features), 30, np.float32), None
+
+    text = "Foundations: 9H KD KC KS\n1: <QH> <JH> <TH> KH"
+    assert mean_after_the_first_turn(text, sure) == pytest.approx((0.75 + 0 + 0) / 3)
+    text = "Foundations: TH KD KC KS\n1: <JH> <QH> KH"
+    assert mean_after_the_first_turn(text, lambda x: (-sure(x)[0], None)) == pytest.approx(1 / 2)
 
 
 def test_for_dollars_the_ten_is_one_of_four_cards_and_half_of_the_other_three():

@@ -106,14 +106,21 @@ class _PlannedGames:
 
 
 def _effort_for_wins(level: int) -> Effort:
-    """That of `value` at level 0, and of `lookahead` from 1 on."""
+    """That of `value` at level 0, and of `lookahead` from 1 on.
+
+    A long search before the turn and more leaves to look past pay. A long search after it does not.
+    """
     if level == 0:
-        return Effort(Budget(20, margin=0.4, negligible=_NEGLIGIBLE))
+        search = Budget(20, margin=0.4, negligible=_NEGLIGIBLE)
+        return Effort(search, opinions=3, opinion_spread=0.01, settled=0.95)
     return Effort(
-        search=Budget(16 + 8 * level, margin=0.7, negligible=_NEGLIGIBLE),
+        search=Budget(50 * level, margin=0.6 + 0.2 * level**0.5, negligible=_NEGLIGIBLE),
         candidates=1 + level,
+        opinions=4 + level,
+        opinion_spread=0.02 * level**0.5,
         spread=0.015 * level**0.5,
-        search_after_turn=Budget(level, margin=0.3, nodes=256, negligible=_NEGLIGIBLE),
+        search_after_turn=Budget(max(level // 4, 1), margin=0.3, nodes=256, negligible=_NEGLIGIBLE),
+        settled=1 - 0.08 / (4 + level),
     )
 
 
@@ -121,10 +128,12 @@ def _effort_for_dollars(level: int) -> Effort:
     """A draw is a move here, so lines are longer, and a first estimate is further off."""
     turn_odds = 1.1  # left to its estimates, a player keeps drawing where it should turn a card
     if level == 0:
-        return Effort(Budget(80, margin=0.6, negligible=_NEGLIGIBLE), turn_odds=turn_odds)
+        search = Budget(80, margin=0.6, negligible=_NEGLIGIBLE)
+        return Effort(search, opinions=4, opinion_spread=0.01, turn_odds=turn_odds)
     return Effort(
         search=Budget(80 + 24 * level, margin=0.8, negligible=_NEGLIGIBLE),
         candidates=3 + level,
+        opinions=6 + 2 * level,
         spread=0.05 * level**0.5,
         search_after_turn=Budget(4 * level, margin=0.4, nodes=256, negligible=_NEGLIGIBLE),
         first_share=0.25,

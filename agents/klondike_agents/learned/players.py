@@ -39,7 +39,7 @@ def _planner(search: bool, effort: int) -> type[Planner]:
 
 
 def _shipped(rules: Rules, effort: int, search: bool = True) -> BatchedAgent:
-    second = second_opinion_weights(rules) if effort else None
+    second = second_opinion_weights(rules) if search else None
     planner = _planner(search, effort)(value_weights(rules), effort, second=second)
     if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
         return SparePasses(_shipped(rules.replace(passes=None), effort, search), planner)
@@ -56,7 +56,7 @@ def load_weights(
     """A policy plays as `ppo` does. A value plays as `value`, or with `effort` as `lookahead`.
 
     `network` is the class, an instance or the `file.py:Class` of a user's own network.
-    `second_opinion` is the file of another value, for `lookahead` to consult.
+    `second_opinion` is the file of another value, for its search to consult.
     Without `search`, a value plays its best afterstate.
     """
     weights = Weights.read(path)
@@ -67,8 +67,8 @@ def load_weights(
         return AfterstatePlayer(weights, effort, network)
     if second_opinion is None:
         return player_of(weights, effort, network)
-    if not effort:
-        raise ValueError("only a value with an effort of 1 or more takes a second_opinion")
+    if weights.kind != "value":
+        raise ValueError(f"{path} holds a policy, and only a value takes a second_opinion")
     return Planner(weights, effort, network, _read_second_opinion(Path(second_opinion), weights))
 
 

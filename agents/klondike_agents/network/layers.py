@@ -8,9 +8,9 @@ from typing import Annotated
 
 from klondike_env.compiler.bits import as_index, count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import inlined_kernel, kernel
+from klondike_env.compiler.numba_internals import HAS_WIDE_REGISTERS
 from klondike_env.compiler.records import Floats, Int8s, Record
 from klondike_env.compiler.vectors import (
-    HAS_WIDE_REGISTERS,
     WIDTH,
     Vector,
     add,

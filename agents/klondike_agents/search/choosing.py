@@ -33,7 +33,7 @@ from .best_first import (
     position_at,
     rate,
 )
-from .worth import sigmoid, worth_logit
+from .worth import logit_of, sigmoid, worth_logit
 
 _SLOTS = 1 << 14
 
@@ -111,9 +111,7 @@ def _explore_each(
                 rate(search, index, recall_or_evaluate(memo, weights, work, features[0]))
 
 
-# The share of a second opinion in a leaf's worth, beside the first estimate and beside the mean
-# over the next card, which knows more.
-SHARE_AT_FIRST, SHARE_AT_LAST = 1 / 2, 1 / 3
+SECOND_SHARE = 1 / 2  # of a second opinion in a leaf's worth
 
 
 class Effort(NamedTuple):
@@ -121,8 +119,11 @@ class Effort(NamedTuple):
 
     search: Budget
     candidates: int = 1  # the most leaves to look past; with one there is nothing to compare
+    opinions: int = 1  # the most leaves to ask a second network about, if there is one
+    opinion_spread: float = 1.0  # which rank at most this far below the best
     spread: float = 0.0  # a candidate ranks at most this far below the best leaf
     search_after_turn: Budget = Budget(1, 0.0)
+    settled: float = 0.999  # a best leaf that is worth more is compared with no other
     first_share: float = 0.0  # of a candidate's first estimate, beside the mean over the next card
     turn_odds: float = 1.0  # a leaf that turns a column's card ranks with its odds times this
 
@@ -134,6 +135,7 @@ class Chooser:
         self._explorer, self._effort, self._second = explorer, effort, second
         self._outcomes, self._cards = Search.array(CARDS), np.empty(CARDS, np.int8)
         self._first_ranks = np.empty(CAPACITY, np.float32)
+        self._features = Features.array(max(CARDS, effort.opinions, effort.candidates))
 
     def choose(self, search: Records) -> tuple[Node, float]:
         """The best leaf of `search[0]`, and its worth. With no leaf, the root and nothing."""
@@ -141,17 +143,18 @@ class Chooser:
         leaves = self._shortlist(search)
         if not leaves:
             return ROOT, 0.0
-        first = {leaf: sigmoid(float(values[leaf])) for leaf in leaves}
-        if len(leaves) == 1 or first[leaves[0]] > 1 - effort.search.negligible:
-            return leaves[0], first[leaves[0]]
-        opinions = self._second_opinions(search, leaves)
-        worths = _blend(first, opinions, SHARE_AT_FIRST)
+        first = sigmoid(float(values[leaves[0]]))
+        if len(leaves) == 1 or first > effort.settled:
+            return leaves[0], first
+        self._consult(search, np.array([(0, leaf) for leaf in leaves]))
+        worths = {leaf: sigmoid(float(values[leaf])) for leaf in leaves}
         rank = {leaf: _rank(search, leaf, worths[leaf], effort.turn_odds) for leaf in leaves}
         best = sorted(leaves, key=lambda leaf: -rank[leaf])[: effort.candidates]
         close = [leaf for leaf in best if rank[leaf] >= rank[best[0]] - effort.spread]
         if len(close) > 1:
-            means = {leaf: self._expectimax(search, leaf) for leaf in close}
-            worths = _blend(_blend(means, first, effort.first_share), opinions, SHARE_AT_LAST)
+            for leaf in close:
+                mean = self._expectimax(search, leaf)
+                worths[leaf] = mean + effort.first_share * (worths[leaf] - mean)
         chosen = max(close, key=lambda leaf: _rank(search, leaf, worths[leaf], effort.turn_odds))
         return chosen, worths[chosen]
 
@@ -159,36 +162,26 @@ class Chooser:
         """A leaf's worth by a search for each card that may turn there."""
         outcomes = self._outcomes[: _begin_outcomes(search, leaf, self._cards, self._outcomes)]
         self._explorer.explore(outcomes, self._effort.search_after_turn)
+        (going_on,) = outcomes["tree"]["leaf_count"].nonzero()
+        self._consult(
+            outcomes, np.column_stack([going_on, outcomes["tree"]["leaves"][going_on, 0]])
+        )
         return _mean_worth(outcomes, search, leaf)
 
     def _shortlist(self, search: Records) -> list[Node]:
         """The leaves that rank highest, best first."""
         count = _rank_leaves(search, self._effort.turn_odds, self._first_ranks)
-        most = self._effort.candidates * (2 if self._second else 1)
-        places = np.argsort(-self._first_ranks[:count], kind="stable")[:most]
+        effort, ranks = self._effort, self._first_ranks[:count]
+        most = max(effort.candidates, effort.opinions if self._second else 1)
+        places = np.argsort(-ranks, kind="stable")[:most]
+        places = places[ranks[places] >= ranks[places[:1]] - effort.opinion_spread]
         return list(search["tree"]["leaves"][0, places].tolist())
 
-    def _second_opinions(self, search: Records, leaves: list[Node]) -> dict[Node, float]:
-        """The worths of those that are not certain, as a win or a stop is."""
-        if self._second is None:
-            return {}
-        features = Features.array(len(leaves))
-        open_leaves = [leaf for leaf in leaves if has_outcomes(search, leaf)]
-        for row, leaf in enumerate(open_leaves):
-            _describe(search, leaf, features, row)
-        values = self._second(features[: len(open_leaves)])[0].tolist() if open_leaves else []
-        return {
-            leaf: _worth(search, leaf, value)
-            for leaf, value in zip(open_leaves, values, strict=True)
-        }
-
-
-def _blend(
-    worths: dict[Node, float], opinions: dict[Node, float], share: float
-) -> dict[Node, float]:
-    return {
-        leaf: worth + share * (opinions.get(leaf, worth) - worth) for leaf, worth in worths.items()
-    }
+    def _consult(self, searches: Records, leaves: Int64s) -> None:
+        """Mix any second opinion into some leaves, each given as a search and a node."""
+        if self._second and len(leaves):
+            _describe(searches, leaves, self._features)
+            _mix_in(searches, leaves, self._second(self._features[: len(leaves)])[0])
 
 
 @kernel
@@ -208,22 +201,28 @@ def _rank_leaves(searches: Records, turn_odds: float, out: Floats) -> int:
 
 
 @kernel
-def _describe(searches: Records, leaf: Node, out: Records, row: int) -> None:
-    search: Search = searches[0]
-    write_features(position_at(search.tree, leaf), search.layout, out[row])
+def _describe(searches: Records, leaves: Int64s, out: Records) -> None:
+    for row in range(len(leaves)):
+        search: Search = searches[leaves[row, 0]]
+        write_features(position_at(search.tree, leaves[row, 1]), search.layout, out[row])
 
 
 @kernel
-def _worth(searches: Records, leaf: Node, value: float) -> float:
-    search: Search = searches[0]
-    return sigmoid(worth_logit(position_at(search.tree, leaf), value, objective_of(search)))
+def _mix_in(searches: Records, leaves: Int64s, values: Floats) -> None:
+    """A win or a stop is certain, and stays as it is."""
+    for row in range(len(leaves)):
+        search, leaf = searches[leaves[row, 0]], leaves[row, 1]
+        if has_outcomes(search, leaf):
+            opinion = worth_logit(position_at(search.tree, leaf), values[row], objective_of(search))
+            first = sigmoid(search.tree.values[leaf])
+            search.tree.values[leaf] = logit_of(first + SECOND_SHARE * (sigmoid(opinion) - first))
 
 
 @kernel
-def has_outcomes(parent: Records, leaf: Node) -> bool:
-    """Whether a card turns at this leaf of `parent[0]`. A win or a stop ends the game."""
-    position = position_at(parent[0].tree, leaf)
-    return position.turning != 0 and not is_won(position, parent[0].layout)
+def has_outcomes(search: Search, leaf: Node) -> bool:
+    """Whether a card turns at this leaf. A win or a stop ends the game."""
+    position = position_at(search.tree, leaf)
+    return position.turning != 0 and not is_won(position, search.layout)
 
 
 @kernel
@@ -232,7 +231,7 @@ def _begin_outcomes(parent: Records, leaf: Node, cards: Int8s, out: Records) -> 
 
     Where a draw shows three cards, each unseen card comes up once in each of the three places.
     """
-    if not has_outcomes(parent, leaf):
+    if not has_outcomes(parent[0], leaf):
         return 0
     search: Search = parent[0]
     position = position_at(search.tree, leaf)

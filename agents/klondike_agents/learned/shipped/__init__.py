@@ -21,18 +21,17 @@ def value_weights(rules: Rules) -> Weights:
 
 def second_opinion_weights(rules: Rules) -> Weights | None:
     """Another value, if there is one that was trained on the same rules as `value_weights`."""
-    if _nearest_value(rules).rules != Rules(draw=3):
-        return None
-    return Weights.read(SHIPPED / "opinion-draw3.safetensors")
+    trained = _nearest_value(rules).rules
+    return next((each for each in _all("opinion") if each.rules == trained), None)
 
 
 def _nearest_value(rules: Rules) -> Weights:
-    return min(_values(), key=lambda each: _distance(each.rules, rules))
+    return min(_all("value"), key=lambda each: _distance(each.rules, rules))
 
 
 @cache
-def _values() -> list[Weights]:
-    return [Weights.read(path) for path in sorted(SHIPPED.glob("value-*.safetensors"))]
+def _all(role: str) -> list[Weights]:
+    return [Weights.read(path) for path in sorted(SHIPPED.glob(f"{role}-*.safetensors"))]
 
 
 def _distance(trained: Rules, asked: Rules) -> tuple[bool, ...]:
