@@ -19,6 +19,7 @@ def test_shipped_weights_are_small_and_say_how_they_were_made(path):
     if path.stem in ("ppo-draw3", "opinion-draw3"):  # no command of ours made these
         assert "prototype" in origin["method"]
     else:
+        method = method.replace("opinion", "value")
         assert origin["command"].startswith(f"klondike train {method} --draw {weights.rules.draw}")
         assert f"--seed {origin['seed']}" in origin["command"]
 

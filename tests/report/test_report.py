@@ -99,7 +99,7 @@ def test_the_ceiling_is_that_of_the_deals_where_their_verdicts_are_shipped(runs)
     assert other.ceiling.low == 0.905
 
 
-def test_limited_passes_get_vegas_scores_and_no_reference_rates(runs):
+def test_limited_passes_get_vegas_scores_and_no_rates_of_people(runs):
     axes = kt.plot_scores(runs / "limited").axes[0]
     assert "Vegas" in axes.get_xlabel()
     assert dots(axes) == kt.load_results(runs / "limited").summary()["vegas_score"].tolist()
@@ -107,9 +107,8 @@ def test_limited_passes_get_vegas_scores_and_no_reference_rates(runs):
         name: " ".join(text.get_text() for text in kt.plot_win_rates(runs / name).axes[0].texts)
         for name in ("first", "limited")
     }
-    for word in ("people", "ceiling"):
-        assert word in remarks["first"]
-        assert word not in remarks["limited"]
+    assert "people" in remarks["first"] and "people" not in remarks["limited"]
+    assert "ceiling" in remarks["first"] and "ceiling" in remarks["limited"]
 
 
 def test_learning_curves_share_a_panel_by_rules(tmp_path, write_training_run):
@@ -199,7 +198,7 @@ def test_the_replays_show_what_their_headings_say(runs):
     assert win.heading == "expert wins where random loses"
     assert [game["won"] for game in win.data["games"]] == [True, False]
     assert loss.heading == "expert loses a deal that could be won"
-    assert loss.data["games"][0]["hindsight"]["frame"] is not None
+    assert loss.data["games"][0]["hindsight"]["turns"]
 
 
 def test_the_command_reports_on_a_demo_that_was_stopped(runs, tmp_path, capsys):
