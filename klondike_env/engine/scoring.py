@@ -1,5 +1,7 @@
 """The two scores, after classic Windows, untimed. A move's points are asked before it is played."""
 
+from typing import TypeVar
+
 from ..compiler.bits import count_bits
 from ..compiler.jit import kernel
 from .actions import DRAW, UP, Action, card_of, target_of
@@ -9,6 +11,8 @@ from .state import State, covering_cards, is_in_talon
 
 VEGAS_STAKE = 52
 VEGAS_PER_CARD = 5
+
+Amount = TypeVar("Amount", int, float)
 
 
 @kernel
@@ -59,7 +63,14 @@ def standard_score_after(score: int, state: State, action: Action) -> int:
     return max(0, score + standard_points(state, action))
 
 
+def dollars_for(cards_up: Amount) -> Amount:
+    """What so many cards on the foundations pay, less the stake."""
+    return VEGAS_PER_CARD * cards_up - VEGAS_STAKE
+
+
+_dollars_for = kernel(dollars_for)
+
+
 @kernel
 def vegas_score(state: State) -> int:
-    """What the cards on the foundations pay, less the stake."""
-    return VEGAS_PER_CARD * count_bits(state.foundations) - VEGAS_STAKE
+    return _dollars_for(count_bits(state.foundations))

@@ -52,7 +52,7 @@ def test_a_second_opinion_has_half_of_the_say_in_which_leaves_are_looked_past():
 def test_it_is_not_asked_about_a_leaf_that_is_far_behind_or_once_one_is_settled():
     options = {"spread": 0.1, "second": saying(0.5, 0.99), "estimates": (0.9, 0.8)}
     assert of_two_kings(**options)[0] == 1
-    assert of_two_kings(opinion_spread=0.05, **options) == (0, 0.9)
+    assert of_two_kings(shortlist_spread=0.05, **options) == (0, 0.9)
     assert of_two_kings(settled=0.85, **options) == (0, 0.9)
 
 

@@ -3,7 +3,6 @@ import pytest
 
 import twin
 from klondike_agents import load, win_chance
-from klondike_agents.learned.shipped import SHIPPED
 from klondike_env import CONCEDE, Game, afterstates, deck_of, move_text
 from klondike_training import evaluate
 from playing import moves_of, steps_of, untimed
@@ -154,5 +153,3 @@ def test_without_search_a_value_plays_the_best_afterstate_that_its_trainer_lists
 def test_without_search_a_value_still_beats_the_heuristics(passes):
     summary = evaluate(["value:search=false", "expert"], passes=passes, deals="0:150").summary()
     assert summary.vegas_score.iloc[0] > summary.vegas_score.iloc[1] + 10
-    with pytest.raises(ValueError, match="with an effort, search must be"):
-        load(f"{SHIPPED}/value-draw3.safetensors:search=false,effort=1")

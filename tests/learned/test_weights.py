@@ -32,8 +32,15 @@ def test_weights_of_the_other_draw_are_refused():
 def test_a_value_file_plays_as_lookahead_with_an_effort_and_a_policy_has_none():
     assert load(VALUE).name == "value"
     assert load(VALUE, effort=2).name == "lookahead"
-    with pytest.raises(ValueError, match="holds a policy"):
-        load(SHIPPED / "ppo-draw3.safetensors", effort=2)
+    for option in ({"effort": 2}, {"search": False}, {"second_opinion": VALUE}):
+        with pytest.raises(ValueError, match="holds a policy"):
+            load(SHIPPED / "ppo-draw3.safetensors", **option)
+
+
+@pytest.mark.parametrize("option", [{"effort": 1}, {"second_opinion": VALUE}], ids=min)
+def test_a_value_without_its_search_refuses_the_options_of_one(option):
+    with pytest.raises(ValueError, match=f"{min(option)} is for a search"):
+        load(VALUE, search=False, **option)
 
 
 @pytest.mark.parametrize(

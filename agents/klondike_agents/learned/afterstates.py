@@ -8,7 +8,7 @@ from klondike_env import CARDS, CONCEDE, Bools, Floats, Int64s, move_text
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Records
 from klondike_env.encoders.decoding import read_views
-from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.engine.scoring import dollars_for
 from ..compact import Layout, count_moves, is_won, planning_action, play, read_state, take_move
 from ..inputs import InputCheck
 from ..interface import Policy, RankedMove, batch_of_one
@@ -36,7 +36,7 @@ class AfterstatePlayer(Planner):
         (worths,) = self._worths(self.weights.network(self._definition), *inputs)
         actions = np.argsort(-worths, kind="stable")[: np.isfinite(worths).sum()].tolist()
         unit = "dollars" if self._for_dollars else "win_chance"
-        figures = VEGAS_PER_CARD * CARDS * worths - VEGAS_STAKE if self._for_dollars else worths
+        figures = dollars_for(CARDS * worths) if self._for_dollars else worths
         return [
             RankedMove(each, move_text(each), **{unit: figures[each].item()}) for each in actions
         ]

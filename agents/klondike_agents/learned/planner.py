@@ -112,12 +112,12 @@ def _effort_for_wins(level: int) -> Effort:
     """
     if level == 0:
         search = Budget(20, margin=0.4, negligible=_NEGLIGIBLE)
-        return Effort(search, opinions=3, opinion_spread=0.01, settled=0.95)
+        return Effort(search, opinions=3, shortlist_spread=0.01, settled=0.95)
     return Effort(
         search=Budget(50 * level, margin=0.6 + 0.2 * level**0.5, negligible=_NEGLIGIBLE),
         candidates=1 + level,
         opinions=4 + level,
-        opinion_spread=0.02 * level**0.5,
+        shortlist_spread=0.02 * level**0.5,
         spread=0.015 * level**0.5,
         search_after_turn=Budget(max(level // 4, 1), margin=0.3, nodes=256, negligible=_NEGLIGIBLE),
         settled=1 - 0.08 / (4 + level),
@@ -129,7 +129,7 @@ def _effort_for_dollars(level: int) -> Effort:
     turn_odds = 1.1  # left to its estimates, a player keeps drawing where it should turn a card
     if level == 0:
         search = Budget(80, margin=0.6, negligible=_NEGLIGIBLE)
-        return Effort(search, opinions=4, opinion_spread=0.01, turn_odds=turn_odds)
+        return Effort(search, opinions=4, shortlist_spread=0.01, turn_odds=turn_odds)
     return Effort(
         search=Budget(80 + 24 * level, margin=0.8, negligible=_NEGLIGIBLE),
         candidates=3 + level,

@@ -33,14 +33,16 @@ def lookahead(
     return _shipped(Rules(draw, passes, worry_back, split_runs), effort)
 
 
-def _planner(search: bool, effort: int) -> type[Planner]:
-    check_choice("with an effort, search" if effort else "search", search, (True, bool(effort)))
-    return Planner if search else AfterstatePlayer
+def _check_search(search: bool, **options: Any) -> None:
+    check_choice("search", search, (True, False))
+    if not search and (given := [name for name, each in options.items() if each]):
+        raise ValueError(f"{given[0]} is for a search, so it cannot go with search=false")
 
 
 def _shipped(rules: Rules, effort: int, search: bool = True) -> BatchedAgent:
-    second = second_opinion_weights(rules) if search else None
-    planner = _planner(search, effort)(value_weights(rules), effort, second=second)
+    _check_search(search)
+    weights, second = value_weights(rules), second_opinion_weights(rules)
+    planner = Planner(weights, effort, second=second) if search else AfterstatePlayer(weights, 0)
     if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
         return SparePasses(_shipped(rules.replace(passes=None), effort, search), planner)
     return planner
@@ -60,16 +62,16 @@ def load_weights(
     Without `search`, a value plays its best afterstate.
     """
     weights = Weights.read(path)
-    if effort and weights.kind == "policy":
-        raise ValueError(f"{path} holds a policy, which does not search, so it has no effort")
+    _check_search(search, effort=effort, second_opinion=second_opinion)
     network = weights.own_definition(network)
-    if weights.kind == "value" and _planner(search, effort) is not Planner:
-        return AfterstatePlayer(weights, effort, network)
-    if second_opinion is None:
-        return player_of(weights, effort, network)
-    if weights.kind != "value":
-        raise ValueError(f"{path} holds a policy, and only a value takes a second_opinion")
-    return Planner(weights, effort, network, _read_second_opinion(Path(second_opinion), weights))
+    if weights.kind == "policy":
+        if effort or second_opinion or not search:
+            raise ValueError(
+                f"{path} holds a policy, and only a value takes effort, search or second_opinion"
+            )
+        return PolicyPlayer(weights, network)
+    second = _read_second_opinion(Path(second_opinion), weights) if second_opinion else None
+    return (Planner if search else AfterstatePlayer)(weights, effort, network, second)
 
 
 def _read_second_opinion(path: Path, first: Weights) -> Weights:
@@ -82,10 +84,10 @@ def _read_second_opinion(path: Path, first: Weights) -> Weights:
     return second
 
 
-def player_of(weights: Weights, effort: int = 0, network: Any = None) -> BatchedAgent:
+def player_of(weights: Weights, network: Any = None) -> BatchedAgent:
     if weights.kind == "policy":
         return PolicyPlayer(weights, network)
-    return Planner(weights, effort, network)
+    return Planner(weights, 0, network)
 
 
 class PolicyPlayer(BatchedAgent):

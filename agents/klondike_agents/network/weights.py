@@ -171,11 +171,17 @@ class Weights:
         if definition is None and (compiled := compiled_class(self.architecture)):
             return cast(Network, compiled(self.arrays))
         with needs_extra("train"):
-            from .pytorch.running import ModuleNetwork, build_module
+            from .pytorch.running import ModuleNetwork
+
+        return ModuleNetwork(self.module(definition))
+
+    def module(self, definition: Any = None) -> Any:
+        """An `nn.Module` with these weights."""
+        from .pytorch.running import build_module, load_arrays
 
         found = find_definition(self.architecture if definition is None else definition)
         sizes = self.sizes if isinstance(found, type) else {}
-        return ModuleNetwork(build_module(found, self.kind == "policy", sizes), self.arrays)
+        return load_arrays(build_module(found, self.kind == "policy", sizes), self.arrays)
 
     def _check(self) -> None:
         check_choice("kind", self.kind, ("policy", "value"))

@@ -120,7 +120,7 @@ class Effort(NamedTuple):
     search: Budget
     candidates: int = 1  # the most leaves to look past; with one there is nothing to compare
     opinions: int = 1  # the most leaves to ask a second network about, if there is one
-    opinion_spread: float = 1.0  # which rank at most this far below the best
+    shortlist_spread: float = 1.0  # either kind first ranks at most this far below the best
     spread: float = 0.0  # a candidate ranks at most this far below the best leaf
     search_after_turn: Budget = Budget(1, 0.0)
     settled: float = 0.999  # a best leaf that is worth more is compared with no other
@@ -174,7 +174,7 @@ class Chooser:
         effort, ranks = self._effort, self._first_ranks[:count]
         most = max(effort.candidates, effort.opinions if self._second else 1)
         places = np.argsort(-ranks, kind="stable")[:most]
-        places = places[ranks[places] >= ranks[places[:1]] - effort.opinion_spread]
+        places = places[ranks[places] >= ranks[places[:1]] - effort.shortlist_spread]
         return list(search["tree"]["leaves"][0, places].tolist())
 
     def _consult(self, searches: Records, leaves: Int64s) -> None:

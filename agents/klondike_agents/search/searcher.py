@@ -11,7 +11,7 @@ from klondike_env.compiler.records import Floats, Int32s, Int64s, Records
 from klondike_env.encoders.features import OBSERVATION_SIZE, read_observation, write_observation
 from klondike_env.engine.actions import CONCEDE, Action, is_among
 from klondike_env.engine.planning import apply_planning_move, planning_moves
-from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.engine.scoring import dollars_for
 from klondike_env.engine.state import State
 from ..compact import planning_action, play, read_state
 from ..network.weights import Network
@@ -68,7 +68,7 @@ class Searcher:
         observations = np.empty((len(moves), OBSERVATION_SIZE), np.float32)
         _foresee(self._states, index, moves, observations)
         banked = int(self._banked[index])
-        dollars = VEGAS_PER_CARD * (banked + worth * (CARDS - banked)) - VEGAS_STAKE
+        dollars = dollars_for(banked + worth * (CARDS - banked))
         return Plan(moves.tolist(), observations, dollars if self._for_dollars else worth)
 
 

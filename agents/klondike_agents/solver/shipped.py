@@ -14,16 +14,14 @@ from typing import SupportsIndex, Unpack
 from klondike_env.checks import with_keywords
 from klondike_env.deals import DEAL_SETS, check_deal, deal_set
 from klondike_env.engine.cards import CARDS
-from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.engine.scoring import dollars_for
 from klondike_env.rules import RuleKeywords, Rules
 from .solving import Verdict
 
 FORMAT_VERSION = 2
 VERDICTS_FILE = Path(__file__).with_name("verdicts.json")
 LETTERS: dict[Verdict, str] = {"winnable": "w", "unwinnable": "u", "unknown": "?"}
-DOLLAR_LETTERS = {
-    VEGAS_PER_CARD * n - VEGAS_STAKE: f"0{ascii_letters}"[n] for n in range(CARDS + 1)
-}
+DOLLAR_LETTERS = {dollars_for(n): f"0{ascii_letters}"[n] for n in range(CARDS + 1)}
 
 _DEFAULT_RULES = Rules()
 _VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}

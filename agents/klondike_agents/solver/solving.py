@@ -11,7 +11,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, Unpack
 from klondike_env.checks import check_integer, quoted, with_keywords
 from klondike_env.compiler.bits import count_bits
 from klondike_env.engine.cards import CARDS
-from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.engine.scoring import dollars_for
 from klondike_env.game import Game
 from klondike_env.rules import RuleKeywords, Rules
 from .attempts import Attempt, each_easier_game, real_game
@@ -122,7 +122,7 @@ class _Solver:
         if self._game.rules.passes:
             if not limit and self._most < CARDS:
                 self._search(0)
-            score, bound = (VEGAS_PER_CARD * n - VEGAS_STAKE for n in (self._most, self._bound))
+            score, bound = dollars_for(self._most), dollars_for(self._bound)
             dollars = {"vegas_score": score, "vegas_bound": bound}
         decided: Verdict = "winnable" if self._most == CARDS else "unwinnable"
         spent = self._nodes, time.thread_time() - self._started

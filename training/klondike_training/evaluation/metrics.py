@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from klondike_env import CARDS, Rules
 from klondike_env.checks import check_choice
-from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.engine.scoring import VEGAS_STAKE, dollars_for
 from klondike_env.text.notation import format_dollars
 from . import statistics
 from .statistics import Estimate, PairedDifference
@@ -111,8 +111,8 @@ DOLLARS = Metric(
     difference=statistics.paired_mean_difference,
     text=format_dollars,
     lead_text=format_dollars,
-    lowest=-VEGAS_STAKE,
-    highest=VEGAS_PER_CARD * CARDS - VEGAS_STAKE,
+    lowest=dollars_for(0),
+    highest=dollars_for(CARDS),
 )
 METRICS = {metric.name: metric for metric in (WIN_RATE, SCORE, DOLLARS)}
 BY_OBJECTIVE = {"win": WIN_RATE, "standard": SCORE, "vegas": DOLLARS}  # of a training run

@@ -67,4 +67,4 @@ class Architecture:
 
     def player(self, module: nn.Module) -> BatchedAgent:
         own = None if self.name in ARCHITECTURES else self.definition
-        return player_of(self.weights(module), 0, own)
+        return player_of(self.weights(module), own)

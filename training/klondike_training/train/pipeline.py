@@ -15,8 +15,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from klondike_agents.network.pytorch.running import build_module, pack
-from klondike_agents.network.weights import Network, Weights, compiled_class, find_definition
+from klondike_agents.network.pytorch.running import pack
+from klondike_agents.network.weights import Network, Weights, compiled_class
 from klondike_agents.user_code import WithCode
 from klondike_env import ACTIONS, Floats
 from klondike_env.compiler.records import Records
@@ -143,7 +143,7 @@ class Pipeline:
     def _fixed_networks(self, teacher: Weights | None) -> list[FixedNetwork]:
         model, is_teacher = self._training.model, teacher is not None
         if is_teacher not in self._actors:
-            actor = (_module_of(teacher) if teacher else deepcopy(model)).to(self._device).eval()
+            actor = self._copy_of(teacher).to(self._device).eval()
             actions = ACTIONS if self._training.architecture.kind == "policy" else 0
             shape = *self._tracer.trace(actor, self._rows), self._device, self._rows, actions
             self._actors[is_teacher] = actor, [FixedNetwork(*shape) for _ in self._shards]
@@ -159,9 +159,15 @@ class Pipeline:
         architecture, model = self._training.architecture, self._training.model
         if compiled_class(teacher.architecture if teacher else architecture.name):
             return (teacher or architecture.weights(model)).network
-        module = (_module_of(teacher) if teacher else deepcopy(model)).cpu().eval()
+        module = self._copy_of(teacher).cpu().eval()
         maker = partial(_same, partial(_run_eagerly, module))
         return WithCode(maker, type(module)) if self._is_remote else maker
+
+    def _copy_of(self, teacher: Weights | None) -> nn.Module:
+        """The teacher's network, or else the model."""
+        return (
+            teacher.module(teacher.own_definition()) if teacher else deepcopy(self._training.model)
+        )
 
 
 def _same(network: Network) -> Network:
@@ -177,10 +183,3 @@ def _run_eagerly(module: nn.Module, features: Records) -> tuple[Floats, Floats]:
 def _sent_to(device: torch.device, play: Play, maker: Maker, shard: Any) -> Played:
     played = play(maker, shard)
     return played._replace(columns=[send(column, device) for column in played.columns])
-
-
-def _module_of(value: Weights) -> nn.Module:
-    definition = value.own_definition() or find_definition(value.architecture)
-    module = build_module(definition, False, value.sizes)
-    module.load_state_dict({name: torch.tensor(array) for name, array in value.arrays.items()})
-    return module

@@ -21,7 +21,7 @@ from klondike_agents.network.weights import Network, Weights
 from klondike_env import CARDS
 from klondike_env.checks import with_keywords
 from klondike_env.deals import deal_pool
-from klondike_env.engine.scoring import VEGAS_PER_CARD, VEGAS_STAKE
+from klondike_env.engine.scoring import dollars_for
 from ..runs.folder import StrPath
 from ..runs.workers import open_workers
 from .architecture import Architecture
@@ -152,5 +152,5 @@ def _outcome(results: Sequence[float], for_dollars: bool) -> dict[str, float]:
     if not results:
         return {}
     if for_dollars:
-        return {"self_play_dollars": VEGAS_PER_CARD * CARDS * fmean(results) - VEGAS_STAKE}
+        return {"self_play_dollars": dollars_for(CARDS * fmean(results))}
     return {"self_play_win_rate": fmean(results)}

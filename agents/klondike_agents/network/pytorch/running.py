@@ -86,14 +86,18 @@ def arrays_of(module: nn.Module) -> dict[str, Floats]:
     return {name: tensor.numpy(force=True).copy() for name, tensor in module.state_dict().items()}
 
 
+def load_arrays(module: nn.Module, arrays: dict[str, Floats]) -> nn.Module:
+    try:
+        module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    except RuntimeError:
+        raise ValueError(f"the weights are not those of {type(module).__name__}") from None
+    return module
+
+
 class ModuleNetwork:
     """A module as a player runs it: on the CPU, and the same for a position in any batch."""
 
-    def __init__(self, module: nn.Module, arrays: dict[str, Floats]) -> None:
-        try:
-            module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
-        except RuntimeError:
-            raise ValueError(f"the weights are not those of {type(module).__name__}") from None
+    def __init__(self, module: nn.Module) -> None:
         self._module = module.eval()
 
     def __call__(self, features: Records) -> tuple[Floats, Floats]:
