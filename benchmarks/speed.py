@@ -271,19 +271,21 @@ def report_agents(_: int) -> None:
 
 
 def training_steps_a_second(train: Callable, **settings: Any) -> str:
-    """In the second half of a run, and so without compiling."""
+    """In the middle third of a run, and so without compiling."""
     with TemporaryDirectory() as folder:
-        train(folder, validation_deals=1, validations=2, progress=False, **settings)
-        first, last = read_curve(Path(folder))
+        train(folder, validation_deals=1, validations=3, progress=False, **settings)
+        first, last, _ = read_curve(Path(folder))
     return figure((last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"]))
 
 
 def report_training(draw: int) -> None:
-    usual, wide = {"steps": 300_000}, {"network": "wide", "steps": 20_000_000}
+    usual, long = {"steps": 240_000}, {"games": 16_384, "compile": True}  # as a long run gets
     runs = {"`train value`": (train_value, usual), "`train ppo`": (train_ppo, usual)}
     machine = f"{CORES} cores"
     if torch.cuda.is_available():
         machine += f" and one {torch.cuda.get_device_name()}"
+        wide = long | {"network": "wide", "steps": 6_000_000}
+        small = long | {"device": "cuda", "steps": 20_000_000}
         runs |= {
             f"{name} with `--device cpu`": (train, usual | {"device": "cpu"})
             for name, (train, _) in runs.items()
@@ -291,7 +293,7 @@ def report_training(draw: int) -> None:
         runs |= {
             "`train value --network wide`": (train_value, wide),
             "`train ppo --network wide`": (train_ppo, wide),
-            "`train ppo --device cuda`": (train_ppo, {"device": "cuda", "steps": 40_000_000}),
+            "`train ppo --device cuda`": (train_ppo, small),
         }
     rows = (
         [name, training_steps_a_second(train, draw=draw, **settings)]

@@ -66,7 +66,22 @@ def upgrade_checkpoint(
         weights, states = _under(_AVERAGE, weights), {}
     if _is_version_1(weights, model):
         return _padded(weights), _padded_states(states, model, optimizer)
+    if hasattr(optimizer, "inner") and not any("momentum" in each for each in states.values()):
+        return weights, _for_muon(states, model, optimizer)
     return weights, states
+
+
+def _for_muon(states: dict[int, Any], model: Any, optimizer: Any) -> dict[int, Any]:
+    """Those of Adam, which our own PPO used for every parameter, in the model's order."""
+    parameters = list(model.parameters())
+    known = {parameters[index]: state for index, state in states.items()}
+    for matrices in known.keys() & optimizer.inner:
+        known[matrices] = {"momentum": known[matrices]["exp_avg"], "step": known[matrices]["step"]}
+    return {index: known[each] for index, each in enumerate(_ordered(optimizer)) if each in known}
+
+
+def _ordered(optimizer: Any) -> list[Any]:
+    return [each for group in optimizer.param_groups for each in group["params"]]
 
 
 def stored_layers(keywords: dict[str, Any]) -> int | None:
@@ -112,7 +127,7 @@ def _padded(weights: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _padded_states(states: dict[int, Any], model: Any, optimizer: Any) -> dict[int, Any]:
-    parameters = [each for group in optimizer.param_groups for each in group["params"]]
+    parameters = _ordered(optimizer)
     kept = [index for index, each in enumerate(parameters) if each is not model.summary_weights]
     for index, state in states.items():
         for name, moment in state.items():

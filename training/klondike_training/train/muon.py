@@ -21,6 +21,7 @@ class MuonAdamW(torch.optim.AdamW):
         others = [each for each in named.values() if all(each is not matrix for matrix in inner)]
         groups = [{"params": others}, {"params": inner}]
         super().__init__(groups, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True)
+        self.inner = inner
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]

@@ -165,9 +165,8 @@ class Pipeline:
 
     def _copy_of(self, teacher: Weights | None) -> nn.Module:
         """The teacher's network, or else the model."""
-        return (
-            teacher.module(teacher.own_definition()) if teacher else deepcopy(self._training.model)
-        )
+        model = self._training.model
+        return teacher.module(teacher.own_definition()) if teacher else deepcopy(model)
 
 
 def _same(network: Network) -> Network:

@@ -28,6 +28,7 @@ from .architecture import Architecture
 from .card_policy import CardPolicy
 from .checkpoint import teacher_of
 from .defaults import settings_for
+from .muon import MuonAdamW
 from .ppo_threaded import MAX_GRADIENT_NORM, REWARD_SCALES, ThreadedPPO
 from .settings import PPOSettings
 from .training import Training
@@ -61,7 +62,7 @@ def train_ppo(
         sb3 = build_model(chosen, CardPolicy, where, network=network, optimizer_kwargs=_ADAM)
         network, optimizer = cast(CardPolicy, sb3.policy).network, sb3.policy.optimizer
     else:
-        sb3, optimizer = None, torch.optim.Adam(network.to(where).parameters(), **_ADAM)
+        sb3, optimizer = None, MuonAdamW(network.to(where), weight_decay=0)
     training = Training(
         out, architecture, network, optimizer, resume=resume, jobs=jobs, minutes=minutes
     )
