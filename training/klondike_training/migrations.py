@@ -64,20 +64,17 @@ def upgrade_checkpoint(
         note = "The search trainer is gone: the afterstate trainer goes on from this run's weights."
         print(note, file=sys.stderr)
         weights, states = _under(_AVERAGE, weights), {}
+    if any("momentum" in each for each in states.values()):
+        parameters = _ordered(optimizer)
+    else:  # those of Adam alone are in the model's order
+        parameters = list(model.parameters())
     if _is_version_1(weights, model):
-        return _padded(weights), _padded_states(states, model, optimizer)
-    if hasattr(optimizer, "inner") and not any("momentum" in each for each in states.values()):
-        return weights, _for_muon(states, model, optimizer)
-    return weights, states
-
-
-def _for_muon(states: dict[int, Any], model: Any, optimizer: Any) -> dict[int, Any]:
-    """Those of Adam, which our own PPO used for every parameter, in the model's order."""
-    parameters = list(model.parameters())
+        weights, states = _padded(weights), _padded_states(states, model, parameters)
     known = {parameters[index]: state for index, state in states.items()}
-    for matrices in known.keys() & optimizer.inner:
-        known[matrices] = {"momentum": known[matrices]["exp_avg"], "step": known[matrices]["step"]}
-    return {index: known[each] for index, each in enumerate(_ordered(optimizer)) if each in known}
+    for matrices in known.keys() & getattr(optimizer, "inner", ()):
+        if "exp_avg" in (state := known[matrices]):  # our own PPO had no Muon
+            known[matrices] = {"momentum": state["exp_avg"], "step": state["step"]}
+    return weights, {at: known[x] for at, x in enumerate(_ordered(optimizer)) if x in known}
 
 
 def _ordered(optimizer: Any) -> list[Any]:
@@ -107,7 +104,7 @@ def upgrade_optimizer(network: Any, optimizer: Any, stored: dict[str, Any]) -> d
     (ours, *_), (its, *_) = optimizer.state_dict()["param_groups"], stored["param_groups"]
     if len(its["params"]) != len(ours["params"]) - 1 or not hasattr(network, "message_biases"):
         return stored
-    states = _padded_states(stored["state"], network, optimizer)
+    states = _padded_states(stored["state"], network, _ordered(optimizer))
     return {"state": states, "param_groups": [its | {"params": ours["params"]}]}
 
 
@@ -126,8 +123,7 @@ def _padded(weights: Mapping[str, Any]) -> dict[str, Any]:
     return {name: weights["pool"].new_tensor(array) for name, array in arrays.items()}
 
 
-def _padded_states(states: dict[int, Any], model: Any, optimizer: Any) -> dict[int, Any]:
-    parameters = _ordered(optimizer)
+def _padded_states(states: dict[int, Any], model: Any, parameters: list[Any]) -> dict[int, Any]:
     kept = [index for index, each in enumerate(parameters) if each is not model.summary_weights]
     for index, state in states.items():
         for name, moment in state.items():
