@@ -7,6 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from klondike_agents.learned.shipped import SHIPPED, value_weights
+from klondike_agents.network.features import features_of
 from klondike_agents.network.weights import Weights
 from klondike_env import Game, Rules, deck_of
 from klondike_env.deals import deal_pool
@@ -140,6 +141,17 @@ def test_self_play_can_start_from_the_other_draws_weights(tmp_path, folder):
     trained = last_weights(tmp_path)
     for name, array in Weights.read(start).arrays.items():
         assert trained[name] == array.tobytes()
+
+
+def test_a_small_network_gains_layers_with_its_estimates_unchanged_but_loses_none(tmp_path):
+    start = SHIPPED / "value-draw3-passes1.safetensors"
+    small_run("afterstates", tmp_path / "deep", start_from=start, layers=5, learning_rate=0)
+    old, deep = Weights.read(start), Weights.read(tmp_path / "deep" / "last.safetensors")
+    features = features_of(np.stack([Game.deal(deal).observation() for deal in range(8)]))
+    assert (old.sizes, deep.sizes) == ({"layers": 3}, {"layers": 5})
+    assert deep.network()(features)[0] == pytest.approx(old.network()(features)[0])
+    with pytest.raises(ValueError, match="has layers=3, not 2"):
+        small_run("afterstates", tmp_path / "shallow", start_from=start, layers=2)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path, dask_cluster):

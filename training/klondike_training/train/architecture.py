@@ -1,11 +1,15 @@
 """The network that a trainer's settings ask for."""
 
+from dataclasses import replace
+
+import numpy as np
 import torch
 from torch import nn
 
 from klondike_agents.interface import BatchedAgent
 from klondike_agents.learned.players import player_of
 from klondike_agents.network.pytorch.running import arrays_of, build_module
+from klondike_agents.network.small import CompiledSmall
 from klondike_agents.network.weights import ARCHITECTURES, Weights, architecture_of, find_definition
 from klondike_env import env_id
 from .checkpoint import weights_in
@@ -47,10 +51,12 @@ class Architecture:
         return module
 
     def _take_over(self, start: Weights, module: nn.Module) -> None:
-        """Take what both have: a value has no policy."""
+        """Take what both have: a value has no policy. A small network may gain layers."""
         path, own = self.settings.start_from, module.state_dict()
         if start.architecture != self.name:
             raise ValueError(f"{path} is for the {start.architecture} network, not {self.name}")
+        if self.name == "small" and self.sizes["layers"] > start.sizes["layers"]:
+            start = _deepened(start, self.sizes["layers"])
         for name, size in start.sizes.items():
             if self.sizes.get(name, size) != size:
                 raise ValueError(f"{path} has {name}={size}, not {self.sizes[name]}")
@@ -68,3 +74,13 @@ class Architecture:
     def player(self, module: nn.Module) -> BatchedAgent:
         own = None if self.name in ARCHITECTURES else self.definition
         return player_of(self.weights(module), own)
+
+
+def _deepened(small: Weights, layers: int) -> Weights:
+    """With the same estimates, since a layer of zeros hands on what it gets."""
+    shapes = CompiledSmall.shapes(small.kind == "policy", layers)
+    arrays = {
+        name: np.pad(array, [(0, more) for more in np.subtract(shapes[name], array.shape)])
+        for name, array in small.arrays.items()
+    }
+    return replace(small, arrays=arrays, sizes={"layers": layers})

@@ -67,15 +67,15 @@ def _replayed(work: Callable[[], None], stream: torch.cuda.Stream | None) -> Cal
         return work
     graph = torch.cuda.CUDAGraph()
     torch.cuda.synchronize(stream.device)
-    with torch.cuda.stream(stream):
+    with torch.cuda.stream(stream):  # also round the capture, which if it fails stays on its stream
         for _ in range(_WARM_UPS):
             work()
-    try:
-        with torch.cuda.graph(graph, stream=stream):
-            work()
-    except RuntimeError as error:
-        _say_why_eager("a CUDA graph failed", error)
-        return work
+        try:
+            with torch.cuda.graph(graph, stream=stream):
+                work()
+        except RuntimeError as error:
+            _say_why_eager("a CUDA graph failed", error)
+            return work
     return graph.replay
 
 
