@@ -60,6 +60,6 @@ def test_an_edited_file_is_noticed_though_it_plays_the_same_games(tmp_path, monk
 def test_a_shipped_player_whose_search_has_changed_is_noticed(tmp_path, monkeypatch):
     begun("value", tmp_path, max_episode_steps=1000)
     monkeypatch.setattr(
-        planner, "_effort_for_wins", lambda _: planner.Effort(planner.Budget(1, 0.0))
+        planner, "_effort_for_wins", lambda *_: planner.Effort(planner.Budget(1, 0.0))
     )
     assert_refused("value", tmp_path, "otherwise", max_episode_steps=1000)

@@ -32,7 +32,9 @@ class Planner(BatchedAgent):
         self._definition, self._for_dollars = definition, weights.objective == "vegas"
         self._planning_rules, self._second = weights.rules, second
         level = check_integer("effort", effort, 0, MOST_EFFORT)
-        self.effort = (_effort_for_dollars if self._for_dollars else _effort_for_wins)(level)
+        self.effort = (
+            _effort_for_dollars(level) if self._for_dollars else _effort_for_wins(level, self.draw)
+        )
         self.name, self.batch_size = ("lookahead", 1) if effort else ("value", 16)
         if not (effort or compiled_class(weights.architecture)):
             self.batch_size = 128  # torch pays only for larger batches
@@ -105,7 +107,7 @@ class _PlannedGames:
         return None
 
 
-def _effort_for_wins(level: int) -> Effort:
+def _effort_for_wins(level: int, draw: int) -> Effort:
     """That of `value` at level 0, and of `lookahead` from 1 on.
 
     A long search before the turn and more leaves to look past pay. A long search after it does not.
@@ -113,14 +115,17 @@ def _effort_for_wins(level: int) -> Effort:
     if level == 0:
         search = Budget(20, margin=0.4, negligible=_NEGLIGIBLE)
         return Effort(search, opinions=3, shortlist_spread=0.01, settled=0.95)
+    work, reach = level, level**0.5
+    if draw == 1:  # its decisions are cheaper, so there is time for more
+        work, reach = 2 * work, 1.4 * reach
     return Effort(
-        search=Budget(50 * level, margin=0.6 + 0.2 * level**0.5, negligible=_NEGLIGIBLE),
-        candidates=1 + level,
-        opinions=4 + level,
-        shortlist_spread=0.02 * level**0.5,
-        spread=0.015 * level**0.5,
+        search=Budget(50 * work, margin=0.6 + 0.2 * reach, negligible=_NEGLIGIBLE),
+        candidates=1 + work,
+        opinions=4 + work,
+        shortlist_spread=0.02 * reach,
+        spread=0.015 * reach,
         search_after_turn=Budget(max(level // 4, 1), margin=0.3, nodes=256, negligible=_NEGLIGIBLE),
-        settled=1 - 0.08 / (4 + level),
+        settled=1 - 0.08 / (4 + work),
     )
 
 
