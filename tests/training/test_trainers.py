@@ -8,7 +8,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from klondike_agents.learned.shipped import SHIPPED, value_weights
 from klondike_agents.network.features import features_of
-from klondike_agents.network.weights import Weights
+from klondike_agents.network.pytorch.modules import SmallNetwork
+from klondike_agents.network.weights import Weights, read_tensors
 from klondike_env import Game, Rules, deck_of
 from klondike_env.deals import deal_pool
 from klondike_training import evaluate, train_ppo, train_value
@@ -152,6 +153,14 @@ def test_a_small_network_gains_layers_with_its_estimates_unchanged_but_loses_non
     assert deep.network()(features)[0] == pytest.approx(old.network()(features)[0])
     with pytest.raises(ValueError, match="has layers=3, not 2"):
         small_run("afterstates", tmp_path / "shallow", start_from=start, layers=2)
+
+
+def test_an_instance_of_the_small_network_can_start_from_weights(tmp_path):
+    start = SHIPPED / "value-draw3-passes1.safetensors"
+    network = SmallNetwork(policy=False, layers=3)
+    small_run("afterstates", tmp_path, network=network, start_from=start, learning_rate=0)
+    arrays, _ = read_tensors(tmp_path / "last.safetensors")
+    assert np.array_equal(arrays["pool"], Weights.read(start).arrays["pool"])
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path, dask_cluster):

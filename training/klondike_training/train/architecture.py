@@ -55,7 +55,7 @@ class Architecture:
         path, own = self.settings.start_from, module.state_dict()
         if start.architecture != self.name:
             raise ValueError(f"{path} is for the {start.architecture} network, not {self.name}")
-        if self.name == "small" and self.sizes["layers"] > start.sizes["layers"]:
+        if self.name == "small" and self.sizes.get("layers", 0) > start.sizes["layers"]:
             start = _deepened(start, self.sizes["layers"])
         for name, size in start.sizes.items():
             if self.sizes.get(name, size) != size:
