@@ -5,7 +5,6 @@ each layer and the embeddings for limited passes, which become zeros. It was als
 game as if it had the default rules, so its policies keep those features.
 """
 
-import json
 from collections.abc import Callable
 
 import numpy as np
@@ -33,8 +32,7 @@ def upgrade_weights(
     arrays: dict[str, Floats], metadata: dict[str, str]
 ) -> tuple[dict[str, Floats], dict[str, str]]:
     if metadata["format"] == "1":
-        sizes = json.dumps({"layers": len(arrays["exchange"])})
-        metadata |= {"format": "2", "architecture": "small", "sizes": sizes, "objective": "win"}
+        metadata |= {"format": "2", "architecture": "small", "sizes": "{}", "objective": "win"}
     is_padded = (metadata.get("architecture"), metadata.get("network_version")) == ("small", "1")
     return upgrade_small(arrays) if is_padded else arrays, metadata
 

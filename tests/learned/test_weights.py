@@ -24,6 +24,16 @@ def test_shipped_weights_are_small_and_say_how_they_were_made(path):
         assert f"--seed {origin['seed']}" in origin["command"]
 
 
+@pytest.mark.parametrize(
+    ("name", "sizes"), [("value", {"layers": 5}), ("opinion", {"layers": 4, "width": 128})]
+)
+def test_weights_that_record_no_sizes_open(tmp_path, name, sizes):
+    """0.2.0 wrote such files for a run that was given an instance."""
+    arrays, metadata = read_tensors(SHIPPED / f"{name}-draw3.safetensors")
+    safetensors.numpy.save_file(arrays, tmp_path / "file", metadata | {"sizes": "{}"})
+    assert Weights.read(tmp_path / "file").sizes == sizes
+
+
 def test_weights_of_the_other_draw_are_refused():
     with pytest.raises(ValueError, match="draw=3, not draw=1"):
         load(VALUE, draw=1)

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from klondike_agents.learned.shipped import SHIPPED, value_weights
 from klondike_agents.network.features import features_of
 from klondike_agents.network.pytorch.modules import SmallNetwork
-from klondike_agents.network.weights import Weights, read_tensors
+from klondike_agents.network.weights import Weights
 from klondike_env import Game, Rules, deck_of
 from klondike_env.deals import deal_pool
 from klondike_training import evaluate, train_ppo, train_value
@@ -155,12 +155,15 @@ def test_a_small_network_gains_layers_with_its_estimates_unchanged_but_loses_non
         small_run("afterstates", tmp_path / "shallow", start_from=start, layers=2)
 
 
-def test_an_instance_of_the_small_network_can_start_from_weights(tmp_path):
+def test_an_instance_of_our_network_trains_as_its_class_does(tmp_path):
     start = SHIPPED / "value-draw3-passes1.safetensors"
-    network = SmallNetwork(policy=False, layers=3)
-    small_run("afterstates", tmp_path, network=network, start_from=start, learning_rate=0)
-    arrays, _ = read_tensors(tmp_path / "last.safetensors")
-    assert np.array_equal(arrays["pool"], Weights.read(start).arrays["pool"])
+    network = SmallNetwork(policy=False, layers=4)
+    small_run("afterstates", tmp_path / "run", network=network, start_from=start, learning_rate=0)
+    trained = Weights.read(tmp_path / "run" / "last.safetensors")
+    assert trained.sizes == {"layers": 4}
+    assert np.array_equal(trained.arrays["pool"], Weights.read(start).arrays["pool"])
+    with pytest.raises(ValueError, match=r"a value needs SmallNetwork\(policy=False"):
+        small_run("afterstates", tmp_path / "policy", network=SmallNetwork(policy=True, layers=1))
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_weights(tmp_path, dask_cluster):

@@ -53,6 +53,15 @@ def compiled_class(architecture: str) -> Any:
     return pkgutil.resolve_name(named.compiled) if named and named.compiled else None
 
 
+def sizes_of(architecture: str, arrays: dict[str, Floats]) -> dict[str, int]:
+    """The keywords that built one of our networks. A user's arrays do not tell."""
+    if architecture not in ARCHITECTURES:
+        return {}
+    layers, width, _ = arrays["message_weights"].shape
+    sizes = {"layers": layers, "width": width}
+    return {name: sizes[name] for name in ARCHITECTURES[architecture].sizes}
+
+
 def find_definition(network: Any) -> Any:
     """The class, or the instance, for a name or a `file.py:Class` that the user gave."""
     if not isinstance(network, str):
@@ -124,6 +133,7 @@ class Weights:
             fields: dict[str, Any] = {name: metadata[name] for name in _TEXTS}
             fields |= {name: json.loads(metadata[name]) for name in _JSON}
             fields["rules"] = Rules(**fields["rules"])
+            fields["sizes"] = fields["sizes"] or sizes_of(fields["architecture"], arrays)
             weights = cls(arrays=arrays, **fields)
             weights._check()
             return weights

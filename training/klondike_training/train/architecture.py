@@ -10,7 +10,13 @@ from klondike_agents.interface import BatchedAgent
 from klondike_agents.learned.players import player_of
 from klondike_agents.network.pytorch.running import arrays_of, build_module
 from klondike_agents.network.small import CompiledSmall
-from klondike_agents.network.weights import ARCHITECTURES, Weights, architecture_of, find_definition
+from klondike_agents.network.weights import (
+    ARCHITECTURES,
+    Weights,
+    architecture_of,
+    find_definition,
+    sizes_of,
+)
 from klondike_env import env_id
 from .checkpoint import weights_in
 from .settings import Settings
@@ -24,19 +30,20 @@ class Architecture:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.kind = settings, settings.kind
         self.env_id = env_id(settings.draw, planning=settings.plans())
-        self._start = Weights.read(weights_in(settings.start_from)) if settings.start_from else None
-        inherited = self._start.architecture if self._start else "small"
+        self.start = Weights.read(weights_in(settings.start_from)) if settings.start_from else None
+        inherited = self.start.architecture if self.start else "small"
         if settings.network is None and inherited not in ARCHITECTURES:
             raise ValueError(f"{settings.start_from} is for {inherited}; name it with --network")
         self.definition = find_definition(settings.network or inherited)
         self.name = architecture_of(self.definition)
+        self.own_definition = None if self.name in ARCHITECTURES else self.definition
         self.sizes = self._sizes()
 
     def _sizes(self) -> dict[str, int]:
         given = {name: size for name in _SIZES if (size := getattr(self.settings, name))}
         if not isinstance(self.definition, type):
             return given
-        usual = self._start.sizes if self._start else {}
+        usual = self.start.sizes if self.start else {}
         if named := ARCHITECTURES.get(self.name):
             if unknown := given.keys() - named.sizes:
                 raise ValueError(f"the {self.name} network has no {min(unknown)} to set")
@@ -46,8 +53,10 @@ class Architecture:
     def build(self) -> nn.Module:
         """With torch's global generator, unless it starts from weights."""
         module = build_module(self.definition, self.kind == "policy", self.sizes)
-        if self._start:
-            self._take_over(self._start, module)
+        if self.name in ARCHITECTURES and module.policy and self.kind == "value":
+            raise ValueError(f"a value needs {type(module).__name__}(policy=False, ...)")
+        if self.start:
+            self._take_over(self.start, module)
         return module
 
     def _take_over(self, start: Weights, module: nn.Module) -> None:
@@ -55,11 +64,12 @@ class Architecture:
         path, own = self.settings.start_from, module.state_dict()
         if start.architecture != self.name:
             raise ValueError(f"{path} is for the {start.architecture} network, not {self.name}")
-        if self.name == "small" and self.sizes.get("layers", 0) > start.sizes["layers"]:
-            start = _deepened(start, self.sizes["layers"])
+        sizes = self.weights(module).sizes
+        if self.name == "small" and sizes["layers"] > start.sizes["layers"]:
+            start = _deepened(start, sizes["layers"])
         for name, size in start.sizes.items():
-            if self.sizes.get(name, size) != size:
-                raise ValueError(f"{path} has {name}={size}, not {self.sizes[name]}")
+            if sizes.get(name, size) != size:
+                raise ValueError(f"{path} has {name}={size}, not {sizes[name]}")
         for name in own.keys() & start.arrays:
             tensor = torch.tensor(start.arrays[name])
             if tensor.shape != own[name].shape:
@@ -68,12 +78,12 @@ class Architecture:
 
     def weights(self, module: nn.Module) -> Weights:
         rules, objective = self.settings.rules(), self.settings.objective
-        parts = arrays_of(module), self.name, self.sizes
+        arrays = arrays_of(module)
+        parts = arrays, self.name, self.sizes or sizes_of(self.name, arrays)
         return Weights(self.kind, self.env_id, rules, *parts, objective=objective)
 
     def player(self, module: nn.Module) -> BatchedAgent:
-        own = None if self.name in ARCHITECTURES else self.definition
-        return player_of(self.weights(module), own)
+        return player_of(self.weights(module), self.own_definition)
 
 
 def _deepened(small: Weights, layers: int) -> Weights:
