@@ -27,13 +27,15 @@ class AfterstatePlayer(Planner):
 
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
             with check.lock:
-                return self._worths(network, *check(games, observations, masks)[1:]).argmax(axis=1)
+                _, *inputs = check(games, observations, masks)
+                return afterstate_worths(network, self._for_dollars, *inputs).argmax(axis=1)
 
         return policy
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         _, *inputs = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
-        (worths,) = self._worths(self.weights.network(self._definition), *inputs)
+        network = self.weights.network(self._definition)
+        (worths,) = afterstate_worths(network, self._for_dollars, *inputs)
         actions = np.argsort(-worths, kind="stable")[: np.isfinite(worths).sum()].tolist()
         unit = "dollars" if self._for_dollars else "win_chance"
         figures = dollars_for(CARDS * worths) if self._for_dollars else worths
@@ -41,15 +43,16 @@ class AfterstatePlayer(Planner):
             RankedMove(each, move_text(each), **{unit: figures[each].item()}) for each in actions
         ]
 
-    def _worths(self, network: Network, observations: Any, masks: Any) -> Any:
-        """Of each action, from the start of the game; minus infinity if it is not listed."""
-        features, certain = Features.array(MOST_MOVES * len(masks)), np.full(masks.shape, -np.inf)
-        places, views = np.empty(len(features), np.int64), read_views(observations)
-        count = _list(views, Layout.array(1), masks, self._for_dollars, certain, places, features)
-        values, _ = network(features[: max(count, 1)])
-        worths = certain.ravel()
-        worths[places[:count]] += (1 - worths[places[:count]]) / (1 + np.exp(-values[:count]))
-        return certain
+
+def afterstate_worths(network: Network, for_dollars: bool, observations: Any, masks: Any) -> Any:
+    """Of each action, from the start of the game; minus infinity if it is not listed."""
+    features, certain = Features.array(MOST_MOVES * len(masks)), np.full(masks.shape, -np.inf)
+    places, views = np.empty(len(features), np.int64), read_views(observations)
+    count = _list(views, Layout.array(1), masks, for_dollars, certain, places, features)
+    values, _ = network(features[: max(count, 1)])
+    worths = certain.ravel()
+    worths[places[:count]] += (1 - worths[places[:count]]) / (1 + np.exp(-values[:count]))
+    return certain
 
 
 @kernel

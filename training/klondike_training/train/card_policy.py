@@ -38,25 +38,25 @@ class MaskedDistribution(MaskableCategoricalDistribution):
         if masks is not None:
             allowed = torch.as_tensor(masks, dtype=torch.bool, device=logits.device)
             logits = logits.where(allowed.reshape(logits.shape), _MASKED)
-        self._log_probabilities = logits.log_softmax(1)
+        self.log_probabilities = logits.log_softmax(1)
 
     @property
     def distribution(self) -> Categorical:  # type: ignore[override]
-        return Categorical(logits=self._log_probabilities, validate_args=False)
+        return Categorical(logits=self.log_probabilities, validate_args=False)
 
     def log_prob(self, x: Tensor) -> Tensor:
-        return self._log_probabilities.gather(1, x.long().reshape(-1, 1))[:, 0]
+        return self.log_probabilities.gather(1, x.long().reshape(-1, 1))[:, 0]
 
     def entropy(self) -> Tensor:
-        return -(self._log_probabilities.softmax(1) * self._log_probabilities).sum(1)
+        return -(self.log_probabilities.softmax(1) * self.log_probabilities).sum(1)
 
     def sample(self) -> Tensor:
-        cumulative = self._log_probabilities.detach().softmax(1).cumsum(1)
+        cumulative = self.log_probabilities.detach().softmax(1).cumsum(1)
         chances = (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:]
         return torch.searchsorted(cumulative, chances)[:, 0]
 
     def mode(self) -> Tensor:
-        return self._log_probabilities.argmax(1)
+        return self.log_probabilities.argmax(1)
 
 
 class CardPolicy(MaskableActorCriticPolicy):

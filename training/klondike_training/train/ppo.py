@@ -14,8 +14,6 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import ConstantSchedule, safe_mean
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
-from klondike_agents.interface import BatchedAgent
-from klondike_agents.learned.players import player_of
 from klondike_agents.network.features import features_of
 from klondike_agents.network.pytorch.running import WORDS, pack
 from klondike_env import Floats, Int64s, env_id
@@ -31,6 +29,7 @@ from .defaults import settings_for
 from .muon import MuonAdamW
 from .ppo_threaded import MAX_GRADIENT_NORM, REWARD_SCALES, ThreadedPPO
 from .settings import PPOSettings
+from .teaching import Teacher, teacher_for
 from .training import Training
 
 _ADAM: dict[str, Any] = {"eps": 1e-5, "fused": True}
@@ -55,7 +54,8 @@ def train_ppo(
     """
     chosen, where = settings_for("ppo", settings, out if resume else None, device)
     _check(chosen)
-    architecture, teacher = Architecture(chosen), teacher_of(chosen)
+    architecture, weights = Architecture(chosen), teacher_of(chosen)
+    teacher = teacher_for(architecture, weights) if weights else None
     torch.manual_seed(chosen.seed)
     network = architecture.build()
     if chosen.algorithm == "sb3":
@@ -67,7 +67,7 @@ def train_ppo(
         out, architecture, network, optimizer, resume=resume, jobs=jobs, minutes=minutes
     )
     with open_workers(jobs) as players, training.running(progress):
-        _train(training, chosen, sb3, player_of(teacher) if teacher else None, players.executor)
+        _train(training, chosen, sb3, teacher, players.executor)
     return Path(out)
 
 
@@ -75,7 +75,7 @@ def _train(
     training: Training,
     settings: PPOSettings,
     sb3: MaskablePPO | None,
-    teacher: BatchedAgent | None,
+    teacher: Teacher | None,
     players: Executor,
 ) -> None:
     random = np.random.default_rng([settings.seed, training.steps])  # new deals after a resume

@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss
+from torch.nn.functional import kl_div, mse_loss
 
-from klondike_agents.interface import BatchedAgent
 from klondike_agents.network.features import Features, features_of
 from klondike_agents.network.pytorch.running import pack
 from klondike_agents.network.weights import Network
-from klondike_env import ACTIONS, CONCEDE, Bools, Floats, Int64s, KlondikeVectorEnv
+from klondike_env import ACTIONS, Bools, Floats, Int64s, KlondikeVectorEnv
 from klondike_env.compiler.jit import kernel
 from .card_policy import MaskedDistribution
 from .devices import Forward
 from .pipeline import Pipeline, Played
 from .settings import PPOSettings
+from .teaching import Lessons, Teacher
 from .training import Training
 
 # The value shares its network with the policy, and would swamp it with returns in the hundreds.
@@ -59,7 +59,7 @@ class PolicyGames:
         self._wins: list[bool] = []  # of the games that ended in this rollout
 
     def roll_out(
-        self, build_network: Callable[[], Network], teacher: BatchedAgent | None = None
+        self, build_network: Callable[[], Network], teacher: Teacher | None = None
     ) -> Played:
         """With a `teacher`, it chooses the moves."""
         settings, network, games = self._settings, build_network(), np.arange(self._envs.num_envs)
@@ -68,23 +68,27 @@ class PolicyGames:
         masks, actions = np.empty((*shape, ACTIONS), np.bool_), np.empty(shape, np.int64)
         log_probabilities, rewards, goes_on = np.empty((3, *shape), np.float32)
         values = np.empty((shape[0] + 1, len(games)), np.float32)
-        teach, self._wins = teacher.start(games) if teacher else None, []
+        own, followed = np.empty((2, *masks.shape), np.float32)  # logits
+        advise, self._wins = teacher.start(games) if teacher else None, []
         for step in range(shape[0]):
             features[step] = features_of(self._observations)
-            values[step], logits = network(features[step])
-            masks[step], chances = self._masks, self._random.random(len(games), np.float32)
-            sample(logits, masks[step], chances, actions[step], log_probabilities[step])
-            if teach:
-                actions[step] = teach(games, self._observations, masks[step])
-                masks[step, actions[step] == CONCEDE] = False  # nothing to learn
-                masks[step, games, actions[step]] = True
+            values[step], own[step] = network(features[step])
+            followed[step], masks[step] = (
+                advise(self._observations, self._masks) if advise else (own[step], self._masks)
+            )
+            chances = self._random.random(len(games), np.float32)
+            sample(followed[step], masks[step], chances, actions[step], log_probabilities[step])
             rewards[step], goes_on[step] = self._step(actions[step])
         values[-1], _ = network(features_of(self._observations))
         discounts = settings.gamma * goes_on
         advantages = generalised_advantages(rewards, values, discounts, settings.gae_lambda)
-        columns = masks, actions, log_probabilities, advantages, advantages + values[:-1]
+        returns = advantages + values[:-1]
+        if teacher:
+            lessons = teacher.lessons(features, masks, own, followed, returns, self._random)
+            return Played(self, lessons, self._wins, True)
+        columns = masks, actions, log_probabilities, advantages, returns
         rollout = pack(features), *(torch.from_numpy(each).flatten(0, 1) for each in columns)
-        return Played(self, rollout, self._wins, teacher is not None)
+        return Played(self, rollout, self._wins, False)
 
     def _step(self, actions: Int64s) -> tuple[Floats, Bools]:
         self._observations, rewards, ended, _, info = self._envs.step(actions)
@@ -141,7 +145,7 @@ class ThreadedPPO:
         shards = [PolicyGames(settings, len(part), random.spawn(1)[0]) for part in parts]
         self._pipeline = Pipeline(training, players, shards, len(parts[0]), random)
 
-    def improve(self, learning_rate: float, teacher: BatchedAgent | None) -> dict[str, float]:
+    def improve(self, learning_rate: float, teacher: Teacher | None) -> dict[str, float]:
         """One rollout and its updates. With a teacher the value learns too, for PPO."""
         played = self._pipeline.play(lambda maker, shard: shard.roll_out(maker, teacher))
         gradients = self._imitate if played.is_taught else self._reinforce
@@ -161,16 +165,17 @@ class ThreadedPPO:
         gain = torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
         loss = -gain - self._settings.entropy_weight * entropy
         record = {"approx_kl": (ratio - 1 - log_ratio).mean(), "entropy_loss": -entropy}
-        return record | self._backward(loss, values, batch)
+        return record | self._backward(loss, mse_loss(values, batch.returns))
 
     def _imitate(self, forward: Forward, columns: Sequence[Tensor]) -> dict[str, Tensor]:
-        batch = Rollout(*columns)
+        batch = Lessons(*columns)
         values, logits = forward(batch.features)
-        loss = -MaskedDistribution(logits, batch.masks).log_prob(batch.actions).mean()
-        return {"lesson_loss": loss} | self._backward(loss, values, batch)
+        policy = MaskedDistribution(logits, batch.masks).log_probabilities
+        shares = batch.weights / batch.weights.sum()
+        loss = shares @ kl_div(policy, batch.probabilities, reduction="none").sum(1)
+        return {"lesson_loss": loss} | self._backward(loss, shares @ (values - batch.returns) ** 2)
 
-    def _backward(self, policy_loss: Tensor, values: Tensor, batch: Rollout) -> dict[str, Tensor]:
-        value_loss = mse_loss(values, batch.returns)
+    def _backward(self, policy_loss: Tensor, value_loss: Tensor) -> dict[str, Tensor]:
         (policy_loss + self._settings.value_weight * value_loss).backward()
         nn.utils.clip_grad_norm_(self._model.parameters(), MAX_GRADIENT_NORM)
         return {"value_loss": value_loss}

@@ -1,0 +1,84 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from klondike_agents import load
+from klondike_agents.learned.shipped import SHIPPED
+from klondike_agents.network.features import Features, features_of
+from klondike_agents.network.weights import Weights
+from klondike_env import ACTIONS, CONCEDE, KlondikeVectorEnv
+from klondike_training import train_ppo
+from klondike_training.train.architecture import Architecture
+from klondike_training.train.settings import PPOSettings
+from klondike_training.train.teaching import Critic, Demonstrator, teacher_for
+
+VALUE, POLICY = SHIPPED / "value-draw1.safetensors", SHIPPED / "ppo-draw1.safetensors"
+
+
+@pytest.fixture(scope="module")
+def positions():
+    """Some way into their games, with their masks and the moves that the value prefers."""
+    envs, random = KlondikeVectorEnv(300, draw=1, planning=True), np.random.default_rng(0)
+    observations, info = envs.reset(seed=0)
+    for _ in range(8):
+        masks = info["action_mask"]
+        observations, *_, info = envs.step((masks * random.random(masks.shape)).argmax(1))
+    player, games = load(VALUE, draw=1, moves="planning", search=False), np.arange(envs.num_envs)
+    preferred = player.start(games)(games, observations, info["action_mask"])
+    return [each[preferred != CONCEDE] for each in (observations, info["action_mask"], preferred)]
+
+
+def zeros_in(path, name):
+    weights = Weights.read(path)
+    return replace(weights, arrays=weights.arrays | {name: np.zeros_like(weights.arrays[name])})
+
+
+@pytest.mark.parametrize(
+    ("start", "teacher", "kind"),
+    [
+        (POLICY, VALUE, Critic),
+        (None, VALUE, Demonstrator),
+        (VALUE, VALUE, Demonstrator),
+        (POLICY, POLICY, Demonstrator),
+        (SHIPPED / "ppo-draw3.safetensors", VALUE, Demonstrator),
+    ],
+)
+def test_only_a_policy_for_the_same_game_gets_a_critic(start, teacher, kind):
+    architecture = Architecture(PPOSettings.checked({"draw": 1, "start_from": start}))
+    assert type(teacher_for(architecture, Weights.read(teacher))) is kind
+
+
+def test_a_critic_of_a_policy_without_preferences_advises_the_best_afterstate(positions):
+    critic = Critic(Weights.read(VALUE), zeros_in(POLICY, "policy_head"), None)
+    observations, masks, preferred = positions
+    logits, masks = critic.start(np.arange(len(masks)))(observations, masks)
+    assert np.array_equal(np.where(masks, logits, -np.inf).argmax(1), preferred)
+
+
+def test_the_weights_of_lessons_make_up_for_the_steps_that_are_left_out():
+    steps, critic = 20_000, Critic(Weights.read(VALUE), Weights.read(POLICY), None)
+    masks, (own, advised) = np.ones((steps, ACTIONS), bool), np.zeros((2, steps, ACTIONS))
+    is_off = np.arange(steps) % 4 == 0
+    advised[is_off, 0] = 20
+    random = np.random.default_rng(0)
+    lessons = critic.lessons(Features.array(steps), masks, own, advised, is_off, random)
+    assert lessons.weights[lessons.returns].tolist() == [1] * is_off.sum()
+    assert len(lessons.weights) < steps / 3 + 200
+    assert lessons.weights.sum() == pytest.approx(steps, rel=0.05)
+
+
+def test_a_policy_learns_what_its_critic_prefers(tmp_path, positions):
+    start = tmp_path / "start.safetensors"
+    start.write_bytes(zeros_in(POLICY, "policy_head").to_bytes())
+    sizes = {"steps": 2048, "games": 64, "rollout_steps": 8, "batch_size": 64, "epochs": 1}
+    loop = {"algorithm": "threaded", "distillation_share": 1, **sizes}
+    run = train_ppo(
+        tmp_path / "run", draw=1, start_from=start, teacher=VALUE, validation_deals=1, **loop
+    )
+    observations, masks, preferred = positions
+    _, logits = Weights.read(run / "last.safetensors").network()(features_of(observations))
+    policy = softmax(np.where(masks, logits, -np.inf), 1)
+    learned, at_first = policy[range(len(masks)), preferred].mean(), (1 / masks.sum(1)).mean()
+    assert learned > at_first + 0.3
