@@ -16,7 +16,7 @@ def test_shipped_weights_are_small_and_say_how_they_were_made(path):
     assert path.stat().st_size < 3_000_000
     assert draw == f"draw{weights.rules.draw}"
     assert origin["seconds"] > 0
-    if path.stem in ("ppo-draw3", "opinion-draw3"):  # no command of ours made these
+    if path.stem == "opinion-draw3":  # no command of ours made it
         assert "prototype" in origin["method"]
     else:
         method = method.replace("opinion", "value")

@@ -32,9 +32,8 @@ class Planner(BatchedAgent):
         self._definition, self._for_dollars = definition, weights.objective == "vegas"
         self._planning_rules, self._second = weights.rules, second
         level = check_integer("effort", effort, 0, MOST_EFFORT)
-        self.effort = (
-            _effort_for_dollars(level) if self._for_dollars else _effort_for_wins(level, self.draw)
-        )
+        effort_for = _effort_for_dollars if self._for_dollars else _effort_for_wins
+        self.effort = effort_for(level, self.draw)
         self.name, self.batch_size = ("lookahead", 1) if effort else ("value", 16)
         if not (effort or compiled_class(weights.architecture)):
             self.batch_size = 128  # torch pays only for larger batches
@@ -129,18 +128,19 @@ def _effort_for_wins(level: int, draw: int) -> Effort:
     )
 
 
-def _effort_for_dollars(level: int) -> Effort:
+def _effort_for_dollars(level: int, draw: int) -> Effort:
     """A draw is a move here, so lines are longer, and a first estimate is further off."""
     turn_odds = 1.1  # left to its estimates, a player keeps drawing where it should turn a card
     if level == 0:
         search = Budget(80, margin=0.6, negligible=_NEGLIGIBLE)
         return Effort(search, opinions=4, shortlist_spread=0.01, turn_odds=turn_odds)
+    work = 2 * level if draw == 3 else level  # in draw-1 a search adds little to `value`
     return Effort(
-        search=Budget(80 + 24 * level, margin=0.8, negligible=_NEGLIGIBLE),
-        candidates=3 + level,
-        opinions=6 + 2 * level,
-        spread=0.05 * level**0.5,
-        search_after_turn=Budget(4 * level, margin=0.4, nodes=256, negligible=_NEGLIGIBLE),
+        search=Budget(80 + 24 * work, margin=0.8, negligible=_NEGLIGIBLE),
+        candidates=3 + work,
+        opinions=6 + 2 * work,
+        spread=0.05 * work**0.5,
+        search_after_turn=Budget(4 * work, margin=0.4, nodes=256, negligible=_NEGLIGIBLE),
         first_share=0.25,
         turn_odds=turn_odds,
     )
