@@ -68,23 +68,25 @@ class PolicyGames:
         masks, actions = np.empty((*shape, ACTIONS), np.bool_), np.empty(shape, np.int64)
         log_probabilities, rewards, goes_on = np.empty((3, *shape), np.float32)
         values = np.empty((shape[0] + 1, len(games)), np.float32)
-        own, followed = np.empty((2, *masks.shape), np.float32)  # logits
+        own_and_advised: list[tuple[Floats, Floats]] = []
         advise, self._wins = teacher.start(games) if teacher else None, []
         for step in range(shape[0]):
             features[step] = features_of(self._observations)
-            values[step], own[step] = network(features[step])
-            followed[step], masks[step] = (
-                advise(self._observations, self._masks) if advise else (own[step], self._masks)
-            )
-            chances = self._random.random(len(games), np.float32)
-            sample(followed[step], masks[step], chances, actions[step], log_probabilities[step])
+            values[step], logits = network(features[step])
+            masks[step], chances = self._masks, self._random.random(len(games), np.float32)
+            if advise:
+                advised, masks[step] = advise(self._observations, self._masks)
+                own_and_advised.append((logits.copy(), advised))
+                logits = advised.astype(np.float32)
+            sample(logits, masks[step], chances, actions[step], log_probabilities[step])
             rewards[step], goes_on[step] = self._step(actions[step])
         values[-1], _ = network(features_of(self._observations))
         discounts = settings.gamma * goes_on
         advantages = generalised_advantages(rewards, values, discounts, settings.gae_lambda)
         returns = advantages + values[:-1]
         if teacher:
-            lessons = teacher.lessons(features, masks, own, followed, returns, self._random)
+            own, advised = np.stack(own_and_advised, axis=1, dtype=np.float32)
+            lessons = teacher.lessons(features, masks, own, advised, returns, self._random)
             return Played(self, lessons, self._wins, True)
         columns = masks, actions, log_probabilities, advantages, returns
         rollout = pack(features), *(torch.from_numpy(each).flatten(0, 1) for each in columns)
