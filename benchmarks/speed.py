@@ -287,10 +287,6 @@ def report_training(draw: int) -> None:
         wide = long | {"network": "wide", "steps": 6_000_000}
         small = long | {"device": "cuda", "steps": 20_000_000}
         runs |= {
-            f"{name} with `--device cpu`": (train, usual | {"device": "cpu"})
-            for name, (train, _) in runs.items()
-        }
-        runs |= {
             "`train value --network wide`": (train_value, wide),
             "`train ppo --network wide`": (train_ppo, wide),
             "`train ppo --device cuda`": (train_ppo, small),
