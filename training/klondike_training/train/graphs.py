@@ -4,6 +4,7 @@ On any other device the same work is simply called.
 """
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -25,6 +26,7 @@ class Tracer:
 
     def __init__(self, compiles: bool) -> None:
         self._backend, self._has_failed = "inductor" if compiles else "eager", False
+        warnings.filterwarnings("ignore", "TensorFloat32")  # our heads want all of float32
         torch.compiler.reset()  # or it would refuse the ninth network of a process
 
     def trace(self, module: nn.Module, rows: int) -> tuple[Forward, bool]:
