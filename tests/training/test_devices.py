@@ -129,7 +129,11 @@ def test_a_network_that_cannot_be_compiled_trains_eagerly_and_says_so_once(
     assert read_run(tmp_path)["finished"]
 
 
-@pytest.mark.parametrize("form", [{}, {"overlap": True}], ids=["plain", "fixed"])
+@pytest.mark.parametrize(
+    "form",
+    [{}, {"overlap": True}, pytest.param({"device": "cuda"}, marks=needs_card)],
+    ids=["plain", "fixed", "cuda"],
+)
 def test_a_value_learns_a_teachers_estimates_and_not_the_games_results(tmp_path, form):
     """This teacher gives every position three chances in four, and plays at random."""
     shipped = Weights.read(VALUE)
