@@ -16,16 +16,13 @@ def test_shipped_weights_are_small_and_say_how_they_were_made(path):
     assert path.stat().st_size < 3_000_000
     assert draw == f"draw{weights.rules.draw}"
     assert origin["seconds"] > 0
-    if path.stem == "opinion-draw3":  # no command of ours made it
-        assert "prototype" in origin["method"]
-    else:
-        method = method.replace("opinion", "value")
-        assert origin["command"].startswith(f"klondike train {method} --draw {weights.rules.draw}")
-        assert f"--seed {origin['seed']}" in origin["command"]
+    method = method.replace("opinion", "value")
+    assert origin["command"].startswith(f"klondike train {method} --draw {weights.rules.draw}")
+    assert f"--seed {origin['seed']}" in origin["command"]
 
 
 @pytest.mark.parametrize(
-    ("name", "sizes"), [("value", {"layers": 5}), ("opinion", {"layers": 4, "width": 128})]
+    ("name", "sizes"), [("value", {"layers": 5}), ("ppo", {"layers": 4, "width": 128})]
 )
 def test_weights_that_record_no_sizes_open(tmp_path, name, sizes):
     """0.2.0 wrote such files for a run that was given an instance."""

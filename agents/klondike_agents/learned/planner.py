@@ -32,8 +32,9 @@ class Planner(BatchedAgent):
         self._definition, self._for_dollars = definition, weights.objective == "vegas"
         self._planning_rules, self._second = weights.rules, second
         level = check_integer("effort", effort, 0, MOST_EFFORT)
-        effort_for = _effort_for_dollars if self._for_dollars else _effort_for_wins
-        self.effort = effort_for(level, self.draw)
+        self.effort = (
+            _effort_for_dollars(level, self.draw) if self._for_dollars else _effort_for_wins(level)
+        )
         self.name, self.batch_size = ("lookahead", 1) if effort else ("value", 16)
         if not (effort or compiled_class(weights.architecture)):
             self.batch_size = 128  # torch pays only for larger batches
@@ -106,17 +107,15 @@ class _PlannedGames:
         return None
 
 
-def _effort_for_wins(level: int, draw: int) -> Effort:
+def _effort_for_wins(level: int) -> Effort:
     """That of `value` at level 0, and of `lookahead` from 1 on.
 
     A long search before the turn and more leaves to look past pay. A long search after it does not.
     """
     if level == 0:
         search = Budget(20, margin=0.4, negligible=_NEGLIGIBLE)
-        return Effort(search, opinions=3, shortlist_spread=0.01, settled=0.95)
-    work, reach = level, level**0.5
-    if draw == 1:  # its decisions are cheaper, so there is time for more
-        work, reach = 2 * work, 1.4 * reach
+        return Effort(search, opinions=8, shortlist_spread=0.03, settled=0.98)
+    work, reach = 2 * level, 1.4 * level**0.5
     return Effort(
         search=Budget(50 * work, margin=0.6 + 0.2 * reach, negligible=_NEGLIGIBLE),
         candidates=1 + work,
