@@ -43,8 +43,8 @@ def quick_compiling():
 
 def played_well(name, keywords):
     """A few deals that are won, each with its actions."""
-    rules = {key: value for key, value in keywords.items() if key in RULE_NAMES}
-    env, planning = gym.make(name, **rules), "Planning" in name
+    game = {key: value for key, value in keywords.items() if key in (*RULE_NAMES, "patience")}
+    env, planning = gym.make(name, **game), "Planning" in name
     agent = load("value", moves="planning" if planning else "table", **vars(env.unwrapped.rules))
     for deal in itertools.count():
         (observation, info), actions, over = env.reset(seed=deal), [], False
