@@ -1,5 +1,6 @@
 """Klondike solitaire as a game and as Gymnasium environments."""
 
+from .checks import InputError
 from .compiler.records import Bools, Floats, Int8s, Int64s
 from .deals import deal_set, deck_of
 from .encoders.cards import CARD_SLICES
@@ -34,6 +35,7 @@ __all__ = [
     "Bools",
     "Floats",
     "Game",
+    "InputError",
     "Int8s",
     "Int64s",
     "KlondikeEnv",

@@ -17,6 +17,13 @@ _SHORT.maxlevel = 2
 _SHORT.maxstring = _SHORT.maxother = 80
 
 
+class InputError(ValueError):
+    """A mistake in an argument, an option or a file, as opposed to a bug.
+
+    The message names the cause, so the `klondike` command prints it without a traceback.
+    """
+
+
 def quoted(value: object) -> str:
     """`repr(value)` for a message, shortened where it is long."""
     return _SHORT.repr(value)
@@ -29,7 +36,7 @@ def check_integer(name: str, value: Any, lowest: int, highest: int) -> int:
     except TypeError:
         number = None
     if number is None or isinstance(value, bool) or not lowest <= number <= highest:
-        raise ValueError(
+        raise InputError(
             f"{name} must be an integer from {lowest} to {highest}, not {quoted(value)}"
         )
     return number
@@ -40,22 +47,22 @@ def at_most(most: int, items: Iterable[_Item], message: str) -> Iterator[_Item]:
     # The length of a range can be too large for `len`.
     counted = items[: most + 1] if isinstance(items, range) else items
     if isinstance(counted, Sized) and len(counted) > most:
-        raise ValueError(message)
+        raise InputError(message)
     for count, item in enumerate(items):
         if count == most:
-            raise ValueError(message)
+            raise InputError(message)
         yield item
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if getattr(value, "ndim", 0) or value not in list(choices):
-        raise ValueError(f"{name} must be one of {_listed(choices)}, not {quoted(value)}")
+        raise InputError(f"{name} must be one of {_listed(choices)}, not {quoted(value)}")
 
 
 def check_names(kind: str, names: Iterable[str], valid: Collection[str]) -> None:
     for name in names:
         if name not in valid:
-            raise ValueError(f"unknown {kind} {quoted(name)}: choose from {_listed(valid)}")
+            raise InputError(f"unknown {kind} {quoted(name)}: choose from {_listed(valid)}")
 
 
 def _listed(choices: Iterable[Any]) -> str:
@@ -79,9 +86,9 @@ def parse_options(options: Iterable[str]) -> dict[str, Any]:
     for option in options:
         name, equals, text = option.partition("=")
         if not equals:
-            raise ValueError(f"an option is NAME=VALUE, not {quoted(option)}")
+            raise InputError(f"an option is NAME=VALUE, not {quoted(option)}")
         if values.setdefault(name, value := _parse_value(text)) not in [value]:
-            raise ValueError(f"{quoted(name)} is given two values")
+            raise InputError(f"{quoted(name)} is given two values")
     return values
 
 

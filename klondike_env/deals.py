@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import at_most, check_choice, check_integer, quoted
+from .checks import InputError, at_most, check_choice, check_integer, quoted
 from .compiler.bits import signed
 from .compiler.records import Int8s, Int64s
 from .engine.cards import CARDS, Card
@@ -42,13 +42,13 @@ def parse_range(text: str) -> range | None:
     """The deals of `test`, `test:1000` or `5000:6000`. None for a text of any other form."""
     if ends := _RANGE.fullmatch(text):
         if int(ends[2]) <= int(ends[1]):
-            raise ValueError(f"there are no deals in {text}; a range leaves out its end")
+            raise InputError(f"there are no deals in {text}; a range leaves out its end")
         return range(check_deal(int(ends[1])), check_deal(int(ends[2]) - 1) + 1)
     name, colon, count = text.partition(":")
     if (deals := DEAL_SETS.get(name)) is None or not colon:
         return deals
     if not (count.isdecimal() and 1 <= int(count) <= len(deals)):
-        raise ValueError(f"in {name}:N, N must be from 1 to {len(deals)}, not {quoted(count)}")
+        raise InputError(f"in {name}:N, N must be from 1 to {len(deals)}, not {quoted(count)}")
     return deals[: int(count)]
 
 
@@ -70,7 +70,7 @@ def deal_pool(deals: str | Iterable[SupportsIndex] | None) -> Int64s:
         pool = np.empty(0, np.uint64)
     if not len(pool):
         names = ", ".join(map(repr, DEAL_SETS))
-        raise ValueError(f"deals must be None, {names} or some deal numbers, not {quoted(deals)}")
+        raise InputError(f"deals must be None, {names} or some deal numbers, not {quoted(deals)}")
     return pool.view(np.int64)
 
 
@@ -85,13 +85,13 @@ def weight_totals(weights: ArrayLike | None, count: int) -> Int64s:
         return np.empty(0, np.int64)
     given = np.asarray(weights)
     if given.shape != (count,) or given.dtype.kind not in "biuf":
-        raise ValueError(
+        raise InputError(
             f"weights must be {count} numbers, one a deal, not {given.dtype} in shape {given.shape}"
         )
     if (bad := given[~np.isfinite(given) | (given < 0)]).size:
-        raise ValueError(f"weights must be finite and 0 or more, not {bad[0]}")
+        raise InputError(f"weights must be finite and 0 or more, not {bad[0]}")
     if not given.any():
-        raise ValueError("weights must not all be 0")
+        raise InputError("weights must not all be 0")
     totals = np.cumsum(given.astype(float) / given.max())
     return np.array(totals * (2**52 / totals[-1]), np.int64)
 
@@ -108,7 +108,7 @@ def check_deck(deck: Iterable[SupportsIndex | str] | str) -> Int8s:
     try:
         given = list(few_cards(deck.split() if isinstance(deck, str) else deck))
     except TypeError:
-        raise ValueError(
+        raise InputError(
             f"a deck must be a sequence of {CARDS} cards, not {quoted(deck)}"
         ) from None
     cards = [as_card(card) for card in given]
@@ -131,6 +131,6 @@ def check_all_cards(holder: str, known: list[Card], unknown: int = 0) -> None:
         missing = (text for card, text in enumerate(CARD_TEXTS) if card not in counts)
         problems.append(f"it lacks {' '.join(missing)}")
     if problems:
-        raise ValueError(
+        raise InputError(
             f"{holder} must hold each of the {CARDS} cards once: {'; '.join(problems)}"
         )

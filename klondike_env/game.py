@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL.Image import Image
 
-from .checks import with_keywords
+from .checks import InputError, with_keywords
 from .compiler.records import Bools, Records
 from .deal_files.reading import StrPath, position_from_text, text_of
 from .deals import check_deck, deck_of
@@ -193,7 +193,7 @@ class Game:
         if MOVE_TEXTS[action] not in legal:
             raise illegal_move_error(action, legal)
         if self._has_unknown_cards and _shows_unknown_card(self.piles, self.rules, action):
-            raise ValueError(
+            raise InputError(
                 f"{MOVE_TEXTS[action]} would show a card that is unknown: "
                 "name it in the position, or call resample_hidden first"
             )
@@ -205,7 +205,7 @@ class Game:
     def undo(self) -> None:
         """Take back the last `play`."""
         if not self._actions:
-            raise ValueError("there is no move to undo")
+            raise InputError("there is no move to undo")
         self._moments.pop()
         while self._moments[-1].is_chore:
             self._moments.pop()
@@ -304,7 +304,7 @@ class Game:
         if not self._state.never_drawn:
             return self._state
         if self._has_unknown_cards and NO_CARD in self.piles.stock:
-            raise ValueError(
+            raise InputError(
                 "planning moves begin with a look at the stock, which has unknown cards: "
                 "name them in the position, or call resample_hidden first"
             )

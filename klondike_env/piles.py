@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .checks import check_integer
+from .checks import InputError, check_integer
 from .deals import check_all_cards
 from .engine.cards import CARDS, NO_CARD, RANKS, SUITS, Card
 from .engine.state import COLUMNS, DEALT_FACE_DOWN, DEALT_TO_STOCK, State, index_cards
@@ -96,7 +96,7 @@ def check_piles(piles: Piles, rules: Rules) -> None:
     """Raise a ValueError unless the game can go on from `piles`."""
     _check_counts(piles, rules)
     if NO_CARD in piles.seen_cards:
-        raise ValueError("only face-down cards and stock cards never drawn can be unknown")
+        raise InputError("only face-down cards and stock cards never drawn can be unknown")
     cards = piles.seen_cards + piles.unseen_cards
     known = [check_integer("a card", card, 0, CARDS - 1) for card in cards if card != NO_CARD]
     check_all_cards("a position", known, unknown=len(cards) - len(known))
@@ -106,7 +106,7 @@ def check_piles(piles: Piles, rules: Rules) -> None:
 
 def _check_counts(piles: Piles, rules: Rules) -> None:
     if {len(piles.columns), len(piles.face_down)} != {COLUMNS} or len(piles.foundations) != SUITS:
-        raise ValueError(f"a position has {COLUMNS} columns and {SUITS} foundations")
+        raise InputError(f"a position has {COLUMNS} columns and {SUITS} foundations")
     for height in piles.foundations:
         check_integer("a foundation's height", height, 0, RANKS)
     for index, count in enumerate(piles.face_down):
@@ -120,10 +120,10 @@ def _check_counts(piles: Piles, rules: Rules) -> None:
 
 def _check_column(name: str, cards: tuple[Card, ...], face_down: int) -> None:
     if face_down and face_down >= len(cards):
-        raise ValueError(f"{name} must end in a face-up card")
+        raise InputError(f"{name} must end in a face-up card")
     for below, above in pairwise(cards[face_down:]):
         if below not in host_cards(above):
-            raise ValueError(
+            raise InputError(
                 f"in {name}, {CARD_TEXTS[above]} cannot lie on {CARD_TEXTS[below]}: "
                 "face-up cards go down by one in alternating colours"
             )

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Self, TypedDict, Unpack
 
-from .checks import check_choice, check_integer, with_keywords
+from .checks import InputError, check_choice, check_integer, with_keywords
 from .engine.state import UNLIMITED, State
 
 MOST_PASSES = 1_000_000  # the observation's floats hold counts up to this exactly
@@ -70,7 +70,7 @@ def check_planning(rules: Rules, who: str) -> None:
     for name, need in PLANNING_RULES.items():
         if (given := getattr(rules, name)) != need:
             wanted = "unlimited passes (passes=None)" if need is None else f"{name}={need}"
-            raise ValueError(f"{who} {wanted}, not {name}={given}")
+            raise InputError(f"{who} {wanted}, not {name}={given}")
 
 
 def allows_planning(rules: Rules) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import check_choice, needs_extra, with_keywords
+from .checks import InputError, check_choice, needs_extra, with_keywords
 from .compiler.records import Bools, Floats, Int8s, Int64s
 from .engine.episode import PLAYING
 from .envs import ID_KEYWORDS
@@ -63,7 +63,7 @@ class KlondikeVecEnv(VecEnv):
 
     def reset(self) -> Any:
         if len(self._options) != self.num_envs:
-            raise ValueError(f"expected {self.num_envs} options, not {len(self._options)}")
+            raise InputError(f"expected {self.num_envs} options, not {len(self._options)}")
         options, positions = self._options, None
         if all(each is options[0] for each in options):  # as `set_options` spreads one dict
             remaining, positions = self._batch.split_positions(options[0])
@@ -131,7 +131,7 @@ class KlondikeVecEnv(VecEnv):
         check_choice("a method of the games", method_name, ("action_masks", "render", "set_deals"))
         if method_name == "set_deals":
             if indices is not None:
-                raise ValueError("the games share one pool, so set_deals takes no indices")
+                raise InputError("the games share one pool, so set_deals takes no indices")
             self.set_deals(*args, **kwargs)
             return [None] * self.num_envs
         if method_name == "render":

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from klondike_env import ACTIONS, Bools, Floats, Int8s, Int64s, Rules, move_text
+from klondike_env.checks import InputError
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Records
 from klondike_env.encoders.features import read_observation
@@ -50,7 +51,7 @@ def planning(agent: AgentLike) -> BatchedAgent:
     if isinstance(inner, PlanningAdapter):
         return inner
     if inner.plays == "table":
-        raise ValueError(f"{inner.name} chooses table moves, not planning moves")
+        raise InputError(f"{inner.name} chooses table moves, not planning moves")
     return PlanningAdapter(inner)
 
 
@@ -233,7 +234,7 @@ def fit_to_planning_ids(agent: BatchedAgent, rules: Rules) -> BatchedAgent:
 def check_trained_with(agent: BatchedAgent, asked: Mapping[str, Any]) -> None:
     for name, value in asked.items():
         if (trained := decider_of(agent)._trained_with.get(name, value)) != value:
-            raise ValueError(
+            raise InputError(
                 f"{agent.name} was trained for {name}={trained}, not {name}={value}: ask for that, "
                 "or name its file with the option other_rules=true"
             )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from klondike_env.checks import InputError
 from klondike_env.compiler.calls import Lock
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int64s, Records
@@ -43,7 +44,7 @@ class InputCheck:
         """The arguments as kernels take them."""
         indices, rows = np.asarray(games), np.size(games)
         if indices.ndim != 1 or indices.dtype.kind not in "iu":
-            raise ValueError(
+            raise InputError(
                 f"games must be a row of integers, not {indices.dtype} {indices.shape}"
             )
         inputs = (
@@ -53,12 +54,12 @@ class InputCheck:
         )
         fault = _find_fault(*inputs, self._takes, self._has_begun, self._view)
         if fault == _UNKNOWN_GAME:
-            raise ValueError(
+            raise InputError(
                 f"games must be indices into the {len(self._has_begun)} seeds that start() was "
                 f"given, not from {indices.min()} to {indices.max()}"
             )
         if fault == _WRONG_ID:
-            raise ValueError(f"{self._agent.name} {_REMEDIES[self._agent.plays]}")
+            raise InputError(f"{self._agent.name} {_REMEDIES[self._agent.plays]}")
         if fault == _WRONG_DRAW:
             self._agent.check_rules(read_rules(self._view[0]))
         return inputs
@@ -67,7 +68,7 @@ class InputCheck:
 def _as_rows(name: str, given: ArrayLike, dtype: type, shape: tuple[int, ...]) -> Any:
     array = np.asarray(given)
     if array.shape != shape:
-        raise ValueError(f"expected {name} in shape {shape}, a row a game, not {array.shape}")
+        raise InputError(f"expected {name} in shape {shape}, a row a game, not {array.shape}")
     return np.require(array, dtype, ["C", "A", "W"])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klondike_env import ACTIONS, Bools, Floats, Int64s, Rules, move_text
-from klondike_env.checks import check_choice
+from klondike_env.checks import InputError, check_choice
 from klondike_env.encoders.decoding import check_observation, decode_observation
 from klondike_env.encoders.registry import ENCODERS
 from klondike_env.text.notation import names_in
@@ -86,7 +86,7 @@ class BatchedAgent(ABC):
     def check_rules(self, rules: Rules) -> None:
         """Raise a ValueError that names the option, if the agent cannot play under `rules`."""
         if self.draw not in (None, rules.draw):
-            raise ValueError(f"{self.name} plays draw={self.draw}, not draw={rules.draw}")
+            raise InputError(f"{self.name} plays draw={self.draw}, not draw={rules.draw}")
 
     def weights_digest(self) -> str | None:
         """What tells its weights from others, if it has any. A resumed evaluation compares it."""
@@ -144,7 +144,7 @@ def check_mask(mask: ArrayLike) -> Bools:
     """A copy of one mask, as bools."""
     checked = np.array(mask, np.bool_)
     if checked.shape != (ACTIONS,):
-        raise ValueError(f"a mask has shape ({ACTIONS},), not {checked.shape}")
+        raise InputError(f"a mask has shape ({ACTIONS},), not {checked.shape}")
     return checked
 
 
@@ -156,14 +156,14 @@ def batch_of_one(
     `kind` names the observation. With None, its shape does.
     """
     if isinstance(observation, Mapping):
-        raise ValueError('with mask_key the observation is a dict: pass its "obs" and its mask')
+        raise InputError('with mask_key the observation is a dict: pass its "obs" and its mask')
     masks, shape = check_mask(mask)[None], np.shape(observation)
     kind = kind or next(
         (k for k, encoder in ENCODERS.items() if encoder.shape == shape), "features"
     )
     encoder = ENCODERS[kind]
     if shape != encoder.shape:
-        raise ValueError(
+        raise InputError(
             f"an observation has shape {encoder.shape} for this agent, not {shape}: "
             f"make the environment with observation={kind!r}"
         )

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from klondike_env.checks import check_choice
+from klondike_env.checks import InputError, check_choice
 from klondike_env.rules import RULE_NAMES, Rules
 from .adapter import decider_of, fit_to_planning_ids, fit_to_table
 from .interface import BatchedAgent
@@ -58,11 +58,11 @@ def create(
     """The agent as it is before `fit_to_table`, and `planning` unless the text overrides it."""
     source, written = split_options(text)
     if misplaced := written.keys() & asdict(rules):
-        raise ValueError(f"{min(misplaced)} is a rule of the game, not an option of {source}")
+        raise InputError(f"{min(misplaced)} is a rule of the game, not an option of {source}")
     is_told, options = "planning" in written, written | options
     planning, other_rules = options.pop("planning", planning), options.pop("other_rules", False)
     if not (isinstance(planning, bool) and isinstance(other_rules, bool)):
-        raise ValueError("planning and other_rules must be true or false")
+        raise InputError("planning and other_rules must be true or false")
     agent = _create(source, rules, options)
     if is_told and isinstance(agent, ModelAgent):
         agent.plays = "either"  # it may have gone on to train on the other kind
@@ -82,7 +82,7 @@ def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
         return _from_file(source, file, rules, options)
     if is_user_object(source):
         return _from_user_module(source, rules, options)
-    raise ValueError(
+    raise InputError(
         f"unknown agent {source!r}; expected one of {', '.join(AGENTS)} (options as "
         "NAME:option=value), a run folder, a .safetensors or .zip file, or module:object"
     )
@@ -91,7 +91,7 @@ def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
 def _from_file(source: str, file: Path, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
     if not file.is_file():
         hint = _NO_WEIGHTS if Path(source).is_dir() else ""
-        raise ValueError(f"there is no file {file}{hint}")
+        raise InputError(f"there is no file {file}{hint}")
     loader = load_model if file.suffix == ".zip" else pkgutil.resolve_name(_WEIGHTS_LOADER)
     return as_batched(_call(source, functools.partial(loader, file), rules, options))
 
@@ -102,11 +102,11 @@ def _from_user_module(source: str, rules: Rules, options: dict[str, Any]) -> Bat
         if isinstance(found, type):
             return as_batched(_call(source, found, rules, options))
     except (Exception, SystemExit) as error:
-        raise ValueError(f"cannot load {source}: {type(error).__name__}: {error}") from error
+        raise InputError(f"cannot load {source}: {type(error).__name__}: {error}") from error
     if not options:
         return as_batched(found)
     if hasattr(found, "act") or is_model(found):
-        raise ValueError(f"{source} takes no options; only classes and functions do")
+        raise InputError(f"{source} takes no options; only classes and functions do")
     _check_options(source, found, options)
     return as_batched(functools.update_wrapper(functools.partial(found, **options), found))
 
@@ -123,4 +123,4 @@ def _check_options(source: str, function: Callable[..., Any], options: dict[str,
     open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     if not open_ended and (unknown := options.keys() - parameters):
         known = ", ".join(name for name in parameters if name not in RULE_NAMES) or "none"
-        raise ValueError(f"{source} has no option {min(unknown)!r}; its options are: {known}")
+        raise InputError(f"{source} has no option {min(unknown)!r}; its options are: {known}")

@@ -14,7 +14,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from klondike_env import ACTIONS, Bools, Floats, Int64s
-from klondike_env.checks import needs_extra
+from klondike_env.checks import InputError, needs_extra
 from klondike_env.encoders.registry import ENCODERS
 from .inputs import InputCheck
 from .interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
@@ -56,7 +56,7 @@ def load_model(path: Path, normalizer: str | Path | None = None) -> BatchedAgent
     `normalizer` is the file that `VecNormalize.save` wrote, for a model trained under one.
     """
     if not zipfile.is_zipfile(path):
-        raise ValueError(f"{path} is truncated or is not a zip file")
+        raise InputError(f"{path} is truncated or is not a zip file")
     with needs_extra("train"):
         from stable_baselines3.common.save_util import load_from_zip_file
     try:
@@ -66,7 +66,7 @@ def load_model(path: Path, normalizer: str | Path | None = None) -> BatchedAgent
         policy = data["policy_class"](*own_spaces, lambda _: 0.0, **data["policy_kwargs"])
         policy.load_state_dict(weights["policy"])
     except Exception as error:
-        raise ValueError(
+        raise InputError(
             f"{path} is not a Stable-Baselines3 model that loads: {error!r}"
         ) from error
     with zipfile.ZipFile(path) as members:
@@ -95,7 +95,7 @@ class ModelAgent(BatchedAgent):
         if "rules" in learned:
             self._trained_with = learned["rules"] | {"repeats": learned["repeats"]}
         if not (self._is_actor or hasattr(self.policy, "q_net")):
-            raise ValueError(
+            raise InputError(
                 f"{type(self.policy).__name__} is not an actor or a DQN; "
                 "wrap it in an object with reset(seed) and act(observation, mask)"
             )
@@ -152,13 +152,13 @@ class ModelAgent(BatchedAgent):
         had_normalizer = training.get("_last_original_obs") is not None
         if self._normalizer is not None:
             if _size(self._normalizer) != _size(self.policy):
-                raise ValueError("the normalizer is for another observation than the model")
+                raise InputError("the normalizer is for another observation than the model")
         elif had_normalizer and (
             last is None or np.min(last["obs"] if self._mask_key else last) < 0
         ):
-            raise ValueError(_LOST)
+            raise InputError(_LOST)
         elif _range(_without_mask(self.policy.observation_space)[0]) != _range(ours):
-            raise ValueError(_SCALED)
+            raise InputError(_SCALED)
 
 
 class _ModelGames:
@@ -191,7 +191,7 @@ def _observation_for(policy: Any) -> tuple[str, str | None]:
     if len(names) > 1:
         names = [name for name in names if ENCODERS[name].space() == space]
     if not names or getattr(policy.action_space, "n", 0) != ACTIONS:
-        raise ValueError(
+        raise InputError(
             f"the model was made for observations of shape {space.shape} and "
             f"{policy.action_space}; Klondike has Discrete({ACTIONS}), and the spaces of "
             f"{', '.join(ENCODERS)}. If a wrapper changed them, give a function that applies it"
@@ -219,7 +219,7 @@ def _read_normalizer(file: Path | zipfile.Path) -> Any:
     try:
         normalizer = pickle.loads(file.read_bytes())
     except Exception as error:
-        raise ValueError(f"{file} is not a VecNormalize that loads: {error!r}") from error
+        raise InputError(f"{file} is not a VecNormalize that loads: {error!r}") from error
     if not hasattr(normalizer, "normalize_obs"):
-        raise ValueError(f"{file} holds a {type(normalizer).__name__}, not a VecNormalize")
+        raise InputError(f"{file} holds a {type(normalizer).__name__}, not a VecNormalize")
     return normalizer

@@ -12,6 +12,8 @@ from typing import Any
 
 import cloudpickle
 
+from klondike_env.checks import InputError
+
 _one_pickler = threading.Lock()
 
 
@@ -19,7 +21,7 @@ def find_user_object(source: str) -> Any:
     try:
         return pkgutil.resolve_name(_make_importable(source))
     except (Exception, SystemExit) as error:
-        raise ValueError(f"cannot load {source}: {type(error).__name__}: {error}") from error
+        raise InputError(f"cannot load {source}: {type(error).__name__}: {error}") from error
 
 
 def _make_importable(source: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from klondike_env.checks import check_choice
+from klondike_env.checks import InputError, check_choice
 from klondike_env.compiler.records import Bools, Floats, Int64s
 from klondike_env.text.notation import check_action
 from .interface import MOVE_KINDS, BatchedAgent, Policy, RankedMove, observation_of
@@ -34,21 +34,21 @@ def as_batched(agent: AgentLike) -> BatchedAgent:
     if isinstance(agent, BatchedAgent):
         check_choice("an agent's plays", agent.plays, MOVE_KINDS)
         if not (isinstance(agent.batch_size, Real) and agent.batch_size >= 1):
-            raise ValueError(f"an agent's batch_size must be 1 or more, not {agent.batch_size!r}")
+            raise InputError(f"an agent's batch_size must be 1 or more, not {agent.batch_size!r}")
         return agent
     if isinstance(agent, type):
-        raise ValueError(f"{agent.__name__} is a class; give an instance of it")
+        raise InputError(f"{agent.__name__} is a class; give an instance of it")
     if is_model(agent):
         return ModelAgent(agent)
     act = getattr(agent, "act", agent)
     if inspect.iscoroutinefunction(act):
-        raise ValueError(
+        raise InputError(
             "an agent cannot be async: give a blocking one with thread_safe = True, and set jobs "
             "to the number of games that may wait at once"
         )
     if callable(act):
         return _OneAtATime(agent)
-    raise ValueError(
+    raise InputError(
         f"{reprlib.repr(agent)} is not an agent; expected a function (observation, mask) -> "
         "action, an object with reset(seed) and act(observation, mask), or an SB3 model"
     )
@@ -77,7 +77,7 @@ class _OneAtATime(BatchedAgent):
 
     def start(self, seeds: Int64s) -> Policy:
         if len(seeds) != 1:
-            raise ValueError(f"{self.name} plays one game at a time, not {len(seeds)}")
+            raise InputError(f"{self.name} plays one game at a time, not {len(seeds)}")
         has_own_state = self.thread_safe and hasattr(self.agent, "reset")
         return _begin(copy.copy(self.agent) if has_own_state else self.agent, int(seeds[0]))
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..checks import quoted
+from ..checks import InputError, quoted
 from ..deals import check_deck
 from ..engine.cards import NO_CARD, Card
 from ..engine.state import COLUMNS, DEALT_TO_STOCK
@@ -46,7 +46,7 @@ def read(lines: Sequence[SourceLine]) -> Iterator[int | Deck | WrittenPosition]:
 def _entries(value: Any, line: int) -> list[Any]:
     """What stands for one deal each."""
     if not isinstance(value, dict | list):
-        raise ValueError(f"line {line}: {quoted(value)} stands outside any list or object")
+        raise InputError(f"line {line}: {quoted(value)} stands outside any list or object")
     if isinstance(value, dict) and COLUMNS_KEY not in value:
         listed = value.get("deal", value.get("deals"))
         if isinstance(listed, dict):  # a column by its index, as pandas writes it
@@ -74,7 +74,7 @@ def _read_entry(entry: Any, line: int, label: str) -> int | Deck | WrittenPositi
         with at_line(line):
             if isinstance(deal, list):
                 return list(check_deck(deal).tolist())
-            raise ValueError(
+            raise InputError(
                 "expected a deal number, a deck, or an object with one under 'deal' or with "
                 f"{COLUMNS_KEY!r}, not {quoted(entry)}"
             )
@@ -91,11 +91,11 @@ def _values(lines: Sequence[SourceLine]) -> Iterator[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             line = lines[error.lineno - 1].number
-            raise ValueError(f"line {line}: not JSON: {error.msg.removesuffix(' at')}") from None
+            raise InputError(f"line {line}: not JSON: {error.msg.removesuffix(' at')}") from None
         except ValueError as error:
-            raise ValueError(f"line {line}: {error}") from None
+            raise InputError(f"line {line}: {error}") from None
         except RecursionError:
-            raise ValueError(f"line {line}: the JSON is nested too deep") from None
+            raise InputError(f"line {line}: the JSON is nested too deep") from None
         yield line, value
         between = _BETWEEN_VALUES.match(text, end)
         end = between.end() if between else end
@@ -107,7 +107,7 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = {}
     for key, value in pairs:
         if (name := key.strip().lower()) in fields:
-            raise ValueError(f"the key {quoted(key)} was used before")
+            raise InputError(f"the key {quoted(key)} was used before")
         fields[name] = value
     return fields
 
@@ -165,7 +165,7 @@ def _read_piles(
     columns = fields.get(COLUMNS_KEY)
     if not isinstance(columns, list) or len(columns) != COLUMNS:
         found = f", not {len(columns)}" if isinstance(columns, list) else ""
-        raise ValueError(
+        raise InputError(
             f"line {line}: {COLUMNS_KEY!r} must be a list of {COLUMNS} columns{found} ({label})"
         )
     up_key = "foundations" if "foundations" in fields else "foundation"
@@ -191,7 +191,7 @@ def _is_pile(value: Any) -> bool:
 
 def _read_pile(name: str, line: int, value: Any) -> Pile:
     if not _is_pile(value):
-        raise ValueError(f'line {line}: {name} must be a list of cards such as "10H"')
+        raise InputError(f'line {line}: {name} must be a list of cards such as "10H"')
     return few_written((_read_card(word.strip(), line) for word in value), line)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..checks import quoted
+from ..checks import InputError, quoted
 from ..engine.cards import CARDS, SUITS
 from ..engine.state import COLUMNS, DEALT_TO_COLUMNS
 from ..text.notation import CARD_TEXTS
@@ -66,7 +66,7 @@ def _cards(lines: Sequence[SourceLine]) -> Iterator[WrittenCard]:
 
 def _card(group: SourceLine, place: int) -> WrittenCard:
     if group.text not in _CARD_OF_DIGITS:
-        raise ValueError(
+        raise InputError(
             f"line {group.number}: group {place}, {quoted(group.text)}, is not a card: "
             "Klondike-Solver has a rank from 01 to 13 and a suit from 1 to 4 (a deal number has "
             "at most 20 digits, no zero in front and no commas, and cannot stand among such deals)"
@@ -86,7 +86,7 @@ def read_diagrams(lines: Sequence[SourceLine]) -> Iterator[WrittenPosition]:
         diagram = lines[start : start + _PILES]
         piles = [_read_pile(line, number) for number, line in enumerate(diagram)]
         if len(piles) < _PILES:
-            raise ValueError(f"line {diagram[-1].number}: the diagram ends before its last pile")
+            raise InputError(f"line {diagram[-1].number}: the diagram ends before its last pile")
         waste, columns, stock = piles[0], piles[1:_STOCK], piles[_STOCK]
         up = [card for pile in piles[_STOCK + 1 :] for card in pile]
         pile_lines = [line.number for line in diagram[1 : _STOCK + 1]]
@@ -99,7 +99,7 @@ def _read_pile(line: SourceLine, number: int) -> list[WrittenCard]:
     """From the bottom up."""
     label, _, text = line.text.partition(":")
     if label.strip() != str(number):
-        raise ValueError(
+        raise InputError(
             f"line {line.number}: expected pile {number} of Klondike-Solver's diagram, which "
             "starts at '0:'; the columns of our own positions start at '1:'"
         )
@@ -145,7 +145,7 @@ def without_commentary(lines: Sequence[SourceLine]) -> list[SourceLine]:
     for line in kept:
         for pattern, message in _NO_CARDS.items():
             if pattern.match(line.text):
-                raise ValueError(f"line {line.number}: {message}")
+                raise InputError(f"line {line.number}: {message}")
     return kept
 
 

@@ -7,6 +7,7 @@ down before `==> stock <==`, and a colon before each column.
 import re
 from collections.abc import Iterator, Sequence
 
+from ..checks import InputError
 from ..engine.state import COLUMNS
 from ..text.notation import CARD_TEXTS
 from .written import (
@@ -35,7 +36,7 @@ def read(lines: Sequence[SourceLine]) -> Iterator[Deck | WrittenPosition]:
         if FIRST_LINE.match(line.text) and not (index and _is_foundations(lines[index - 1]))
     ]
     if starts[0] > 0:
-        raise ValueError(
+        raise InputError(
             f"line {lines[0].number}: a PySolFC deal starts with 'Talon:'; put # before a comment"
         )
     for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
@@ -57,11 +58,11 @@ def _is_foundations(line: SourceLine) -> bool:
 def _read_position(lines: Sequence[SourceLine]) -> Deck | WrittenPosition:
     has_foundations = _is_foundations(lines[0])
     if has_foundations and not (lines[1:] and lines[1].text.lower().startswith("talon")):
-        raise ValueError(f"line {lines[0].number}: these foundations are not followed by 'Talon:'")
+        raise InputError(f"line {lines[0].number}: these foundations are not followed by 'Talon:'")
     up = _read_foundations(lines[0]) if has_foundations else []
     talon, *column_lines = lines[1:] if has_foundations else lines
     if len(column_lines) != COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"line {talon.number}: 'Talon:' is followed by {len(column_lines)} lines, "
             f"but a deal has {COLUMNS} columns; a deal in another format needs its own file"
         )

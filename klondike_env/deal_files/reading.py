@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from ..checks import InputError
 from ..deals import deck_of
 from ..piles import Piles
 from ..rules import Rules
@@ -49,7 +50,7 @@ def position_from_text(text: str, rules: Rules | None, **options: Any) -> tuple[
     """The one deal or position in `text`. Rules given here override any that it names."""
     found, *others = _read(text)
     if others:
-        raise ValueError(
+        raise InputError(
             f"a game starts from one deal, not {len(others) + 1}; "
             "klondike_env.deal_files.read_deals reads several"
         )
@@ -68,19 +69,19 @@ def text_of(path: StrPath) -> Iterator[str]:
         content = file.read(LARGEST_FILE + 1)
     try:
         if content.startswith(_WORKBOOKS):
-            raise ValueError("this is a workbook or an archive, not text; save it as CSV")
+            raise InputError("this is a workbook or an archive, not text; save it as CSV")
         if len(content) > LARGEST_FILE:
-            raise ValueError(f"a file of deals may have at most {LARGEST_FILE // 10**6} MB")
+            raise InputError(f"a file of deals may have at most {LARGEST_FILE // 10**6} MB")
         # What cannot be decoded is harmless in a comment, and anywhere else it is not a card.
         yield content.decode(json.detect_encoding(content), errors="replace")
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
 
 
 def _read(text: str) -> list[_Found]:
     found = list(_read_any_format(plain_lines(text)))
     if not found:
-        raise ValueError("there is no deal or position in it")
+        raise InputError("there is no deal or position in it")
     return found
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from ..checks import quoted
+from ..checks import InputError, quoted
 from ..deals import check_deal, check_deck
 from ..engine.cards import CARDS
 from ..text.notation import CARD_TEXTS
@@ -22,7 +22,7 @@ _ALL_DIGITS = re.compile(r"[0-9]{21}|([0-9]{3}[\s,;]+){21}")
 def read(lines: Sequence[SourceLine]) -> list[int | Deck]:
     first = lines[0]
     if not (_CARD_FIRST.match(first.text) or _holds_cells(first)):
-        raise ValueError(
+        raise InputError(
             f"line {first.number}: {quoted(first.text)} starts no deal: expected deal numbers, "
             f"52 cards, a position or another program's deal; {_TABLE_ADVICE}, and a comment a #"
         )
@@ -36,7 +36,7 @@ def read(lines: Sequence[SourceLine]) -> list[int | Deck]:
     with at_line(first.number):
         check_not_decks([deal for deal in deals if isinstance(deal, int)])
         if first.text == "0" and deals[1:2] not in ([], [1]):
-            raise ValueError(
+            raise InputError(
                 "0 could be a deal, or the header that pandas gives a column with no name; "
                 "make the first line the header `deal`"
             )
@@ -50,7 +50,7 @@ def _read_row(line: SourceLine, is_whole_file: bool) -> list[int | Deck]:
         check_not_decks([int(each.text) for each in cells if _INTEGER.fullmatch(each.text)])
     is_list = is_whole_file and not _GROUPED.fullmatch(line.text.replace(" ", ","))
     if (len(cells) > 1 and not is_list) or any(_ZERO_FIRST.fullmatch(cell.text) for cell in cells):
-        raise ValueError(
+        raise InputError(
             f"line {line.number}: {quoted(line.text)} could have columns or thousands separators; "
             f"write one deal on each line, in digits with no zero in front; {_TABLE_ADVICE}"
         )
@@ -111,17 +111,17 @@ def read_number(text: str) -> int:
     if _INTEGER.fullmatch(text):
         return check_deal(int(text))
     if _THOUSANDS_OR_DECIMALS.fullmatch(text):
-        raise ValueError(
+        raise InputError(
             f"{quoted(text)} could have thousands or decimals; write it with digits alone"
         )
     if grouped := _GROUPED.fullmatch(text):
         return check_deal(int(text.replace(grouped[1], "")))
     if not _FLOAT.fullmatch(text) or not float(text.replace(",", ".")).is_integer():
-        raise ValueError(f"{quoted(text)} is not a deal number or a deck")
+        raise InputError(f"{quoted(text)} is not a deal number or a deck")
     number = Decimal(text.replace(",", "."))
     lacks_digits = int(number.as_tuple().exponent) > 0  # as in 1E+09
     if lacks_digits or number > _LARGEST_EXACT_FLOAT or number != int(number):
-        raise ValueError(
+        raise InputError(
             f"{quoted(text)} may have been rounded; export the deals as text, with every digit"
         )
     return int(number)
@@ -132,7 +132,7 @@ def check_not_decks(numbers: Sequence[int]) -> None:
     decks = (list(numbers[start : start + CARDS]) for start in range(0, len(numbers), CARDS))
     in_order = [list(range(CARDS)), list(range(1, CARDS + 1))]
     if numbers and all(deck not in in_order and sorted(deck) in in_order for deck in decks):
-        raise ValueError(
+        raise InputError(
             f"{CARDS} of these numbers could be one deck or {CARDS} deals: write a deck with its "
             "cards' names, as in QC TH 3H, or the deals one on each line under the header `deal`"
         )
@@ -205,7 +205,7 @@ def _rows(lines: Iterable[str], header: Header) -> Iterator[_Row]:
             yield _Row(line, [cell.strip() for cell in cells])
             line = header.line + reader.line_num
     except csv.Error as error:
-        raise ValueError(f"line {line}: not CSV: {error}; check the row's quotes") from None
+        raise InputError(f"line {line}: not CSV: {error}; check the row's quotes") from None
 
 
 def _row_by_itself(number: int, line: str, delimiter: str) -> _Row:
@@ -234,7 +234,7 @@ def _is_deal(cell: str) -> bool:
 def _check_title(row: _Row) -> None:
     """What stands above the header is left out, so it must not be a deal."""
     if row.width and all(_is_deal(cell) for cell in row.cells if cell):
-        raise ValueError(
+        raise InputError(
             f"line {row.line}: this could be a deal or a title; "
             "move it below the `deal` header, or put # before it"
         )
@@ -243,7 +243,7 @@ def _check_title(row: _Row) -> None:
 def _deal_column(names: _Row) -> int:
     column, *others = names.deal_columns
     if others:
-        raise ValueError(f"line {names.line}: several columns are named `deal`; rename all but one")
+        raise InputError(f"line {names.line}: several columns are named `deal`; rename all but one")
     return column
 
 
@@ -257,7 +257,7 @@ def _is_header(row: _Row, names: _Row) -> bool:
 def _is_remark(row: _Row, column: int) -> bool:
     """Refuses `#1,7` under `rank,deal`, which could be a row or one that was put aside."""
     if row.is_comment and 0 < column < row.width and _is_deal(row.cells[column]):
-        raise ValueError(
+        raise InputError(
             f"line {row.line}: {quoted(row.cells[0])} could start a comment or a row; "
             "remove the row, or its first character"
         )
@@ -266,13 +266,13 @@ def _is_remark(row: _Row, column: int) -> bool:
 
 def _deal_cell(row: _Row, names: _Row, column: int) -> SourceLine:
     if row.width > len(names.cells):
-        raise ValueError(
+        raise InputError(
             f"line {row.line}: the row has {row.width} cells, and the header {len(names.cells)}; "
             "write one deal in each row, and put quotes around a cell with commas"
         )
     if _SUMMARY.fullmatch(label := row.cells[0]):
-        raise ValueError(f"line {row.line}: {quoted(label)} seems to sum up the rows; remove it")
+        raise InputError(f"line {row.line}: {quoted(label)} seems to sum up the rows; remove it")
     cell = _COMMENT.split(row.cells[column])[0].strip() if column < row.width else ""
     if not cell:
-        raise ValueError(f"line {row.line}: the row has no deal; give it one, or remove it")
+        raise InputError(f"line {row.line}: the row has no deal; give it one, or remove it")
     return SourceLine(row.line, cell)

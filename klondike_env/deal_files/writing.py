@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from ..checks import at_most, check_choice, quoted
+from ..checks import InputError, at_most, check_choice, quoted
 from ..deals import MOST_DEALS, check_deck, deck_of
 from . import json_values, klondike_solver, positions, pysol, sequences
 from .reading import StrPath
@@ -26,11 +26,11 @@ def deals_to_text(deals: Iterable[Any], format: str = "deck") -> str:
     """
     check_choice("format", format, _WRITERS)
     if isinstance(deals, str) or not isinstance(deals, Iterable):
-        raise ValueError(f"deals must be a list of deal numbers or decks, not {quoted(deals)}")
+        raise InputError(f"deals must be a list of deal numbers or decks, not {quoted(deals)}")
     deals = at_most(MOST_DEALS, deals, f"at most {MOST_DEALS:,} deals can be written at once")
     texts = [_WRITERS[format](_deck(deal)) + "\n" for deal in deals]
     if not texts:
-        raise ValueError("there are no deals to write")
+        raise InputError("there are no deals to write")
     return ("\n" if texts[0].count("\n") > 1 else "").join(texts)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
+from ..checks import InputError
 from ..deals import check_all_cards, few_cards
 from ..engine.cards import CARDS, NO_CARD, SUITS, Card
 from ..engine.state import COLUMNS, DEALT_TO_COLUMNS, DEALT_TO_STOCK
@@ -61,7 +62,7 @@ def at_line(number: int) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"line {number}: {error}") from None
+        raise InputError(f"line {number}: {error}") from None
 
 
 @contextmanager
@@ -70,14 +71,14 @@ def within(label: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{error} ({label})" if label else str(error)) from None
+        raise InputError(f"{error} ({label})" if label else str(error)) from None
 
 
 def read_card(word: SourceLine, face_down: bool = False) -> WrittenCard:
     try:
         return WrittenCard(parse_card(word.text), word.number, face_down)
     except ValueError as error:
-        raise ValueError(f"line {word.number}: {error}") from None
+        raise InputError(f"line {word.number}: {error}") from None
 
 
 def few_written(cards: Iterable[WrittenCard], line: int) -> list[WrittenCard]:
@@ -146,7 +147,7 @@ def count_face_down(columns: Sequence[Sequence[WrittenCard]]) -> tuple[int, ...]
         for card, line, face_down in column[min(count, len(column) - 1) :]:
             if face_down:
                 text = "an unknown card" if card == NO_CARD else CARD_TEXTS[card]
-                raise ValueError(
+                raise InputError(
                     f"line {line}: {text} cannot be face down: in {name} "
                     "the face-down cards come first, and the last card is face up"
                 )
@@ -171,9 +172,9 @@ def check_cards(
             if card in first_lines:
                 first = f" ({CARD_TEXTS[card]} is first on line {first_lines[card]})"
                 where = first if first_lines[card] != second_line else ""
-                raise ValueError(f"line {second_line}: {error}{where}") from None
+                raise InputError(f"line {second_line}: {error}{where}") from None
             first_lines[card] = second_line
-        raise ValueError(f"line {line}: {error}") from None
+        raise InputError(f"line {line}: {error}") from None
 
 
 def check_position(position: WrittenPosition, rules: Rules) -> None:
@@ -186,7 +187,7 @@ def check_position(position: WrittenPosition, rules: Rules) -> None:
         except ValueError as error:
             lines = zip(_PILE_NAMES, position.pile_lines, strict=True)
             line = next((line for name, line in lines if name in str(error)), position.line)
-            raise ValueError(f"line {line}: {error}") from None
+            raise InputError(f"line {line}: {error}") from None
 
 
 def as_deck(position: WrittenPosition) -> Deck:
@@ -195,13 +196,13 @@ def as_deck(position: WrittenPosition) -> Deck:
     deck = [card for pile in (*piles.columns, piles.stock) for card in pile]
     with within(position.label), at_line(position.line):
         if piles.waste or any(piles.foundations):
-            raise ValueError(
+            raise InputError(
                 "this is a game in progress, and a deal has no waste and no foundations; "
                 "read it with Game.from_file, `klondike solve --position` "
                 "or `klondike play --resume`"
             )
         if NO_CARD in deck:
-            raise ValueError("a deal must name every card, and this one has unknown cards")
+            raise InputError("a deal must name every card, and this one has unknown cards")
     with within(position.label):
         check_cards("a deal", deck, position.cards, _likely_line(position))
         for index, pile in enumerate((*piles.columns, piles.stock)):
@@ -222,10 +223,10 @@ def _check_dealt_pile(index: int, pile: tuple[Card, ...], piles: Piles) -> None:
     name, size = _PILE_NAMES[index], _DEALT_SIZES[index]
     if len(pile) != size:
         cards = " ".join(CARD_TEXTS[card] for card in pile) or "nothing"
-        raise ValueError(f"{name} holds {cards}, but a deal has {size} there, not {len(pile)}")
+        raise InputError(f"{name} holds {cards}, but a deal has {size} there, not {len(pile)}")
     if index < COLUMNS and piles.face_down[index] != index:
         card = CARD_TEXTS[pile[min(piles.face_down[index], index)]]
-        raise ValueError(f"{card} is the wrong way up: a deal shows just the last card of {name}")
+        raise InputError(f"{card} is the wrong way up: a deal shows just the last card of {name}")
 
 
 def _likely_line(position: WrittenPosition) -> int:

@@ -13,6 +13,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
+from ..checks import InputError
 from ..compiler.bits import as_index
 from ..compiler.jit import inlined_kernel, kernel
 from ..compiler.records import Bytes, Int8s, Records
@@ -123,7 +124,7 @@ def decode(observation: ArrayLike) -> tuple[Piles, Rules]:
         write_piles(piles, states[0])
         if np.array_equal(ENCODER.encode(states, np.zeros((1, ACTIONS)))[0], given):
             return piles, rules
-    raise ValueError(
+    raise InputError(
         'this observation shows no possible position: pass "cards" as the environment gave it. '
         '"visible" hides too much to be read back, and "thoughtful" shows too much'
     )

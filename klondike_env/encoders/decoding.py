@@ -5,7 +5,7 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import quoted
+from ..checks import InputError, quoted
 from ..compiler.jit import kernel
 from ..compiler.records import Floats, Records
 from ..engine.state import COLUMNS, State
@@ -42,7 +42,7 @@ def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
     if np.shape(observation) == (cards.SIZE,):
         return cards.decode(observation)
     if np.shape(observation) != (OBSERVATION_SIZE,):
-        raise ValueError(
+        raise InputError(
             f'an observation has shape ({OBSERVATION_SIZE},) as "features" or ({cards.SIZE},) as '
             f'"cards", not {np.shape(observation)}; "text" too can be read back'
         )
@@ -52,10 +52,10 @@ def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
 
 def _read_view(values: Floats) -> State:
     if values.shape != (OBSERVATION_SIZE,):
-        raise ValueError(f"an observation has shape ({OBSERVATION_SIZE},), not {values.shape}")
+        raise InputError(f"an observation has shape ({OBSERVATION_SIZE},), not {values.shape}")
     state = State.new()
     if not read_observation(values, state):
-        raise ValueError(f"this observation shows no possible position: {_AS_GIVEN}")
+        raise InputError(f"this observation shows no possible position: {_AS_GIVEN}")
     return state
 
 
@@ -64,7 +64,7 @@ def read_views(observations: ArrayLike, *, allow_afterstates: bool = False) -> R
     given = np.atleast_2d(np.asarray(observations))
     is_numeric = given.dtype.kind in "biuf"
     if not is_numeric or given.shape[1:] not in ((OBSERVATION_SIZE,), (cards.SIZE,)):
-        raise ValueError(
+        raise InputError(
             f'expected "features" in shape ({OBSERVATION_SIZE},) or (n, {OBSERVATION_SIZE}), or '
             f'"cards", not {np.shape(observations) if is_numeric else quoted(observations)}'
         )
@@ -76,7 +76,7 @@ def read_views(observations: ArrayLike, *, allow_afterstates: bool = False) -> R
         return views
     rows = np.require(given, np.float32, ["C", "A", "W"])
     if (row := _read_views(rows, allow_afterstates, views)) != _ALL_READ:
-        raise ValueError(f"observation {row} shows no possible position: {_AS_GIVEN}")
+        raise InputError(f"observation {row} shows no possible position: {_AS_GIVEN}")
     return views
 
 

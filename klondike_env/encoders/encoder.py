@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ..checks import InputError
 from ..compiler.records import Int8s, Records
 from ..engine.actions import ACTIONS
 from ..engine.cards import NO_CARD
@@ -44,12 +45,12 @@ class Encoder:
     def encode(self, states: Records, masks: NDArray[Any]) -> NDArray[Any]:
         """New observations of states that the engine made, each with its action mask."""
         if states.dtype != _STATE or states.ndim != 1 or masks.shape != (len(states), ACTIONS):
-            raise ValueError(
+            raise InputError(
                 f"expected a row of `State`s and a mask of {ACTIONS} entries for each, "
                 f"not {states.dtype.name} in shape {states.shape} and masks in shape {masks.shape}"
             )
         if self.sees_every_card and _has_unknown_cards(states):
-            raise ValueError(
+            raise InputError(
                 "this observation shows every card, and the position has unknown ones: take it "
                 "from an environment or from evaluate, or call resample_hidden first"
             )

@@ -2,7 +2,7 @@
 
 from types import MappingProxyType
 
-from ..checks import check_choice
+from ..checks import InputError, check_choice
 from . import cards, features, pixels, text
 from .encoder import Encoder
 
@@ -24,7 +24,7 @@ def encoder_for(
     """The encoder of this name, if the game can have it."""
     check_choice("observation", observation, ENCODERS)
     if planning and not ENCODERS[observation].remembers_stock:
-        raise ValueError(
+        raise InputError(
             f"observation={observation!r} hides the stock, which the mask of the planning game "
             "gives away: play a table id, such as 'Klondike-Draw3-v0'"
         )

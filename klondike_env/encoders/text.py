@@ -10,6 +10,7 @@ from gymnasium import spaces
 from gymnasium.vector.utils import read_from_shared_memory
 from numpy.typing import NDArray
 
+from ..checks import InputError
 from ..compiler.records import Int8s, Records
 from ..engine.state import State
 from ..piles import Piles, check_piles, read_piles
@@ -40,7 +41,7 @@ def decode(prompt: str) -> tuple[Piles, Rules]:
     """The view that a prompt holds."""
     paragraphs = prompt.split("\n\n")
     if len(paragraphs) != 3:
-        raise ValueError('this is not a "text" observation as the environment gave it')
+        raise InputError('this is not a "text" observation as the environment gave it')
     piles, rules = parse_position(paragraphs[1])
     check_piles(piles, rules)
     return piles, rules

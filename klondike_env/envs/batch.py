@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import check_integer, check_names
+from ..checks import InputError, check_integer, check_names
 from ..compiler.bits import signed
 from ..compiler.calls import Lock, Specialised
 from ..compiler.records import Bools, Int8s, Int64s, Records
@@ -89,13 +89,13 @@ class Start(NamedTuple):
 
 def _check_start_options(options: object) -> None:
     if not isinstance(options, Mapping):
-        raise ValueError(
+        raise InputError(
             f"options must be a dict with 'deal', 'deck' or 'position', not {options!r}"
         )
     check_names("option", options.keys() - {"minari_autoseed"}, _START_OPTIONS)  # its own
     given = [name for name in _START_OPTIONS if options.get(name) is not None]
     if len(given) > 1:
-        raise ValueError(f"options must hold {given[0]!r} or {given[1]!r}, not both")
+        raise InputError(f"options must hold {given[0]!r} or {given[1]!r}, not both")
 
 
 class Batch:
@@ -249,7 +249,7 @@ class Batch:
             legal = [MOVE_TEXTS[other] for other in range(CONCEDE) if is_legal(slot.episode, other)]
             raise illegal_move_error(check_action(action), legal)
         except ValueError as error:
-            raise ValueError(f"{place}{error}") from None
+            raise InputError(f"{place}{error}") from None
 
     def _prepare(self, index: int, start: Start) -> None:
         seed, deal, deck, position = start
@@ -297,7 +297,7 @@ class Batch:
     def _checked_actions(self, actions: ArrayLike) -> Int64s:
         array = np.asarray(actions)
         if array.shape != (self.size,) or array.dtype.kind not in "iu":
-            raise ValueError(
+            raise InputError(
                 f"actions must be integers from 0 to {ACTIONS - 1} in shape ({self.size},), "
                 f"not {array.dtype} in shape {array.shape}"
             )

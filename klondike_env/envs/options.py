@@ -7,7 +7,7 @@ from typing import Any, Self, SupportsIndex, cast
 import numpy as np
 from gymnasium import spaces
 
-from ..checks import check_choice, check_integer
+from ..checks import InputError, check_choice, check_integer
 from ..compiler.records import Int8s, Records
 from ..encoders.encoder import Encoder
 from ..encoders.registry import encoder_for
@@ -116,7 +116,7 @@ def check_step_limit(limit: int | None) -> int:
 
 def _check_mask_key(key: object) -> None:
     if key is not None and (not isinstance(key, str) or key in ("", OBSERVATION_KEY)):
-        raise ValueError(
+        raise InputError(
             f"mask_key must be None or a name other than {OBSERVATION_KEY!r}, "
             f"such as 'mask', not {key!r}"
         )

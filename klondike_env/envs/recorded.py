@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import check_integer
+from ..checks import InputError, check_integer
 from ..compiler.bits import count_bits, signed
 from ..compiler.jit import kernel
 from ..compiler.records import Bools, Bytes, Int8s, Int64s, Record, Records
@@ -130,7 +130,7 @@ class RecordedBatch:
     def step(self, actions: Int64s) -> int | None:
         """Play an action in each game, or else none and return a row that refuses its own."""
         if actions.shape != (self.playing,) or actions.dtype != np.int64:
-            raise ValueError(f"expected {self.playing} actions as int64, not {actions!r}")
+            raise InputError(f"expected {self.playing} actions as int64, not {actions!r}")
         refused = _step(self._slots, self._live, actions, self._sheets, self._moves)
         self._gather()
         return None if refused == _NONE_REFUSED else refused

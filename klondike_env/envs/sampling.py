@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..checks import InputError
 from ..compiler.bits import count_bits, lowest_bit, unsigned_shift, without_lowest_bit
 from ..compiler.jit import kernel
 from ..compiler.records import Int8s, Int64s
@@ -17,7 +18,7 @@ def sample_actions(masks: ArrayLike, rng: np.random.Generator | int | None = Non
     """
     allowed = np.asarray(masks)
     if allowed.shape[-1:] != (ACTIONS,):
-        raise ValueError(f"masks must have {ACTIONS} entries each, not shape {allowed.shape}")
+        raise InputError(f"masks must have {ACTIONS} entries each, not shape {allowed.shape}")
     bytewise = allowed.dtype.itemsize == 1 and allowed.flags.c_contiguous
     rows = (allowed if bytewise else np.ascontiguousarray(allowed != 0)).view(np.int8)
     rows = rows.reshape(-1, ACTIONS)

@@ -4,6 +4,7 @@ from typing import Any, cast
 
 import gymnasium
 
+from ..checks import InputError
 from ..text.typed_moves import read_move
 from . import env_id
 from .single import KlondikeEnv
@@ -22,7 +23,7 @@ class TextGame:
     def __init__(self, **keywords: Any) -> None:
         self._env = gymnasium.make(env_id(3), **{"observation": "text", **keywords})
         if not isinstance(self._env.observation_space, gymnasium.spaces.Text):
-            raise ValueError('a TextGame has observation="text", and no mask_key')
+            raise InputError('a TextGame has observation="text", and no mask_key')
         self.reward, self.over = 0.0, False
 
     def reset(self, deal: int | None = None, **ignored: Any) -> str:

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import check_choice, with_keywords
+from ..checks import InputError, check_choice, with_keywords
 from ..compiler.records import Bools, Int8s, Int64s
 from ..deals import LAST_DEAL
 from ..engine.episode import PLAYING
@@ -193,13 +193,13 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
 
     def _one_each(self, name: str, values: Any) -> list[Any]:
         if len(values) != self.num_envs:
-            raise ValueError(f"expected {self.num_envs} {name}, one a game, not {len(values)}")
+            raise InputError(f"expected {self.num_envs} {name}, one a game, not {len(values)}")
         return list(values)
 
     def _checked_reset_mask(self, given: ArrayLike) -> Bools:
         mask = np.array(given)
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
-            raise ValueError(
+            raise InputError(
                 f"reset_mask must be bools in shape ({self.num_envs},), "
                 f"not {mask.dtype} in shape {mask.shape}"
             )

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from ..checks import check_choice
+from ..checks import InputError, check_choice
 from ..deals import check_deck
 from ..engine.actions import ACTIONS
 from ..engine.cards import CARDS
@@ -69,7 +69,7 @@ class Env:
         is_traced = any(isinstance(each, jax.core.Tracer) for each in jax.tree.leaves(deck))
         cards = jnp.asarray(deck if is_traced else check_deck(np.asarray(deck).tolist()))
         if cards.shape != (CARDS,):
-            raise ValueError(f"a deck has shape ({CARDS},), not {cards.shape}")
+            raise InputError(f"a deck has shape ({CARDS},), not {cards.shape}")
         return self._state(begin(lay_out(cards.argsort().astype(jnp.int8)), self.options))
 
     def step(self, state: State, action: ArrayLike, key: Array | None = None) -> State:
@@ -90,7 +90,7 @@ class Env:
     def _advance(self, state: State, action: ArrayLike) -> tuple[Episode, Array]:
         given, before = jnp.asarray(action), state.episode
         if given.shape or state.end_code.shape or not jnp.issubdtype(given.dtype, jnp.integer):
-            raise ValueError(
+            raise InputError(
                 f"step takes one game and one integer, not games in shape {state.end_code.shape} "
                 f"and {given.dtype} in shape {given.shape}; for a batch, use jax.vmap"
             )
@@ -128,12 +128,12 @@ def make(env_id: str, *, max_episode_steps: int | None = STEP_LIMIT, **keywords:
     options = Options.of({**ID_KEYWORDS[name], "repeats": "allow", **keywords})
     check_choice("in JAX, observation", options.observation, OBSERVATIONS)
     if options.repeats == "mask":
-        raise ValueError(
+        raise InputError(
             "repeats='mask' needs a history of positions with no bound on its size, which a JAX "
             "state cannot hold; end loops with patience instead"
         )
     if options.illegal == "raise":
-        raise ValueError(
+        raise InputError(
             "illegal='raise' needs an exception, which compiled JAX code cannot raise; "
             "use 'ignore' or 'terminate'"
         )

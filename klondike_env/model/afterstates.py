@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import InputError
 from ..compiler.jit import kernel
 from ..compiler.records import Floats, Int8s, Int64s, Records
 from ..encoders.decoding import read_views
@@ -44,7 +45,7 @@ def afterstates(observations: ArrayLike, masks: ArrayLike) -> Afterstates:
     """
     views, allowed = read_views(observations), np.atleast_2d(masks)
     if allowed.shape != (len(views), ACTIONS) or allowed.dtype.kind not in "biuf":
-        raise ValueError(
+        raise InputError(
             f"masks must be bools or numbers in shape ({len(views)}, {ACTIONS}), one for each "
             f"observation, not {allowed.dtype} in shape {np.shape(masks)}"
         )
@@ -52,7 +53,7 @@ def afterstates(observations: ArrayLike, masks: ArrayLike) -> Afterstates:
     after = np.empty((len(rows), OBSERVATION_SIZE), np.float32)
     scratch = State.array(1), np.empty(CARDS, np.int8)
     if (index := _write_afterstates(views, rows, actions, scratch, after)) != _ALL_LEGAL:
-        raise ValueError(
+        raise InputError(
             f"mask {rows[index]} has {MOVE_TEXTS[actions[index]]}, "
             "which is not legal in its observation"
         )

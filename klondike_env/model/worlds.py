@@ -7,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import check_integer
+from ..checks import InputError, check_integer
 from ..compiler.bits import lowest_bit, without_lowest_bit
 from ..compiler.jit import kernel
 from ..compiler.records import Int8s, Records
@@ -75,7 +75,7 @@ def check_positions(given: object, rules: Rules, count: int) -> Records:
         raise _not_a_position(given)
     if len(given) != count:
         expected = f"one position, or {count}, one a game" if count > 1 else "one position"
-        raise ValueError(f"expected {expected}, not {len(given)}")
+        raise InputError(f"expected {expected}, not {len(given)}")
     if not isinstance(given, Positions):
         given = Positions([_nth_game(index, each, rules) for index, each in enumerate(given)])
     return _checked(given, rules)
@@ -85,7 +85,7 @@ def _nth_game(index: int, given: object, rules: Rules) -> Game:
     try:
         return _as_game(given, rules)
     except ValueError as error:
-        raise ValueError(f"position {index}: {error}") from None
+        raise InputError(f"position {index}: {error}") from None
 
 
 def _as_game(given: object, rules: Rules) -> Game:
@@ -99,14 +99,14 @@ def _check_known(game: object) -> Game:
     if not isinstance(game, Game):
         raise _not_a_position(game)
     if game.has_unknown_cards:
-        raise ValueError(
+        raise InputError(
             "the position has unknown cards: fill them in with resample_hidden or sample_worlds"
         )
     return game
 
 
-def _not_a_position(given: object) -> ValueError:
-    return ValueError(
+def _not_a_position(given: object) -> InputError:
+    return InputError(
         f"a position is a Game, its text, or what sample_worlds returns, not {reprlib.repr(given)}"
     )
 
@@ -117,12 +117,12 @@ def _checked(positions: Positions, rules: Rules) -> Records:
     for name in RULE_NAMES:
         if (differs := states[name] != getattr(wanted, name)).any():
             found = getattr(read_rules(states[differs.argmax()]), name)
-            raise ValueError(
+            raise InputError(
                 f"{_named(differs)} has {name}={found}, "
                 f"but the environment has {name}={getattr(rules, name)}"
             )
     if (won := states["foundations"] == ALL_CARDS).any():
-        raise ValueError(f"{_named(won)} is won already, so no game can start from it")
+        raise InputError(f"{_named(won)} is won already, so no game can start from it")
     return states
 
 

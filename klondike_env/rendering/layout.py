@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from ..checks import quoted
+from ..checks import InputError, quoted
 from ..engine.cards import NO_CARD, SUITS, Card
 from ..engine.state import COLUMNS
 from ..piles import Piles
@@ -40,7 +40,7 @@ def picture(
 ) -> Image.Image:
     """An RGB image whose size, which is even, depends on `scale` alone."""
     if not (isinstance(scale, Real) and SMALLEST_SCALE <= float(scale) <= LARGEST_SCALE):
-        raise ValueError(
+        raise InputError(
             f"scale must be from {SMALLEST_SCALE} to {LARGEST_SCALE}, not {quoted(scale)}"
         )
     look = _Look(reveal, highlight, float(scale))

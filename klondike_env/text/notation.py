@@ -6,7 +6,7 @@ from typing import SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import check_integer, quoted
+from ..checks import InputError, check_integer, quoted
 from ..engine.actions import ACTIONS, Action
 from ..engine.cards import CARDS, SUITS, Card
 
@@ -55,7 +55,7 @@ def parse_card(text: str) -> Card:
     """The card with this name. Either case, `10` for `T` and suit symbols are all fine."""
     card = _CARDS.get(_plain(text))
     if card is None:
-        raise ValueError(
+        raise InputError(
             f"{quoted(text)} is not a card: write a rank from {RANK_LETTERS} "
             f"and a suit from {SUIT_LETTERS}, as in 'TD'"
         )
@@ -83,11 +83,11 @@ def parse_move(text: str) -> Action:
         return action
     card = _CARDS.get("".join(words[:1]))
     if card is None:
-        raise ValueError(
+        raise InputError(
             f"{quoted(text)} is not a move: write '7H-8S', 'AS-up', 'KD-gap' or 'draw'"
         )
     moves = [f"{CARD_TEXTS[card]}-{target}" for target in _target_texts(card) if target != "none"]
-    raise ValueError(f"{quoted(text)} is not a move: that card's moves are {', '.join(moves)}")
+    raise InputError(f"{quoted(text)} is not a move: that card's moves are {', '.join(moves)}")
 
 
 def check_action(action: object) -> Action:
@@ -100,9 +100,9 @@ def names_in(mask: ArrayLike) -> list[str]:
     return [MOVE_TEXTS[action] for action in np.flatnonzero(mask)]
 
 
-def illegal_move_error(action: Action, legal: Iterable[str]) -> ValueError:
+def illegal_move_error(action: Action, legal: Iterable[str]) -> InputError:
     choices = ", ".join(legal) or "none"
-    return ValueError(f"{MOVE_TEXTS[action]} is not legal here; legal moves: {choices}")
+    return InputError(f"{MOVE_TEXTS[action]} is not legal here; legal moves: {choices}")
 
 
 def _plain(text: str) -> str:

@@ -19,7 +19,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..checks import check_integer, check_names, parse_options
+from ..checks import InputError, check_integer, check_names, parse_options
 from ..deals import few_cards
 from ..engine.cards import NO_CARD, SUITS, Card
 from ..engine.state import COLUMNS
@@ -93,7 +93,7 @@ def plain_lines(text: str, first_line: int = 1) -> list[str]:
     lines = text.replace("\ufeff", "").splitlines()
     for number, line in enumerate(lines, start=first_line):
         if _HASHES_FOR_CARDS.match(line):
-            raise ValueError(f"line {number}: # starts a comment; write ?? for a face-down card")
+            raise InputError(f"line {number}: # starts a comment; write ?? for a face-down card")
     return ["" if _FENCE.fullmatch(line) else line for line in lines]
 
 
@@ -108,10 +108,10 @@ def _parse_lines(text: str, first_line: int) -> dict[str, Any]:
         try:
             check_names("label", [label], _PARSERS)
             if label in found:
-                raise ValueError(f"the label {label!r} was used before")
+                raise InputError(f"the label {label!r} was used before")
             found[label] = _PARSERS[label](list(few_cards(rest.replace(",", " ").split())))
         except ValueError as error:
-            raise ValueError(f"line {number}: {error}") from None
+            raise InputError(f"line {number}: {error}") from None
     return found
 
 
@@ -137,7 +137,7 @@ def _parse_foundations(words: list[str]) -> tuple[int, ...]:
 def _parse_waste(words: list[str]) -> tuple[Card, ...]:
     cards = _parse_cards(words)
     if any(unseen for _, unseen in cards):
-        raise ValueError("every card in the waste has been seen: name it, without angle brackets")
+        raise InputError("every card in the waste has been seen: name it, without angle brackets")
     return tuple(card for card, _ in cards)
 
 
@@ -156,7 +156,7 @@ def _count_unseen(cards: list[tuple[Card, bool]], place: str) -> int:
     """The number of unseen cards, which must all be at the start."""
     marks = [unseen for _, unseen in cards]
     if marks != sorted(marks, reverse=True):
-        raise ValueError(f"cards in angle brackets have not been seen, so they come {place}")
+        raise InputError(f"cards in angle brackets have not been seen, so they come {place}")
     return sum(marks)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import quoted
+from ..checks import InputError, quoted
 from ..engine.actions import ACTIONS, CONCEDE, Action, write_mask
 from ..engine.cards import SUITS, Card, has
 from ..engine.planning import planning_moves, reachable_cards
@@ -40,7 +40,7 @@ def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
     if move := _meant(text, legal, piles or _NO_PILES):
         return parse_move(move)
     choices = ", ".join(legal) or "none"
-    raise ValueError(f"{quoted(text.strip())} is not a legal move; those are: {choices}")
+    raise InputError(f"{quoted(text.strip())} is not a legal move; those are: {choices}")
 
 
 def action_in(state: State, text: str, planning: bool) -> Action:
@@ -68,7 +68,7 @@ def read_move(text: str, state: State, planning: bool = False) -> str:
         reason = _why_not_planned(state, *_words(text))
     else:
         reason = why_refused(piles, read_rules(state), *_words(text))
-    raise ValueError(f"{quoted(text)} is not a legal move: {reason}.\n{legal_in_words(legal)}")
+    raise InputError(f"{quoted(text)} is not a legal move: {reason}.\n{legal_in_words(legal)}")
 
 
 def legal_in_words(legal: Sequence[str]) -> str:
@@ -81,14 +81,14 @@ def _meant(text: str, legal: Sequence[str], piles: Piles) -> str | None:
     names = {move: _names(move, piles) for move in moves}
     meant = [m for m in moves if source in names[m].sources and names[m].targets >= set(target)]
     if len({move[:2] for move in meant}) > 1:
-        raise ValueError(f"{quoted(text.strip())} could mean {' or '.join(meant)}")
+        raise InputError(f"{quoted(text.strip())} could mean {' or '.join(meant)}")
     return meant[0] if meant else None
 
 
 def _words(text: str) -> list[str]:
     words = [_plain(word) for word in text.replace("-", " ").split()]
     if not 1 <= len(words) <= 2:
-        raise ValueError("type what moves and where to, as in '7H 8S' or '2 4'")
+        raise InputError("type what moves and where to, as in '7H 8S' or '2 4'")
     return words
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from klondike_agents.specs import AGENTS
-from klondike_env import Game
+from klondike_env import Game, InputError
 from klondike_training.cli import main
 from klondike_training.runs.progress import progress_bar
 from processes import run_klondike
@@ -54,7 +54,7 @@ def test_an_error_of_the_system_is_one_line(tmp_path, capsys):
             RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried"),
             "error: out of memory",
         ),
-        (ValueError("cause " + "x" * 100_000), "error: cause xxx"),
+        (InputError("cause " + "x" * 2000), "error: cause xxx"),
     ],
 )
 def test_an_error_is_one_short_line(monkeypatch, capsys, error, start):

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import klondike_training as kt
-from klondike_training.runs.folder import joining_group, open_run
+from klondike_training.runs.folder import open_run
+from klondike_training.runs.groups import joining_group
 from processes import run_klondike
 from small_runs import small_run
 

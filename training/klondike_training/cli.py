@@ -51,9 +51,8 @@ def main(arguments: list[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _print_warning
             app(arguments, prog_name="klondike")
-    except (ValueError, OSError, ImportError, MemoryError, RuntimeError) as error:
-        is_bug = isinstance(error, RuntimeError) and not _is_out_of_memory(error)
-        if is_bug or os.environ.get("KLONDIKE_TRACEBACK"):
+    except Exception as error:
+        if not _explains_itself(error) or os.environ.get("KLONDIKE_TRACEBACK"):
             raise
         print(f"error: {_one_line(error)}", file=sys.stderr)
         sys.exit(1)
@@ -61,6 +60,13 @@ def main(arguments: list[str] | None = None) -> None:
         if ending.code == _INTERRUPTED:
             _exit_at_once()
         raise
+
+
+def _explains_itself(error: Exception) -> bool:
+    """Whether the cause is the input or the machine. A bug needs its traceback."""
+    from klondike_env.checks import InputError  # here, so that --help does not load Numba
+
+    return isinstance(error, InputError | OSError | ImportError) or _is_out_of_memory(error)
 
 
 def _print_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -11,16 +11,16 @@ import pandas as pd
 
 from klondike_agents.solver import Hindsight, hindsight
 from klondike_agents.solver.solving import Limits, Solution, Verdict, solve_game
-from klondike_env.checks import check_choice, quoted
+from klondike_env.checks import InputError, check_choice, quoted
 from klondike_env.rules import RULE_NAMES, Rules
 from klondike_env.text.notation import format_dollars
 from .evaluation.metrics import DOLLARS
 from .evaluation.results import Results
 from .evaluation.statistics import wilson_interval
-from .migrations import UNSTATED_VERDICT_RULES
 from .runs.daemon_threads import stop_if_abandoned
 from .runs.deal_lists import Deal, Deals, DealsLike, parse_deals, start_game
 from .runs.folder import StrPath
+from .runs.migrations import UNSTATED_VERDICT_RULES
 from .runs.rows import Row, open_row_run, read_rows
 from .runs.workers import open_workers
 
@@ -114,14 +114,14 @@ def read_verdicts(folder: Path, deals: Deals, rules: Rules) -> Iterator[Row]:
         place, row = f"{path}, line {number}", UNSTATED_VERDICT_RULES | stored
         is_typed = all(type(row[name]) in types for name, types in required.items())
         if not is_typed or row["verdict"] not in get_args(Verdict):
-            raise ValueError(f"{place}: not a row of verdicts")
+            raise InputError(f"{place}: not a row of verdicts")
         if row.get("moves") and row["verdict"] != "winnable" and not rules.passes:
-            raise ValueError(f"{place}: the verdict is {row['verdict']}, but it has a winning line")
+            raise InputError(f"{place}: the verdict is {row['verdict']}, but it has a winning line")
         if any(row.get(name) != value for name, value in vars(rules).items()):
-            raise ValueError(f"{place}: the verdict is for other rules than the run's")
+            raise InputError(f"{place}: the verdict is for other rules than the run's")
         if row["deal"] not in unsolved:
             deal = quoted(row["deal"])
-            raise ValueError(f"{place}: deal {deal} is there twice, or is not the run's")
+            raise InputError(f"{place}: deal {deal} is there twice, or is not the run's")
         unsolved.remove(row["deal"])
         yield row
 
@@ -137,7 +137,7 @@ def explain_losses(
     if deals is not None:
         wanted = set(parse_deals(deals))
         if missing := wanted - set(games["deal"].tolist()):
-            raise ValueError(
+            raise InputError(
                 f"there is no game on deal {missing.pop()}; the deals are {results.info['deals']}"
             )
         games = games[[deal in wanted for deal in games["deal"].tolist()]]

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from klondike_env.checks import InputError
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Bools, Floats, Int8s, Int64s, Records
 from klondike_env.encoders.decoding import read_views
@@ -29,7 +30,7 @@ def win_chance(observations: ArrayLike) -> Floats:
     """
     views = read_views(observations, allow_afterstates=True)
     if (views["passes"] != UNLIMITED).any():
-        raise ValueError(
+        raise InputError(
             "with limited passes the shipped value estimates dollars, not the chance of winning; "
             'the ranked_moves of load("value", passes=...) has those'
         )

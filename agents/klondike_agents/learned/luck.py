@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klondike_env import CARDS, Int8s, Int64s, Rules, move_text
+from klondike_env.checks import InputError
 from klondike_env.compiler.bits import count_bits, lowest_bit, signed, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Records
@@ -59,7 +60,7 @@ class Judge:
         while True:
             played, count, own = _play_to_turn(self._states, self._layouts, left, self._features)
             if count == _ILLEGAL:
-                raise ValueError(f"a game has {move_text(left[played])} where that is not legal")
+                raise InputError(f"a game has {move_text(left[played])} where that is not legal")
             if not count:
                 return luck
             left, worths = left[played:], self._worths(count)

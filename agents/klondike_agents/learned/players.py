@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from klondike_env import Bools, Floats, Int64s, Rules
-from klondike_env.checks import check_choice, check_integer
+from klondike_env.checks import InputError, check_choice, check_integer
 from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from ..migrations import features_for
@@ -36,7 +36,7 @@ def lookahead(
 def _check_search(search: bool, **options: Any) -> None:
     check_choice("search", search, (True, False))
     if not search and (given := [name for name, each in options.items() if each]):
-        raise ValueError(f"{given[0]} is for a search, so it cannot go with search=false")
+        raise InputError(f"{given[0]} is for a search, so it cannot go with search=false")
 
 
 def _shipped(rules: Rules, effort: int, search: bool = True) -> BatchedAgent:
@@ -66,7 +66,7 @@ def load_weights(
     network = weights.own_definition(network)
     if weights.kind == "policy":
         if effort or second_opinion or not search:
-            raise ValueError(
+            raise InputError(
                 f"{path} holds a policy, and only a value takes effort, search or second_opinion"
             )
         return PolicyPlayer(weights, network)
@@ -76,11 +76,11 @@ def load_weights(
 
 def _read_second_opinion(path: Path, first: Weights) -> Weights:
     if not path.is_file():
-        raise ValueError(f"second_opinion must name a weights file, and there is none at {path}")
+        raise InputError(f"second_opinion must name a weights file, and there is none at {path}")
     second = Weights.read(path)
     second.check_rules(first.rules, str(path))
     if (second.kind, second.objective) != ("value", first.objective):
-        raise ValueError(f"{path} does not hold a value with the objective {first.objective!r}")
+        raise InputError(f"{path} does not hold a value with the objective {first.objective!r}")
     return second
 
 

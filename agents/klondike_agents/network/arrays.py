@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from klondike_env import CARDS, Floats, Int64s
+from klondike_env.checks import InputError
 from klondike_env.engine.state import DEALT_TO_STOCK
 from .features import FACTS, features_of
 
@@ -32,7 +33,7 @@ def card_features(observations: ArrayLike) -> CardFeatures[Floats]:
     """What the package's own networks get, from a batch of `"features"` observations."""
     given = np.asarray(observations)
     if given.ndim != 2:
-        raise ValueError(f'expected a batch of "features" observations, not shape {given.shape}')
+        raise InputError(f'expected a batch of "features" observations, not shape {given.shape}')
     features = features_of(given)
     is_filled = np.arange(DEALT_TO_STOCK) < features["ordered"][:, None]
     arrays = (

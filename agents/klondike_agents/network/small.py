@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from klondike_env.checks import InputError
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int64s, Record, Records
 from klondike_env.compiler.vectors import WIDTH, Vector, add, aligned, load, nonzero, spread, store
@@ -69,7 +70,7 @@ class CompiledSmall:
     @staticmethod
     def shapes(policy: bool, layers: int) -> dict[str, tuple[int, ...]]:
         if not 1 <= layers <= MOST_LAYERS:
-            raise ValueError(f"the small network has 1 to {MOST_LAYERS} layers, not {layers}")
+            raise InputError(f"the small network has 1 to {MOST_LAYERS} layers, not {layers}")
         rows = {
             "rank_embeddings": (RANKS,),
             "set_embeddings": (CARD_SETS,),

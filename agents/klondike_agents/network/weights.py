@@ -15,7 +15,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from klondike_env.checks import check_choice, needs_extra
+from klondike_env.checks import InputError, check_choice, needs_extra
 from klondike_env.compiler.records import Floats, Records
 from klondike_env.encoders.features import OBSERVATION_VERSION
 from klondike_env.rules import Rules
@@ -71,7 +71,7 @@ def find_definition(network: Any) -> Any:
             return pkgutil.resolve_name(ARCHITECTURES[network].definition)
     if ":" not in network:
         names = ", ".join(ARCHITECTURES)
-        raise ValueError(f"unknown network {network!r}; expected {names}, or file.py:Class")
+        raise InputError(f"unknown network {network!r}; expected {names}, or file.py:Class")
     return find_user_object(network)
 
 
@@ -138,9 +138,9 @@ class Weights:
             weights._check()
             return weights
         except (KeyError, TypeError):
-            raise ValueError(f"{path} does not hold weights from `klondike train`") from None
+            raise InputError(f"{path} does not hold weights from `klondike train`") from None
         except ValueError as error:
-            raise ValueError(f"cannot load {path}: {error}") from None
+            raise InputError(f"cannot load {path}: {error}") from None
 
     def to_bytes(self) -> bytes:
         fields: dict[str, Any] = vars(self) | {"rules": asdict(self.rules)}
@@ -160,7 +160,7 @@ class Weights:
         """Refuse rules other than those of the training."""
         for name, trained in asdict(self.rules).items():
             if (asked := getattr(rules, name)) != trained:
-                raise ValueError(f"{holder} was trained for {name}={trained}, not {name}={asked}")
+                raise InputError(f"{holder} was trained for {name}={trained}, not {name}={asked}")
 
     def own_definition(self, given: Any = None) -> Any:
         """The class or instance for a user's network, and None for one of ours.
@@ -170,7 +170,7 @@ class Weights:
         if given is None and self.architecture in ARCHITECTURES:
             return None
         if given is None and not is_at_hand(self.architecture):
-            raise ValueError(
+            raise InputError(
                 f"these weights are for the network {self.architecture}, which is neither imported "
                 "nor in this folder; name it with the option network=FILE.py:CLASS"
             )
@@ -199,9 +199,9 @@ class Weights:
         if compiled := compiled_class(self.architecture):
             expected = compiled.shapes(self.kind == "policy", **self.sizes)
             if {name: array.shape for name, array in self.arrays.items()} != expected:
-                raise ValueError(f"its arrays are not those of a {self.kind} network")
+                raise InputError(f"its arrays are not those of a {self.kind} network")
         if not all(np.isfinite(array).all() for array in self.arrays.values()):
-            raise ValueError("some of its weights are not finite numbers")
+            raise InputError("some of its weights are not finite numbers")
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
@@ -210,7 +210,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
         with safe_open(path, "numpy") as file:
             return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
     except (SafetensorError, TypeError):
-        raise ValueError(f"{path} is truncated or is not a safetensors file of ours") from None
+        raise InputError(f"{path} is truncated or is not a safetensors file of ours") from None
 
 
 def _check_versions(metadata: dict[str, str]) -> None:
@@ -221,7 +221,7 @@ def _check_versions(metadata: dict[str, str]) -> None:
     }
     for name, versions in readable.items():
         if metadata[name] not in map(str, versions):
-            raise ValueError(
+            raise InputError(
                 f"it has {name} {metadata[name]}; this release reads up to {max(versions)}"
             )
 

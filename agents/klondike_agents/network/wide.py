@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from klondike_env.checks import InputError
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Records
 from klondike_env.compiler.vectors import WIDTH, Vector, aligned, aligned_floats, load, store
@@ -83,9 +84,9 @@ class CompiledWide:
     @staticmethod
     def shapes(policy: bool, layers: int, width: int) -> dict[str, tuple[int, ...]]:
         if not 1 <= layers <= MOST_LAYERS:
-            raise ValueError(f"the wide network has 1 to {MOST_LAYERS} layers, not {layers}")
+            raise InputError(f"the wide network has 1 to {MOST_LAYERS} layers, not {layers}")
         if width not in range(WIDTH, MOST_WIDTH + 1, WIDTH):
-            raise ValueError(f"width must be a multiple of {WIDTH} up to {MOST_WIDTH}, not {width}")
+            raise InputError(f"width must be a multiple of {WIDTH} up to {MOST_WIDTH}, not {width}")
         return {
             "rank_embeddings": (RANKS, width),
             "set_embeddings": (CARD_SETS, width),

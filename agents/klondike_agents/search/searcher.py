@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from klondike_env import CARDS
+from klondike_env.checks import InputError
 from klondike_env.compiler.bits import widen
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Int32s, Int64s, Records
@@ -54,7 +55,7 @@ class Searcher:
             seen, moves = observations[start : start + capacity], first[start : start + capacity]
             searches = self._searches[: len(seen)]
             if not _begin(seen, moves, self._for_dollars, self._states, searches):
-                raise ValueError(
+                raise InputError(
                     "this is not an observation of a game, with a mask of its planning moves; "
                     "has a wrapper changed it?"
                 )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from klondike_env.checks import quoted
+from klondike_env.checks import InputError, quoted
 from klondike_env.game import Game
 from klondike_env.text.notation import format_dollars
 from .solving import Limits, Solution, Verdict, solve_game
@@ -115,7 +115,7 @@ def hindsight(
     limits are those of `solve`, for each position.
     """
     if not isinstance(game, Game):
-        raise ValueError(f"hindsight needs a Game with its moves played, not {quoted(game)}")
+        raise InputError(f"hindsight needs a Game with its moves played, not {quoted(game)}")
     limits, moves = Limits(seconds, nodes, memory_mb), tuple(game.moves)
     solutions: dict[int, Solution] = {}
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from string import ascii_letters
 from typing import SupportsIndex, Unpack
 
-from klondike_env.checks import with_keywords
+from klondike_env.checks import InputError, with_keywords
 from klondike_env.deals import DEAL_SETS, check_deal, deal_set
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.scoring import dollars_for
@@ -76,4 +76,4 @@ def _load() -> dict[tuple[str, Rules], dict[str, str]]:
             return {(run["set"], Rules(**run["rules"])): run for run in shipped["runs"]}
     except (ValueError, KeyError, TypeError):
         pass
-    raise ValueError(f"{VERDICTS_FILE} is damaged or from another version; reinstall klondike-env")
+    raise InputError(f"{VERDICTS_FILE} is damaged or from another version; reinstall klondike-env")

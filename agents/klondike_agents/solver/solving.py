@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, SupportsIndex, TypeAlias, Unpack
 
-from klondike_env.checks import check_integer, quoted, with_keywords
+from klondike_env.checks import InputError, check_integer, quoted, with_keywords
 from klondike_env.compiler.bits import count_bits
 from klondike_env.engine.cards import CARDS
 from klondike_env.engine.scoring import dollars_for
@@ -59,7 +59,7 @@ class Limits:
     def __post_init__(self) -> None:
         if self.seconds is not None:
             if not (isinstance(self.seconds, Real) and 0 < self.seconds < math.inf):
-                raise ValueError(f"seconds must be a number above 0, not {quoted(self.seconds)}")
+                raise InputError(f"seconds must be a number above 0, not {quoted(self.seconds)}")
             object.__setattr__(self, "seconds", float(self.seconds))
         if self.nodes is not None:
             object.__setattr__(self, "nodes", check_integer("nodes", self.nodes, 1, _MOST))
@@ -92,14 +92,14 @@ def solve(
         start: Any = Game.from_deck if isinstance(game, Iterable) else Game.deal
         return solve_game(start(game, rules, **keywords), Limits(seconds, nodes, memory_mb))
     if rules or keywords:
-        raise ValueError(f"a Game has its own rules; leave out {', '.join(keywords) or 'rules'}")
+        raise InputError(f"a Game has its own rules; leave out {', '.join(keywords) or 'rules'}")
     return solve_game(game, Limits(seconds, nodes, memory_mb))
 
 
 def solve_game(game: Game, limits: Limits, poll: Callable[[], None] = lambda: None) -> Solution:
     """`solve`, calling `poll` many times a second, which may raise to end the search."""
     if game.has_unknown_cards:
-        raise ValueError(
+        raise InputError(
             "the solver needs every card, and some are unknown: "
             "name them in the position, or call resample_hidden first"
         )

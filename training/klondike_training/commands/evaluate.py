@@ -85,6 +85,7 @@ def benchmark(
 ) -> None:
     """Score entries for the million-step benchmark: three seeds of each, on both draws."""
     from klondike_env import Rules
+    from klondike_env.checks import InputError
     from klondike_env.encoders.registry import sees_every_card
     from ..evaluation import run
     from ..evaluation.agent_specs import resolve_agents
@@ -97,7 +98,7 @@ def benchmark(
         _check_trainings({spec.label: spec.settings(observation).get("training") for spec in specs})
         for spec in specs:
             if sees_every_card(spec.observation(observation)):
-                raise ValueError(f"{spec.label} sees every card; the benchmark is for players")
+                raise InputError(f"{spec.label} sees every card; the benchmark is for players")
     with (
         options.output_folder(out, "benchmark", resume) as folder,
         open_run(folder, "benchmark", parse_deals(deals).settings(), resume=resume),
@@ -119,16 +120,18 @@ def benchmark(
 
 def _trainings(entries: list[str], draw: int) -> dict[str, str]:
     """The agents of one draw, by their labels `NAME/SEED`."""
+    from klondike_env.checks import InputError
+
     agents: dict[str, str] = {}
     for entry in entries:
         name, _, spec = entry.partition("=")
         if not name or ":" in name or "{seed}" not in spec or "{draw}" not in spec:
-            raise ValueError(
+            raise InputError(
                 f"an entry is NAME=AGENT, with {{draw}} and {{seed}} in the agent, as in "
                 f"mine=runs/draw{{draw}}/{{seed}}; not {entry!r}"
             )
         if f"{name}/{SEEDS[0]}" in agents:
-            raise ValueError(f"two entries are called {name}")
+            raise InputError(f"two entries are called {name}")
         spec = spec.replace("{draw}", str(draw))
         agents |= {f"{name}/{seed}": spec.replace("{seed}", str(seed)) for seed in SEEDS}
     return agents
@@ -136,14 +139,16 @@ def _trainings(entries: list[str], draw: int) -> dict[str, str]:
 
 def _check_trainings(trainings: dict[str, Any]) -> None:
     """As far as their run folders tell. The rest is on trust."""
+    from klondike_env.checks import InputError
+
     seeds: dict[tuple[str, int], str] = {}
     for label, run in ((label, run) for label, run in trainings.items() if run):
         if not run["finished"]:
-            raise ValueError(f"{label} is unfinished at {run['steps']:,} steps; resume it first")
+            raise InputError(f"{label} is unfinished at {run['steps']:,} steps; resume it first")
         if run["steps"] > _MOST_STEPS or (run["planned"] or 0) > BUDGET:
-            raise ValueError(f"{label} made {run['steps']:,} steps, over the budget of {BUDGET:,}")
+            raise InputError(f"{label} made {run['steps']:,} steps, over the budget of {BUDGET:,}")
         if not run["from_scratch"]:
-            raise ValueError(f"{label} had a teacher or began from weights, outside the budget")
+            raise InputError(f"{label} had a teacher or began from weights, outside the budget")
         first = seeds.setdefault((label.rpartition("/")[0], run["seed"]), label)
         if first != label and run["seed"] is not None:
-            raise ValueError(f"{first} and {label} were trained with the same seed")
+            raise InputError(f"{first} and {label} were trained with the same seed")

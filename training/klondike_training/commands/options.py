@@ -88,10 +88,12 @@ Device = Annotated[str, option("NAME", "cpu, cuda, or auto: a GPU where it pays.
 @contextmanager
 def output_folder(out: Path | None, name: str, resume: bool) -> Iterator[Path]:
     """`out`, or else a new `runs/NAME-n`. After Ctrl-C, it says how to continue."""
-    from ..runs.folder import RUN_FILE, fresh_folder, seed_folders
+    from klondike_env.checks import InputError
+    from ..runs.folder import RUN_FILE, fresh_folder
+    from ..runs.groups import seed_folders
 
     if resume and out is None:
-        raise ValueError("--resume needs --out, the folder of the run to continue")
+        raise InputError("--resume needs --out, the folder of the run to continue")
     folder = out or fresh_folder(name)
     try:
         yield folder

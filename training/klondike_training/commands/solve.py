@@ -44,13 +44,14 @@ def solve(
     """Find which deals can be won, and for how many dollars, by someone who knows every card."""
     from klondike_agents import solver
     from klondike_env import Game, Rules
+    from klondike_env.checks import InputError
     from ..solving import VERDICTS_FILE, solution_text, solve_deals, summary_text
 
     rules = options.typed(context)
     limits = _limits(seconds, nodes, memory_mb)
     if position is not None:
         if clashes := options.typed(context, "deals", "out", "resume", "jobs", "cluster"):
-            raise ValueError(f"--position prints one verdict, and takes no --{min(clashes)}")
+            raise InputError(f"--position prints one verdict, and takes no --{min(clashes)}")
         print(solution_text(solver.solve(Game.from_file(position, **rules), **limits)))
         return
     run: dict[str, Any] = {"resume": resume, "jobs": jobs, "cluster": cluster}

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Context, Option, Typer
 
 import klondike_training
-from ..runs.folder import check_group, parse_seeds, read_run, started_seeds
 from ..train.settings import Settings
 from . import options
 from .options import option
@@ -111,7 +110,9 @@ def value(
 
 def _train(method: str, context: Context, out: Path | None, resume: bool) -> None:
     train = getattr(klondike_training, f"train_{method}")  # a missing extra shows first
-    from klondike_env.checks import parse_options
+    from klondike_env.checks import InputError, parse_options
+    from ..runs.folder import read_run
+    from ..runs.groups import check_group, parse_seeds, started_seeds
     from ..train.defaults import settings_for
 
     typed = options.typed(context, *context.params.keys() - {"out", "resume"})
@@ -121,7 +122,7 @@ def _train(method: str, context: Context, out: Path | None, resume: bool) -> Non
     given, started = typed | overrides, [out]
     if listed:
         if "seed" in given:
-            raise ValueError("give --seed or --seeds, not both")
+            raise InputError("give --seed or --seeds, not both")
         given["seed"], started = max(listed), [*(started_seeds(out) if out else ()), None]
     resumed, device = started[0] if resume else None, run.get("device", "auto")
     settings, _ = settings_for(method, given, resumed, device)

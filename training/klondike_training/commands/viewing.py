@@ -21,12 +21,13 @@ def report(
     adjusted: options.Adjusted = False,
 ) -> None:
     """Write one HTML page of win rates, learning curves, losses and replays."""
+    from klondike_env.checks import InputError
     from ..report.page import report_on
 
     file, damaged = report_on(runs, out, adjusted)
     print(f"The report is in {file}")
     if damaged:
-        raise ValueError(f"it leaves out damaged runs: {', '.join(map(str, damaged))}")
+        raise InputError(f"it leaves out damaged runs: {', '.join(map(str, damaged))}")
 
 
 def replay(

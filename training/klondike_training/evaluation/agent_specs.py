@@ -16,10 +16,12 @@ from klondike_agents.loading import create, load
 from klondike_agents.specs import absolute_spec, paths_of, split_options, training_of, weights_file
 from klondike_agents.user_code import WithCode
 from klondike_agents.wrappers import as_batched
+from klondike_env.checks import InputError
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.rules import Rules
 from ..runs.curve_file import read_curve
-from ..runs.folder import file_digest, seed_folders
+from ..runs.folder import file_digest
+from ..runs.groups import seed_folders
 
 _LABELLED = re.compile(r"([^:=]+)=(.+)")  # an option's = comes after a colon
 
@@ -93,14 +95,14 @@ def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]
         many = agents if isinstance(agents, list | tuple) else [agents]
         labelled = list(map(_split_label, many))
     if not labelled:
-        raise ValueError("there are no agents to evaluate")
+        raise InputError("there are no agents to evaluate")
     specs: dict[str, AgentSpec] = {}
     for label, given in chain.from_iterable(starmap(_seeds_of, labelled)):
         spec = _resolve(label, given, rules, planning)
         if not (isinstance(spec.label, str) and spec.label and spec.label.isprintable()):
-            raise ValueError(f"an agent's label must be printable text, not {spec.label!r}")
+            raise InputError(f"an agent's label must be printable text, not {spec.label!r}")
         if spec.label in specs:
-            raise ValueError(
+            raise InputError(
                 f"two agents are called {spec.label}; list each once, or label them, "
                 "as in old=AGENT new=AGENT or in Python {'old': first, 'new': second}"
             )
@@ -112,7 +114,7 @@ def resolve_agent(agent: Any, rules: Rules, planning: bool) -> AgentSpec:
     """For what takes one agent, and so no group."""
     first, *others = resolve_agents([agent], rules, planning)
     if others:
-        raise ValueError(f"{agent} is a group of seeds; name one of them, such as {first.text}")
+        raise InputError(f"{agent} is a group of seeds; name one of them, such as {first.text}")
     return first
 
 
@@ -140,7 +142,7 @@ def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
     found = glob(escape(path).replace(_SEED, "*"))  # noqa: PTH207 (it takes an absolute pattern)
     seeds = {match[1] for each in found if (match := numbered.fullmatch(str(Path(each))))}
     if not seeds:
-        raise ValueError(f"there is no {path} with a number for {_SEED}")
+        raise InputError(f"there is no {path} with a number for {_SEED}")
     name = re.sub(rf"[-_/]?{_SEED}", "", text) if label is None else label
     return [(f"{name}/{n}", f"{source}{rest}".replace(_SEED, n)) for n in sorted(seeds, key=int)]
 
@@ -190,7 +192,7 @@ def _load_once(text: str, rules: Rules, weights: str | None, files: Digests) -> 
     try:
         agent = load(text, **asdict(rules))
     except ValueError as error:
-        raise ValueError(f"on a worker: {error}") from None
+        raise InputError(f"on a worker: {error}") from None
     if _digests(text, agent) != (weights, files):
-        raise ValueError(f"on a worker: {text} holds other weights or code than when the run began")
+        raise InputError(f"on a worker: {text} holds other weights or code than when the run began")
     return agent

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from klondike_agents.adapter import fit_to_planning_ids
 from klondike_agents.interface import Policy
 from klondike_env import Bools, Floats, Int64s, Rules
-from klondike_env.checks import check_integer
+from klondike_env.checks import InputError, check_integer
 from klondike_env.encoders.encoder import Encoder
 from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
@@ -110,7 +110,7 @@ def _check_room(encoder: Encoder, steps: int) -> None:
     try:
         np.empty(size, np.uint8)
     except MemoryError:
-        raise ValueError(
+        raise InputError(
             f"these games need {size / 1e9:,.0f} GB of memory or more; "
             "list fewer deals, or keep observation='cards'"
         ) from None

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from klondike_env.checks import quoted
-from ..migrations import uncounted_answers
+from klondike_env.checks import InputError, quoted
+from ..runs.migrations import uncounted_answers
 from ..runs.rows import Row, read_rows
 
 GAMES_FILE = "games.jsonl"
@@ -59,15 +59,15 @@ def read_games(folder: Path, info: dict[str, Any]) -> Iterator[Row]:
             _check_types(row, f"{path}, line {number}")
             valid_types.add(types)
         if row["won"] != (row["end_reason"] == "won"):
-            raise ValueError(
+            raise InputError(
                 f"{path}, line {number}: won is {row['won']}, "
                 f"but end_reason is {quoted(row['end_reason'])}"
             )
         deals, index = played.get(row["agent"], bytearray()), row["deal_index"]
         if not 0 <= index < len(deals) or rules_of(row) != rules:
-            raise ValueError(f"{path}, line {number}: the game is not from the run in {folder}")
+            raise InputError(f"{path}, line {number}: the game is not from the run in {folder}")
         if deals[index]:
-            raise ValueError(f"{path}, line {number}: a second game on deal {quoted(row['deal'])}")
+            raise InputError(f"{path}, line {number}: a second game on deal {quoted(row['deal'])}")
         deals[index] = True
         yield row
 
@@ -106,4 +106,4 @@ def _dtype(name: str) -> type:
 def _check_types(row: Row, place: str) -> None:
     for name, types in COLUMNS.items():
         if type(row[name]) not in types:
-            raise ValueError(f"{place}: {name} cannot be {quoted(row[name])}")
+            raise InputError(f"{place}: {name} cannot be {quoted(row[name])}")

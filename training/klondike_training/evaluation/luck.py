@@ -12,6 +12,7 @@ import pandas as pd
 
 from klondike_agents.learned.luck import Judge
 from klondike_env import Rules, parse_move
+from klondike_env.checks import InputError
 from ..runs.deal_lists import Deal
 from ..runs.folder import write_atomically
 from ..runs.progress import progress_bar
@@ -28,7 +29,7 @@ def check_unchosen(deals: Iterable[Deal], places: Iterable[int]) -> None:
     pairs = zip(deals, places, strict=True)
     starts = {None if isinstance(deal, str) else deal - place for deal, place in pairs}
     if len(starts) > 1 or None in starts:
-        raise ValueError(
+        raise InputError(
             "luck-adjusted figures need a named set or a range of deals: a list may have been "
             "chosen by its cards, and the figure would then be for all deals, not for those"
         )

@@ -11,7 +11,7 @@ import pandas as pd
 from rich.console import Console
 
 from klondike_agents.solver.shipped import shipped_dollars, shipped_verdict
-from klondike_env.checks import check_choice
+from klondike_env.checks import InputError, check_choice
 from klondike_env.deals import MOST_DEALS
 from klondike_env.encoders.registry import sees_every_card
 from klondike_env.rules import RULE_NAMES, Rules
@@ -73,7 +73,7 @@ class Results:
         for row in self._rows():
             if row["deal"] == deal and row["agent"] == agent:
                 return row | self._origin
-        raise ValueError(f"{agent} has no game on deal {deal}; the deals are {self.info['deals']}")
+        raise InputError(f"{agent} has no game on deal {deal}; the deals are {self.info['deals']}")
 
     def win_rate(self, agent: str | None = None) -> float:
         """The share of its games that an agent won. An only agent need not be named."""
@@ -231,9 +231,9 @@ class _Joined(Results):
             for name in ("rules", *vars(part.conditions), "deal_digest"):
                 if difference := first_difference(name, part.info.get(name), first.info.get(name)):
                     cause = "other deals" if name == "deal_digest" else difference
-                    raise ValueError(f"cannot join {part.folder} to {first.folder}: it has {cause}")
+                    raise InputError(f"cannot join {part.folder} to {first.folder}: it has {cause}")
             if shared := agents.keys() & part.agents:
-                raise ValueError(f"cannot join {part.folder}: another run has {min(shared)} too")
+                raise InputError(f"cannot join {part.folder}: another run has {min(shared)} too")
             agents |= part.info["agents"]
         finished = all(part.finished for part in parts)
         super().__init__(first.info | {"agents": agents, "finished": finished}, [])
@@ -259,11 +259,11 @@ def load_results(folder: StrPath, *more: StrPath) -> Results:
         return _Joined(list(map(load_results, (folder, *more))))
     info = read_run(folder, "evaluate")
     if not _has_settings(info):
-        raise ValueError(f"{Path(folder, RUN_FILE)} lacks the settings of an evaluation")
+        raise InputError(f"{Path(folder, RUN_FILE)} lacks the settings of an evaluation")
     try:
         results = Results(info, Path(folder))
     except ValueError as error:
-        raise ValueError(f"{Path(folder, RUN_FILE)}: {error}") from None
+        raise InputError(f"{Path(folder, RUN_FILE)}: {error}") from None
     results.outcomes  # noqa: B018 (reading them checks every row)
     return results
 
@@ -300,13 +300,13 @@ def _has_settings(info: dict[str, Any]) -> bool:
 def _check_complete(frame: pd.DataFrame, info: dict[str, Any], path: Path) -> None:
     expected = info["deal_count"] * len(info["agents"])
     if len(frame) != expected:
-        raise ValueError(
+        raise InputError(
             f"{path} has {len(frame):,} of the run's {expected:,} games; "
             "evaluate with --resume to play the rest"
         )
     deals = frame["deal"].to_numpy().reshape(len(info["agents"]), -1)
     if (deals != deals[0]).any() or digest_deals(deals[0].tolist()) != info["deal_digest"]:
-        raise ValueError(f"{path} holds games on other deals than {info['deals']}")
+        raise InputError(f"{path} holds games on other deals than {info['deals']}")
 
 
 def _summarise(games: pd.DataFrame, estimate: Estimate, metric: Metric) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import numpy as np
 from klondike_agents.adapter import check_trained_with
 from klondike_agents.specs import split_options
 from klondike_env import Bools, Rules
-from klondike_env.checks import check_integer
+from klondike_env.checks import InputError, check_integer
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.envs.options import STEP_LIMIT
 from ..runs.deal_lists import Deals, DealsLike, parse_deals
@@ -86,7 +86,7 @@ def evaluate(
     if batch_size is not None:
         most_at_once = min(check_integer("batch_size", batch_size, 1, 2**20), LARGEST_BATCH)
     if not (isinstance(move_seconds, Real) and move_seconds > 0):
-        raise ValueError(f"move_seconds must be above 0, not {move_seconds!r}")
+        raise InputError(f"move_seconds must be above 0, not {move_seconds!r}")
     specs = resolve_agents(agents, rules, planning)
     for spec in specs if repeats == "mask" else ():  # the mask remembers for an agent
         check_trained_with(spec.agent, {"repeats": repeats})
@@ -141,7 +141,7 @@ def _check_observation(observation: str, specs: list[AgentSpec]) -> None:
     taken = {spec.label: spec.observation(observation) for spec in specs}
     if observation not in ("features", *taken.values()):
         own = ", ".join(f"{label} takes {name!r}" for label, name in taken.items())
-        raise ValueError(f"no agent would get observation={observation!r}: {own}")
+        raise InputError(f"no agent would get observation={observation!r}: {own}")
 
 
 def _moves_of(
@@ -167,14 +167,14 @@ def take_over(
     `agents` are today's entries for `run.json`, and `moves_of(label, index)` plays one deal.
     """
     if (labels := sorted(run.info.get("agents", ()))) != sorted(agents):
-        raise ValueError(
+        raise InputError(
             f"cannot resume {run.path}: it was started with agents = {labels}, not {sorted(agents)}"
         )
     samples: dict[str, list[Row]] = defaultdict(list)
     for number, row in enumerate(read_games(run.path, run.info), start=1):
         deal = deals.items[row["deal_index"]]
         if row["deal"] != deal or row["seed"] != game_seed(run.info["seed"], deal):
-            raise ValueError(
+            raise InputError(
                 f"{run.path / GAMES_FILE}, line {number}: the game is from other deals or "
                 "another seed than the run's"
             )
@@ -185,7 +185,7 @@ def take_over(
         before, now = run.info["agents"][label], agents[label]
         has_digest = bool(before.get("weights") or before.get("files"))
         if change := _recorded_change(before, now) or _played_change(rows, moves_of, has_digest):
-            raise ValueError(
+            raise InputError(
                 f"cannot resume {run.path}: {label} is not the agent that began it ({change}). "
                 "Its games are kept; evaluate this one in another folder"
             )

@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binomtest, norm, t
 
+from klondike_env.checks import InputError
+
 SIGNIFICANT = 0.05
 _Z = float(norm.ppf(1 - SIGNIFICANT / 2))
 
@@ -118,7 +120,7 @@ def paired_difference(won: ArrayLike, other_won: ArrayLike) -> PairedDifference:
     """
     first, second = np.asarray(won, bool), np.asarray(other_won, bool)
     if first.shape != second.shape or first.ndim != 1 or not len(first):
-        raise ValueError("a paired difference needs two results for each of the same deals")
+        raise InputError("a paired difference needs two results for each of the same deals")
     only_first, only_second = int((first & ~second).sum()), int((second & ~first).sum())
     lead, decided, padded = only_first - only_second, only_first + only_second, len(first) + 2
     margin = _Z * math.sqrt(decided + 1 - lead**2 / padded)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from numba.core import event
 
+from klondike_env.checks import InputError
 from ..runs.daemon_threads import DaemonThreads, stop_if_abandoned
 
 Result = TypeVar("Result")
@@ -77,5 +78,5 @@ class _Listener(event.Listener):  # type: ignore[misc]
 event.register("numba:compiler_lock", _Listener())
 
 
-class AgentError(ValueError):
+class AgentError(InputError):
     """An agent raised, returned something other than a legal action, or did not answer."""

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from klondike_env.checks import InputError
 from klondike_env.engine.cards import CARDS, RANKS, SUITS
 from klondike_env.rendering import cards
 from ..runs.folder import StrPath, write_atomically
@@ -19,7 +20,7 @@ def check_output(path: StrPath, suffixes: Collection[str]) -> Path:
     """Refusing other names keeps a slip from replacing results or weights."""
     file = Path(path)
     if file.suffix.lower() not in suffixes or file.is_dir():
-        raise ValueError(f"cannot write {file}: name a file that ends in {' or '.join(suffixes)}")
+        raise InputError(f"cannot write {file}: name a file that ends in {' or '.join(suffixes)}")
     return file
 
 

@@ -14,6 +14,7 @@ from klondike_agents.loading import load
 from klondike_agents.network.weights import ARCHITECTURES, Weights
 from klondike_agents.specs import AGENTS, split_options, weights_file
 from klondike_env import Game, Int64s, Rules
+from klondike_env.checks import InputError
 from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.rules import RULE_NAMES
@@ -150,13 +151,13 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
 def as_recorded(row: Mapping[str, Any], why_unranked: str) -> Playthrough:
     """A recorded game with no decisions."""
     if missing := [name for name in _ROW_FIELDS if name not in row]:
-        raise ValueError(f"the row has no {missing[0]!r}; take it from results.row(agent, deal)")
+        raise InputError(f"the row has no {missing[0]!r}; take it from results.row(agent, deal)")
     rules = Rules(**{name: row[name] for name in RULE_NAMES if name in row})
     label, deal = str(row.get("agent", "game")), as_deal(row["deal"])
     try:
         game = start_game(deal, row["moves"], rules=rules)
     except ValueError as error:
-        raise ValueError(f"the moves of {label} do not fit deal {deal}: {error}") from None
+        raise InputError(f"the moves of {label} do not fit deal {deal}: {error}") from None
     return Playthrough(
         _marked(label, row), game, deal, row.get("end_reason"), why_unranked=why_unranked
     )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from klondike_agents import RankedMove, solver
 from klondike_env import Game, Piles
-from klondike_env.checks import check_integer, with_keywords
+from klondike_env.checks import InputError, check_integer, with_keywords
 from klondike_env.engine.cards import SUITS, Card
 from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.rules import RuleKeywords, Rules, rules_in_words
@@ -36,7 +36,7 @@ class Replay:
     def __init__(self, playthroughs: Sequence[Playthrough], hindsight: bool = True) -> None:
         openings = {each.opening().to_text() for each in playthroughs}
         if len(openings) > 1:
-            raise ValueError("games side by side must have the same deal and the same rules")
+            raise InputError("games side by side must have the same deal and the same rules")
         self._playthroughs, self._hindsight = playthroughs, hindsight
 
     @property
@@ -104,7 +104,7 @@ def replay(
             they are its rules.
     """
     if not 1 <= len(players) <= 2:
-        raise ValueError(f"a replay shows one player or two, not {len(players)}")
+        raise InputError(f"a replay shows one player or two, not {len(players)}")
     seed = check_integer("seed", seed, 0, 2**64 - 1)
     conditions = Conditions(repeats, illegal, max_episode_steps, patience)
     recorded = [_recorded(player) for player in players]
@@ -115,7 +115,7 @@ def replay(
     elif model:
         _check_deal(model, as_deal(deal))
     if model and rules != model.game.rules:
-        raise ValueError(f"the game was played with {model.game.rules}, not {rules}")
+        raise InputError(f"the game was played with {model.game.rules}, not {rules}")
     playthroughs = [
         known or _play(player, deal, rules, planning, seed, conditions, observation)
         for player, known in zip(players, recorded, strict=True)
@@ -126,7 +126,7 @@ def replay(
 def _recorded(player: Any) -> Playthrough | None:
     if isinstance(player, Game):
         if player.has_unknown_cards:
-            raise ValueError("the game has unknown cards: call resample_hidden first")
+            raise InputError("the game has unknown cards: call resample_hidden first")
         return Playthrough("game", player.copy(), why_unranked="the moves came without an agent")
     if isinstance(player, pd.Series):
         return from_row(player.attrs | player.to_dict())
@@ -135,7 +135,7 @@ def _recorded(player: Any) -> Playthrough | None:
 
 def _check_deal(recorded: Playthrough, deal: Deal) -> None:
     if start_game(deal).piles != recorded.opening().piles:
-        raise ValueError(f"the recorded game is not of deal {deal}")
+        raise InputError(f"the recorded game is not of deal {deal}")
 
 
 def _play(
@@ -148,7 +148,7 @@ def _play(
     observation: str,
 ) -> Playthrough:
     if deal is None:
-        raise ValueError("an agent needs a deal to play, as in replay('expert', deal=7)")
+        raise InputError("an agent needs a deal to play, as in replay('expert', deal=7)")
     spec, deal = resolve_agent(player, rules, planning), as_deal(deal)
     options = conditions.options(rules, spec.observation(observation))
     return from_agent(

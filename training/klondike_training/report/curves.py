@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from klondike_env.checks import InputError
 from klondike_env.encoders.registry import sees_every_card
 from klondike_env.rules import Rules
 from ..evaluation.conditions import Conditions
@@ -51,7 +52,7 @@ def curve_of_run(folder: Path, name: str) -> Curve:
         if not (isinstance(info["method"], str) and info["settings"]["validation_deals"] > 0):
             raise ValueError
     except (KeyError, TypeError, ValueError):
-        raise ValueError(f"{folder / RUN_FILE} lacks the settings of a training run") from None
+        raise InputError(f"{folder / RUN_FILE} lacks the settings of a training run") from None
     frame = pd.DataFrame(read_curve(folder))
     if sees_every_card(info.get("agent_observation")):
         method = method_of(name) or name
@@ -66,7 +67,7 @@ def curves_of_frame(frame: pd.DataFrame) -> Iterator[Curve]:
     if DOLLARS.curve_name not in frame:
         frame = frame.rename(columns={DOLLARS.name: DOLLARS.curve_name})
     if not (metric := _metric_of(frame)) or not frame.columns.isin(CLOCKS).any():
-        raise ValueError(
+        raise InputError(
             "a DataFrame of curves needs the columns steps, and win_rate, dollars or score; "
             f"this one has {', '.join(map(str, frame.columns)):.200}"
         )
@@ -92,7 +93,7 @@ def by_game(curves: Sequence[Curve]) -> list[list[Curve]]:
 def by_method(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
     named = {curve.name: curve for curve in curves}
     if len(named) < len(curves):
-        raise ValueError("two curves have the same name; give each DataFrame its own `method`")
+        raise InputError("two curves have the same name; give each DataFrame its own `method`")
     return {name: [named[each] for each in names] for name, names in group_labels(named).items()}
 
 
@@ -129,13 +130,13 @@ def _numbers(frame: pd.DataFrame, column: str) -> pd.Series:
     try:
         return frame[column].astype(float) if column in frame else pd.Series(np.nan, frame.index)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"the column {column} must hold numbers: {error!s:.100}") from None
+        raise InputError(f"the column {column} must hold numbers: {error!s:.100}") from None
 
 
 def _check_points(points: pd.DataFrame, metric: Metric, name: str) -> None:
     if metric is WIN_RATE and not points["value"].between(0, 1).all():
-        raise ValueError(f"the win_rate of {name} must be a share from 0 to 1, not a percentage")
+        raise InputError(f"the win_rate of {name} must be a share from 0 to 1, not a percentage")
     if points["steps"].dropna().value_counts().gt(1).sum() > 1:  # a closing validation may repeat
-        raise ValueError(
+        raise InputError(
             f"{name} repeats its steps; tell runs apart by `method` and `seed` columns"
         )

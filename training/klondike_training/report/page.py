@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
+from klondike_env.checks import InputError
 from klondike_env.rules import rules_in_words
 from ..evaluation.metrics import WIN_RATE
 from ..evaluation.printing import format_duration, format_p_value, spread_text
@@ -50,14 +51,14 @@ def report_on(
     file = check_output(_default_file(runs) if out is None else out, [".html"])
     sources = Sources(runs, lenient=True)
     if sources.frames:
-        raise ValueError("a report takes runs; only plot_learning_curves takes a DataFrame")
+        raise InputError("a report takes runs; only plot_learning_curves takes a DataFrame")
     comparisons, curves = sources.comparisons(), sources.curves()
     if sources.damaged and not (comparisons or curves):
-        raise ValueError(f"{sources.damaged[0]}: {sources.skipped[sources.damaged[0]]}")
+        raise InputError(f"{sources.damaged[0]}: {sources.skipped[sources.damaged[0]]}")
     for folder, reason in sources.skipped.items():
         logging.getLogger(__name__).warning("Skipped %s: %s.", folder, reason)
     if not (comparisons or curves):
-        raise ValueError("there is nothing to report: no evaluated game and no learning curve")
+        raise InputError("there is nothing to report: no evaluated game and no learning curve")
     page = render(
         "report",
         "report.html",

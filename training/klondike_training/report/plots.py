@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
-from klondike_env.checks import check_choice
+from klondike_env.checks import InputError, check_choice
 from klondike_env.engine.state import DEALT_FACE_DOWN
 from klondike_env.rules import rules_in_words
 from ..evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
@@ -41,7 +41,7 @@ def plot_differences(*runs: RunsLike, metric: str | None = None) -> Figure:
     """
     paired = [comparison for comparison in _comparisons(runs, metric) if comparison.has_pairs]
     if not paired:
-        raise ValueError("differences need two agents that played the same deals and rules")
+        raise InputError("differences need two agents that played the same deals and rules")
     return _by_agent(_draw_differences, paired, row_height=0.44, margins=0.55)
 
 
@@ -72,11 +72,11 @@ def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
     """
     check_choice("x", x, [None, *CLOCK_TITLES])
     if not (curves := Sources(runs).curves()):
-        raise ValueError("learning curves need a training run that has been validated")
+        raise InputError("learning curves need a training run that has been validated")
     clock = x or fairest_clock(curves)
     for curve in curves:
         if not curve.has_clock(clock):
-            raise ValueError(f"the curve of {curve.name} lacks {clock}; choose another x")
+            raise InputError(f"the curve of {curve.name} lacks {clock}; choose another x")
     games = by_game(curves)
     height = 3.2 + 0.1 * max(len(by_method(game)) for game in games)  # with room for the legend
     return plot_style.panels(functools.partial(_draw_curves, clock=clock), games, height)
@@ -84,7 +84,7 @@ def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
 
 def _comparisons(runs: Iterable[RunsLike], metric: str | None = None) -> list[Comparison]:
     if not (comparisons := Sources(runs).comparisons(metric)):
-        raise ValueError("this plot needs an evaluation with at least one game")
+        raise InputError("this plot needs an evaluation with at least one game")
     return comparisons
 
 

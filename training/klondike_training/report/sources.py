@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from klondike_env.checks import InputError
 from ..evaluation.results import Results, load_results
 from ..runs.folder import RUN_FILE, StrPath, read_run
 from .comparison import Comparison, compare
@@ -89,16 +90,16 @@ class Sources:
             for each in run:
                 self._add(each)
         else:
-            raise ValueError(f"expected a run's folder or Results, not {type(run).__name__}")
+            raise InputError(f"expected a run's folder or Results, not {type(run).__name__}")
 
     def _add_folder(self, folder: Path) -> None:
         if not folder.is_dir():
-            raise ValueError(
+            raise InputError(
                 f"{folder} is not a folder; name a run's folder, or one with runs inside"
             )
         found = dict(_walk(folder, _DEEPEST))
         if not any(found.values()):
-            raise ValueError(f"there are no runs in {folder}: no {RUN_FILE} is in it or below it")
+            raise InputError(f"there are no runs in {folder}: no {RUN_FILE} is in it or below it")
         for inner, command in found.items():
             if command == "evaluate":
                 self._evaluations.setdefault(inner.resolve(), inner)

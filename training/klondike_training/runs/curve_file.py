@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from klondike_env.checks import InputError
 from .folder import write_atomically
 
 CURVE_FILE = "progress.csv"
@@ -66,12 +67,12 @@ def read_curve(folder: Path) -> list[Point]:
             encoding_errors="replace",
         )
     except (ValueError, csv.Error) as error:
-        raise ValueError(f"{file} is not a table: {error}") from None
+        raise InputError(f"{file} is not a table: {error}") from None
     names = (re.sub(f"^'{_FORMULA}", "", name.strip()) for name in cells)
     cells = cells.dropna(how="all")
     cells.columns = [name.lower() if name.lower() in _NEEDED else name for name in names]
     if not _NEEDED.keys() <= set(cells):
-        raise ValueError(f"{file}, line 1: expected the columns {', '.join(_NEEDED)}")
+        raise InputError(f"{file}, line 1: expected the columns {', '.join(_NEEDED)}")
     figures = [
         name for name in cells if cells[name].str.fullmatch(r"-?inf|nan|\W*\d[\W\deE]*").any()
     ]
@@ -84,10 +85,10 @@ def _point(row: pd.Series, place: str) -> Point:
         try:
             point[name] = float(text)
         except ValueError:
-            raise ValueError(
+            raise InputError(
                 f"{place}: {name:.40} must be a plain number, not {text!r:.40}"
             ) from None
     for name, most in _NEEDED.items():
         if not 0 <= point.get(name, -1) <= most:
-            raise ValueError(f"{place}: {name} must be a number from 0 to {most:g}")
+            raise InputError(f"{place}: {name} must be a number from 0 to {most:g}")
     return point | {"steps": int(point["steps"])}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
 
 from klondike_env import CARDS, Game
-from klondike_env.checks import at_most, quoted
+from klondike_env.checks import InputError, at_most, quoted
 from klondike_env.deal_files import read_deals
 from klondike_env.deals import DEAL_SETS, MOST_DEALS, check_deal, check_deck, parse_range
 from klondike_env.text.notation import CARD_TEXTS
@@ -32,13 +32,13 @@ class Deals:
 
     def __post_init__(self) -> None:
         if not self.items:
-            raise ValueError(f"there are no deals in {self.spec}")
+            raise InputError(f"there are no deals in {self.spec}")
         if self.items[MOST_DEALS:]:
-            raise ValueError(f"{self.spec} {_TOO_MANY}")
+            raise InputError(f"{self.spec} {_TOO_MANY}")
         if not isinstance(self.items, range):
             ((deal, times),) = Counter(self.items).most_common(1)
             if times > 1:
-                raise ValueError(f"deal {deal} is listed {times} times; each is played once")
+                raise InputError(f"deal {deal} is listed {times} times; each is played once")
 
     def __len__(self) -> int:
         return len(self.items)
@@ -73,12 +73,12 @@ def parse_deals(spec: DealsLike | Deals) -> Deals:
     if isinstance(spec, range) and spec.step == 1:
         return _from_text(f"{spec.start}:{spec.stop}")
     if hasattr(spec, "columns"):
-        raise ValueError("deals must be one column of a table, as in games['deal']")
+        raise InputError("deals must be one column of a table, as in games['deal']")
     if not isinstance(spec, Iterable) or isinstance(spec, bytes):
-        raise ValueError(f"deals must be a SPEC such as 'test:1000' or a list, not {quoted(spec)}")
+        raise InputError(f"deals must be a SPEC such as 'test:1000' or a list, not {quoted(spec)}")
     items = [as_deal(deal) for deal in at_most(MOST_DEALS, spec, f"{quoted(spec)} {_TOO_MANY}")]
     if len(items) == CARDS and set(items) == set(range(CARDS)) and items != sorted(items):
-        raise ValueError("these could be one deck or 52 deals: pass [deck], or sorted(deals)")
+        raise InputError("these could be one deck or 52 deals: pass [deck], or sorted(deals)")
     is_short = 0 < len(items) <= 20 and not any(isinstance(deal, str) for deal in items)
     return Deals(",".join(map(str, items)) if is_short else f"a list of {len(items):,}", items)
 
@@ -87,7 +87,7 @@ def parse_numbers(spec: DealsLike) -> Sequence[int]:
     """For a pool, which holds no decks."""
     deals = parse_deals(spec)
     if not isinstance(deals.items, range) and any(isinstance(deal, str) for deal in deals):
-        raise ValueError(f"a pool holds deal numbers, and {deals.spec} has decks")
+        raise InputError(f"a pool holds deal numbers, and {deals.spec} has decks")
     return cast(Sequence[int], deals.items)
 
 
@@ -103,7 +103,7 @@ def only_deal(spec: str) -> Deal:
     """The deal of a SPEC that names just one."""
     deals = parse_deals(spec)
     if len(deals) > 1:
-        raise ValueError(
+        raise InputError(
             f"{quoted(spec)} names {len(deals):,} deals; one is needed, as in --deal 7"
         )
     return deals.items[0]
@@ -128,7 +128,7 @@ def _from_text(spec: str) -> Deals:
     if deals := parse_range(spec):
         return Deals(spec, deals)
     if _THOUSANDS.fullmatch(spec):
-        raise ValueError(
+        raise InputError(
             f"{quoted(spec)} could be one number or a list; write a number without commas, "
             "and no zeros in front"
         )
@@ -136,7 +136,7 @@ def _from_text(spec: str) -> Deals:
         return Deals(spec, [check_deal(int(number)) for number in spec.rstrip(",").split(",")])
     if os.path.exists(spec):  # noqa: PTH110 (it does not raise on odd text)
         return _from_file(spec)
-    raise ValueError(
+    raise InputError(
         f"{quoted(spec)} names no deals; expected {', '.join(DEAL_SETS)}, the start of one as "
         "in test:1000, a range 5000:6000, a list 3,7,12, or a file that exists"
     )

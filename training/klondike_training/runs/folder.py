@@ -1,15 +1,11 @@
-"""A run folder: `run.json` and the results beside it, written by one command at a time.
-
-A *group* is a folder with a training run for each seed of one method, as in `runs/ppo/0`.
-"""
+"""A run folder: `run.json` and the results beside it, written by one command at a time."""
 
 import hashlib
 import json
 import os
 import platform
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
@@ -19,14 +15,15 @@ from typing import Any, TypeAlias
 
 from filelock import FileLock, Timeout
 
-from ..migrations import upgrade_run
+from klondike_env.checks import InputError
+from .migrations import upgrade_run
 
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
-_LOCK_FILE = ".lock"
+LOCK_FILE = ".lock"
 _DRAFT_SUFFIX = ".draft"
 _PACKAGES = ("klondike-env", "gymnasium", "numba", "numpy", "sb3-contrib", "torch")
 
@@ -60,7 +57,7 @@ def open_run(
     """
     path = Path(out)
     if path.exists() and not path.is_dir():
-        raise ValueError(f"{path} is a file; a run needs a folder")
+        raise InputError(f"{path} is a file; a run needs a folder")
     path.mkdir(parents=True, exist_ok=True)
     if not (path / RUN_FILE).exists():
         check_empty(path)
@@ -76,20 +73,20 @@ def read_run(folder: StrPath, command: str | None = None) -> dict[str, Any]:
     """The contents of a folder's `run.json`, which must come from `command` if that is given."""
     file = Path(folder) / RUN_FILE
     if not file.is_file():
-        raise ValueError(f"{folder} is not a run folder: there is no {file}")
+        raise InputError(f"{folder} is not a run folder: there is no {file}")
     try:
         info = json.loads(file.read_bytes())
     except (ValueError, RecursionError):
-        raise ValueError(f"{file} is truncated or is not JSON") from None
+        raise InputError(f"{file} is truncated or is not JSON") from None
     if not (isinstance(info, dict) and type(info.get("format")) is int and "command" in info):
-        raise ValueError(f"{file} was not written by klondike")
+        raise InputError(f"{file} was not written by klondike")
     if info["format"] > FORMAT_VERSION:
-        raise ValueError(
+        raise InputError(
             f"{file} has format {info['format']}, but this version reads up to "
             f"{FORMAT_VERSION}; upgrade klondike-env"
         )
     if command not in (None, info["command"]):
-        raise ValueError(
+        raise InputError(
             f"{folder} holds a run of `klondike {info['command']}`, not of `klondike {command}`"
         )
     return upgrade_run(info, Path(folder))
@@ -131,11 +128,11 @@ def file_digest(file: Path) -> str:
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
     """The operating system drops the lock when its holder dies, so it cannot go stale."""
-    lock = FileLock(path / _LOCK_FILE)
+    lock = FileLock(path / LOCK_FILE)
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise ValueError(
+        raise InputError(
             f"{path} is in use by another command or an open Run; "
             "wait for it, close it, or choose another folder"
         ) from None
@@ -148,7 +145,7 @@ def _locked(path: Path) -> Iterator[None]:
 def check_empty(path: Path) -> None:
     """Hidden files do not count: ours may be left from a start that was cut short."""
     if any(not file.name.startswith(".") for file in path.iterdir()):
-        raise ValueError(f"{path} holds other files; choose a new or empty folder")
+        raise InputError(f"{path} holds other files; choose a new or empty folder")
 
 
 def _take_over(path: Path, command: str, settings: dict[str, Any], resume: bool) -> HeldFolder:
@@ -157,13 +154,13 @@ def _take_over(path: Path, command: str, settings: dict[str, Any], resume: bool)
         return HeldFolder(path, info, resumed=False)
     info = read_run(path, command)
     if not resume:
-        raise ValueError(
+        raise InputError(
             f"{path} already holds a run; continue it with --resume (resume=True), "
             "or choose another folder"
         )
     for name, value in settings.items():
         if difference := first_difference(name, info.get(name), value):
-            raise ValueError(f"cannot resume {path}: it was started with {difference}")
+            raise InputError(f"cannot resume {path}: it was started with {difference}")
     return HeldFolder(path, info, resumed=True)
 
 
@@ -188,70 +185,3 @@ def _provenance(path: Path) -> dict[str, Any]:
     with suppress(ValueError):  # no relative path leads to another drive
         found["started_in"] = Path(os.path.relpath(Path.cwd(), path.resolve())).as_posix()
     return found
-
-
-_MOST_SEEDS = 1000
-
-
-def seed_folders(folder: Path) -> list[Path]:
-    """In the order of their seeds. There are none unless `folder` is a group."""
-    if not folder.is_dir() or (folder / RUN_FILE).exists():
-        return []
-    seeds = (each for each in folder.iterdir() if _is_seed(each.name) and each.is_dir())
-    return sorted(seeds, key=lambda each: int(each.name))
-
-
-def started_seeds(group: Path) -> list[Path]:
-    return [folder for folder in seed_folders(group) if (folder / RUN_FILE).exists()]
-
-
-def check_group(group: Path, seeds: Collection[int], resume: bool) -> None:
-    """What `--seeds` checks before it trains the first of them."""
-    if (group / RUN_FILE).exists():
-        raise ValueError(f"{group} holds a single run; choose another --out for --seeds")
-    if group.is_dir() and not seed_folders(group):
-        check_empty(group)
-    for folder in started_seeds(group):
-        if int(folder.name) in seeds and not resume:
-            raise ValueError(
-                f"{folder} already holds a run; continue it with --resume, or choose another --out"
-            )
-
-
-@contextmanager
-def joining_group(folder: Path, method: str, settings: dict[str, Any]) -> Iterator[None]:
-    """For the block that founds a run: a new `NAME/SEED` must have the other seeds' settings."""
-    if folder.name != str(settings["seed"]) or (folder / RUN_FILE).exists():
-        yield
-        return
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock := folder.parent / _LOCK_FILE), ExitStack() as stack:
-        if os.name != "nt":  # where the library removes it: a group holds only its seeds
-            stack.callback(lock.unlink, missing_ok=True)
-        for other in started_seeds(folder.parent):
-            info = read_run(other, "train")
-            its = {"method": info.get("method"), "steps": info.get("steps"), **info["settings"]}
-            for name, value in {"method": method, **settings}.items():
-                difference = first_difference(name, its.get(name), value)
-                if difference and name not in ("seed", "shards"):  # which go by the machine
-                    raise ValueError(
-                        f"the seeds of a group share their settings, but {other} has {difference}"
-                    )
-        yield
-
-
-def parse_seeds(text: str) -> list[int]:
-    """From a list such as `0,1,2`."""
-    parts = [part.strip() for part in text.split(",")]
-    if len(parts) > _MOST_SEEDS or not all(_is_seed(part) for part in parts):
-        raise ValueError(
-            f"--seeds takes up to {_MOST_SEEDS:,} whole numbers, as in 0,1,2, not {text!r:.60}"
-        )
-    ((commonest, uses),) = Counter(map(int, parts)).most_common(1)
-    if uses > 1:
-        raise ValueError(f"--seeds lists {commonest} more than once")
-    return list(map(int, parts))
-
-
-def _is_seed(name: str) -> bool:
-    return name.isascii() and name.isdecimal() and len(name) <= 20

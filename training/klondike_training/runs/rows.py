@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Self, TypeAlias
 
+from klondike_env.checks import InputError
 from .folder import HeldFolder, StrPath, open_run
 from .progress import progress_bar
 
@@ -38,9 +39,9 @@ def read_rows(path: Path, required: Collection[str] = ()) -> Iterator[tuple[int,
             except (ValueError, RecursionError):
                 row = None
             if not isinstance(row, dict):
-                raise ValueError(f"{path}, line {number}: not a row of results")
+                raise InputError(f"{path}, line {number}: not a row of results")
             if not keys <= row.keys():
-                raise ValueError(f"{path}, line {number}: no {min(keys - row.keys())!r} in the row")
+                raise InputError(f"{path}, line {number}: no {min(keys - row.keys())!r} in the row")
             yield number, row
 
 
@@ -148,7 +149,7 @@ def open_row_run(
     """
     if out is None:
         if resume:
-            raise ValueError("resume needs out, the folder of the run to continue")
+            raise InputError("resume needs out, the folder of the run to continue")
         yield RowRun({**settings, **fields}, None, None, bool(progress))
         return
     with open_run(out, command, settings, resume=resume, **fields) as run:

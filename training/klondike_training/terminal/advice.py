@@ -15,7 +15,7 @@ from klondike_agents.adapter import PlanningAdapter
 from klondike_agents.answers import IllegalActionError, illegal_choice
 from klondike_agents.interface import BatchedAgent, RankedMove, observation_of
 from klondike_env import CONCEDE, Game, KlondikeEnv, Piles, Rules
-from klondike_env.checks import with_keywords
+from klondike_env.checks import InputError, with_keywords
 from klondike_env.encoders.registry import sees_every_card
 from klondike_env.engine.planning import is_as_good_as_won, next_finishing_move
 from klondike_env.envs.options import STEP_LIMIT
@@ -95,7 +95,7 @@ def adviser_for(rules: Rules, agent: Any = None) -> BatchedAgent:
 
 def advice_from(agent: BatchedAgent, game: Game) -> Advice:
     if game.won:
-        raise ValueError("the game is already won")
+        raise InputError("the game is already won")
     piles, for_money = game.piles, game.rules.passes is not None
     plans = isinstance(agent, PlanningAdapter)
     if plans and piles.never_drawn and not for_money:
@@ -161,7 +161,7 @@ def next_moves(agent: BatchedAgent, game: Game) -> _NextMoves:
     """They end where a card would show, so they hold whichever the unseen cards are."""
     world = Game(game.piles, game.rules).resample_hidden(0)
     if sees_every_card(observation_of(agent)):
-        raise ValueError(f"{agent.name} sees every card, so it is no player and gives no hints")
+        raise InputError(f"{agent.name} sees every card, so it is no player and gives no hints")
     env = KlondikeEnv(**asdict(game.rules), observation=observation_of(agent) or "features")
     observation, _ = env.reset(options={"position": world})
     try:

@@ -18,6 +18,7 @@ from dataclasses import replace
 from typing import Any
 
 from klondike_env import CARDS, Game, Piles
+from klondike_env.checks import InputError
 from klondike_env.deal_files.reading import text_of
 from klondike_env.engine.cards import NO_CARD
 from klondike_env.engine.state import DEALT_TO_STOCK
@@ -29,10 +30,10 @@ from ..runs.folder import StrPath
 def read_position(text: str, **rules: Any) -> Game:
     piles, written_rules = parse_position(text)
     if not any(piles.columns) and not piles.foundation_cards:
-        raise ValueError("the position has no columns; write each as in '3: 2 8D 7C'")
+        raise InputError("the position has no columns; write each as in '3: 2 8D 7C'")
     game = Game(_with_stock(piles), written_rules, **rules)
     if is_pass_in_doubt(game.piles, game.rules) and not has_line(text, "recycles"):
-        raise ValueError(
+        raise InputError(
             "the stock has been seen, so say which pass this is: add the line 'Recycles: N', with "
             "the times that the waste has been turned over (0 on the first pass)"
         )
@@ -44,7 +45,7 @@ def _with_stock(piles: Piles) -> Piles:
     if piles.stock or left <= 0:
         return piles
     if left > (room := max(DEALT_TO_STOCK - len(piles.waste), 0)):
-        raise ValueError(
+        raise InputError(
             f"{left} cards are not in the position, but the stock has room for {room}: "
             "check the number of face-down cards at the start of each column"
         )
@@ -70,17 +71,17 @@ def read_saved(path: StrPath, **rules: Any) -> tuple[Game, Deal | None]:
     with text_of(path) as text:
         history = _HISTORY.search("\n".join(" ".join(line.split()) for line in text.splitlines()))
         if history and int(history[1]) > _VERSION:
-            raise ValueError("a newer release saved it; upgrade klondike-env")
+            raise InputError("a newer release saved it; upgrade klondike-env")
         rules = {} if has_line(text, "rules") else rules
         position = Game(*parse_position(text)) if history else read_position(text, **rules)
         if position.has_unknown_cards:
-            raise ValueError("some of its cards are unknown, so go on with klondike hint --follow")
+            raise InputError("some of its cards are unknown, so go on with klondike hint --follow")
         if not history:
             return position, None
         try:
             return _played_to(position, history[2] or "", history[3] or "")
         except ValueError as error:
-            raise ValueError(
+            raise InputError(
                 f"its deal and moves do not lead to its position ({error}); "
                 "delete the lines that start with # to play on from the position"
             ) from None
@@ -90,5 +91,5 @@ def _played_to(position: Game, deal_text: str, moves: str) -> tuple[Game, Deal]:
     deal = as_deal(int(deal_text) if deal_text.strip().isdecimal() else deal_text)
     game = start_game(deal, moves, rules=position.rules)
     if game != position:
-        raise ValueError("the cards lie elsewhere")
+        raise InputError("the cards lie elsewhere")
     return game, deal

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from klondike_env import COLUMNS, Game, Piles, parse_card
+from klondike_env.checks import InputError
 from klondike_env.engine.cards import NO_CARD, Card
 from klondike_env.text.notation import CARD_TEXTS
 from klondike_env.text.positions import parse_position
@@ -131,12 +132,12 @@ def _ask_for_cards(prompt: str, most: int, piles: Piles, named: list[Card]) -> l
             print(error)
         else:
             return cards
-    raise ValueError("No card was named, so nothing was played.")
+    raise InputError("No card was named, so nothing was played.")
 
 
 def _check_new(cards: list[Card], most: int, known: list[Card]) -> None:
     if len(cards) > most:
-        raise ValueError(f"those are {len(cards)} cards; there is room for {most}")
+        raise InputError(f"those are {len(cards)} cards; there is room for {most}")
     for index, card in enumerate(cards):
         if card in known or card in cards[:index]:
-            raise ValueError(f"{CARD_TEXTS[card]} is already on the table")
+            raise InputError(f"{CARD_TEXTS[card]} is already on the table")

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 from klondike_agents.interface import BatchedAgent
-from klondike_env.checks import with_keywords
+from klondike_env.checks import InputError, with_keywords
 from klondike_env.game import Game
 from klondike_env.rules import RuleKeywords, Rules, rules_in_words
 from klondike_env.text.notation import format_dollars
@@ -203,10 +203,10 @@ def play(
         deal = secrets.randbelow(_RANDOM_DEALS) if deal is None else as_deal(deal)
         return TerminalGame(start_game(deal, rules=rules, **keywords), agent, deal).run()
     if deal is not None:
-        raise ValueError("give a deal or a game to resume, not both")
+        raise InputError("give a deal or a game to resume, not both")
     game, deal = read_saved(resume, **(asdict(rules) if rules else {}) | keywords)
     if (asked := (rules or game.rules).replace(**keywords)) != game.rules:
-        raise ValueError(f"{resume} was played with {game.rules}, not {asked}")
+        raise InputError(f"{resume} was played with {game.rules}, not {asked}")
     # A position that the player wrote is not ours to replace.
     return TerminalGame(game, agent, deal, None if deal is None else Path(resume)).run()
 

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from stable_baselines3.common.callbacks import BaseCallback
 
 from klondike_agents.sb3 import ModelAgent, model_zip
-from klondike_env.checks import check_choice, check_integer, with_keywords
+from klondike_env.checks import InputError, check_choice, check_integer, with_keywords
 from klondike_env.envs import ID_KEYWORDS
 from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.rules import RuleKeywords, Rules
@@ -57,7 +57,7 @@ class ValidationCallback(BaseCallback):
         self._every = check_integer("every", every, 1, 10**15)
         self._path = None if save_to is None else Path(save_to)
         if self._path and self._path.exists():
-            raise ValueError(f"{self._path} exists already; choose another save_to")
+            raise InputError(f"{self._path} exists already; choose another save_to")
         self._given: dict[str, Any] = {**keywords, "deals": deals, "metric": metric}
         self._given |= {"repeats": repeats} if repeats else {}
         self._given["max_episode_steps"] = max_episode_steps

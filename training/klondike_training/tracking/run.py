@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 from weakref import WeakValueDictionary
 
-from klondike_env.checks import check_integer
+from klondike_env.checks import InputError, check_integer
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.rules import Rules
 from ..evaluation.agent_specs import resolve_agent
@@ -88,9 +88,9 @@ class Run:
         conditions = Conditions(repeats, illegal, max_episode_steps, patience).keywords()
         table = {"observation": observation, **conditions}
         if folder is None and (save or resume):
-            raise ValueError("save and resume need a folder")
+            raise InputError("save and resume need a folder")
         if not (save is None or callable(save)):
-            raise ValueError(f"save must be a function of a path, not {save!r:.60}")
+            raise InputError(f"save must be a function of a path, not {save!r:.60}")
         self.folder = None if folder is None else Path(folder).absolute()
         self.curve: list[Point] = []
         self.best: Point | None = None
@@ -133,7 +133,7 @@ class Run:
         """
         steps = self._checked(steps)
         if self.curve and steps < self.curve[-1]["steps"]:
-            raise ValueError(
+            raise InputError(
                 f"the run was validated at {self.curve[-1]['steps']:,} steps, so {steps:,} would "
                 f"mix two curves; to go back to a checkpoint, call rewind({steps}) first"
             )
@@ -202,7 +202,7 @@ class Run:
 
     def _checked(self, steps: int) -> int:
         if self._is_closed:
-            raise ValueError("the run is closed; open it again with resume=True")
+            raise InputError("the run is closed; open it again with resume=True")
         return check_integer("steps", steps, 0, _MOST_STEPS)
 
     def _play(self, agent: Any) -> Point:
@@ -250,7 +250,7 @@ def _recorded(settings: Mapping[str, Any] | None, seed: int | None, deals: int) 
     try:
         recorded: dict[str, Any] = json.loads(json.dumps(dict(settings or {}), default=_plain))
     except (TypeError, ValueError) as error:
-        raise ValueError(f"settings must be a dict that JSON can hold: {error}") from None
+        raise InputError(f"settings must be a dict that JSON can hold: {error}") from None
     if seed is not None:
         recorded["seed"] = check_integer("seed", seed, 0, 2**64 - 1)
     return recorded | {"validation_deals": deals}
@@ -265,7 +265,7 @@ def _number(name: str, value: Any) -> float:
     try:
         return float(value.item() if hasattr(value, "item") else value)
     except (TypeError, ValueError, RuntimeError):
-        raise ValueError(f"{name} must be a single number, not {value!r:.60}") from None
+        raise InputError(f"{name} must be a single number, not {value!r:.60}") from None
 
 
 def _save_into(folder: Path, save: Callable[[Path], object]) -> None:

@@ -18,6 +18,7 @@ from klondike_agents.network.weights import (
     sizes_of,
 )
 from klondike_env import env_id
+from klondike_env.checks import InputError
 from .checkpoint import weights_in
 from .settings import Settings
 
@@ -33,7 +34,7 @@ class Architecture:
         self.start = Weights.read(weights_in(settings.start_from)) if settings.start_from else None
         inherited = self.start.architecture if self.start else "small"
         if settings.network is None and inherited not in ARCHITECTURES:
-            raise ValueError(f"{settings.start_from} is for {inherited}; name it with --network")
+            raise InputError(f"{settings.start_from} is for {inherited}; name it with --network")
         self.definition = find_definition(settings.network or inherited)
         self.name = architecture_of(self.definition)
         self.own_definition = None if self.name in ARCHITECTURES else self.definition
@@ -46,7 +47,7 @@ class Architecture:
         usual = self.start.sizes if self.start else {}
         if named := ARCHITECTURES.get(self.name):
             if unknown := given.keys() - named.sizes:
-                raise ValueError(f"the {self.name} network has no {min(unknown)} to set")
+                raise InputError(f"the {self.name} network has no {min(unknown)} to set")
             usual = named.sizes | self.settings.usual_sizes.get(self.name, {}) | usual
         return usual | given
 
@@ -54,7 +55,7 @@ class Architecture:
         """With torch's global generator, unless it starts from weights."""
         module = build_module(self.definition, self.kind == "policy", self.sizes)
         if self.name in ARCHITECTURES and module.policy and self.kind == "value":
-            raise ValueError(f"a value needs {type(module).__name__}(policy=False, ...)")
+            raise InputError(f"a value needs {type(module).__name__}(policy=False, ...)")
         if self.start:
             self._take_over(self.start, module)
         return module
@@ -63,17 +64,17 @@ class Architecture:
         """Take what both have: a value has no policy. A small network may gain layers."""
         path, own = self.settings.start_from, module.state_dict()
         if start.architecture != self.name:
-            raise ValueError(f"{path} is for the {start.architecture} network, not {self.name}")
+            raise InputError(f"{path} is for the {start.architecture} network, not {self.name}")
         sizes = self.weights(module).sizes
         if self.name == "small" and sizes["layers"] > start.sizes["layers"]:
             start = _deepened(start, sizes["layers"])
         for name, size in start.sizes.items():
             if sizes.get(name, size) != size:
-                raise ValueError(f"{path} has {name}={size}, not {sizes[name]}")
+                raise InputError(f"{path} has {name}={size}, not {sizes[name]}")
         for name in own.keys() & start.arrays:
             tensor = torch.tensor(start.arrays[name])
             if tensor.shape != own[name].shape:
-                raise ValueError(f"{path} does not fit this network: its {name} has another shape")
+                raise InputError(f"{path} does not fit this network: its {name} has another shape")
             own[name].copy_(tensor)
 
     def weights(self, module: nn.Module) -> Weights:

@@ -18,10 +18,10 @@ from klondike_agents.network.features import NETWORK_VERSION
 from klondike_agents.network.pytorch.running import WORDS, build_module, pack
 from klondike_agents.network.weights import ARCHITECTURES, architecture_of, find_definition
 from klondike_env import ACTIONS, OBSERVATION_SIZE
-from klondike_env.checks import check_integer
+from klondike_env.checks import InputError, check_integer
 from klondike_env.envs.threads import Threads
-from ..migrations import stored_layers, upgrade_optimizer, upgrade_policy
 from .compiled_gradients import differentiable
+from .migrations import stored_layers, upgrade_optimizer, upgrade_policy
 
 _MASKED = -1e8  # as sb3-contrib has it: minus infinity would make the entropy NaN
 
@@ -88,7 +88,7 @@ class CardPolicy(MaskableActorCriticPolicy):
         is_packed = observation_space.shape == (WORDS,) and observation_space.dtype == np.int64
         is_ours = is_packed or observation_space.shape == (OBSERVATION_SIZE,)
         if not is_ours or getattr(action_space, "n", 0) != ACTIONS:
-            raise ValueError("CardPolicy needs the unchanged spaces of a Klondike environment")
+            raise InputError("CardPolicy needs the unchanged spaces of a Klondike environment")
         layers = stored_layers(keywords) or (1 if layers is None and network is None else layers)
         self._asked = {"network": network, "layers": layers, "width": width}
         super().__init__(observation_space, action_space, lr_schedule, **keywords)

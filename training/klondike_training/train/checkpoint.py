@@ -14,9 +14,11 @@ import torch
 
 from klondike_agents.network.weights import Weights, read_tensors
 from klondike_agents.specs import BEST_FILE
-from ..migrations import upgrade_checkpoint
+from klondike_env.checks import InputError
 from ..runs.curve_file import CLOCKS, Point, curve_file, read_curve
-from ..runs.folder import HeldFolder, file_digest, seed_folders, write_atomically
+from ..runs.folder import HeldFolder, file_digest, write_atomically
+from ..runs.groups import seed_folders
+from .migrations import upgrade_checkpoint
 from .settings import Settings
 
 FORMAT_VERSION = 1
@@ -58,7 +60,7 @@ def load_checkpoint(
     path = folder / CHECKPOINT_FILE
     arrays, metadata = read_tensors(path)
     if metadata.get("format") != str(FORMAT_VERSION) or "progress" not in metadata:
-        raise ValueError(f"{path} is not a checkpoint of format {FORMAT_VERSION}")
+        raise InputError(f"{path} is not a checkpoint of format {FORMAT_VERSION}")
     weights: dict[str, torch.Tensor] = {}
     states: dict[int, dict[str, torch.Tensor]] = {}
     try:
@@ -71,7 +73,7 @@ def load_checkpoint(
         optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
         return Progress(**json.loads(metadata["progress"])), metadata.get("run")
     except (RuntimeError, ValueError, TypeError, LookupError):
-        raise ValueError(f"{path} is not a checkpoint of this run's network") from None
+        raise InputError(f"{path} is not a checkpoint of this run's network") from None
 
 
 def resume_from(
@@ -79,7 +81,7 @@ def resume_from(
 ) -> tuple[Progress, Weights | None]:
     """Restore `model` and `optimizer`. The best weights may be newer than the checkpoint."""
     if settings.steps < (planned := run.info.get("steps", 0)):
-        raise ValueError(
+        raise InputError(
             f"cannot resume {run.path} with steps = {settings.steps:,}: it has {planned:,}, "
             "which may be raised but not lowered"
         )
@@ -94,7 +96,7 @@ def resume_from(
         raise _lacks(run, BEST_FILE)
     teacher = teacher_digest(settings, progress.steps)
     if teacher and run.info.get("teacher_digest") not in (None, teacher):
-        raise ValueError(f"cannot resume {run.path}: its teacher has other weights than at first")
+        raise InputError(f"cannot resume {run.path}: its teacher has other weights than at first")
     return progress, best
 
 
@@ -104,7 +106,7 @@ def weights_in(source: str) -> Path:
     if path.is_dir() and not (path / BEST_FILE).is_file():
         seeds = seed_folders(path)
         hint = f"; name one of its seeds, such as {seeds[0]}" if seeds else ""
-        raise ValueError(f"there is no {BEST_FILE} in {path}{hint}")
+        raise InputError(f"there is no {BEST_FILE} in {path}{hint}")
     return path / BEST_FILE if path.is_dir() else path
 
 
@@ -122,11 +124,11 @@ def teacher_of(settings: Settings) -> Weights | None:
         "value",
         settings.objective,
     ):
-        raise ValueError(
+        raise InputError(
             f"{settings.teacher} is no value with the objective {settings.objective!r}"
         )
     if settings.kind == "policy" and not (settings.plans() and weights.moves == "planning"):
-        raise ValueError("a teacher teaches planning moves, not table moves")
+        raise InputError("a teacher teaches planning moves, not table moves")
     return weights
 
 
@@ -158,15 +160,15 @@ def _check_checkpoint(run: HeldFolder, progress: Progress, owner: str | None) ->
     if owner != run.info.get("id") or not agrees:
         raise _foreign(run, CHECKPOINT_FILE)
     if len(curve) > len(progress.curve) + 1:  # a run may stop between a row and its checkpoint
-        raise ValueError(
+        raise InputError(
             f"cannot resume {run.path}: its {CHECKPOINT_FILE} is older than its curve; put the "
             f"latest back, or remove {curve_file(run.path).name} to go back to this one"
         )
 
 
-def _lacks(run: HeldFolder, name: str) -> ValueError:
-    return ValueError(f"cannot resume {run.path}: its {name} is missing; {_REMEDY}")
+def _lacks(run: HeldFolder, name: str) -> InputError:
+    return InputError(f"cannot resume {run.path}: its {name} is missing; {_REMEDY}")
 
 
-def _foreign(run: HeldFolder, name: str) -> ValueError:
-    return ValueError(f"cannot resume {run.path}: its {name} is from another run; {_REMEDY}")
+def _foreign(run: HeldFolder, name: str) -> InputError:
+    return InputError(f"cannot resume {run.path}: its {name} is from another run; {_REMEDY}")

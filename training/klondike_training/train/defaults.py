@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from ..migrations import without_former
 from ..runs.folder import RUN_FILE, read_run
+from ..runs.migrations import without_former
 from ..runs.workers import count_cores
 from .architecture import Architecture
 from .checkpoint import teacher_of

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from klondike_agents.network.pytorch.running import run_module
 from klondike_agents.network.weights import ARCHITECTURES, architecture_of
+from klondike_env.checks import InputError
 
 Forward: TypeAlias = Callable[[Tensor], tuple[Tensor, Tensor]]  # of packed features
 
@@ -22,7 +23,7 @@ def working_device(name: str) -> torch.device:
         gradient.cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).strip().partition("\n")[0]
-        raise ValueError(
+        raise InputError(
             f"PyTorch has no device {name!r} that works here ({reason}); "
             "expected auto, cpu, or a GPU such as cuda:0"
         ) from None

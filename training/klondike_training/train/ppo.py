@@ -17,7 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from klondike_agents.network.features import features_of
 from klondike_agents.network.pytorch.running import WORDS, pack
 from klondike_env import Floats, Int64s, env_id
-from klondike_env.checks import with_keywords
+from klondike_env.checks import InputError, with_keywords
 from klondike_env.rules import allows_planning
 from klondike_env.sb3 import KlondikeVecEnv
 from ..runs.folder import StrPath
@@ -95,10 +95,10 @@ def _train(
 
 def _check(settings: PPOSettings) -> None:
     if settings.algorithm == "sb3" and (settings.overlap or settings.compile):
-        raise ValueError("overlap and compile are for our own loop; set algorithm=threaded")
+        raise InputError("overlap and compile are for our own loop; set algorithm=threaded")
     needs_table = not allows_planning(settings.rules()) or settings.reward in REWARD_SCALES
     if needs_table and not settings.table:
-        raise ValueError(
+        raise InputError(
             "planning moves need unlimited passes, split_runs and the progress or win reward; "
             "add --table (table=True) to train at the table"
         )

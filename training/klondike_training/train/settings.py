@@ -70,9 +70,11 @@ class Settings:
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
+        from klondike_env.checks import InputError
+
         known = {each.name: each for each in fields(cls)}
         if unknown := given.keys() - known:
-            raise ValueError(f"unknown setting {min(unknown)!r}; choose from {', '.join(known)}")
+            raise InputError(f"unknown setting {min(unknown)!r}; choose from {', '.join(known)}")
         settings = cls(**{name: _checked(known[name], value) for name, value in given.items()})
         settings.rules()
         return settings
@@ -186,6 +188,8 @@ SETTINGS: dict[str, type[Settings]] = {"ppo": PPOSettings, "value": ValueSetting
 
 def _checked(setting: Field[Any], value: Any) -> Any:
     """The value in a form that survives JSON. `Rules` checks the rules."""
+    from klondike_env.checks import InputError
+
     name, metadata = setting.name, setting.metadata
     if value is None and setting.default is None:
         return None
@@ -197,17 +201,19 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         return spec_of_numbers(value)
     if "file" in metadata:
         if not isinstance(value, str | os.PathLike):
-            raise ValueError(f"{name} must be a path, not {value!r}")
+            raise InputError(f"{name} must be a path, not {value!r}")
         return os.fspath(value)
     value = value.item() if hasattr(value, "item") else value
     if "choices" in metadata and value not in metadata["choices"]:
         choices = ", ".join(repr(each) for each in metadata["choices"] if each is not None)
-        raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+        raise InputError(f"{name} must be one of {choices}, not {value!r}")
     return value
 
 
 def _in_range(name: str, value: Any, kind: Any, lowest: float, highest: float) -> float:
+    from klondike_env.checks import InputError
+
     if isinstance(value, bool) or not (isinstance(value, kind) and lowest <= value <= highest):
         wanted = "an integer" if kind is Integral else "a number"
-        raise ValueError(f"{name} must be {wanted} from {lowest} to {highest}, not {value!r}")
+        raise InputError(f"{name} must be {wanted} from {lowest} to {highest}, not {value!r}")
     return int(value) if kind is Integral else float(value)

@@ -14,11 +14,13 @@ import torch
 
 from klondike_agents.specs import BEST_FILE
 from klondike_env import deal_set
+from klondike_env.checks import InputError
 from klondike_env.envs.threads import Threads
 from ..evaluation.metrics import BY_OBJECTIVE
 from ..runs.curve_file import CLOCKS, Point
 from ..runs.deal_lists import digest_deals
-from ..runs.folder import RUN_FILE, HeldFolder, joining_group, open_run, write_atomically
+from ..runs.folder import RUN_FILE, HeldFolder, open_run, write_atomically
+from ..runs.groups import joining_group
 from ..runs.progress import progress_bar
 from ..tracking.run import Run, summary_of
 from .architecture import Architecture
@@ -53,7 +55,7 @@ class Training(Run):
         minutes: float | None,
     ) -> None:
         if minutes is not None and not minutes > 0:
-            raise ValueError(f"minutes must be above 0, not {minutes}")
+            raise InputError(f"minutes must be above 0, not {minutes}")
         self.architecture, self.model, self.optimizer = architecture, model, optimizer
         self.settings = settings = architecture.settings
         super().__init__(
@@ -109,7 +111,7 @@ class Training(Run):
 
     def _check_finite(self) -> None:
         if not all(each.isfinite().all() for each in self.model.parameters()):
-            raise ValueError(
+            raise InputError(
                 f"training diverged by step {self.steps:,}: some weights are not finite numbers. "
                 f"{self._held.path} keeps what was saved before; try a lower learning_rate"
             )

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from klondike_env import ACTIONS, CARDS, Floats
+from klondike_env.checks import InputError
 from klondike_env.compiler.records import Records
 from klondike_env.engine.state import DEALT_TO_STOCK
 from ..arrays import CardFeatures
@@ -51,24 +52,24 @@ def build_module(definition: Any, policy: bool, sizes: dict[str, int]) -> nn.Mod
     name = getattr(definition, "__name__", type(definition).__name__)
     is_class = isinstance(definition, type) and issubclass(definition, nn.Module)
     if not (is_class or isinstance(definition, nn.Module)):
-        raise ValueError(f"a network is an nn.Module or a class of them, and {name} is neither")
+        raise InputError(f"a network is an nn.Module or a class of them, and {name} is neither")
     try:
         module = _instance(definition, sizes, policy)
         with torch.no_grad():
             values, logits = run_module(module.eval(), pack(Features.array(2)))
     except Exception as error:
-        raise ValueError(f"cannot use {name}: {type(error).__name__}: {error}") from error
+        raise InputError(f"cannot use {name}: {type(error).__name__}: {error}") from error
     if values.shape != (2,) or (policy and logits.shape != (2, ACTIONS)):
         wanted = f"values [batch] and logits [batch, {ACTIONS}]" if policy else "values [batch]"
         found = f"{list(values.shape)}" + f" and {list(logits.shape)}" * bool(logits.numel())
-        raise ValueError(f"{name} must return {wanted}; for a batch of 2 it gave {found}")
+        raise InputError(f"{name} must return {wanted}; for a batch of 2 it gave {found}")
     return module
 
 
 def _instance(definition: Any, sizes: dict[str, int], policy: bool) -> nn.Module:
     if isinstance(definition, nn.Module):
         if sizes:
-            raise ValueError(f"it is built already, so {min(sizes)} cannot be set")
+            raise InputError(f"it is built already, so {min(sizes)} cannot be set")
         return copy.deepcopy(definition).cpu()
     wanted = {"policy": policy} if "policy" in inspect.signature(definition).parameters else {}
     module: nn.Module = definition(**wanted, **sizes)
@@ -90,7 +91,7 @@ def load_arrays(module: nn.Module, arrays: dict[str, Floats]) -> nn.Module:
     try:
         module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     except RuntimeError:
-        raise ValueError(f"the weights are not those of {type(module).__name__}") from None
+        raise InputError(f"the weights are not those of {type(module).__name__}") from None
     return module
 
 
