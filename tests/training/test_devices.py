@@ -129,6 +129,20 @@ def test_a_network_that_cannot_be_compiled_trains_eagerly_and_says_so_once(
     assert read_run(tmp_path)["finished"]
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_failure_of_inductor_keeps_the_cuda_graphs(tmp_path, capsys, monkeypatch, device):
+    def no_compiler(*_, **__):
+        raise RuntimeError("there is no C compiler")
+
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr("torch._inductor.compile_fx.compile_fx", no_compiler)
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda it: replays.append(replay(it)))
+    small_run("afterstates", tmp_path, compile=True, device=device)
+    said = capsys.readouterr().err
+    assert said.count("Training without fused kernels") == 1 and "eagerly" not in said
+    assert bool(replays) == (device == "cuda")
+
+
 @pytest.mark.parametrize(
     "form",
     [{}, {"overlap": True}, pytest.param({"device": "cuda"}, marks=needs_card)],

@@ -22,30 +22,45 @@ _WARM_UPS = 3
 
 
 class Tracer:
-    """With `compiles` it makes fused kernels. Without, it proves that a graph will do."""
+    """Traces networks with `torch.compile`, which shows whether a CUDA graph can replay them.
+
+    With `compiles`, Inductor also fuses their kernels. If only Inductor fails, for example because
+    the machine has no C compiler, the networks are still traced and keep their CUDA graphs.
+    """
 
     def __init__(self, compiles: bool) -> None:
-        self._backend, self._has_failed = "inductor" if compiles else "eager", False
+        self._compiles, self._is_traceable = compiles, True
         warnings.filterwarnings("ignore", "TensorFloat32")  # our heads want all of float32
         torch.compiler.reset()  # or it would refuse the ninth network of a process
 
     def trace(self, module: nn.Module, rows: int) -> tuple[Forward, bool]:
         """The forward pass for so many rows, in the module's mode, and whether it was traced."""
-        forward = forward_of(module)
-        if self._has_failed:
-            return forward, False
+        if not self._is_traceable:
+            return forward_of(module), False
         try:
-            traced = torch.compile(forward, backend=self._backend, fullgraph=True, dynamic=False)
-            with torch.set_grad_enabled(module.training), _unchanged(module):
-                outputs = traced(pack(Features.array(rows)).to(device_of(module)))
-                if module.training:
-                    sum(each.sum() for each in outputs).backward()  # type: ignore[union-attr]
-                    module.zero_grad()
+            traced = _tried(module, rows, backend="eager")
         except Exception as error:
-            self._has_failed = True
-            _say_why_eager(f"{type(module).__name__} cannot be compiled", error)
-            return forward, False
+            self._is_traceable = False
+            _report(f"Training eagerly, since {type(module).__name__} cannot be compiled", error)
+            return forward_of(module), False
+        if self._compiles:
+            try:
+                traced = _tried(module, rows, backend="inductor")
+            except Exception as error:
+                self._compiles = False
+                _report("Training without fused kernels, since torch.compile failed", error)
         return traced, True
+
+
+def _tried(module: nn.Module, rows: int, backend: str) -> Forward:
+    """Compile the forward pass and run it once, since errors only show at the first call."""
+    traced = torch.compile(forward_of(module), backend=backend, fullgraph=True, dynamic=False)
+    with torch.set_grad_enabled(module.training), _unchanged(module):
+        outputs = traced(pack(Features.array(rows)).to(device_of(module)))
+        if module.training:
+            sum(each.sum() for each in outputs).backward()  # type: ignore[union-attr]
+            module.zero_grad()
+    return traced
 
 
 @contextmanager
@@ -57,9 +72,9 @@ def _unchanged(module: nn.Module) -> Iterator[None]:
         module.load_state_dict(before)
 
 
-def _say_why_eager(what: str, error: Exception) -> None:
+def _report(what: str, error: Exception) -> None:
     reason = str(error).strip().partition("\n")[0]
-    print(f"Training eagerly, since {what}: {reason}", file=sys.stderr)
+    print(f"{what}: {reason}", file=sys.stderr)
 
 
 def _replayed(work: Callable[[], None], stream: torch.cuda.Stream | None) -> Callable[[], None]:
@@ -76,7 +91,7 @@ def _replayed(work: Callable[[], None], stream: torch.cuda.Stream | None) -> Cal
             with torch.cuda.graph(graph, stream=stream):
                 work()
         except RuntimeError as error:
-            _say_why_eager("a CUDA graph failed", error)
+            _report("Training eagerly, since a CUDA graph failed", error)
             return work
     return graph.replay
 
