@@ -84,7 +84,7 @@ def test_two_commands_cannot_found_one_group_with_other_settings(tmp_path):
 
     def found(seed):
         folder, settings = tmp_path / str(seed), {"seed": seed, "rate": seed}
-        with joining_group(folder, "ppo", settings):
+        with joining_group(folder, {"method": "ppo", "settings": settings}):
             with pytest.raises(threading.BrokenBarrierError):
                 inside.wait(0.3)
             with open_run(folder, "train", {"method": "ppo", "settings": settings}):

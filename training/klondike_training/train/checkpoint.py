@@ -14,10 +14,11 @@ import torch
 
 from klondike_agents.network.weights import Weights, read_tensors
 from klondike_agents.specs import BEST_FILE
+from klondike_agents.user_code import file_of_code
 from klondike_env.checks import InputError
 from ..runs.curve_file import CLOCKS, Point, curve_file, read_curve
 from ..runs.folder import HeldFolder, file_digest, write_atomically
-from ..runs.groups import seed_folders
+from ..runs.groups import DIGEST_FIELDS, seed_folders
 from .migrations import upgrade_checkpoint
 from .settings import Settings
 
@@ -113,6 +114,17 @@ def weights_in(source: str) -> Path:
 def teacher_digest(settings: Settings, steps: int = 0) -> str | None:
     """That of the teacher's weights, if they still have a part to play after `steps`."""
     return file_digest(weights_in(str(settings.teacher))) if settings.is_taught(steps) else None
+
+
+def file_digests(settings: Settings) -> dict[str, str]:
+    """Return the fields of `run.json` that notice a change in a file that the settings name."""
+    is_code = isinstance(settings.network, str) and ":" in settings.network
+    files = {
+        "teacher": settings.teacher and weights_in(settings.teacher),
+        "start_from": settings.start_from and weights_in(settings.start_from),
+        "network": is_code and file_of_code(settings.network),
+    }
+    return {DIGEST_FIELDS[name]: file_digest(Path(file)) for name, file in files.items() if file}
 
 
 def teacher_of(settings: Settings) -> Weights | None:

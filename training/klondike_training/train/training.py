@@ -21,10 +21,11 @@ from ..runs.curve_file import CLOCKS, Point
 from ..runs.deal_lists import digest_deals
 from ..runs.folder import RUN_FILE, HeldFolder, open_run, write_atomically
 from ..runs.groups import joining_group
+from ..runs.pools import keep_pool
 from ..runs.progress import progress_bar
 from ..tracking.run import Run, summary_of
 from .architecture import Architecture
-from .checkpoint import LAST_FILE, Progress, point_of, resume_from, save_checkpoint, teacher_digest
+from .checkpoint import LAST_FILE, Progress, file_digests, point_of, resume_from, save_checkpoint
 from .devices import one_torch_thread
 
 _SECONDS_BETWEEN_CHECKPOINTS = 20
@@ -136,11 +137,14 @@ class Training(Run):
             "checkpointed": False,
         }
         if not Path(folder, RUN_FILE).exists():  # later, the teacher's part may be over
-            fields |= {"id": uuid.uuid4().hex, "teacher_digest": teacher_digest(settings)}
-        with joining_group(Path(folder), settings.method, stored | {"steps": settings.steps}):
-            return stack.enter_context(
+            fields |= {"id": uuid.uuid4().hex, **file_digests(settings)}
+        with joining_group(Path(folder), described | fields):
+            held = stack.enter_context(
                 open_run(folder, "train", described, resume=resume, **fields)
             )
+        if pool:
+            keep_pool(held.path, pool)
+        return held
 
     def _restore(self, held: HeldFolder) -> None:
         progress, best = resume_from(held, self.settings, self.model, self.optimizer)
