@@ -25,13 +25,14 @@ from klondike_env.encoders.registry import sees_every_card
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.text.typed_moves import action_in
+from ..runs.clocks import thread_seconds, wall_seconds
 from ..runs.daemon_threads import stop_if_abandoned
 from ..runs.deal_lists import Deal, Deals
 from ..runs.rows import Row
 from ..runs.workers import Workers
 from .agent_specs import AgentSpec
 from .conditions import Conditions
-from .watchdog import AgentError, cpu_seconds, wall_seconds, watch
+from .watchdog import AgentError, watch
 
 _SECONDS_BETWEEN_ROWS = 0.25
 _MOST_TEXTS, _LONGEST_TEXT = 3, 500  # of the illegal answers that a row keeps
@@ -163,7 +164,7 @@ class _Rows:
         if sees_every_card(options.observation):
             self._shared["sees_every_card"] = True
         self._texts: dict[int, list[str]] = defaultdict(list)
-        self._clock = cpu_seconds()
+        self._clock = thread_seconds()
         self.seeds = [game_seed(seed, deal) for deal in deals]
         self._seconds, self._steps = np.zeros(len(deals)), np.zeros(len(deals), np.int64)
 
@@ -177,7 +178,7 @@ class _Rows:
     def new_rows(self) -> dict[int, Row]:
         steps = self.batch.step_counts() - self._steps
         if total := steps.sum():
-            self._clock, before = cpu_seconds(), self._clock
+            self._clock, before = thread_seconds(), self._clock
             self._seconds += (self._clock - before) * steps / total
             self._steps += steps
         return {
