@@ -15,8 +15,10 @@ from ..engine.rules import legal_moves
 from ..engine.state import State
 from ..piles import Piles, read_piles
 from ..rules import Rules, read_rules
+from .answers import stated_move
 from .notation import CARD_TEXTS, MOVE_TEXTS, host_cards, names_in, parse_card, parse_move
 
+_DRAW_WORDS = ("draw", "d")
 _OTHER_NAMES = {"w": "waste", "f": "up"}
 _NO_PILES = Piles((), ())
 
@@ -29,13 +31,14 @@ class _Names(NamedTuple):
 
 
 def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
-    """The action that `text` means, wherever a move is taken by name.
+    """Returns the action that a move's name, or shorthand for it, means.
 
     A whole name, as `parse_move` reads it, may be that of an illegal move. Shorthand must pick out
     one of the `legal` moves: `7h`, `7h 4`, `2 4`, `w up` and so on. Without a target, a card goes
-    up if it can, and otherwise to the first column that takes it. Places need `piles`.
+    up if it can, and otherwise to the first column that takes it. Shorthand that names a column or
+    the waste is understood only if `piles` is given.
     """
-    with suppress(ValueError):
+    with suppress(InputError):
         return parse_move(text)
     if move := _meant(text, legal, piles or _NO_PILES):
         return parse_move(move)
@@ -43,36 +46,49 @@ def read_action(text: str, legal: Sequence[str], piles: Piles | None) -> Action:
     raise InputError(f"{quoted(text.strip())} is not a legal move; those are: {choices}")
 
 
-def action_in(state: State, text: str, planning: bool) -> Action:
-    """`read_action` in a position."""
-    return read_action(text, legal_names(state, planning), read_piles(state))
+def action_in(state: State, answer: str, planning: bool) -> Action:
+    """Returns the action that an agent's answer states in a position. It may be illegal."""
+    return read_action(stated_move(answer), legal_names(state, planning), read_piles(state))
+
+
+def why_rejected(state: State, answer: str, planning: bool) -> str:
+    """Returns the reason why an agent's answer states no legal move, for the agent to read."""
+    try:
+        return _why_illegal(state, stated_move(answer), planning)
+    except InputError as error:
+        return str(error)
 
 
 def legal_names(state: State, planning: bool) -> list[str]:
-    """Repeats are among them, and conceding is not."""
+    """Returns the legal moves, including those that repeat a position, but not `concede`."""
     mask = np.empty(ACTIONS, np.int8)
     write_mask(planning_moves(state) if planning else legal_moves(state), mask)
     return names_in(mask[:CONCEDE])
 
 
-def read_move(text: str, state: State, planning: bool = False) -> str:
-    """The legal move that `text` means. The error for any other says why."""
-    text, legal, piles = text.strip(), legal_names(state, planning), read_piles(state)
-    if text.lower() in ("draw", "d"):
-        if "draw" in legal:
-            return "draw"
-        reason = "drawing is done for you" if planning else why_no_draw(piles, read_rules(state))
-    elif move := _meant(text, legal, piles):
+def read_move(text: str, state: State) -> str:
+    """Returns the legal table move that a person typed, or raises an error that says why not."""
+    text, legal = text.strip(), legal_names(state, planning=False)
+    if text.lower() in _DRAW_WORDS and "draw" in legal:
+        return "draw"
+    if move := _meant(text, legal, read_piles(state)):
         return move
-    elif planning:
-        reason = _why_not_planned(state, *_words(text))
-    else:
-        reason = why_refused(piles, read_rules(state), *_words(text))
+    reason = _why_illegal(state, text, planning=False)
     raise InputError(f"{quoted(text)} is not a legal move: {reason}.\n{legal_in_words(legal)}")
 
 
 def legal_in_words(legal: Sequence[str]) -> str:
     return f"Legal moves: {', '.join(legal) or 'none'}"
+
+
+def _why_illegal(state: State, text: str, planning: bool) -> str:
+    piles, rules = read_piles(state), read_rules(state)
+    if text.lower() in _DRAW_WORDS:
+        return why_no_draw(piles, rules) or "drawing is done for you"
+    _meant(text, legal_names(state, planning), piles)  # raises if the shorthand is ambiguous
+    if planning:
+        return _why_not_planned(state, *_words(text))
+    return why_refused(piles, rules, *_words(text))
 
 
 def _meant(text: str, legal: Sequence[str], piles: Piles) -> str | None:
@@ -95,7 +111,7 @@ def _words(text: str) -> list[str]:
 def _plain(word: str) -> str:
     try:
         return CARD_TEXTS[parse_card(word)]
-    except ValueError:
+    except InputError:
         return _OTHER_NAMES.get(word.lower(), word.lower())
 
 
@@ -134,20 +150,20 @@ def why_refused(piles: Piles, rules: Rules, source: str, target: str | None = No
     named = {name: (card,) for card, name in enumerate(CARD_TEXTS)}
     sources = {**named, **runs, "waste": piles.waste[-1:]}
     if source not in sources:
-        return "it starts with no card, no column from 1 to 7, and no w for the waste"
+        return "a move starts with a card such as 7H, a column from 1 to 7, or w for the waste"
     if target not in (None, "up", "gap", *CARD_TEXTS, *runs):
-        return "it ends with no card, no column from 1 to 7, and neither up nor gap"
+        return "a move ends with a card such as 8S, a column from 1 to 7, up or gap"
     if not (cards := sources[source]):
         return "the waste is empty" if source == "waste" else f"column {source} is empty"
     if target is None:
         return _why_nowhere(piles, rules, cards)
     if target in runs:
         if source == target:
-            return "it ends where it starts"
+            return "the move ends where it starts"
         target = CARD_TEXTS[runs[target][-1]] if runs[target] else "gap"
     fitting = cards[-1:] if target == "up" else [card for card in cards if _fits(card, target)]
     if fitting or len(cards) == 1:
-        return why_not(piles, rules, (fitting or cards)[0], target) or "the rules do not allow it"
+        return why_not(piles, rules, (fitting or cards)[0], target) or "that move is not on offer"
     place = "to an empty column" if target == "gap" else f"on {target}"
     return f"no face-up card of column {source} goes {place}"
 

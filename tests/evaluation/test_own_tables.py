@@ -131,7 +131,7 @@ def test_every_name_in_a_game_is_read_as_its_own_move():
 def test_columns_may_be_named_by_number_whatever_the_observation():
     column = next(n for n, cards in enumerate(Game.deal(0).piles.columns, 1) if cards[-1] == 0)
     table = {"deals": [0], "max_episode_steps": 1, "observation": "pixels"}
-    assert evaluate(lambda *_: f"{column}", **table).games.moves[0] == "AH-up"
+    assert evaluate(lambda *_: f"{column} up", **table).games.moves[0] == "AH-up"
 
 
 @pytest.mark.parametrize("answer", ["I would rather not", "KH up", "", None, 999, DRAW - 3])

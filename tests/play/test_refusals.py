@@ -39,11 +39,11 @@ POSITION = """
         ("1 6", {}, "KS is at the base of a column already"),
         ("1 2", {}, "no face-up card of column 1 goes on TH"),
         ("6 1", {}, "column 6 is empty"),
-        ("2 2", {}, "it ends where it starts"),
+        ("2 2", {}, "the move ends where it starts"),
         ("jd", {}, "JD cannot go on QC or QS now, and TD must go up first"),
         ("1", {}, "no card of that column has a place to go"),
-        ("8 1", {}, "it starts with no card"),
-        ("jd 0", {}, "it ends with no card"),
+        ("8 1", {}, "a move starts with a card"),
+        ("jd 0", {}, "a move ends with a card"),
     ],
 )
 def test_the_reason_is_given(typed, rules, reason):
