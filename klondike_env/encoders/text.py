@@ -39,7 +39,7 @@ def _prompt(state: State, mask: Int8s, planning: bool, patience: int | None) -> 
 
 def decode(prompt: str) -> tuple[Piles, Rules]:
     """The view that a prompt holds."""
-    paragraphs = prompt.split("\n\n")
+    paragraphs = prompt.strip().split("\n\n")
     if len(paragraphs) != 3:
         raise InputError('this is not a "text" observation as the environment gave it')
     piles, rules = parse_position(paragraphs[1])

@@ -1,39 +1,68 @@
-"""A game as a plain class, whose public methods a tool-calling trainer turns into tools."""
+"""`TextGame`: Klondike as a plain class, for trainers of language models that call tools."""
 
 from typing import Any, cast
 
 import gymnasium
 
 from ..checks import InputError
-from ..text.typed_moves import read_move
+from ..text.typed_moves import why_rejected
 from . import env_id
 from .single import KlondikeEnv
 
+_HOW_TO_PLAY = "Make each move with the play tool. It replies with the lines below that change."
+
 
 class TextGame:
-    """Klondike for a language model, as TRL's `environment_factory` wants it.
+    """A game of Klondike for a language model, in the form of TRL's `environment_factory`.
 
-    It takes the keywords of `gymnasium.make`, and is draw-3 at the table unless they say otherwise.
+    The trainer calls `reset` with a row of its data set, offers `play` to the model as a tool, and
+    calls `get_reward` when the rollout ends. Every reply stays in the model's context, so the rules
+    and the whole position are stated once, by `reset`. Each reply after that has only the piles
+    that changed, each in full, and the moves on offer.
+
+    Args:
+        **keywords: Those of `gymnasium.make`, such as `draw=1`, `planning=True` or `patience=60`.
+            The default is draw-3 with table moves.
 
     Attributes:
         reward: The sum of the rewards since `reset`.
-        over: Whether the game has ended, or has been cut at the step limit.
+        over: Whether the game has ended, or has reached the step limit.
+
+    Example:
+        >>> game = TextGame()
+        >>> prompt = game.reset(deal=0)
+        >>> game.play("AH-up").splitlines()[0]
+        'Foundations: AH'
     """
 
     def __init__(self, **keywords: Any) -> None:
-        self._env = gymnasium.make(env_id(3), **{"observation": "text", **keywords})
+        keywords = {"observation": "text", **keywords, "info": "sparse"}  # which names the ending
+        self._env = gymnasium.make(env_id(3), **keywords)
         if not isinstance(self._env.observation_space, gymnasium.spaces.Text):
             raise InputError('a TextGame has observation="text", and no mask_key')
+        self._position: list[str] = []  # its lines, as the model last saw them
         self.reward, self.over = 0.0, False
 
-    def reset(self, deal: int | None = None, **ignored: Any) -> str:
-        """Start this deal, or else a random one, and return the prompt.
+    def reset(self, deal: int | None = None, seed: int | None = None, **other_columns: Any) -> str:
+        """Start a game.
 
-        A trainer passes every column of its dataset's row.
+        Give each row of a data set a `deal` or a `seed`, so that the rollouts of that row all play
+        the same deal. With neither, every reset starts a new random deal.
+
+        Args:
+            deal: The number of the deal to play. It takes precedence over `seed`.
+            seed: The environment's seed, which picks the deal as in `env.reset(seed=seed)`.
+            **other_columns: The rest of the row, which is ignored.
+
+        Returns:
+            The rules, the position and the moves on offer. The text starts with a blank line,
+            because TRL appends it directly to the user's message.
         """
-        prompt, _ = self._env.reset(options={"deal": deal})
+        observation, _ = self._env.reset(seed=seed, options={"deal": deal})
+        rules, position, moves = observation.split("\n\n")
+        self._position = position.splitlines()
         self.reward, self.over = 0.0, False
-        return str(prompt)
+        return f"\n\n{rules}\n{_HOW_TO_PLAY}\n\n{position}\n\n{moves}"
 
     def play(self, move: str) -> str:
         """Play one move of Klondike solitaire.
@@ -42,22 +71,21 @@ class TextGame:
             move: One of the moves on offer, such as 7H-8S, AS-up, KD-gap or draw.
 
         Returns:
-            The new position and its moves, or why the move is not legal.
+            The piles that changed and the next moves on offer, or why the move is not legal.
         """
         if self.over:
             return "The game is over."
-        prompt, reward, terminated, truncated, info = self._env.step(str(move))
+        observation, reward, terminated, truncated, info = self._env.step(str(move))
         self.reward, self.over = self.reward + float(reward), terminated or truncated
-        text = self._refusal(str(move)) if info.get("illegal") else prompt
-        return (
-            f"{text}\n\nThe game is over: {info.get('end_reason', 'out of steps')}."
-            if self.over
-            else text
-        )
+        _, position, moves = observation.split("\n\n")
+        before, self._position = self._position, position.splitlines()
+        lines = [line for line in self._position if line not in before]
+        if info.get("illegal"):
+            env = cast(KlondikeEnv, self._env.unwrapped)
+            lines.append(f"Not played: {why_rejected(env.game.state, str(move), env.planning)}.")
+        ending = f"The game is over: {info.get('end_reason', 'out of steps')}."
+        return "\n".join([*lines, ending if self.over else moves])
 
-    def _refusal(self, move: str) -> str:
-        env = cast(KlondikeEnv, self._env.unwrapped)
-        try:
-            return f"Write that move as {read_move(move, env.game.state, env.planning)}."
-        except ValueError as error:
-            return str(error)
+    def get_reward(self) -> float:
+        """Returns the sum of the rewards since `reset`."""
+        return self.reward

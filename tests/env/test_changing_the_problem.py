@@ -12,9 +12,7 @@ from klondike_env import (
     CONCEDE,
     Game,
     KlondikeEnv,
-    TextGame,
     deck_of,
-    move_text,
     parse_move,
     sample_actions,
     sample_worlds,
@@ -152,28 +150,10 @@ def test_a_name_that_means_no_move_is_an_illegal_action():
     lenient, strict = (KlondikeEnv(observation="text", illegal=how) for how in ("ignore", "raise"))
     lenient.reset(seed=0), strict.reset(seed=0)
     assert lenient.step("I think I will draw")[4]["illegal"]
-    with pytest.raises(ValueError, match="what moves"):
+    with pytest.raises(ValueError, match="one move by itself"):
         strict.step("I think I will draw")
 
 
 def test_a_text_environment_survives_a_pickle():
     env = KlondikeEnv(observation="text", planning=True, patience=9)
     assert pickle.loads(pickle.dumps(env)).reset(seed=0)[0] == env.reset(seed=0)[0]
-
-
-def test_a_text_game_has_one_tool_and_says_why_it_refuses():
-    game = TextGame(reward="standard", patience=3)
-    assert [name for name in vars(TextGame) if name[0] != "_"] == ["reset", "play"]
-    assert "AH-up" in game.reset(deal=0, prompt="a column of the dataset")
-    assert "has not been seen" in game.play(move_text(3 * Game.deal(0).piles.stock[0]))
-    assert "Moves:" in game.play("AH-up") and (game.reward, game.over) == (15, False)
-    assert [game.play("nonsense") for _ in range(3)][-1].endswith("over: stalled.") and game.over
-    game.reset()
-    assert (game.reward, game.over) == (0, False)
-
-
-def test_a_planning_text_game_says_what_drawing_cannot_reach():
-    game = TextGame(planning=True)
-    game.reset(deal=0)
-    assert "drawing cannot bring" in game.play(move_text(3 * Game.deal(0).piles.stock[0]))
-    assert "done for you" in game.play("draw")
