@@ -14,7 +14,7 @@ from .compiler.bits import signed
 from .compiler.records import Int8s, Int64s
 from .engine.cards import CARDS, Card
 from .engine.shuffle import write_deck
-from .text.notation import CARD_TEXTS, as_card
+from .notation import CARD_TEXTS, as_card
 
 _Item = TypeVar("_Item")
 

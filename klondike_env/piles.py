@@ -7,8 +7,8 @@ from .checks import InputError, check_integer
 from .deals import check_all_cards
 from .engine.cards import CARDS, NO_CARD, RANKS, SUITS, Card
 from .engine.state import COLUMNS, DEALT_FACE_DOWN, DEALT_TO_STOCK, State, index_cards
+from .notation import CARD_TEXTS, host_cards
 from .rules import MOST_PASSES, Rules
-from .text.notation import CARD_TEXTS, host_cards
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ..checks import InputError, quoted
 from ..deals import check_deck
 from ..engine.cards import NO_CARD, Card
 from ..engine.state import COLUMNS, DEALT_TO_STOCK
-from ..text.notation import CARD_TEXTS
+from ..notation import CARD_TEXTS
 from .sequences import check_not_decks, read_cell
 from .written import (
     Deck,

@@ -7,7 +7,7 @@ from typing import Any
 from ..checks import InputError, quoted
 from ..engine.cards import CARDS, SUITS
 from ..engine.state import COLUMNS, DEALT_TO_COLUMNS
-from ..text.notation import CARD_TEXTS
+from ..notation import CARD_TEXTS
 from .written import (
     Deck,
     SourceLine,

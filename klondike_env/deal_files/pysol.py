@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from ..checks import InputError
 from ..engine.state import COLUMNS
-from ..text.notation import CARD_TEXTS
+from ..notation import CARD_TEXTS
 from .written import (
     Deck,
     Pile,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..checks import InputError, quoted
 from ..deals import check_deal, check_deck
 from ..engine.cards import CARDS
-from ..text.notation import CARD_TEXTS
+from ..notation import CARD_TEXTS
 from .klondike_solver import read_digits
 from .written import Deck, SourceLine, at_line, checked_deck, lines_by_deal, read_card, within
 

@@ -11,9 +11,9 @@ from ..checks import InputError
 from ..deals import check_all_cards, few_cards
 from ..engine.cards import CARDS, NO_CARD, SUITS, Card
 from ..engine.state import COLUMNS, DEALT_TO_COLUMNS, DEALT_TO_STOCK
+from ..notation import CARD_TEXTS, parse_card
 from ..piles import Piles, check_piles
 from ..rules import Rules
-from ..text.notation import CARD_TEXTS, parse_card
 
 Deck: TypeAlias = list[Card]
 

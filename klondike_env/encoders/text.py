@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from ..checks import InputError
 from ..compiler.records import Int8s, Records
 from ..engine.state import State
+from ..notation import names_in
 from ..piles import Piles, check_piles, read_piles
 from ..rules import Rules, read_rules
 from ..text.instructions import instructions
-from ..text.notation import names_in
 from ..text.positions import format_position, parse_position
 from .encoder import Encoder
 

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ..checks import InputError, quoted
-from .notation import parse_move
+from ..notation import parse_move
 
 _REASONING_TAG = r"(?:think|thinking|reasoning)>"
 _UP_TO_END_OF_REASONING = re.compile(rf"\A.*</{_REASONING_TAG}", re.DOTALL | re.IGNORECASE)

@@ -23,9 +23,9 @@ from ..checks import InputError, check_integer, check_names, parse_options
 from ..deals import few_cards
 from ..engine.cards import NO_CARD, SUITS, Card
 from ..engine.state import COLUMNS
+from ..notation import CARD_TEXTS, parse_card
 from ..piles import Piles
 from ..rules import MOST_PASSES, RULE_NAMES, Rules
-from .notation import CARD_TEXTS, parse_card
 
 _COLUMN_LABELS = tuple(str(number) for number in range(1, COLUMNS + 1))
 _UNKNOWN = re.compile(r"(?:<\?\?>|\?\?)(?:\*([0-9]{1,2}))?")

@@ -13,10 +13,10 @@ from ..engine.cards import SUITS, Card, has
 from ..engine.planning import planning_moves, reachable_cards
 from ..engine.rules import legal_moves
 from ..engine.state import State
+from ..notation import CARD_TEXTS, MOVE_TEXTS, host_cards, names_in, parse_card, parse_move
 from ..piles import Piles, read_piles
 from ..rules import Rules, read_rules
 from .answers import stated_move
-from .notation import CARD_TEXTS, MOVE_TEXTS, host_cards, names_in, parse_card, parse_move
 
 _DRAW_WORDS = ("draw", "d")
 _OTHER_NAMES = {"w": "waste", "f": "up"}

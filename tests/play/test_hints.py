@@ -7,7 +7,7 @@ import pytest
 
 from klondike_agents import RankedMove, load
 from klondike_env import CONCEDE, Game
-from klondike_env.text.notation import format_dollars
+from klondike_env.notation import format_dollars
 from klondike_training import Advice, evaluate, hint, play, replay
 from klondike_training.terminal.position_files import read_position
 from klondike_training.terminal.real_cards import accompany

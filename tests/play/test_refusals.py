@@ -5,7 +5,7 @@ import random
 import pytest
 
 from klondike_env import Game, parse_card
-from klondike_env.text.notation import CARD_TEXTS, MOVE_TEXTS
+from klondike_env.notation import CARD_TEXTS, MOVE_TEXTS
 from klondike_env.text.typed_moves import read_move, why_no_draw, why_not, why_refused
 from klondike_training.terminal.position_files import read_position
 

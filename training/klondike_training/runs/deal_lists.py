@@ -12,7 +12,7 @@ from klondike_env import CARDS, Game
 from klondike_env.checks import InputError, at_most, quoted
 from klondike_env.deal_files import read_deals
 from klondike_env.deals import DEAL_SETS, MOST_DEALS, check_deal, check_deck, parse_range
-from klondike_env.text.notation import CARD_TEXTS
+from klondike_env.notation import CARD_TEXTS
 
 # A deal's number, or an explicit deck as its 52 cards in text. Rows hold either as it is.
 Deal: TypeAlias = int | str

@@ -19,8 +19,8 @@ from klondike_env.checks import InputError, with_keywords
 from klondike_env.encoders.registry import sees_every_card
 from klondike_env.engine.planning import is_as_good_as_won, next_finishing_move
 from klondike_env.envs.options import STEP_LIMIT
+from klondike_env.notation import format_dollars
 from klondike_env.rules import RuleKeywords
-from klondike_env.text.notation import format_dollars
 from ..evaluation.agent_specs import resolve_agent
 from ..evaluation.rankings import CHANCE, PAYOUT, PROBABILITY, chosen_from, measure_of, ranking_of
 from ..evaluation.referee import fault_in_words, game_seed

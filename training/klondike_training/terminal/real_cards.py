@@ -9,7 +9,7 @@ from typing import Any
 from klondike_env import COLUMNS, Game, Piles, parse_card
 from klondike_env.checks import InputError
 from klondike_env.engine.cards import NO_CARD, Card
-from klondike_env.text.notation import CARD_TEXTS
+from klondike_env.notation import CARD_TEXTS
 from klondike_env.text.positions import parse_position
 from ..evaluation.watchdog import AgentError
 from .advice import Advice

@@ -17,8 +17,8 @@ from rich.text import Text
 from klondike_agents.interface import BatchedAgent
 from klondike_env.checks import InputError, with_keywords
 from klondike_env.game import Game
+from klondike_env.notation import format_dollars
 from klondike_env.rules import RuleKeywords, Rules, rules_in_words
-from klondike_env.text.notation import format_dollars
 from klondike_env.text.typed_moves import legal_in_words, read_move
 from ..runs.deal_lists import Deal, as_deal, start_game
 from ..runs.folder import StrPath, write_atomically
