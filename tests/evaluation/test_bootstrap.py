@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -39,3 +41,25 @@ def test_the_deals_stay_paired():
     assert alone.high - alone.low == pytest.approx(2 * 1.96 * 70 / 1000**0.5, rel=0.06)
     assert (lead.low, lead.high) == pytest.approx((1.773, 2.227), abs=0.002)  # Welch's
     assert lead.p_value < 0.001
+
+
+def test_binning_many_distinct_results_keeps_the_interval(monkeypatch):
+    """The results are skewed, with an outlier that leaves most of them in a few bins."""
+    results = np.random.default_rng(0).exponential(size=(600, 1)).repeat(3, axis=1)
+    results[0] = 30
+    monkeypatch.setattr(statistics, "_MOST_BINS", 8)
+    binned = statistics.bootstrap_mean(results)
+    monkeypatch.setattr(statistics, "_MOST_BINS", 600)
+    exact = statistics.bootstrap_mean(results)
+    assert binned.high - binned.low == pytest.approx(exact.high - exact.low, rel=0.03)
+
+
+def test_an_interval_over_many_deals_takes_little_memory():
+    results = np.random.default_rng(0).normal(size=(100_000, 1)).repeat(3, axis=1)
+    tracemalloc.start()
+    try:
+        estimate = statistics.bootstrap_mean(results)
+        assert tracemalloc.get_traced_memory()[1] < 30e6
+    finally:
+        tracemalloc.stop()
+    assert estimate.high - estimate.value == pytest.approx(1.96 / 100_000**0.5, rel=0.03)

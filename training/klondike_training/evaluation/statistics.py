@@ -1,10 +1,10 @@
 """Intervals and tests for one agent or two. All intervals are 95%.
 
-The bootstrap counts both the seeds of a method and the deals that they played. Its results come as
-an array of deals by seeds. Each replicate draws the deals again, the same ones for every seed and
-both methods, and adds an error for the seeds. That error is parametric, from Student's t with
-Welch's degrees of freedom: three seeds drawn again from themselves give a 95% interval that can
-miss one time in four.
+The bootstrap accounts for two sources of error: the seeds that a method was trained with, and the
+deals that they played. It takes results as an array of deals by seeds. Each replicate resamples the
+deals, the same ones for every seed and for both methods, and adds an error for the seeds. That
+error is parametric, from Student's t with Welch's degrees of freedom, because resampling only three
+seeds gives a 95% interval that can miss one time in four.
 """
 
 import math
@@ -41,17 +41,17 @@ class PairedDifference(NamedTuple):
     high: float
     p_value: float
     only_agent: int  # deals on which the first did better
-    only_other: int
+    only_other: int  # deals on which the second did better
 
     def settled(self, most: float) -> "PairedDifference":
-        """With an interval within ±`most` that leaves out zero only if the test is significant."""
+        """Clip the interval to ±`most`, and stretch it to zero unless the test is significant."""
         reach = [self.low, self.high, *[0.0] * (self.p_value >= SIGNIFICANT)]
         low, high = np.clip([np.min(reach), np.max(reach)], -most, most).tolist()
         return self._replace(low=low, high=high)
 
 
 def wilson_interval(wins: float, games: float) -> tuple[float, float]:
-    """The Wilson score interval of a win rate. With no games it is (0, 1)."""
+    """Return the Wilson score interval of a win rate. With no games it is (0, 1)."""
     if games == 0:
         return 0.0, 1.0
     margin = _Z * math.sqrt(wins * (games - wins) / games + _Z**2 / 4)
@@ -60,13 +60,16 @@ def wilson_interval(wins: float, games: float) -> tuple[float, float]:
 
 
 def estimate_rate(won: ArrayLike) -> Estimate:
-    """The share of games won, with Wilson's interval."""
+    """Return the share of games won, with Wilson's interval."""
     wins, games = int(np.sum(won)), np.size(won)
     return Estimate(wins / games if games else math.nan, *wilson_interval(wins, games))
 
 
 def estimate_adjusted_rate(results: ArrayLike) -> Estimate:
-    """Wilson's interval, for as many plain games as would leave the mean as uncertain."""
+    """Return the mean of luck-adjusted wins, which need not be 0 or 1, with an interval.
+
+    The interval is Wilson's, for the number of ordinary games that would be equally uncertain.
+    """
     values = np.asarray(results, float)
     if np.isin(values, (0, 1)).all():
         return estimate_rate(values)
@@ -76,9 +79,10 @@ def estimate_adjusted_rate(results: ArrayLike) -> Estimate:
 
 
 def estimate_clustered_rate(won: NDArray[np.float64]) -> Estimate:
-    """For deals by seeds: Wilson's interval for as many independent games as these are worth.
+    """Return the win rate in an array of deals by seeds, with Wilson's interval.
 
-    Seeds that win the same deals are worth one game a deal (Kish's effective sample size).
+    The interval is for Kish's effective sample size, so seeds that all win the same deals count
+    as one game for each deal.
     """
     by_deal, rate = won.mean(axis=1), float(won.mean())
     games = len(won)
@@ -89,7 +93,7 @@ def estimate_clustered_rate(won: NDArray[np.float64]) -> Estimate:
 
 
 def estimate_mean(scores: ArrayLike) -> Estimate:
-    """The mean, with Student's interval, which takes two games."""
+    """Return the mean, with Student's t interval if there are at least two games."""
     values = np.asarray(scores, float)
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else math.nan)
@@ -98,6 +102,7 @@ def estimate_mean(scores: ArrayLike) -> Estimate:
 
 
 def standard_error(values: ArrayLike) -> float:
+    """Return the standard error of the mean."""
     return float(np.std(np.asarray(values), ddof=1)) / math.sqrt(np.size(values))
 
 
@@ -139,7 +144,10 @@ def _sign_test(ahead: int, behind: int) -> float:
 
 
 def with_wilsons_floor(paired: PairedDifference, deals: int) -> PairedDifference:
-    """A lead in wins is no surer than a rate of no wins, as a bootstrap of few deals would be."""
+    """Widen a difference of win rates to at least the margin of Wilson's interval for no wins.
+
+    Without this floor, a bootstrap or a t-test is too confident when few deals were won.
+    """
     lead, margin = paired.difference, wilson_interval(0, deals)[1]
     p_value = 2 * norm.sf(math.sqrt(deals * abs(lead) / max(1 - abs(lead), 1e-12)))
     low, high = min(paired.low, lead - margin), max(paired.high, lead + margin)
@@ -152,17 +160,18 @@ Values: TypeAlias = NDArray[np.float64]
 
 _REPLICATES = 9_999
 _REPLICATES_AT_ONCE = 1_111
-_BEYOND = 499  # a lead that fewer errors reach has a p-value under 5%
+_BEYOND = 499  # the replicates whose errors lie outside a 95% interval
+_MOST_BINS = 512  # of the results by deal, which bounds the cost of a replicate
 
 
 def bootstrap_mean(results: Values) -> Estimate:
-    """The mean over the deals and seeds of one method."""
+    """Return the mean of one method's results, which are deals by seeds, with its interval."""
     by_deal = results.mean(axis=1)
     return _estimate(by_deal, _errors(by_deal, [results]))
 
 
 def bootstrap_difference(first: Values, second: Values) -> PairedDifference:
-    """The lead of one method over another. A fixed agent is a single column, with no error."""
+    """Compare two methods on the same deals. A fixed agent is one column, with no seed error."""
     leads = first.mean(axis=1) - second.mean(axis=1)
     errors = _errors(leads, [results for results in (first, second) if results.shape[1] > 1])
     ahead, behind = int((leads > 0).sum()), int((leads < 0).sum())
@@ -177,22 +186,37 @@ def _estimate(by_deal: Values, errors: Values) -> Estimate:
 
 
 def _errors(by_deal: Values, methods: Sequence[Values]) -> Values:
-    """How far each replicate's mean is from the observed one. They are the same every time."""
+    """Return each replicate's distance from the observed mean, the same on every call."""
     return np.abs(_deal_errors(by_deal, np.random.default_rng(0)) + _seed_errors(methods))
 
 
 def _deal_errors(by_deal: Values, random: np.random.Generator) -> Values:
-    """Deals with equal results are drawn as one count, so a million cost little more than ten."""
-    values, counts = np.unique(by_deal - by_deal.mean(), return_counts=True)
-    sums = [
-        random.multinomial(len(by_deal), counts / len(by_deal), _REPLICATES_AT_ONCE) @ values
+    """Return how far the mean moves in each replicate, when the deals are resampled.
+
+    A replicate draws only how many deals come from each bin of similar results, so its cost does
+    not grow with the number of deals. The small spread inside the bins is added as normal noise,
+    which keeps the variance exact. With few distinct results, each has a bin of its own.
+    """
+    centred, size = by_deal - by_deal.mean(), len(by_deal)
+    values, bins = np.unique(centred, return_inverse=True)
+    if len(values) > _MOST_BINS:
+        edges = np.linspace(values[0], values[-1], _MOST_BINS, endpoint=False)
+        _, bins = np.unique(np.digitize(centred, edges), return_inverse=True)
+        values = np.bincount(bins, centred) / np.bincount(bins)
+    shares = np.bincount(bins) / size
+    sums = [  # a matrix product here would have BLAS start a thread on every core
+        (random.multinomial(size, shares, _REPLICATES_AT_ONCE) * values).sum(axis=1)
         for _ in range(_REPLICATES // _REPLICATES_AT_ONCE)
     ]
-    return np.asarray(np.concatenate(sums) / len(by_deal))
+    inside_bins = random.normal(0, np.std(centred - values[bins]) / math.sqrt(size), _REPLICATES)
+    return np.asarray(np.concatenate(sums) / size + inside_bins)
 
 
 def _seed_errors(methods: Sequence[Values]) -> Values:
-    """Evenly spaced quantiles, since random draws would make the long tails noisy."""
+    """Return an error from the seeds for each replicate.
+
+    They are evenly spaced quantiles of Student's t, since random draws would make its tails noisy.
+    """
     variances = np.array([standard_error(results.mean(axis=0)) ** 2 for results in methods])
     if not variances.any():
         return np.zeros(_REPLICATES)
