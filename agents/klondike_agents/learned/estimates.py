@@ -1,7 +1,8 @@
-"""The shipped value on its own, with no search, for other people's searches and learners."""
+"""The shipped value network without its search, for use in your own search or training."""
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from klondike_env.checks import InputError
 from klondike_env.compiler.jit import kernel
@@ -15,27 +16,34 @@ from ..network.features import Features, write_features
 from ..search.choosing import shuffle_cards
 from .shipped import value_weights
 
-_STOCKS = 16  # that stand for one with unseen cards
+_STOCKS = 16  # random stocks to average over, where the real one has unseen cards
 
 
 def win_chance(observations: ArrayLike) -> Floats:
-    """The shipped value's estimate of the chance of winning, for each observation.
+    """Return the shipped value network's estimate of the win probability of each position.
 
-    It takes `afterstates` too. Where the stock has unseen cards, the estimate is the mean over
-    16 stocks that a look through it might show.
+    Where the stock has unseen cards, the estimate is the mean over 16 stocks that it could be.
 
     Args:
-        observations: `"features"` of games with unlimited passes, in shape (n, 848). A single
-            one gives an array of one.
+        observations: `"features"` observations or afterstates of games with unlimited passes, in
+            shape (n, 848). A single observation is taken as a batch of one.
+
+    Returns:
+        The n probabilities.
+
+    Example:
+        >>> from klondike_env import Game
+        >>> win_chance(Game.deal(0).observation()).shape
+        (1,)
     """
     views = read_views(observations, allow_afterstates=True)
     if (views["passes"] != UNLIMITED).any():
         raise InputError(
-            "with limited passes the shipped value estimates dollars, not the chance of winning; "
-            'the ranked_moves of load("value", passes=...) has those'
+            "with limited passes the value network estimates dollars, not the chance of winning; "
+            'get the dollars from load("value", passes=...).ranked_moves'
         )
     chances = np.empty(len(views), np.float32)
-    kinds = 2 * views["draw"] + views["split_runs"]  # what decides the nearest weights
+    kinds = 2 * views["draw"] + views["split_runs"]  # these two rules choose the weights
     for kind in np.unique(kinds):
         chances[kinds == kind] = _estimate(views[kinds == kind])
     return chances
@@ -50,7 +58,7 @@ def _estimate(views: Records) -> Floats:
         views.repeat(counts), shuffles, Layout.array(1), np.empty(CARDS, np.int8), features, won
     )
     values, _ = value_weights(read_rules(views[0])).network()(features)
-    chances = np.where(won, 1, 1 / (1 + np.exp(-values)))
+    chances = np.where(won, 1, expit(values))
     return (np.add.reduceat(chances, starts) / counts).astype(np.float32)
 
 
@@ -58,6 +66,7 @@ def _estimate(views: Records) -> Floats:
 def _describe(
     views: Records, shuffles: Int64s, layouts: Records, cards: Int8s, out: Records, won: Bools
 ) -> None:
+    """Write each position's features and whether it is won, with unseen stock cards filled in."""
     for row in range(len(views)):
         view: State = views[row]
         if view.never_drawn:

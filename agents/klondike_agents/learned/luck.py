@@ -1,14 +1,16 @@
-"""The luck in a finished game, after AIVAT (Burch et al., 2018). It sees the deal, so is no player.
+"""The luck in a finished game, after AIVAT (Burch et al., 2018). This code sees the whole deal.
 
-A card's luck is the judge's worth of the position that it makes, less the mean over every card that
-it could have been. The judge knows the stock from the start, and no face-down card. So whatever it
-says, and however an honest agent plays, the luck of a shuffled deal has mean zero.
+A value network serves as the baseline. The luck of a card that turns face up is the baseline's
+estimate with that card, less its mean estimate over every card that could have turned. The baseline
+knows the stock from the start, but no face-down card. So the luck of a shuffled deal has a mean of
+zero, however good the baseline is and however an honest agent plays.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from klondike_env import CARDS, Int8s, Int64s, Rules, move_text
 from klondike_env.checks import InputError
@@ -28,14 +30,14 @@ from ..network.weights import Weights
 from .shipped import value_weights
 
 _ILLEGAL = -1
-_VERSION = 1  # of what follows, which a judge's digest holds
-# An opening is set against this many others. They go with its number, so that their mean's error
-# is part of each game's result, and cancels between agents.
+_VERSION = 1  # of this calculation. It is part of the digest, which names the files that cache luck
+# A deal's opening position is compared with this many random others. The deal's number picks them,
+# so their sampling error is part of each game's result, and cancels between two agents.
 _OPENINGS = 32
 
 
 class Judge:
-    """A value, by default the shipped one, for one thread."""
+    """Computes luck with a value network, by default the shipped one. Use one for each thread."""
 
     def __init__(self, rules: Rules, weights: Weights | None = None) -> None:
         weights = weights or value_weights(rules)
@@ -46,14 +48,14 @@ class Judge:
         write_rules(rules, self._states[0])
 
     def luck(self, deal: int, actions: Sequence[int]) -> float:
-        """Of a numbered deal in which these table moves were played."""
+        """Return the luck of a numbered deal in which these table moves were played."""
         deck = np.empty(CARDS, np.int8)
         _describe_openings(self._states, self._layouts, signed(deal), deck, self._features)
-        *others, own = self._worths(_OPENINGS + 1)
+        *others, own = self._estimates(_OPENINGS + 1)
         return float(own - np.mean(others)) + self.luck_of_cards(self._states[0], actions)
 
     def luck_of_cards(self, start: State, actions: Sequence[int]) -> float:
-        """That of the cards which turned, from a position under the judge's rules."""
+        """Return the luck of the cards that these moves turn face up, from the position `start`."""
         self._states[0], luck = start, 0.0
         self._states["never_drawn"] = 0
         left = np.array(actions, np.int64)
@@ -63,21 +65,21 @@ class Judge:
                 raise InputError(f"a game has {move_text(left[played])} where that is not legal")
             if not count:
                 return luck
-            left, worths = left[played:], self._worths(count)
-            luck += float(worths[own] - worths.mean())
+            left, estimates = left[played:], self._estimates(count)
+            luck += float(estimates[own] - estimates.mean())
 
-    def _worths(self, count: int) -> NDArray[np.float64]:
-        """Chances of winning, or the shares of the cards that are yet to go up."""
+    def _estimates(self, count: int) -> NDArray[np.float64]:
+        """Return the win probabilities or, for dollars, the share of the deck still to gain."""
         values, _ = self._network(self._features[:count])
         down = CARDS - int(self._states["foundations"][0]).bit_count() * self._for_dollars
-        return np.array(down / CARDS / (1 + np.exp(-values)), np.float64)
+        return np.array(down / CARDS * expit(values), np.float64)
 
 
 @kernel
 def _describe_openings(
     states: Records, layouts: Records, deal: int, deck: Int8s, out: Records
 ) -> None:
-    """The last is the deal's own, which stays in `states`."""
+    """Write the features of random openings, and last of the deal's own, left in `states`."""
     random = ~deal
     for index in range(len(out)):
         random, other = next_random(random)
@@ -91,7 +93,7 @@ def _describe_openings(
 def _play_to_turn(
     states: Records, layouts: Records, actions: Int64s, out: Records
 ) -> tuple[int, int, int]:
-    """Play until a card turns, and describe the position with each that it could have been.
+    """Play until a card turns, and write the features for each card that it could have been.
 
     Returns the number of moves played, the number of those cards, and which is the true one.
     """
