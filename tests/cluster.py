@@ -50,9 +50,10 @@ class Cluster:
             wait_until(when)
             self.kill_worker()
 
+        before = len(self.workers)
         threading.Thread(target=kill, daemon=True).start()
         yield
-        assert len(self.workers) == 1, "the work was over before a worker was killed"
+        assert len(self.workers) < before, "the work was over before a worker was killed"
 
     def stop(self):
         for process in filter(None, [*self.workers, self.scheduler]):

@@ -36,3 +36,13 @@ def test_a_scheduler_that_does_not_answer_is_one_line(tmp_path, monkeypatch, cap
         ending = run_klondike(capsys, "evaluate", "expert", "--cluster", address, "--out", tmp_path)
     assert f"no Dask scheduler answers at '{address}'" in ending.error
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_run_stops_when_the_last_worker_is_gone(dask_cluster, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("klondike_training.runs.cluster._SECONDS_WITHOUT_WORKERS", 0.5)
+    dask_cluster.kill_worker()
+    command = ["evaluate", "expert", "--deals", "0:1000000", "--out", tmp_path]
+    with dask_cluster.killing_a_worker(lambda: count_lines(tmp_path / "games.jsonl")):
+        ending = run_klondike(capsys, *command, "--cluster", dask_cluster.address)
+    assert "has no workers left" in ending.error
+    assert len(load_results(tmp_path).games) == count_lines(tmp_path / "games.jsonl") > 0
