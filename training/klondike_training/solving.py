@@ -1,4 +1,4 @@
-"""The solver on many deals, into a folder that survives interruptions, and on lost games."""
+"""Running the solver on many deals, in a run that can be resumed, and on an evaluation's losses."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
@@ -26,9 +26,9 @@ from .runs.workers import open_workers
 
 VERDICTS_FILE = "verdicts.jsonl"
 COLUMNS = ("deal", *RULE_NAMES, "verdict", "limit", "nodes", "seconds", "moves")
-DOLLAR_COLUMNS = ("vegas_score", "vegas_bound")  # with limited passes
+DOLLAR_COLUMNS = ("vegas_score", "vegas_bound")  # only where passes are limited
 _REQUIRED = {"deal": (int, str), "verdict": (str,), "nodes": (int,), "seconds": (float, int)}
-_TASKS_A_WORKER, _LARGEST_TASK = 32, 32  # small, since a few deals take most of the time
+_TASKS_A_WORKER, _LARGEST_TASK = 32, 32  # tasks are small, since a few deals take most time
 
 
 def solve_deals(
@@ -51,15 +51,24 @@ def solve_deals(
     """Solve deals with every card known, and return a row for each, in the order listed.
 
     Args:
-        deals: A SPEC such as `"test:10000"`, or a sequence of deal numbers or decks.
+        deals: A deal spec such as `"test:10000"`, or a sequence of deal numbers or decks.
         draw, passes, worry_back, split_runs: The rules.
         seconds, nodes, memory_mb: The limits for each deal, as for `klondike_agents.solver.solve`.
         out: A new folder for `verdicts.jsonl` and `run.json`. By default nothing is written.
-        resume: Whether to solve only the deals that `out` lacks.
-        jobs: How many threads solve; by default one for each core.
+        resume: Whether to continue the run in `out`, and solve only the deals that it lacks.
+        jobs: How many threads solve. The default is one for each core.
         cluster: A Dask scheduler's address, or any `Executor`, to solve instead of the threads.
-        moves: Whether the result has the lines, which take most of its memory.
-        progress: Whether to show a progress bar; by default only with `out`.
+        moves: Whether the result has the moves of each solution, which take most of its memory.
+        progress: Whether to show a progress bar. By default there is one only with `out`.
+
+    Returns:
+        The columns `deal`, the four rules, `verdict` (`"winnable"`, `"unwinnable"` or `"unknown"`),
+        the `limit` that an unknown deal reached, `nodes`, `seconds` and `moves`. Where passes are
+        limited, `vegas_score` is the dollars of those moves, and no play makes over `vegas_bound`.
+
+    Example:
+        >>> solve_deals([0], draw=3)["verdict"].tolist()
+        ['winnable']
     """
     rules, limits = Rules(draw, passes, worry_back, split_runs), Limits(seconds, nodes, memory_mb)
     listed = parse_deals(deals)
@@ -99,14 +108,14 @@ def _solve_task(
 
 
 def verdict_row(deal: Deal, rules: Rules, solution: Solution) -> Row:
-    """It leaves out the fields that the solution lacks."""
+    """Return a deal's row for `verdicts.jsonl`, without the fields that the solution lacks."""
     moves = " ".join(solution.moves) if solution.moves or rules.passes else None
     found = vars(solution) | {"seconds": round(solution.seconds, 6), "moves": moves}
     return {"deal": deal, **asdict(rules)} | {k: v for k, v in found.items() if v is not None}
 
 
 def read_verdicts(folder: Path, deals: Deals, rules: Rules) -> Iterator[Row]:
-    """Stream the rows of a run on these deals and rules, and refuse any that is not its own."""
+    """Stream the rows of a run on these deals and rules, and refuse any that does not fit it."""
     path = folder / VERDICTS_FILE
     unsolved = set(deals)
     required = _REQUIRED | dict.fromkeys(DOLLAR_COLUMNS if rules.passes else (), (int,))
@@ -129,7 +138,7 @@ def read_verdicts(folder: Path, deals: Deals, rules: Rules) -> Iterator[Row]:
 def explain_losses(
     results: Results, agent: str | None = None, deals: DealsLike | None = None, **limits: Any
 ) -> Iterator[tuple[Row, Hindsight]]:
-    """Each lost game's row with its hindsight, for every agent and deal or for those named."""
+    """Yield each lost game's row with its hindsight, for all agents and deals or those named."""
     games = results.games
     if agent is not None:
         check_choice("agent", agent, results.agents)
@@ -146,7 +155,10 @@ def explain_losses(
 
 
 def summary_text(verdicts: pd.DataFrame) -> str:
-    """The counts, the share that can be won with unknown deals counted both ways, and the time."""
+    """Return the printed summary of a finished run.
+
+    The share that can be won is a range, with the unknown deals counted as lost and as won.
+    """
     total, counts = len(verdicts), verdicts["verdict"].value_counts()
     won, lost = int(counts.get("winnable", 0)), int(counts.get("unwinnable", 0))
     limits = verdicts["limit"].value_counts()
@@ -178,7 +190,7 @@ def _dollar_lines(verdicts: pd.DataFrame) -> dict[str, str]:
 
 
 def solution_text(solution: Solution) -> str:
-    """The verdict on one position, any dollars, and any line."""
+    """Return the printed verdict on one position, with the dollars and moves if there are any."""
     lines = [solution.verdict + f": the search ran out of {solution.limit}" * bool(solution.limit)]
     if solution.vegas_score is not None and solution.vegas_bound is not None:
         made, most = (format_dollars(x, 0) for x in (solution.vegas_score, solution.vegas_bound))

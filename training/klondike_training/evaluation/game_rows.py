@@ -1,4 +1,4 @@
-"""`games.jsonl`: what a row holds, and the way from the file to a DataFrame."""
+"""The fields of a row in `games.jsonl`, and how that file is read into a DataFrame."""
 
 import operator
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ LARGE_COLUMNS = ("illegal_texts", "moves")
 
 
 def read_games(folder: Path, info: dict[str, Any]) -> Iterator[Row]:
-    """Stream the rows of the run that `info` describes, and refuse any that is not its own."""
+    """Stream the rows of the run that `info` describes, and refuse any that does not fit it."""
     path = folder / GAMES_FILE
     played = {label: bytearray(info["deal_count"]) for label in info["agents"]}
     values_of, rules_of = operator.itemgetter(*COLUMNS), operator.itemgetter(*info["rules"])
@@ -73,7 +73,7 @@ def read_games(folder: Path, info: dict[str, Any]) -> Iterator[Row]:
 
 
 def as_frame(rows: Iterator[Row], columns: list[str], agents: list[str]) -> pd.DataFrame:
-    """The rows by agent and then in the order of the deals. Only a few are ever held as dicts."""
+    """Return the rows sorted by agent and deal index. To save memory, they are read in chunks."""
     parts = {name: [_as_array(name, [])] for name in columns}
     while some := list(islice(rows, _ROWS_AT_ONCE)):
         for name in columns:
@@ -83,7 +83,7 @@ def as_frame(rows: Iterator[Row], columns: list[str], agents: list[str]) -> pd.D
     series = {}
     for name in columns:
         values = pd.Series(np.concatenate(parts.pop(name))[order], dtype=_dtype(name), copy=False)
-        if name in ("answers", "illegal_answers"):  # which older rows lack
+        if name in ("answers", "illegal_answers"):  # rows of release 0.1.0 lack these
             values = values.astype("Int64")
         series[name] = values if name in ("passes", "spec") else values.infer_objects()
     return pd.DataFrame(series, copy=False)
@@ -91,14 +91,14 @@ def as_frame(rows: Iterator[Row], columns: list[str], agents: list[str]) -> pd.D
 
 def _as_array(name: str, rows: list[Row]) -> NDArray[Any]:
     values = [row[name] for row in rows]
-    if name in ("agent", "spec", "end_reason"):  # a few texts, each kept once
+    if name in ("agent", "spec", "end_reason"):  # equal strings share one object
         texts: dict[Any, Any] = {}
         values = list(map(texts.setdefault, values, values))
     return np.fromiter(values, _dtype(name), len(values))
 
 
 def _dtype(name: str) -> type:
-    """As objects, None stays None, and deal numbers of 64 bits are never rounded to floats."""
+    """Return a column's type. In object columns None stays None, and no deal number is rounded."""
     types = COLUMNS[name]
     return object if {str, list, NoneType} & set(types) else types[0]
 

@@ -1,4 +1,4 @@
-"""What agents are measured by, and how each figure is written."""
+"""The metrics that agents are measured by, with their statistics and how they are written."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -23,20 +23,20 @@ NO_INTERVAL = "none"
 
 @dataclass(frozen=True)
 class Metric:
-    """The mean of a column of the games."""
+    """A measure of an agent, which is the mean of one column of its games."""
 
-    name: str  # as users choose it, and as summaries call it
-    column: str
-    curve_name: str
-    title: str
-    verb: str
-    unit: str  # of a lead
-    estimator: Callable[[ArrayLike], Estimate]
-    difference: Callable[[ArrayLike, ArrayLike], PairedDifference]
-    text: Callable[[float], str]
-    lead_text: Callable[[float], str]
-    lowest: float = 0
-    highest: float = math.inf
+    name: str  # what users pass as `metric`, and its column in summaries
+    column: str  # in the games
+    curve_name: str  # its column in a learning curve
+    title: str  # in headers and on axes
+    verb: str  # as in "wins 53.1%"
+    unit: str  # of a lead, which is the difference between two agents
+    estimator: Callable[[ArrayLike], Estimate]  # the mean with its interval
+    difference: Callable[[ArrayLike, ArrayLike], PairedDifference]  # the paired test
+    text: Callable[[float], str]  # formats a mean
+    lead_text: Callable[[float], str]  # formats a lead
+    lowest: float = 0  # the least that a game can make
+    highest: float = math.inf  # the most that a game can make
     is_adjusted: bool = False  # whether each game's luck is taken out
 
     @property
@@ -45,19 +45,20 @@ class Metric:
 
     @property
     def curve_columns(self) -> tuple[str, str, str]:
-        """Those of its value and its interval in a learning curve."""
+        """The columns of a learning curve that hold the mean and the two ends of its interval."""
         prefix = "" if self is WIN_RATE else f"{self.curve_name}_"
         return self.curve_name, f"{prefix}low", f"{prefix}high"
 
     def estimate(self, results: ArrayLike) -> Estimate:
+        """Return the mean of some games' results, with its 95% interval."""
         return self.possible(self.estimator(results))
 
     def possible(self, estimate: Estimate) -> Estimate:
-        """With no more of its interval than a game can make."""
+        """Clip an estimate to the range of results that a game can have."""
         return Estimate(*np.clip(estimate, self.lowest, self.highest).tolist())
 
     def in_words(self, point: Mapping[str, float]) -> str:
-        """Its figure at a point of a learning curve, or the win rate if that is all there is."""
+        """Describe a point of a learning curve. If it lacks this metric, describe its win rate."""
         if self.curve_name not in point:
             return WIN_RATE.in_words(point)
         estimate = Estimate(*(point.get(name, math.nan) for name in self.curve_columns))
@@ -115,11 +116,11 @@ DOLLARS = Metric(
     highest=dollars_for(CARDS),
 )
 METRICS = {metric.name: metric for metric in (WIN_RATE, SCORE, DOLLARS)}
-BY_OBJECTIVE = {"win": WIN_RATE, "standard": SCORE, "vegas": DOLLARS}  # of a training run
+BY_OBJECTIVE = {"win": WIN_RATE, "standard": SCORE, "vegas": DOLLARS}  # what a run trains for
 
 
 def choose_metric(name: str | None, rules: Rules, adjusted: bool = False) -> Metric:
-    """Without a name, what the game is played for: dollars where passes are limited."""
+    """Return the named metric. The default is the win rate, or dollars with limited passes."""
     if name is None:
         name = (WIN_RATE if rules.passes is None else DOLLARS).name
     check_choice("metric", name, METRICS)
@@ -136,6 +137,6 @@ def choose_metric(name: str | None, rules: Rules, adjusted: bool = False) -> Met
 
 
 def share_of_best(games: "pd.DataFrame") -> float:
-    """What the cards paid, before the stake, as a share of what the solver's best lines do."""
+    """Return the games' Vegas payout, before the stake, as a share of the solver's best payout."""
     made, best = (games[["vegas_score", "vegas_best"]].dropna() + VEGAS_STAKE).sum()
     return float(made / best) if best else math.nan

@@ -1,4 +1,4 @@
-"""Threads that can be given up on: they hold up neither Ctrl-C nor the end of the process."""
+"""A thread pool that can be abandoned, so that it delays neither Ctrl-C nor the process's exit."""
 
 import threading
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _this_thread = threading.local()
 
 
 def stop_if_abandoned() -> None:
-    """End a task on a thread if nobody waits for it any more. Long tasks call this often."""
+    """Raise `CancelledError` if this thread's pool has shut down. Long tasks call this often."""
     abandoned = getattr(_this_thread, "abandoned", None)
     if abandoned is not None and abandoned.is_set():
         raise CancelledError
@@ -42,7 +42,10 @@ class DaemonThreads(Executor):
         return future
 
     def shutdown(self, wait: bool = False, *, cancel_futures: bool = True) -> None:
-        """Waits for the idle threads alone. One that frees a tensor as Python exits aborts it."""
+        """Abandon the running tasks, and wait only for the idle threads to end.
+
+        Those are waited for because a thread that frees a tensor while Python exits aborts it.
+        """
         self._abandoned.set()
         for _ in range(self.count):
             self._calls.put(None)

@@ -1,4 +1,4 @@
-"""A run folder: `run.json` and the results beside it, written by one command at a time."""
+"""Run folders. Each has a `run.json` beside its results, and one command writes it at a time."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ _PACKAGES = ("klondike-env", "gymnasium", "numba", "numpy", "sb3-contrib", "torc
 
 @dataclass
 class HeldFolder:
-    """A folder that this process holds, and the contents of its `run.json`."""
+    """A folder that this process has locked, and the contents of its `run.json`."""
 
     path: Path
     info: dict[str, Any]
@@ -46,14 +46,17 @@ class HeldFolder:
 def open_run(
     out: StrPath, command: str, settings: Mapping[str, Any], *, resume: bool = False, **fields: Any
 ) -> Iterator[HeldFolder]:
-    """Hold the folder `out` for a run, which is marked finished if the block ends normally.
+    """Lock the folder `out` for a run, which is marked finished if the block ends normally.
 
-    A resumed run stays as it was marked, until its holder has accepted what the folder contains.
+    A folder that is in use or not empty is refused, unless `resume` is set and it holds a run with
+    the same settings. A resumed run keeps its `finished` field until the caller updates it, so a
+    resume that the caller refuses changes nothing.
 
-    `settings` are the JSON values that decide the results; they become fields of `run.json`.
-    A folder that is in use or not empty is refused, unless `resume` is set and it holds a run
-    with the same settings. Resuming where nothing was started begins a new run, which also gets
-    the `fields`.
+    Args:
+        command: The kind of run, such as `"evaluate"`.
+        settings: The JSON values that decide the results. They become fields of `run.json`.
+        resume: Whether to continue the run in `out`. If there is none, a new one begins.
+        fields: More fields for a new run's `run.json`, which a resume does not compare.
     """
     path = Path(out)
     if path.exists() and not path.is_dir():
@@ -70,7 +73,7 @@ def open_run(
 
 
 def read_run(folder: StrPath, command: str | None = None) -> dict[str, Any]:
-    """The contents of a folder's `run.json`, which must come from `command` if that is given."""
+    """Return a folder's `run.json` in today's format. It must be from `command`, if given."""
     file = Path(folder) / RUN_FILE
     if not file.is_file():
         raise InputError(f"{folder} is not a run folder: there is no {file}")
@@ -121,13 +124,14 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def file_digest(file: Path) -> str:
+    """Return a short hash of a file's contents."""
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()[:16]
 
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """The operating system drops the lock when its holder dies, so it cannot go stale."""
+    """Lock a folder. The system drops the lock when its holder dies, so it cannot go stale."""
     lock = FileLock(path / LOCK_FILE)
     try:
         lock.acquire(blocking=False)
@@ -143,7 +147,7 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def check_empty(path: Path) -> None:
-    """Hidden files do not count: ours may be left from a start that was cut short."""
+    """Refuse a folder with files in it. Hidden ones may be ours, from an interrupted start."""
     if any(not file.name.startswith(".") for file in path.iterdir()):
         raise InputError(f"{path} holds other files; choose a new or empty folder")
 
@@ -165,7 +169,7 @@ def _take_over(path: Path, command: str, settings: dict[str, Any], resume: bool)
 
 
 def first_difference(name: str, before: Any, now: Any) -> str | None:
-    """The first place where two settings differ, in words."""
+    """Describe the first place where two values of a setting differ, or return None."""
     if isinstance(before, dict) and isinstance(now, dict) and before.keys() == now.keys():
         found = (first_difference(f"{name}.{key}", before[key], now[key]) for key in now)
         return next(filter(None, found), None)
@@ -177,6 +181,7 @@ def first_difference(name: str, before: Any, now: Any) -> str | None:
 
 
 def _provenance(path: Path) -> dict[str, Any]:
+    """Return when a run starts, with which package versions, and from which working folder."""
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         for installed in metadata.distributions(name=package):

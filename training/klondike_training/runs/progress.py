@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_LINES = 15
 def progress_bar(
     label: str, total: int, *, done: int = 0, show: bool = True
 ) -> Iterator[Callable[..., None]]:
-    """Yields `advance(count, note="")`. A pipe or a log gets a line now and then."""
+    """Show a bar, and yield `advance(count, note="")`. A pipe gets a line now and then instead."""
     console = Console(stderr=True)
     can_show = bool(find_spec("ipywidgets")) if console.is_jupyter else console.is_terminal
     progress = Progress(

@@ -1,4 +1,8 @@
-"""Results as JSON lines, appended so that an interruption can only tear the last one."""
+"""Results as JSON lines, one row a line.
+
+Rows are only ever appended, so an interruption can leave at most the last line *torn*, which means
+written in part.
+"""
 
 import json
 import os
@@ -59,6 +63,7 @@ class RowWriter:
         _drop_torn_line(self._file)
 
     def append(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Write rows. If that fails, as on a full disk, the file keeps only whole rows."""
         data = memoryview("".join(json.dumps(row) + "\n" for row in rows).encode())
         try:
             while data:
@@ -142,10 +147,10 @@ def open_row_run(
     progress: bool | None,
     **fields: Any,
 ) -> Iterator[RowRun]:
-    """Hold `out` as `open_run` does, to append rows to its `file`.
+    """Lock `out` as `open_run` does, in order to append rows to its `file`.
 
-    `read_earlier` takes in the rows that are there already. If it refuses them, the file is left
-    untouched. Progress shows by default only with `out`.
+    `read_earlier` is called first, to read the rows that are already there. If it raises, the file
+    is left untouched. By default, progress is shown only if there is an `out`.
     """
     if out is None:
         if resume:

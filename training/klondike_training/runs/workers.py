@@ -36,11 +36,12 @@ class Workers:
     def stream(
         self, function: _InParts[Task, Result], tasks: Iterable[Task | None]
     ) -> Generator[list[Result], None, None]:
-        """Run `function(task, send)` on each task, and yield what it has sent of late.
+        """Run `function(task, send)` on each task, and yield lists of the results that it sends.
 
-        Tasks are taken only as workers need them, so memory stays flat. None is no task until
-        another has ended. Threads deliver while a task runs, and begin none after a failure. A
-        cluster delivers when the task has ended, and only once, though a task may run twice.
+        Tasks are taken from `tasks` only as workers need them, so memory stays flat. A None in
+        `tasks` means that no task is ready yet. Threads deliver results while a task runs, and
+        begin no task after a failure. A cluster delivers them when the task has ended, and only
+        once, even if the task had to run twice.
         """
         sent: SimpleQueue[Result] = SimpleQueue()
         run = partial(_collect_parts, function)
@@ -93,10 +94,10 @@ def _send_parts(
 def open_workers(
     jobs: int | None = None, cluster: str | Executor | None = None
 ) -> Iterator[Workers]:
-    """`jobs` threads (by default one for each core), or the workers of `cluster`.
+    """Yield `jobs` threads (by default one for each core), or the workers of `cluster`.
 
-    `cluster` is the address of a Dask scheduler, or an executor that stays the caller's and is
-    taken to run `jobs` tasks at once. Leaving the block never waits for a running task.
+    `cluster` is the address of a Dask scheduler, or an executor. An executor is assumed to run
+    `jobs` tasks at once, and is left open. Leaving the block never waits for a running task.
     """
     jobs = count_jobs(jobs)
     if isinstance(cluster, str):
@@ -115,12 +116,12 @@ def open_workers(
 
 
 def count_jobs(jobs: int | None) -> int:
-    """`jobs`, checked, or by default one for each core."""
+    """Check and return `jobs`. For None, return the number of cores."""
     return count_cores() if jobs is None else check_integer("jobs", jobs, 1, _MOST_JOBS)
 
 
 def count_cores() -> int:
-    """The cores that this process may use."""
+    """Return the number of cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
