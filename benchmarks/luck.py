@@ -14,9 +14,9 @@ from klondike_training.evaluation.statistics import estimate_adjusted_rate
 
 def results_of(results: Results, agent: str, column: str = "won") -> np.ndarray:
     """Raw and adjusted, by deal."""
-    games, _, luck = results.played(agent)
-    raw = games[column].to_numpy(float)
-    return np.array([raw, without_luck(raw, luck())])
+    played = results.played(agent)
+    raw = played.games[column].to_numpy(float)
+    return np.array([raw, without_luck(raw, played.luck())])
 
 
 def report_gains() -> None:
@@ -34,7 +34,7 @@ def report_gains() -> None:
 
 def report_coverage(deals: int = 30_000) -> None:
     """On disjoint sets, against the figure for all the deals."""
-    games, _, luck = evaluate("ppo", draw=1, deals=f"validation:{deals}").played("ppo")
+    games, _, luck, _ = evaluate("ppo", draw=1, deals=f"validation:{deals}").played("ppo")
     won = games["won"].to_numpy(float)
     truth = without_luck(won, luck()).mean()
     print(f"ppo, draw-1: {won.mean():.2%} as played, {truth:.2%} adjusted")

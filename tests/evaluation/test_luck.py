@@ -48,7 +48,7 @@ def test_over_every_order_of_a_small_game_the_luck_sums_to_nothing(rules, weight
 @pytest.fixture(scope="module")
 def many():
     """The wins of 3,000 games, and their luck by the shipped judge."""
-    games, _, luck_of = evaluate("ppo", draw=1, deals="0:3000").played("ppo")
+    games, _, luck_of, _ = evaluate("ppo", draw=1, deals="0:3000").played("ppo")
     return games["won"].to_numpy(float), luck_of()
 
 
@@ -140,3 +140,17 @@ def test_deals_that_may_have_been_chosen_by_their_cards_are_refused(deals, tmp_p
 def test_a_row_with_an_illegal_move_is_refused():
     with pytest.raises(ValueError, match="KS-up where that is not legal"):
         Judge(Rules()).luck(0, [parse_move("KS-up")])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_hopeless_position_is_judged_without_an_overflow():
+    results = evaluate("expert", deals=[2_000_000_215], split_runs=False, worry_back=False)
+    assert np.isfinite(results.played("expert").luck()).all()
+
+
+def test_luck_is_judged_on_no_more_threads_than_jobs(tmp_path, monkeypatch):
+    asked, open_workers = [], luck.open_workers
+    monkeypatch.setattr(luck, "open_workers", lambda jobs: asked.append(jobs) or open_workers(jobs))
+    evaluate("expert", deals="0:2", jobs=1, out=tmp_path).summary(adjusted=True)
+    load_results(tmp_path, jobs=3).summary(adjusted=True)
+    assert asked == [1, 3]

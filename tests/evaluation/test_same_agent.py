@@ -1,6 +1,7 @@
 """A resumed evaluation never blends two agents under one label."""
 
 import sys
+from importlib import import_module
 from itertools import count
 
 import pytest
@@ -32,7 +33,7 @@ def assert_refused(agent, folder, cause, **game):
 
 def test_an_object_is_known_by_its_games(tmp_path):
     begun(first, tmp_path)
-    assert_refused(lambda *_: CONCEDE, tmp_path, "plays deal 0 otherwise")
+    assert_refused(lambda *_: CONCEDE, tmp_path, "plays deal 0 differently")
     evaluate({"mine": first}, out=tmp_path, resume=True, **GAME)
     assert len(load_results(tmp_path).games) == 8
 
@@ -62,4 +63,40 @@ def test_a_shipped_player_whose_search_has_changed_is_noticed(tmp_path, monkeypa
     monkeypatch.setattr(
         planner, "_effort_for_wins", lambda *_: planner.Effort(planner.Budget(1, 0.0))
     )
-    assert_refused("value", tmp_path, "otherwise", max_episode_steps=1000)
+    assert_refused("value", tmp_path, "differently", max_episode_steps=1000)
+
+
+LANGUAGE_MODEL = """
+calls = []
+
+def ask(prompt, mask):
+    calls.append(prompt)
+    return mask.argmax()
+"""
+
+
+@pytest.mark.parametrize(("is_named", "games_again"), [(True, 0), (False, 1)])
+def test_a_language_model_is_hardly_asked_about_finished_games(
+    tmp_path, monkeypatch, caplog, is_named, games_again
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    name, run = f"paid_model_{is_named}", tmp_path / "run"
+    (tmp_path / f"{name}.py").write_text(LANGUAGE_MODEL)
+    model = import_module(name)
+    agent = f"{name}:ask" if is_named else model.ask
+    begun(agent, run, observation="text")
+    model.calls.clear()
+    how = {"out": run, "resume": True, "observation": "text", **GAME}
+    answers = evaluate({"mine": agent}, **how).games["answers"]
+    assert len(model.calls) == answers[6:].sum() + answers[:games_again].sum()
+    assert caplog.text.count("mine plays one of its finished games again") == games_again
+    model.calls.clear()
+    evaluate({"mine": agent}, **how)
+    assert not model.calls
+
+
+def test_only_users_code_is_announced_before_it_plays_again(tmp_path, caplog):
+    for agent in ("expert", first):
+        begun(agent, run := tmp_path / str(callable(agent)))
+        evaluate({"mine": agent}, out=run, resume=True, **GAME)
+        assert ("up to 6 of its finished games again" in caplog.text) == callable(agent)

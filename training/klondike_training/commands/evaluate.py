@@ -14,10 +14,10 @@ def evaluate(
         list[str],
         argument(
             "AGENT",
-            "random, greedy, tactics, expert, ppo, value or lookahead; the folder of a "
-            "training run, or of a group of seeds; a .safetensors or SB3 .zip file; or "
-            "module:object. Options follow a colon, as in lookahead:effort=4, and "
-            "NAME=AGENT gives a label.",
+            "A shipped agent (random, greedy, tactics, expert, ppo, value or lookahead), the "
+            "folder of a training run or of a group of seeds, a .safetensors or SB3 .zip file, "
+            "or your own code as file.py:object or module:object. Options follow a colon, as in "
+            "lookahead:effort=4. NAME=AGENT gives the agent a label.",
         ),
     ],
     draw: options.Draw = 3,
@@ -34,7 +34,7 @@ def evaluate(
     seed: options.Seed = 0,
     adjusted: options.Adjusted = False,
     move_seconds: Annotated[
-        float, option("S", "How long your own agent may think about one move.")
+        float, option("S", "Seconds that your own agent may think about one move.")
     ] = 30.0,
     out: options.Out = None,
     resume: options.Resume = False,
@@ -64,7 +64,8 @@ DRAWS = (1, 3)
 SEEDS = (0, 1, 2)
 DEALS = "test:10000"
 BUDGET = 1_000_000
-_MOST_STEPS = 1_050_000  # with a last rollout that is played to its end
+_MOST_STEPS = 1_050_000  # the last rollout is played to its end, and so may pass the budget
+_HELD_OUT = ("test", "validation")
 
 
 def benchmark(
@@ -72,8 +73,8 @@ def benchmark(
         list[str],
         argument(
             "NAME=AGENT",
-            "An agent as `evaluate` takes it, with {draw} and {seed} where its six "
-            "trainings differ: mine=runs/draw{draw}/{seed}.",
+            "An agent as `evaluate` takes it, with {draw} and {seed} in the places where its six "
+            "training runs differ, as in mine=runs/draw{draw}/{seed}.",
         ),
     ],
     planning: options.Planning = False,
@@ -89,19 +90,22 @@ def benchmark(
     from klondike_env.encoders.registry import sees_every_card
     from ..evaluation import run
     from ..evaluation.agent_specs import resolve_agents
+    from ..evaluation.trainings import training_entry
     from ..runs.deal_lists import parse_deals
     from ..runs.folder import open_run
 
+    listed = parse_deals(deals)
     agents = {draw: _trainings(entries, draw) for draw in DRAWS}
     for draw in DRAWS:  # so that a missing file shows before any game is played
         specs = resolve_agents(agents[draw], Rules(draw), planning)
-        _check_trainings({spec.label: spec.settings(observation).get("training") for spec in specs})
+        _check_trainings({spec.label: training_entry(spec.text, listed.items) for spec in specs})
         for spec in specs:
+            _check_pools(spec.label, spec.text or "")
             if sees_every_card(spec.observation(observation)):
                 raise InputError(f"{spec.label} sees every card; the benchmark is for players")
     with (
         options.output_folder(out, "benchmark", resume) as folder,
-        open_run(folder, "benchmark", parse_deals(deals).settings(), resume=resume),
+        open_run(folder, "benchmark", listed.settings(), resume=resume),
     ):
         for draw in DRAWS:
             results = run.evaluate(
@@ -119,7 +123,7 @@ def benchmark(
 
 
 def _trainings(entries: list[str], draw: int) -> dict[str, str]:
-    """The agents of one draw, by their labels `NAME/SEED`."""
+    """Return the agents' specs for one draw, by their labels `NAME/SEED`."""
     from klondike_env.checks import InputError
 
     agents: dict[str, str] = {}
@@ -137,18 +141,44 @@ def _trainings(entries: list[str], draw: int) -> dict[str, str]:
     return agents
 
 
-def _check_trainings(trainings: dict[str, Any]) -> None:
-    """As far as their run folders tell. The rest is on trust."""
+def _check_trainings(entries: dict[str, dict[str, Any]]) -> None:
+    """Refuse runs that break the protocol, as far as their folders tell. The rest is on trust."""
     from klondike_env.checks import InputError
+    from ..evaluation.methods import group_labels, training_difference
 
     seeds: dict[tuple[str, int], str] = {}
-    for label, run in ((label, run) for label, run in trainings.items() if run):
+    for label, entry in entries.items():
+        if not (run := entry.get("training")):
+            continue
         if not run["finished"]:
             raise InputError(f"{label} is unfinished at {run['steps']:,} steps; resume it first")
         if run["steps"] > _MOST_STEPS or (run["planned"] or 0) > BUDGET:
             raise InputError(f"{label} made {run['steps']:,} steps, over the budget of {BUDGET:,}")
         if not run["from_scratch"]:
-            raise InputError(f"{label} had a teacher or began from weights, outside the budget")
+            raise InputError(f"{label} had a teacher or began from weights; train it from scratch")
         first = seeds.setdefault((label.rpartition("/")[0], run["seed"]), label)
         if first != label and run["seed"] is not None:
             raise InputError(f"{first} and {label} were trained with the same seed")
+    for name, labels in group_labels(entries).items():
+        if difference := training_difference({label: entries[label] for label in labels}):
+            raise InputError(f"the seeds of {name} must share their settings: {difference}")
+
+
+def _check_pools(label: str, spec: str) -> None:
+    """Refuse an agent that trained on deals of `test` or `validation`, or that may have."""
+    from klondike_env import deal_set
+    from klondike_env.checks import InputError
+    from ..evaluation.trainings import pools_of
+
+    for pool in pools_of(spec):
+        if pool.deals is None:
+            raise InputError(
+                f"{label} trained on the deals in {pool.spec}, which has changed or is gone; "
+                "restore that file, to show that it has no deal of test or validation"
+            )
+        for name in _HELD_OUT:
+            if count := pool.count_among(deal_set(name)):
+                raise InputError(
+                    f"{label} trained on {count:,} deals of {name}, which the benchmark forbids; "
+                    "train without --deals, or on the set called train"
+                )

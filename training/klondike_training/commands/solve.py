@@ -11,15 +11,18 @@ from .options import argument, option
 _LIMITS = "Limits for each position"
 
 Seconds = Annotated[
-    float | None, option("S", "Processor time.", "2, or none with --nodes", panel=_LIMITS)
+    float | None, option("S", "Seconds of CPU time.", "2, or none with --nodes", panel=_LIMITS)
 ]
 Nodes = Annotated[
     int | None,
     option(
-        "N", "Moves searched, which gives the same verdicts on any machine.", "none", panel=_LIMITS
+        "N",
+        "Moves to search. Unlike a time limit, this gives the same verdicts on any machine.",
+        "none",
+        panel=_LIMITS,
     ),
 ]
-Memory = Annotated[int, option("MB", "Memory, per thread.", panel=_LIMITS)]
+Memory = Annotated[int, option("MB", "Megabytes of memory for each thread.", panel=_LIMITS)]
 
 
 def solve(
@@ -31,7 +34,7 @@ def solve(
     deals: options.Deals = "validation:1000",
     position: Annotated[
         Path | None,
-        option("FILE", "Solve the one position in this file instead, and print the line."),
+        option("FILE", "Solve the one position in this file instead, and print the moves."),
     ] = None,
     seconds: Seconds = None,
     nodes: Nodes = None,
@@ -76,7 +79,10 @@ def hindsight(
     from ..evaluation.results import load_results
     from ..solving import explain_losses
 
-    losses = explain_losses(load_results(run), agent, deals, **_limits(seconds, nodes, memory_mb))
+    results = load_results(run)
+    if not results.finished:
+        print("The evaluation is unfinished. Losses end first, so take no rate from this list.")
+    losses = explain_losses(results, agent, deals, **_limits(seconds, nodes, memory_mb))
     count = 0
     for row, finding in losses:
         print(f"{row['agent']}, deal {row['deal']}. {finding}", flush=True)
@@ -86,5 +92,6 @@ def hindsight(
 
 
 def _limits(seconds: float | None, nodes: int | None, memory_mb: int) -> dict[str, Any]:
+    """Return the solver's keywords. Its default time limit holds unless a limit was given."""
     limits = {"seconds": seconds, "nodes": nodes, "memory_mb": memory_mb}
     return {"memory_mb": memory_mb} if seconds is None and nodes is None else limits

@@ -1,14 +1,17 @@
-"""Each game's luck, kept beside the rows, and results with the luck taken out."""
+"""The luck of an evaluation's games, the file that caches it, and results with luck taken out.
+
+`klondike_agents.learned.luck` defines a game's luck.
+"""
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from klondike_agents.learned.luck import Judge
 from klondike_env import Rules, parse_move
@@ -16,6 +19,7 @@ from klondike_env.checks import InputError
 from ..runs.deal_lists import Deal
 from ..runs.folder import write_atomically
 from ..runs.progress import progress_bar
+from ..runs.rows import Row
 from ..runs.workers import open_workers
 from .statistics import Values
 
@@ -25,7 +29,7 @@ _FOLDS = 10
 
 
 def check_unchosen(deals: Iterable[Deal], places: Iterable[int]) -> None:
-    """Refuse deals that are no range. `places` has each one's index in their list."""
+    """Refuse deals that are not a range of numbers. `places` has their indices in the deal list."""
     pairs = zip(deals, places, strict=True)
     starts = {None if isinstance(deal, str) else deal - place for deal, place in pairs}
     if len(starts) > 1 or None in starts:
@@ -35,27 +39,53 @@ def check_unchosen(deals: Iterable[Deal], places: Iterable[int]) -> None:
         )
 
 
-def luck_of(games: pd.DataFrame, rules: Rules, folder: Path | None) -> Values:
-    """For each row. What is not yet in the folder's file is worked out, and added to it."""
-    deals, digest = games["deal"].tolist(), Judge(rules).digest
-    check_unchosen(deals, games["deal_index"].tolist())
-    played = list(zip(deals, games["moves"], strict=True))
-    keys = [hashlib.blake2b(repr(game).encode(), digest_size=8).hexdigest() for game in played]
-    file = folder and folder / f"luck-{digest}.json"
+def luck_of(
+    rows: Iterable[Row],
+    counts: Mapping[str, int],
+    rules: Rules,
+    folder: Path | None,
+    jobs: int | None,
+) -> dict[str, Values]:
+    """Return the luck of each agent's games on the first `counts[agent]` deals, in their order.
+
+    Luck that the folder's cache lacks is computed on `jobs` threads, and added to the cache. The
+    rows are streamed, since their moves take much memory.
+    """
+    file = folder and folder / f"luck-{Judge(rules).digest}.json"
     known = _read(file) if file else {}
-    new = [pair for pair in dict(zip(keys, played, strict=True)).items() if pair[0] not in known]
-    tasks = (new[start : start + _GAMES_A_TASK] for start in range(0, len(new), _GAMES_A_TASK))
-    with open_workers() as workers, progress_bar("judging luck", len(new), show=bool(file)) as show:
+    cached, skipped = len(known), 0
+    keys = {agent: np.empty(count, "S16") for agent, count in counts.items()}
+
+    def unjudged() -> Iterator[tuple[str, tuple[int, str]]]:
+        nonlocal skipped
+        for row in rows:
+            if row["deal_index"] < counts[row["agent"]]:
+                game = row["deal"], row["moves"]
+                key = hashlib.blake2b(repr(game).encode(), digest_size=8).hexdigest()
+                keys[row["agent"]][row["deal_index"]] = key
+                if key in known:
+                    skipped += 1
+                else:
+                    yield key, game
+
+    with (
+        open_workers(jobs) as workers,
+        progress_bar("judging luck", sum(counts.values()), show=bool(file)) as advance,
+    ):
+        games = unjudged()
+        tasks = iter(lambda: list(islice(games, _GAMES_A_TASK)), [])
         for judged in workers.stream(partial(_judge, rules), tasks):
             known.update(judged)
-            show(len(judged))
-    if file and new:
-        with suppress(OSError):  # it only saves time, and the folder may be another's
+            advance(len(judged) + skipped)
+            skipped = 0
+    if file and len(known) > cached:
+        with suppress(OSError):  # the cache only saves time, and the folder may be read-only
             write_atomically(file, json.dumps({"format": FORMAT_VERSION, "luck": known}).encode())
-    return np.array([known[key] for key in keys])
+    return {agent: np.array([known[key.decode()] for key in each]) for agent, each in keys.items()}
 
 
 def _read(file: Path) -> dict[str, float]:
+    """Return the cached luck by game. A cache that is missing or damaged counts as empty."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         stored = json.loads(file.read_bytes())
         if stored["format"] == FORMAT_VERSION:
@@ -74,9 +104,10 @@ def _judge(
 
 
 def without_luck(results: Values, luck: Values) -> Values:
-    """Luck is a control variate, whose coefficient for each game comes from other games.
+    """Return the games' results with their luck subtracted, as a control variate.
 
-    So the mean stays as it is. Where the luck explains nothing, so do the results.
+    Each game's coefficient is fitted on other games (cross-fitting), which keeps the mean unbiased.
+    If the luck would not reduce the variance, the results come back as they are.
     """
     adjusted, folds = results.copy(), np.arange(len(results)) % _FOLDS
     for fold in range(_FOLDS if len(results) >= 2 * _FOLDS else 0):
@@ -86,8 +117,11 @@ def without_luck(results: Values, luck: Values) -> Values:
 
 
 def _coefficient(results: Values, luck: Values) -> float:
-    """By least squares, shrunk to nothing where it is within its own error."""
-    (variance, covariance), (_, luck_variance) = np.cov(results, luck)
+    """Return the least-squares slope of results on luck, shrunk to 0 where it may be noise."""
+    results, luck = results - results.mean(), luck - luck.mean()
+    # np.cov would have BLAS start a thread on every core.
+    variance, luck_variance = np.mean(results**2), np.mean(luck**2)
+    covariance = np.mean(results * luck)
     if covariance <= 0:
         return 0.0
     explained = covariance**2 / (variance * luck_variance)

@@ -1,4 +1,4 @@
-"""Results as tables, for the terminal or a paper. Users' names stay text in each format."""
+"""Results as tables, for the terminal or a paper. Labels are escaped in each format."""
 
 import io
 import math
@@ -26,12 +26,16 @@ from .statistics import SIGNIFICANT
 
 _INTERVAL = "95% interval"
 _UNLIMITED_WIDTH = 1000
-SHARE_OF_BEST = "Of best: its payout as a share of the most that can be had with every card known."
+SHARE_OF_BEST = "Of best: the payout as a share of the most that can be had with every card known."
+UNFINISHED = (
+    "Unfinished: each agent's games count only up to the first deal that it has not finished, "
+    "because short games end first."
+)
 
 
 @dataclass(frozen=True)
 class ResultTables:
-    """What is printed of `Results`, from its `info` and `summary()`."""
+    """The tables that are printed for a `Results`, as a renderable for Rich."""
 
     info: dict[str, Any]
     summary: pd.DataFrame
@@ -46,6 +50,10 @@ class ResultTables:
         heading = f"{game} on {info['deals']} ({info['deal_count']:,} deals)"
         yield Text(f"\n{heading}{'' if info.get('finished') else ', unfinished'}", style="bold")
         yield _agents(self.agents, self.summary, info)
+        if "unfinished_of" in self.summary:
+            yield Text(f" {UNFINISHED}", style="dim")
+        if waiting := ", ".join(self.summary.index[self.summary["games"] == 0]):
+            yield Text(f" No figures yet for {waiting}.", style="dim")
         if "winnable_games" in self.summary:
             known = int(self.summary["winnable_games"].max())
             yield Text(f" {known:,} of the deals are known to be winnable.", style="dim")
@@ -53,7 +61,7 @@ class ResultTables:
             yield Text(f" {SHARE_OF_BEST}", style="dim")
         if self.methods.has_seeds:
             yield from (Text(), _methods(self.methods))
-            yield Text(" These intervals count both the seeds and the deals.", style="dim")
+            yield Text(" These intervals account for both the seeds and the deals.", style="dim")
         yield from (Text(f" {note}", style="dim") for note in self.methods.notes)
         for standings in filter(None, [self.methods, self.adjusted]):
             if standings is self.adjusted:
@@ -64,9 +72,10 @@ class ResultTables:
 
 @dataclass(frozen=True)
 class _NamedRows:
-    """A table that breaks no name: one that does not fit gets lines of its own above its row.
+    """A table whose first column has names, which are never broken or cut.
 
-    A name comes in parts, between which a line may end.
+    A name comes in parts, such as a label and its marks. If the name is too wide for its column,
+    the parts get lines of their own above the row.
     """
 
     headers: Sequence[str]
@@ -98,7 +107,7 @@ class _NamedRows:
 
 
 def plain_text(tables: ResultTables) -> str:
-    """With a plain rule under each header, which any pipe can take."""
+    """Return the tables without colours or box characters, so that any encoding can hold them."""
     text = io.StringIO()
     Console(file=text, width=100, force_jupyter=False, color_system=None).print(tables, crop=False)
     lines = text.getvalue().replace("─", "-").strip("\n").splitlines()
@@ -106,18 +115,20 @@ def plain_text(tables: ResultTables) -> str:
 
 
 def format_duration(seconds: float) -> str:
+    """Return a time in seconds, or in milliseconds if it is under a second."""
     return f"{seconds:.1f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 
 def format_p_value(p_value: float) -> str:
+    """Return a p-value with enough digits to show on which side of 5% it lies."""
     if math.isnan(p_value):
         return "none"
-    digits = 4 if round(p_value, 3) == SIGNIFICANT else 2  # so that it shows which side it is on
+    digits = 4 if round(p_value, 3) == SIGNIFICANT else 2
     return "< 0.0001" if p_value < 1e-4 else f"{p_value:.{digits}g}"
 
 
 def _fit(parts: Sequence[str], room: int) -> list[str]:
-    """The lines of a name. The last, which may be empty, is no wider than `room`."""
+    """Return the lines of a name. The last, which may be empty, is no wider than `room`."""
     if cell_len(whole := " ".join(parts)) <= room:
         return [whole]
     return [*parts] if cell_len(parts[-1]) <= room else [*parts, ""]
@@ -139,7 +150,7 @@ def _agents(standings: Standings, summary: pd.DataFrame, info: dict[str, Any]) -
         figures += [WIN_RATE.text(row[column]).replace("nan%", "") for column in rates.values()]
         adapted = ["(planning)"] if info["agents"][agent.label].get("planning") else []
         table.add(
-            agent.label, *adapted, agent.mark, figures=[*figures, format_duration(row["seconds"])]
+            agent.label, *adapted, *agent.marks, figures=[*figures, format_duration(row["seconds"])]
         )
     return table
 
@@ -151,13 +162,13 @@ def _methods(standings: Standings) -> _NamedRows:
         if method.seeds or metric.is_adjusted:
             figures = [*[str(method.seeds or "")] * seeds, *_figure(method, metric)]
             table.add(
-                method.label, method.mark, figures=figures + [spread_text(method, metric)] * seeds
+                method.label, *method.marks, figures=figures + [spread_text(method, metric)] * seeds
             )
     return table
 
 
 def spread_text(method: Method, metric: Metric) -> str:
-    """The standard deviation of its seeds' means, in the unit of a lead."""
+    """Return the standard deviation of the seeds' means, in the unit of a lead."""
     return metric.lead_text(method.seed_means(metric).std())[1:] if method.seeds > 1 else ""
 
 
@@ -177,31 +188,33 @@ def _leads(standings: Standings) -> _NamedRows:
             metric.lead_interval_text(lead.estimate),
             format_p_value(lead.paired.p_value),
         ]
-        table.add(lead.first.title, f"over {lead.second.title}", figures=figures)
+        first, second = lead.first, lead.second
+        table.add(first.label, *first.marks, f"over {second.label}", *second.marks, figures=figures)
     return table
 
 
 _LATEX_TEXT = str.maketrans(
     {char: "\\" + char for char in "#$%&_{}"}
-    | {char: f"{{{char}}}" for char in "[*"}  # which the `\\` of the row before would take
+    | {char: f"{{{char}}}" for char in "[*"}  # the `\\` before a row would consume these
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )
 
 
 def paper_table(standings: Standings, format: str) -> str:
+    """Return the methods as a table in `"markdown"`, `"latex"` or `"csv"`."""
     writers = {"markdown": _markdown, "latex": _latex, "csv": _csv}
     check_choice("format", format, writers)
     return writers[format](standings)
 
 
 def _metrics(standings: Standings) -> list[Metric]:
-    """The win rate goes beside any other metric, and the raw figure before an adjusted one."""
+    """Return the metrics to show: the raw one, any adjusted one, and always the win rate."""
     return list(dict.fromkeys([METRICS[standings.metric.name], standings.metric, WIN_RATE]))
 
 
 def _cells(standings: Standings) -> list[list[str]]:
-    """The header, and a row for each method."""
+    """Return the header, and a row for each method."""
     header = ["Method", *["Seeds"] * standings.has_seeds, "Deals"]
     for metric in _metrics(standings):
         header += [metric.title.capitalize(), "95% interval"]
@@ -218,7 +231,7 @@ def _cells(standings: Standings) -> list[list[str]]:
 
 
 def _markdown(standings: Standings) -> str:
-    """Dollar signs are escaped too, or two in a cell would enclose mathematics."""
+    """Write Markdown. Dollar signs are escaped, or two in a cell would enclose mathematics."""
     escaped = partial(re.sub, r"([\\`*_\[\]<>|$&~])", r"\\\1")
     header, *rows = (list(map(escaped, row)) for row in _cells(standings))
     alignment = ["---", *["---:"] * (len(header) - 1)]
@@ -227,7 +240,7 @@ def _markdown(standings: Standings) -> str:
 
 
 def _latex(standings: Standings) -> str:
-    """It needs the package booktabs."""
+    """Write a LaTeX table, which needs the package booktabs."""
     cells = _cells(standings)
     header, *rows = (
         " & ".join([name.translate(_LATEX_TEXT), *map(_latex_figure, figures)]) + r" \\"
@@ -245,7 +258,7 @@ def _latex_figure(text: str) -> str:
 
 
 def _csv(standings: Standings) -> str:
-    """Plain numbers, not rounded."""
+    """Write CSV, with plain numbers that are not rounded."""
     first, *others = _metrics(standings)
     columns = ["method", "seeds", "deals", first.name, "low", "high"]
     for name in (f"{'adjusted_' * each.is_adjusted}{each.name}" for each in others):

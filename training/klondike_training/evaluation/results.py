@@ -18,10 +18,12 @@ from klondike_env.rules import RULE_NAMES, Rules
 from ..runs.deal_lists import Deal, as_deal, digest_deals
 from ..runs.folder import RUN_FILE, StrPath, first_difference, read_run
 from ..runs.rows import Row
+from ..runs.workers import count_jobs
 from .conditions import Conditions
+from .fair_sample import complete_prefix
 from .game_rows import COLUMNS, GAMES_FILE, LARGE_COLUMNS, as_frame, read_games
-from .luck import luck_of
-from .methods import Method, Played, Standings, group_seeds, lead_of
+from .luck import check_unchosen, luck_of
+from .methods import AgentGames, Method, Standings, group_seeds, lead_of
 from .metrics import DOLLARS, WIN_RATE, Metric, choose_metric, share_of_best
 from .printing import ResultTables, paper_table, plain_text
 from .statistics import Estimate, PairedDifference, Values, estimate_rate
@@ -30,34 +32,48 @@ _SETTINGS = {"rules": dict, "agents": dict, "deals": str, "deal_count": int, "de
 
 
 class Results:
-    """What `evaluate` and `load_results` return. Rows in a folder are read when first needed.
+    """The games of an evaluation and their statistics. `evaluate` and `load_results` return one.
+
+    If the evaluation is unfinished, each agent's figures count only its games up to the first deal
+    of the list that it has not finished. The games beyond are mostly the short ones, so counting
+    them would understate the agent.
 
     Attributes:
         info: The contents of `run.json`.
         rules: The rules of every game.
-        conditions: Its `repeats`, `illegal`, `max_episode_steps` and `patience`.
+        conditions: The run's `repeats`, `illegal`, `max_episode_steps` and `patience`.
         agents: The agents' labels, in the order given.
-        folder: Where the run is kept, or None if it is only in memory.
+        folder: Where the run is stored, or None if it is only in memory.
+
+    Example:
+        >>> from klondike_training import evaluate
+        >>> results = evaluate(["expert", "greedy"], deals="validation:20")
+        >>> results.summary()["games"].tolist()
+        [20, 20]
     """
 
-    def __init__(self, info: dict[str, Any], source: Path | list[Row]) -> None:
+    def __init__(
+        self, info: dict[str, Any], source: Path | list[Row], jobs: int | None = None
+    ) -> None:
         self.info = info
         self.rules = Rules(**info["rules"])
         self.conditions = Conditions.of_run(info)
         self.agents: list[str] = list(info["agents"])
         self.folder = source if isinstance(source, Path) else None
-        self._source = source
+        self._source, self._jobs = source, jobs
 
     @property
     def finished(self) -> bool:
-        """False for a run that is still going on, or that was stopped."""
+        """Whether the run has ended. It is False for one that is still going on or was stopped."""
         return bool(self.info.get("finished"))
 
     @cached_property
     def games(self) -> pd.DataFrame:
-        """A row for each agent and deal, in the order listed, with the deal's shipped `verdict`.
+        """A row for each stored game, by agent and then in the order of the deals.
 
-        Where the best dollars are shipped too, it has `vegas_best`, and `vegas_bound` on that.
+        Beside the fields of `games.jsonl` it has the solver's shipped `verdict` on the deal. Where
+        the best dollars are shipped too, it has `vegas_best` and their upper bound `vegas_bound`.
+        In an unfinished run, `counted` says which games are a fair sample to take figures from.
         """
         return self._frame(list(COLUMNS))
 
@@ -67,7 +83,15 @@ class Results:
         return self._frame([name for name in COLUMNS if name not in LARGE_COLUMNS])
 
     def row(self, agent: str, deal: Deal) -> Row:
-        """One game, with its moves, and under `run` the folder that holds it, if any."""
+        """Return one game as a dict, which `replay` takes.
+
+        Args:
+            agent: The agent's label.
+            deal: The deal's number, or its deck.
+
+        Returns:
+            The game's row with its moves. Under `run` it has the folder that holds it, if any.
+        """
         check_choice("agent", agent, self.agents)
         deal = as_deal(deal)
         for row in self._rows():
@@ -76,27 +100,37 @@ class Results:
         raise InputError(f"{agent} has no game on deal {deal}; the deals are {self.info['deals']}")
 
     def win_rate(self, agent: str | None = None) -> float:
-        """The share of its games that an agent won. An only agent need not be named."""
+        """Return the share of its games that an agent won. An only agent need not be named."""
         if agent is None and len(self.agents) == 1:
             agent = self.agents[0]
         check_choice("agent", agent, self.agents)
         return float(self._games_of(str(agent))["won"].mean())
 
     def summary(self, metric: str = "win_rate", *, adjusted: bool = False) -> pd.DataFrame:
-        """By agent: `games`, `wins`, `win_rate`, its Wilson interval `low` to `high`, and means.
+        """Return a table with a row of figures for each agent.
 
-        If some deals are known to be winnable, the `winnable_*` columns are for those alone.
-        Where passes are limited, `vegas_low` to `vegas_high` is the interval of the dollars. On
-        the deals whose best dollars are shipped, `vegas_share` is the share of that payout.
-        If a training stopped early, `unfinished_at` has its steps, here and in the other tables.
-        Likewise `sees_every_card` marks agents that are no players. Unless `illegal` is `"raise"`,
-        `illegal_rate` is the share of the answers that were no legal move.
+        Args:
+            metric: `"win_rate"`, `"score"` or `"vegas_score"`.
+            adjusted: Whether to take the luck of the cards out of each figure that has an interval,
+                except the `winnable_*` ones. It estimates the same mean, with a narrower interval.
 
-        For the `metric` `"score"` or `"vegas_score"`, the columns are `games`, that mean, its
-        interval `low` to `high`, and `seconds`.
+        Returns:
+            For the win rate, the columns are `games`, `wins`, `win_rate`, its 95% interval `low` to
+            `high`, and the means of `seconds`, `score` and `vegas_score`. For another metric, they
+            are `games`, that mean, `low`, `high` and `seconds`. More appear where they apply:
 
-        With `adjusted`, here and below, each figure that has an interval has the luck of the cards
-        taken out, but for the `winnable_*` ones. The mean is the same, and the interval narrower.
+            - `winnable_*`: the same for only those deals that are known to be winnable.
+            - `vegas_low`, `vegas_high`: the interval of the dollars, where passes are limited.
+            - `vegas_share`: the payout as a share of the best possible, where that is shipped.
+            - `illegal_rate`: the share of answers that were no legal move, unless those raise.
+
+            These mark a figure that needs care, here and in the other tables:
+
+            - `unfinished_of`: the number of listed deals, if only the first ones are counted.
+            - `unfinished_at`: the steps of a training that stopped early.
+            - `trained_on`: how many of the listed deals the agent trained on.
+            - `may_have_trained_on`: its file of training deals has changed or is gone.
+            - `sees_every_card`: the agent sees the face-down cards, so it is not a player.
         """
         chosen, agents = choose_metric(metric, self.rules, adjusted), self._single_agents
         rows = [
@@ -107,21 +141,24 @@ class Results:
             dollars = self.summary(DOLLARS.name, adjusted=adjusted)
             summary[["vegas_score", "vegas_low", "vegas_high"]] = dollars.iloc[:, 1:4]
         if self.conditions.illegal != "raise":
-            counts = self.outcomes[["illegal_answers", "answers"]].astype(float)
-            sums = counts.groupby(self.outcomes["agent"]).sum()
-            summary["illegal_rate"] = sums["illegal_answers"] / sums["answers"]
-        return _marked(summary, chosen, unfinished_at=agents)
+            summary["illegal_rate"] = [_illegal_rate(self._games_of(each)) for each in self.agents]
+        return _marked(summary, chosen, agents)
 
     def paired(
         self, metric: str = "win_rate", *, by_method: bool = False, adjusted: bool = False
     ) -> pd.DataFrame:
-        """For each two agents, how much better `agent` does than `other` on the same deals.
-
-        Where passes are limited, the `vegas_*` columns beside the wins are the test in dollars.
+        """Return a paired test for each two agents, on the deals that both played.
 
         Args:
             metric: `"win_rate"`, `"score"` or `"vegas_score"`.
-            by_method: Whether to compare the methods of `by_method`, over seeds and deals.
+            by_method: Whether to compare the methods of `by_method`, over both seeds and deals.
+            adjusted: Whether to take the luck of the cards out first.
+
+        Returns:
+            A row for each `agent` and `other`. It has the number of `deals`, the `difference` by
+            which `agent` does better, its 95% interval `low` to `high`, and the `p_value`.
+            `only_agent` and `only_other` count the deals on which each did better. Where passes
+            are limited, the `vegas_*` columns beside the wins are the same test in dollars.
         """
         chosen = choose_metric(metric, self.rules, adjusted)
         pairs = combinations(self._methods() if by_method else self._single_agents, 2)
@@ -132,15 +169,23 @@ class Results:
             dollars = self.paired(DOLLARS.name, by_method=by_method, adjusted=adjusted)
             paired = paired.join(dollars.loc[:, "difference":"p_value"].add_prefix("vegas_"))
         firsts, seconds = [lead.first for lead in leads], [lead.second for lead in leads]
-        return _marked(paired, chosen, unfinished_at=firsts, other_unfinished_at=seconds)
+        return _marked(_marked(paired, chosen, firsts), chosen, seconds, prefix="other_")
 
     def by_method(self, metric: str | None = None, *, adjusted: bool = False) -> pd.DataFrame:
-        """By method: `seeds`, `deals`, the mean of `metric`, `low`, `high`, and the seeds' `std`.
+        """Return a table with a row for each method.
 
-        Agents labelled `NAME/SEED` are the seeds of one method, whose interval counts both the
-        seeds and the deals. With fewer than three seeds it is NaN. Any other agent is a method
-        by itself, with 0 seeds and the interval of `summary`. The default `metric` is
-        `"win_rate"`, or `"vegas_score"` where passes are limited.
+        Agents labelled `NAME/SEED` are the seeds of one method, unless their training runs differ
+        in more than the seed. Any other agent is a method by itself, with 0 seeds and the interval
+        that `summary` gives it.
+
+        Args:
+            metric: By default `"win_rate"`, or `"vegas_score"` where passes are limited.
+            adjusted: Whether to take the luck of the cards out first.
+
+        Returns:
+            The columns `seeds`, `deals`, the metric's mean, its 95% interval `low` to `high`, and
+            the standard deviation `std` of the seeds' means. The interval accounts for both the
+            seeds and the deals, and is NaN with fewer than three seeds.
         """
         chosen, methods = choose_metric(metric, self.rules, adjusted), self._methods()
         rows = [
@@ -149,12 +194,18 @@ class Results:
         ]
         labels = pd.Index([method.label for method in methods], name="method")
         columns = ["seeds", "deals", chosen.name, "low", "high", "std"]
-        return _marked(pd.DataFrame(rows, labels, columns), chosen, unfinished_at=methods)
+        return _marked(pd.DataFrame(rows, labels, columns), chosen, methods)
 
     def table(
         self, format: str = "markdown", *, metric: str | None = None, adjusted: bool = False
     ) -> str:
-        """The methods of `by_method`, best first, as `"markdown"`, `"latex"` or `"csv"`."""
+        """Return the methods of `by_method`, best first, as a table for a paper.
+
+        Args:
+            format: `"markdown"`, `"latex"` (which needs booktabs) or `"csv"`.
+            metric: What to rank by, as in `by_method`.
+            adjusted: Whether to add the luck-adjusted figures beside the raw ones.
+        """
         chosen = choose_metric(metric, self.rules, adjusted)
         return paper_table(Standings(self._methods(), chosen), format)
 
@@ -179,23 +230,25 @@ class Results:
     def _methods(self) -> list[Method]:
         return group_seeds({agent: self.played(agent) for agent in self.agents})
 
-    def played(self, agent: str) -> Played:
-        """An agent's `outcomes`, its entry in `run.json`, and their luck once it is asked for."""
-        games = self._games_of(agent)
-        return Played(games, self.info["agents"][agent], lambda: self._luck[games.index])
+    def played(self, agent: str) -> AgentGames:
+        """Return the games that count towards an agent's figures, with what is known about it."""
+        entry, listed = self.info["agents"][agent], self.info["deal_count"]
+        return AgentGames(self._games_of(agent), entry, lambda: self._luck[agent], listed)
 
     @cached_property
-    def _luck(self) -> Values:
-        return luck_of(self.games, self.rules, self.folder)
+    def _luck(self) -> dict[str, Values]:
+        check_unchosen(self.outcomes["deal"], self.outcomes["deal_index"])
+        counts = {agent: len(self._games_of(agent)) for agent in self.agents}
+        return luck_of(self._rows(), counts, self.rules, self.folder, self._jobs)
 
     def _games_of(self, agent: str) -> pd.DataFrame:
-        """A slice of `outcomes`, which is no copy."""
-        (rows,) = np.nonzero(self.outcomes["agent"] == agent)
-        return self.outcomes.iloc[rows[0] : rows[-1] + 1] if len(rows) else self.outcomes.iloc[:0]
+        """Return the agent's counted games, as a slice of `outcomes` that copies nothing."""
+        counted = _counted_rows(self.outcomes, agent)
+        return self.outcomes.iloc[counted.start : counted.stop]
 
     @property
     def _origin(self) -> Row:
-        """It lets a replay find an agent's weights from any working folder, and play as it did."""
+        """The fields that a replay needs to find an agent's weights and to play as the run did."""
         run = {"run": str(self.folder.absolute())} if self.folder else {}
         return run | self.conditions.changes()
 
@@ -218,12 +271,16 @@ class Results:
         entries = self.info["agents"].items()
         if seeing := [name for name, each in entries if sees_every_card(each.get("observation"))]:
             frame["sees_every_card"] = frame["agent"].isin(seeing)
+        if not self.finished:
+            frame["counted"] = False
+            for agent in self.agents:
+                frame.loc[_counted_rows(frame, agent), "counted"] = True
         frame.attrs.update(self._origin)
         return frame
 
 
 class _Joined(Results):
-    """Several runs of one game, each with agents of its own."""
+    """Several evaluations with the same rules and deals, each with agents of its own."""
 
     def __init__(self, parts: list[Results]) -> None:
         first, agents = parts[0], dict[str, Any]()
@@ -243,26 +300,37 @@ class _Joined(Results):
         check_choice("agent", agent, self.agents)
         return self._parts[agent].row(agent, deal)
 
-    def played(self, agent: str) -> Played:
+    def played(self, agent: str) -> AgentGames:
         return self._parts[agent].played(agent)
 
     def _rows(self) -> Iterator[Row]:
         return chain.from_iterable(part._rows() for part in dict.fromkeys(self._parts.values()))
 
 
-def load_results(folder: StrPath, *more: StrPath) -> Results:
-    """The results that `evaluate` wrote to a folder, so far if it has not finished.
+def load_results(folder: StrPath, *more: StrPath, jobs: int | None = None) -> Results:
+    """Read the results that `evaluate` wrote to a folder. The run need not have finished.
 
-    Several folders are joined, if they have the same game and deals, and different agents.
+    Args:
+        folder: The folder that was given as `out`.
+        more: Other folders to join to it. They must have the same rules, conditions and deals, and
+            different agents.
+        jobs: How many threads judge the luck for adjusted figures; by default one for each core.
+
+    Returns:
+        The games, with their statistics.
+
+    Example:
+        `load_results("runs/baselines", "runs/mine").paired()` compares the agents of two runs.
     """
     if more:
-        return _Joined(list(map(load_results, (folder, *more))))
+        return _Joined([load_results(each, jobs=jobs) for each in (folder, *more)])
+    jobs = count_jobs(jobs)
     info = read_run(folder, "evaluate")
     if not _has_settings(info):
         raise InputError(f"{Path(folder, RUN_FILE)} lacks the settings of an evaluation")
     try:
-        results = Results(info, Path(folder))
-    except ValueError as error:
+        results = Results(info, Path(folder), jobs)
+    except InputError as error:
         raise InputError(f"{Path(folder, RUN_FILE)}: {error}") from None
     results.outcomes  # noqa: B018 (reading them checks every row)
     return results
@@ -271,20 +339,44 @@ def load_results(folder: StrPath, *more: StrPath) -> Results:
 def print_results(*results: Results, paired: bool = True, adjusted: bool = False) -> None:
     """Print each evaluation's agents, best first, and each one's lead over the next.
 
-    They are ranked by win rate, or by dollars where passes are limited. If labels name seeds,
-    the methods follow, and the leads are theirs. With `adjusted`, so do luck-adjusted figures.
+    Agents are ranked by win rate, or by dollars where passes are limited. If some are the seeds of
+    a method, a table of methods follows, and the leads are those of the methods.
+
+    Args:
+        results: The evaluations to print.
+        paired: Whether to print the leads, with their paired tests.
+        adjusted: Whether to print the luck-adjusted figures too.
+
+    Example:
+        `print_results(load_results("runs/baselines"), adjusted=True)`
     """
     for each in results:
         Console(highlight=False).print(each._tables(paired, adjusted), crop=False)
 
 
-def _marked(frame: pd.DataFrame, metric: Metric, **columns: list[Method]) -> pd.DataFrame:
-    """With the steps of any training that stopped early, and any agent that is no player."""
-    for name, methods in columns.items():
-        if any(method.unfinished_at is not None for method in methods):
-            frame[name] = pd.array([method.unfinished_at for method in methods], "Int64")
-        if any(seeing := [method.sees_every_card for method in methods]):
-            frame["sees_every_card"] = seeing
+def _counted_rows(frame: pd.DataFrame, agent: str) -> range:
+    """Return where an agent's counted games lie in a frame that is sorted by agent and deal."""
+    (rows,) = np.nonzero(frame["agent"] == agent)
+    first = int(rows[0]) if len(rows) else 0
+    return range(first, first + complete_prefix(frame["deal_index"].to_numpy()[rows]))
+
+
+def _marked(
+    frame: pd.DataFrame, metric: Metric, methods: list[Method], prefix: str = ""
+) -> pd.DataFrame:
+    """Add a column for each kind of mark that some method has. There is a method for each row."""
+    counts = {
+        "unfinished_of": [each.listed if each.is_partial else None for each in methods],
+        "unfinished_at": [each.unfinished_at for each in methods],
+        "trained_on": [each.trained_on or None for each in methods],
+    }
+    for name, column in counts.items():
+        if any(count is not None for count in column):
+            frame[prefix + name] = pd.array(column, "Int64")
+    if any(unknown := [each.has_unknown_pool for each in methods]):
+        frame[f"{prefix}may_have_trained_on"] = unknown
+    if any(seeing := [each.sees_every_card for each in methods]):
+        frame["sees_every_card"] = seeing
     return frame.rename_axis(columns="luck-adjusted" if metric.is_adjusted else None)
 
 
@@ -298,6 +390,7 @@ def _has_settings(info: dict[str, Any]) -> bool:
 
 
 def _check_complete(frame: pd.DataFrame, info: dict[str, Any], path: Path) -> None:
+    """Refuse a finished run whose games are not exactly those that its `run.json` lists."""
     expected = info["deal_count"] * len(info["agents"])
     if len(frame) != expected:
         raise InputError(
@@ -320,6 +413,11 @@ def _summarise(games: pd.DataFrame, estimate: Estimate, metric: Metric) -> dict[
     return (
         summary | ({"vegas_share": share_of_best(games)} if "vegas_best" in games else {}) | means
     )
+
+
+def _illegal_rate(games: pd.DataFrame) -> float:
+    illegal, answers = games[["illegal_answers", "answers"]].astype(float).sum()
+    return float(illegal / answers) if answers else np.nan
 
 
 def _win_rate(won: pd.Series) -> dict[str, Any]:
