@@ -1,4 +1,4 @@
-"""A position as plain tuples, for Python code, and the way to and from the kernels' `State`."""
+"""`Piles`, a position as plain tuples, and its conversion to and from the engine's `State`."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,14 +13,14 @@ from .rules import MOST_PASSES, Rules
 
 @dataclass(frozen=True)
 class Piles:
-    """Where the cards lie. A card that has not been seen may be unknown, which is -1.
+    """Where the cards lie. Each card is a number from 0 to 51, or -1 if it is unseen and unknown.
 
     Attributes:
         columns: Seven columns, each from its bottom card to its top card.
         face_down: How many cards of each column are face down.
-        foundations: How many cards are up, for hearts, diamonds, clubs and spades.
-        waste: From its bottom card to its top card.
-        stock: In drawing order.
+        foundations: How many cards are on the foundations of hearts, diamonds, clubs and spades.
+        waste: The waste, from its bottom card to its top card.
+        stock: The stock, in drawing order.
         never_drawn: How many cards at the stock's end have not been seen.
         recycles: How often the waste has been turned over.
     """
@@ -35,6 +35,7 @@ class Piles:
 
     @property
     def foundation_cards(self) -> list[Card]:
+        """Every card on the foundations."""
         return [card for card in range(CARDS) if card // SUITS < self.foundations[card % SUITS]]
 
     @property
@@ -47,6 +48,7 @@ class Piles:
 
     @property
     def seen_cards(self) -> list[Card]:
+        """Every card that the player has seen, including those that went back into the stock."""
         columns = zip(self.columns, self.face_down, strict=True)
         face_up = [card for column, face_down in columns for card in column[face_down:]]
         seen_stock = self.stock[: len(self.stock) - self.never_drawn]
@@ -61,6 +63,7 @@ class Piles:
 
 
 def read_piles(state: State) -> Piles:
+    """Returns the piles of an engine state, including its face-down cards."""
     talon = state.talon[: state.talon_size].tolist()
     columns = zip(state.columns.tolist(), state.heights.tolist(), strict=True)
     foundations = int(state.foundations)
@@ -79,7 +82,7 @@ def read_piles(state: State) -> Piles:
 
 
 def write_piles(piles: Piles, out: State) -> None:
-    """Lay out piles that `check_piles` has passed."""
+    """Writes piles into an engine state. They must have passed `check_piles`."""
     for index, column in enumerate(piles.columns):
         out.columns[index, : len(column)] = column
         out.heights[index] = len(column)
@@ -93,10 +96,16 @@ def write_piles(piles: Piles, out: State) -> None:
 
 
 def check_piles(piles: Piles, rules: Rules) -> None:
-    """Raise a ValueError unless the game can go on from `piles`."""
+    """Raises an InputError unless a game can be played from `piles`.
+
+    A puzzle passes even if no deal could lead to it.
+    """
     _check_counts(piles, rules)
     if NO_CARD in piles.seen_cards:
-        raise InputError("only face-down cards and stock cards never drawn can be unknown")
+        raise InputError(
+            "a game needs the name of every card that has been seen, as those in the waste have; "
+            "only a hint can do without them"
+        )
     cards = piles.seen_cards + piles.unseen_cards
     known = [check_integer("a card", card, 0, CARDS - 1) for card in cards if card != NO_CARD]
     check_all_cards("a position", known, unknown=len(cards) - len(known))

@@ -73,9 +73,13 @@ def text_of(path: StrPath) -> Iterator[str]:
         if len(content) > LARGEST_FILE:
             raise InputError(f"a file of deals may have at most {LARGEST_FILE // 10**6} MB")
         # What cannot be decoded is harmless in a comment, and anywhere else it is not a card.
-        yield content.decode(json.detect_encoding(content), errors="replace")
+        yield decoded(content)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def decoded(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content), errors="replace")
 
 
 def _read(text: str) -> list[_Found]:

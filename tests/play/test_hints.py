@@ -9,8 +9,8 @@ from klondike_agents import RankedMove, load
 from klondike_env import CONCEDE, Game
 from klondike_env.notation import format_dollars
 from klondike_training import Advice, evaluate, hint, play, replay
-from klondike_training.terminal.position_files import read_position
 from klondike_training.terminal.real_cards import accompany
+from klondike_training.terminal.real_table import read_real_table
 from processes import run_klondike
 
 RELEASED_PPO = Path(__file__).parents[1] / "data" / "release-0.1.0" / "ppo-draw3.safetensors"
@@ -104,7 +104,7 @@ def test_a_real_table_is_asked_for_the_cards_of_a_draw_that_ends_a_hint(typing, 
 
     typing("", "KD", "q")
     text = "Rules: draw=1 passes=1\n1: 5H\n2: 1 6S\n3: 2 9S\n4: 3 9H\n5: 4 3D\n6: 5 KH\n7: 6 AH"
-    accompany(read_position(text), Scripted())
+    accompany(read_real_table(text), Scripted())
     assert "Waste: KD\nStock: <??>*23\n1:\n" in capsys.readouterr().out
 
 
@@ -178,10 +178,10 @@ def test_a_hint_needs_the_pass_once_the_stock_has_been_seen(draws):
     ],
 )
 def test_a_pasted_position_reads_like_a_clean_one(pasted):
-    assert read_position(pasted(str(Game.deal(7)))) == read_position(str(Game.deal(7)))
+    assert read_real_table(pasted(str(Game.deal(7)))) == read_real_table(str(Game.deal(7)))
 
 
 @pytest.mark.parametrize("marks", ["## ##", "# #", "##"])
 def test_hashes_for_face_down_cards_are_not_dropped_as_a_comment(marks):
     with pytest.raises(ValueError, match=r"write \?\? for a face-down card"):
-        read_position(str(Game.deal(7)).replace("3: <??>*2", f"3: {marks}"))
+        read_real_table(str(Game.deal(7)).replace("3: <??>*2", f"3: {marks}"))

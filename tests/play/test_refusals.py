@@ -7,7 +7,6 @@ import pytest
 from klondike_env import Game, parse_card
 from klondike_env.notation import CARD_TEXTS, MOVE_TEXTS
 from klondike_env.text.typed_moves import read_move, why_no_draw, why_not, why_refused
-from klondike_training.terminal.position_files import read_position
 
 POSITION = """
     Rules: draw=3 passes=1
@@ -48,7 +47,7 @@ POSITION = """
 )
 def test_the_reason_is_given(typed, rules, reason):
     with pytest.raises(ValueError, match=f"'{typed}' is not a legal move: {reason}"):
-        read_move(typed, read_position(POSITION, **rules).state)
+        read_move(typed, Game.from_text(POSITION, **rules).state)
 
 
 @pytest.mark.parametrize(

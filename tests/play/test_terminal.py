@@ -6,7 +6,6 @@ import twin
 from klondike_env import Game, card_text, deck_of
 from klondike_env.text.typed_moves import read_move
 from klondike_training import hint, play
-from klondike_training.terminal.position_files import read_position
 from processes import run_klondike
 
 DEAL_7 = "1: 5H\n2: 1 10h\n3: 2 9S\n4: 3 9H\n5: 4 3D\n6: 5 K♥\n7: 6 AH\n"
@@ -39,7 +38,7 @@ CHOICES = """
     ],
 )
 def test_moves_are_typed_by_card_or_by_place(typed, move):
-    assert read_move(typed, read_position(CHOICES).state) == move
+    assert read_move(typed, Game.from_text(CHOICES).state) == move
 
 
 @pytest.mark.parametrize(
@@ -48,7 +47,7 @@ def test_moves_are_typed_by_card_or_by_place(typed, move):
 )
 def test_an_unclear_move_is_refused(typed, message):
     with pytest.raises(ValueError, match=message):
-        read_move(typed, read_position(CHOICES).state)
+        read_move(typed, Game.from_text(CHOICES).state)
 
 
 def test_moves_draws_and_undo(typing, capsys):

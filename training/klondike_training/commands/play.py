@@ -18,7 +18,7 @@ def play(
         str | None, option("N", "A deal's number, or a file that holds one deal.", "a random one")
     ] = None,
     resume: Annotated[
-        Path | None, option("FILE", "Go on with a saved game, or from a position, under its rules.")
+        Path | None, option("FILE", "Continue a saved game or a position, under its own rules.")
     ] = None,
     agent: Adviser = None,
     draw: options.Draw = 3,
@@ -35,8 +35,8 @@ def play(
 
 
 _AFTER_LOOKING = """\
-Note the cards as they come off the stock, one by one, and keep their order. Then add
-them to the position, after any that are there, as in "Stock: KH 7S 2D", and ask again.
+Note the cards as they come off the stock, one by one, and keep their order. Then name
+them in the position, after any named there, as in "Stock: KH 7S 2D", and ask again.
 Or add --follow, and you will be asked for them."""
 
 
@@ -61,25 +61,25 @@ def hint(
 ) -> None:
     """Advise on a position from a real table, whose face-down cards are unknown.
 
-    A file has a line for each pile that is not empty. A column starts with
-    the number of its face-down cards. Leave out a stock that you have not seen.
-    Rules that you give replace those of the file.
+    The file has a line for each pile that is not empty. A pile starts with the
+    number of its cards that you do not know, and then names the others, ending
+    with the top card. Rules that you give as options replace those of the file.
 
     \b
         Foundations: 2H AS
-        Waste: 9C 4D
-        Stock: KH 7S 2D
+        Waste: 4 9C 4D
+        Stock: 15
         1: KD QS
         2: 1 3C
     """
     from rich.console import Console
     from rich.text import Text
 
-    from klondike_env.deal_files.reading import LARGEST_FILE, text_of
+    from klondike_env.deal_files.reading import LARGEST_FILE, decoded, text_of
     from klondike_env.rules import Rules, rules_in_words
     from ..terminal import advice
-    from ..terminal.position_files import read_position
     from ..terminal.real_cards import accompany
+    from ..terminal.real_table import read_real_table
 
     rules = options.typed(context)
     if position is None and (follow or sys.stdin.isatty()):
@@ -87,14 +87,14 @@ def hint(
         accompany(None, advice.adviser_for(Rules().replace(**rules), agent), **rules)
         return
     if position is None or position == Path("-"):
-        game = read_position(sys.stdin.read(LARGEST_FILE), **rules)
+        game = read_real_table(decoded(sys.stdin.buffer.read(LARGEST_FILE)), **rules)
     else:
         with text_of(position) as text:
-            game = read_position(text, **rules)
+            game = read_real_table(text, **rules)
     if follow:
         accompany(game, agent)
         return
-    found = advice.hint(game, agent=agent)
+    found = advice.advice_from(advice.adviser_for(game.rules, agent), game)
     print(rules_in_words(game.rules).capitalize())
     Console().print(Text.from_ansi(game.to_ansi()), Text(f"\n{found}"), sep="\n")
     if found.look_first:

@@ -1,15 +1,22 @@
 """`hint`: what to play next, from what a player can see.
 
-An agent keeps out of circles by its memory and by the repeat mask, and a position holds neither.
-So it plays on in an environment until it has achieved something, and hints that are followed one
-after another cannot come back to a position.
+An agent avoids going in circles through its memory and the repeat mask, and a position holds
+neither. So the agent plays on in an environment until it has made progress, and the hint is all of
+those moves. Hints that are followed one after another therefore never return to a position.
+
+Where the player has forgotten cards, the agent is asked about several samples of them, and the hint
+is its most frequent choice.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby, islice
+from statistics import fmean
 from typing import Any, NamedTuple, Unpack
+
+import numpy as np
 
 from klondike_agents.adapter import PlanningAdapter
 from klondike_agents.answers import IllegalActionError, illegal_choice
@@ -25,23 +32,25 @@ from ..evaluation.agent_specs import resolve_agent
 from ..evaluation.rankings import CHANCE, PAYOUT, PROBABILITY, chosen_from, measure_of, ranking_of
 from ..evaluation.referee import fault_in_words, game_seed
 from ..evaluation.watchdog import AgentError
-from .position_files import read_position
+from .real_table import RealTable, read_real_table
 
 _MOST_ALTERNATIVES = 3
+_MEMORY_SAMPLES = 32
 
 
 @dataclass(frozen=True)
 class Advice:
-    """What an agent would do. Printed, it reads as advice to a person.
+    """What an agent would play in a position. Printed, it reads as advice to a person.
 
     Attributes:
-        agent: Whose advice it is.
-        moves: Table moves to play now, up to one that cannot be taken back, and never past the
-            next card to be seen. Empty if it gives up.
-        win_chance: Its estimate after those moves, if it makes one.
-        alternatives: The other moves that it weighed, best first.
+        agent: The name of the agent that gives the advice.
+        moves: The table moves to play now. They end with a move that cannot be taken back, and
+            never go past the next card to be seen. There are none if the agent gives up.
+        win_chance: The agent's estimate of the win probability after those moves, if it has one.
+        alternatives: The other moves that the agent weighed, best first.
         look_first: Whether `moves` are only the draws that show the rest of the stock.
-        dollars: What it expects the whole game to make at Vegas, if it plays for that.
+        dollars: With limited passes, the Vegas score that the agent expects the game to end with.
+        assumptions: Sentences that say what was assumed where the position's text was silent.
     """
 
     agent: str
@@ -50,8 +59,12 @@ class Advice:
     alternatives: tuple[RankedMove, ...] = ()
     look_first: bool = False
     dollars: float | None = None
+    assumptions: tuple[str, ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
+        return "\n".join([self._in_words(), *self.assumptions])
+
+    def _in_words(self) -> str:
         if self.look_first:
             return (
                 f"{self.agent} first looks through the stock, which costs nothing: "
@@ -68,22 +81,32 @@ class Advice:
         elif self.win_chance is not None:
             lines.append(f"It puts the chance of winning at {self.win_chance:.0%}.")
         if others := self.alternatives[:_MOST_ALTERNATIVES]:
-            starts = "; ".join(_with_chores(ranked) + _rating(ranked) for ranked in others)
+            starts = "; ".join(_with_preparation(ranked) + _rating(ranked) for ranked in others)
             lines.append(f"Other starts: {starts}.")
         return "\n".join(lines)
 
 
 @with_keywords(Rules)
 def hint(position: Game | str, *, agent: Any = None, **keywords: Unpack[RuleKeywords]) -> Advice:
-    """Advice for a position. The agent never sees the face-down cards, even if they are given.
+    """Returns an agent's advice for a position.
+
+    The agent never sees the face-down cards, even if the position names them.
 
     Args:
-        position: A `Game`, or a position as text, in which unseen cards may be unknown.
+        position: A `Game`, or a position as text. In text, unseen cards and the buried cards of
+            the waste may be unknown, as in `Waste: ??*5 9D`.
         agent: Any agent. The default is `lookahead`.
         draw, passes, worry_back, split_runs: Rules that replace the position's own.
+
+    Raises:
+        InputError: The text is ambiguous, or describes a position that play cannot lead to.
+
+    Example:
+        >>> hint(Game.deal(7), agent="expert").moves
+        ('AH-up',)
     """
     if isinstance(position, str):
-        game = read_position(position, **keywords)
+        game: Game = read_real_table(position, **keywords)
     else:
         game = Game(position.piles, position.rules, **keywords)
     return advice_from(adviser_for(game.rules, agent), game)
@@ -94,6 +117,57 @@ def adviser_for(rules: Rules, agent: Any = None) -> BatchedAgent:
 
 
 def advice_from(agent: BatchedAgent, game: Game) -> Advice:
+    """Returns an agent's advice for a game, which may be a `RealTable` with forgotten cards."""
+    if not isinstance(game, RealTable):
+        return _advice(agent, game)
+    advice = _advice_over_samples(agent, game) if game.stand_ins else _advice(agent, game)
+    return replace(advice, assumptions=game.assumptions)
+
+
+def _advice_over_samples(agent: BatchedAgent, table: RealTable) -> Advice:
+    """Returns the most frequent choice over samples of the forgotten cards, with mean estimates.
+
+    In each sample the agent knows the forgotten cards, so its estimates are a little optimistic.
+    The other moves that it weighed differ between samples, and are left out.
+    """
+    rng = np.random.default_rng(0)
+    samples = [_advice(agent, table.sample_memory(rng)) for _ in range(_MEMORY_SAMPLES)]
+    lines = [_until_a_forgotten_card(table, each.moves) for each in samples if each.moves]
+    if samples[0].look_first or not lines:
+        return samples[0]
+    ((first, _),) = Counter(line[0] for line in lines).most_common(1)
+    ((moves, _),) = Counter(line for line in lines if line[0] == first).most_common(1)
+    chance = _mean(each.win_chance for each in samples)
+    return Advice(
+        agent.name,
+        moves,
+        win_chance=chance and chance * len(lines) / len(samples),  # giving up wins nothing
+        dollars=_mean(each.dollars for each in samples) if _has_dollars(samples) else None,
+    )
+
+
+def _has_dollars(samples: Sequence[Advice]) -> bool:
+    """Any agent's score is known where it stops, but only some estimate it where they play on."""
+    return any(each.moves and each.dollars is not None for each in samples)
+
+
+def _mean(estimates: Iterable[float | None]) -> float | None:
+    known = [estimate for estimate in estimates if estimate is not None]
+    return fmean(known) if known else None
+
+
+def _until_a_forgotten_card(table: RealTable, moves: Sequence[str]) -> tuple[str, ...]:
+    """Returns the moves up to the first that shows a forgotten card. Later ones depend on it."""
+    game = Game(table.piles, table.rules).resample_hidden(0)
+    for move in moves:
+        game.play(move)
+        in_sight = game.piles.waste[-game.rules.draw if move == "draw" else -1 :]
+        if table.stand_ins.intersection(in_sight):
+            break
+    return tuple(game.moves)
+
+
+def _advice(agent: BatchedAgent, game: Game) -> Advice:
     if game.won:
         raise InputError("the game is already won")
     piles, for_money = game.piles, game.rules.passes is not None
@@ -118,13 +192,13 @@ def advice_from(agent: BatchedAgent, game: Game) -> Advice:
 
 
 def moves_in_words(moves: Sequence[str]) -> str:
-    """Such as `draw 3 times, 7H-8S, AS-up`."""
+    """Returns moves as a phrase, such as `draw 3 times, 7H-8S, AS-up`."""
     runs = ((move, len(list(repeats))) for move, repeats in groupby(moves))
     return ", ".join(move if times == 1 else f"{move} {times} times" for move, times in runs)
 
 
-def _with_chores(ranked: RankedMove) -> str:
-    """Such as `AS-up after 7 draws`, or `first 6D-7C, then 7S-up`."""
+def _with_preparation(ranked: RankedMove) -> str:
+    """Returns a move with the table moves before it, as in `AS-up after 7 draws`."""
     if not (chores := ranked.chores):
         return ranked.move
     if set(chores) == {"draw"}:
@@ -141,11 +215,11 @@ def _rating(ranked: RankedMove) -> str:
 
 class _NextMoves(NamedTuple):
     moves: list[str]  # none if the agent would achieve nothing more
-    ranking: list[RankedMove]  # in the first position
+    ranking: list[RankedMove]  # of the moves in the first position
 
 
 class _Progress(NamedTuple):
-    """It only ever grows from one hint to the next, compared as a tuple."""
+    """How far a game has come. Compared as a tuple, it grows with every hint that is followed."""
 
     cards_seen: int
     cards_off_talon: int
@@ -158,7 +232,10 @@ class _Progress(NamedTuple):
 
 
 def next_moves(agent: BatchedAgent, game: Game) -> _NextMoves:
-    """They end where a card would show, so they hold whichever the unseen cards are."""
+    """Returns the agent's moves up to its next progress, and its ranking of the first move.
+
+    The moves end where an unseen card would show, so they do not depend on the unseen cards.
+    """
     world = Game(game.piles, game.rules).resample_hidden(0)
     if sees_every_card(observation_of(agent)):
         raise InputError(f"{agent.name} sees every card, so it is no player and gives no hints")
@@ -174,7 +251,7 @@ def next_moves(agent: BatchedAgent, game: Game) -> _NextMoves:
 
 
 def finishing_moves(game: Game) -> list[str]:
-    """The moves that are left of a game that is as good as won, and otherwise none."""
+    """Returns the moves that finish a game which can no longer be lost, and otherwise none."""
     if game.piles.never_drawn:
         return []
     rest = Game(game.piles, game.rules)
@@ -195,9 +272,10 @@ def _play(agent: BatchedAgent, env: KlondikeEnv, observation: Any, world: Game) 
 
 
 def _up_to_progress(world: Game, moves: Iterator[str], ranking: list[RankedMove]) -> list[str]:
-    """Up to a new card, or else to one from the talon unless the agent's line goes further.
+    """Returns the agent's moves until a new card shows or a card leaves the waste.
 
-    If the game ends first, only the moves up to its high point are worth playing.
+    A card from the waste does not end the moves while the agent's planned line goes on. If the
+    game ends first, the moves after its greatest progress are left out.
     """
     start = best = _Progress.of(world.piles)
     line = [ranking[0].move, *ranking[0].line] if ranking and ranking[0].line else []

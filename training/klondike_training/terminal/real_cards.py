@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from klondike_env import COLUMNS, Game, Piles, parse_card
@@ -13,7 +13,7 @@ from klondike_env.notation import CARD_TEXTS
 from klondike_env.text.positions import parse_position
 from ..evaluation.watchdog import AgentError
 from .advice import Advice
-from .position_files import read_position
+from .real_table import RealTable, read_real_table
 from .terminal_game import TerminalGame, ask
 
 _INTRODUCTION = """\
@@ -24,14 +24,14 @@ from the highest down, as in: 2 8D 7C
 _QUESTIONS = {
     **{str(number): f"Column {number}" for number in range(1, COLUMNS + 1)},
     "foundations": "Foundations (the top card of each)",
-    "waste": "Waste (every card, from the bottom to the top)",
-    "stock": "Stock (in drawing order; blank if you have not seen it)",
+    "waste": "Waste (how many cards you have forgotten, then the rest from bottom to top)",
+    "stock": "Stock (its cards in drawing order, or just how many there are)",
     "recycles": "Times that you have turned the waste over (0 on the first pass)",
 }
 
 
-def accompany(game: Game | None, agent: Any, **rules: Any) -> None:
-    """Advise from a position, or from one that is asked for, until the player leaves."""
+def accompany(game: RealTable | None, agent: Any, **rules: Any) -> None:
+    """Advises until the player leaves, starting from `game` or else asking for the position."""
     with suppress(EOFError):
         left = _RealGame(game or _ask_for_position(rules), agent).run()
         if not left.won:
@@ -59,24 +59,28 @@ class _RealGame(TerminalGame):
         return ""
 
     def after(self, game: Game, moves: Sequence[str]) -> Game:
-        for move, group in groupby(moves):
-            repeats = list(group)
+        """Plays the moves, and first asks for each unknown card that they will show."""
+        for index, move in enumerate(moves):
+            assert isinstance(game, RealTable)
             if move == "draw":
-                game = _with_stock_named(game, len(repeats) * game.rules.draw)
+                draws = len(list(takewhile("draw".__eq__, moves[index:])))
+                piles = _with_stock_named(game.known_piles, draws * game.rules.draw)
             else:
-                game = _with_turning_card_named(game, move)
-            game = super().after(game, repeats)
+                piles = _with_uncovered_card_named(game.known_piles, move)
+            game = RealTable(piles, game.rules)
+            game.play(move)
         return game
 
 
-def _ask_for_position(rules: dict[str, Any]) -> Game:
+def _ask_for_position(rules: dict[str, Any]) -> RealTable:
     print(_INTRODUCTION)
-    labels = [label for label in _QUESTIONS if label != "recycles" or rules.get("passes")]
+    counts_passes = (rules.get("passes") or 1) > 1
+    labels = [label for label in _QUESTIONS if label != "recycles" or counts_passes]
     lines = {label: _ask_for_pile(label) for label in labels}
     while True:
         try:
-            return read_position("\n".join(lines.values()), **rules)
-        except ValueError as error:
+            return read_real_table("\n".join(lines.values()), **rules)
+        except InputError as error:
             print(error)
         while (label := ask("Which pile is wrong? ").lower()) not in lines:
             print(f"Choose from {', '.join(lines)}.")
@@ -88,47 +92,50 @@ def _ask_for_pile(label: str) -> str:
         line = f"{label}: {ask(f'{_QUESTIONS[label]}: ')}"
         try:
             parse_position(line)
-        except ValueError as error:
+        except InputError as error:
             print(str(error).removeprefix("line 1: "))
         else:
             return line
 
 
-def _with_stock_named(game: Game, shown: int) -> Game:
-    """The game with the first `shown` cards of the stock known."""
-    stock = list(game.piles.stock)
+def _with_stock_named(piles: Piles, shown: int) -> Piles:
+    """Asks for the unknown cards among the first `shown` of the stock, and fills them in."""
+    stock = list(piles.stock)
     places = [place for place, card in enumerate(stock[:shown]) if card == NO_CARD]
     if not places:
-        return game
-    print("Type the stock's unseen cards as they come off it, one by one, and keep their order.")
+        return piles
+    print("Type the stock's unknown cards as they come off it, one by one, and keep their order.")
     cards: list[Card] = []
     while len(cards) < len(places):
         missing = len(places) - len(cards)
-        cards += _ask_for_cards(f"Stock, {missing} to go: ", missing, game.piles, cards)
+        cards += _ask_for_cards(f"Stock, {missing} to go: ", missing, piles, cards)
     for place, card in zip(places, cards, strict=True):
         stock[place] = card
-    return Game(replace(game.piles, stock=tuple(stock)), game.rules)
+    return replace(piles, stock=tuple(stock))
 
 
-def _with_turning_card_named(game: Game, move: str) -> Game:
-    piles, columns = game.piles, list(game.piles.columns)
+def _with_uncovered_card_named(piles: Piles, move: str) -> Piles:
+    """Asks for the card that a move uncovers in a column or in the waste, if it is unknown."""
     uncovering = NO_CARD, parse_card(move[:2])
-    for index, column in enumerate(columns):
-        if uncovering in pairwise(column):
-            (card,) = _ask_for_cards(f"After {move}, column {index + 1} shows: ", 1, piles, [])
-            row = piles.face_down[index] - 1
-            columns[index] = (*column[:row], card, *column[row + 1 :])
-            return Game(replace(piles, columns=tuple(columns)), game.rules)
-    return game
+
+    def named(pile: tuple[Card, ...], name: str) -> tuple[Card, ...]:
+        if uncovering not in pairwise(pile):
+            return pile
+        (card,) = _ask_for_cards(f"After {move}, {name} shows: ", 1, piles, [])
+        row = pile.index(uncovering[1]) - 1
+        return (*pile[:row], card, *pile[row + 1 :])
+
+    columns = (named(cards, f"column {n}") for n, cards in enumerate(piles.columns, start=1))
+    return replace(piles, columns=tuple(columns), waste=named(piles.waste, "the waste"))
 
 
 def _ask_for_cards(prompt: str, most: int, piles: Piles, named: list[Card]) -> list[Card]:
-    """From one to `most` new cards. A blank line takes the move back."""
+    """Asks for one to `most` cards that are not known yet. A blank line cancels the move."""
     while words := ask(prompt).replace(",", " ").split():
         try:
             cards = list(map(parse_card, words))
             _check_new(cards, most, [*piles.seen_cards, *piles.unseen_cards, *named])
-        except ValueError as error:
+        except InputError as error:
             print(error)
         else:
             return cards

@@ -20,10 +20,11 @@ from klondike_env.game import Game
 from klondike_env.notation import format_dollars
 from klondike_env.rules import RuleKeywords, Rules, rules_in_words
 from klondike_env.text.typed_moves import legal_in_words, read_move
+from ..evaluation.watchdog import AgentError
 from ..runs.deal_lists import Deal, as_deal, start_game
 from ..runs.folder import StrPath, write_atomically
 from .advice import Advice, advice_from, adviser_for, finishing_moves, moves_in_words
-from .position_files import read_saved, saved_text
+from .saved_games import read_saved, saved_text
 
 _RANDOM_DEALS = 1_000_000  # few enough digits to pass a deal on
 
@@ -132,7 +133,7 @@ class TerminalGame:
             if word.lower() in ("s", "save"):
                 return self._save(rest.strip().strip("\"'"))
             return command() if command else self._play([read_move(line, self.game.state)])
-        except ValueError as error:
+        except (InputError, AgentError) as error:
             return str(error)
 
     def _play(self, moves: Sequence[str]) -> str:
