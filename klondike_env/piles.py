@@ -1,5 +1,6 @@
 """`Piles`, a position as plain tuples, and its conversion to and from the engine's `State`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -60,6 +61,14 @@ class Piles:
         columns = zip(self.columns, self.face_down, strict=True)
         face_down = [card for column, face_down in columns for card in column[:face_down]]
         return [*face_down, *self.stock[len(self.stock) - self.never_drawn :]]
+
+
+def foundation_heights(cards: Iterable[Card]) -> tuple[int, ...]:
+    """Returns `Piles.foundations` for foundations that hold these cards and all below them."""
+    heights = [0] * SUITS
+    for rank, suit in (divmod(card, SUITS) for card in cards):
+        heights[suit] = max(heights[suit], rank + 1)
+    return tuple(heights)
 
 
 def read_piles(state: State) -> Piles:

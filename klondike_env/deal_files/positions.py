@@ -1,49 +1,34 @@
-"""Our own text for positions, with several in a file. `parse_position` reads each."""
+"""Files with one or more positions in our own text, each of which `parse_position` reads."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from ..engine.state import COLUMNS
 from ..rules import Rules
-from ..text.positions import format_position, parse_position
-from .written import Deck, SourceLine, WrittenCard, WrittenPosition, dealt_piles, read_card
+from ..text.positions import COLUMN_LABELS, format_position, parse_position, split_line
+from .layouts import Deck, Layout, dealt_piles
+from .lines import Line
 
-_PILE_LABELS = (*(str(number) for number in range(1, COLUMNS + 1)), "stock")
+_PILE_LABELS = (*COLUMN_LABELS, "stock")
 
 
-def read(lines: Sequence[SourceLine]) -> Iterator[WrittenPosition]:
-    """A position ends before its first label comes again, or any label once it has every pile."""
-    start, labels = 0, set[str]()
-    for index, line in enumerate(lines):
-        label = _label(line)
-        if label in labels and (label == _label(lines[start]) or labels.issuperset(_PILE_LABELS)):
+def read(lines: Sequence[Line]) -> Iterator[Layout]:
+    """Yields each position. It ends where its first label repeats, or any label once complete."""
+    labels, start = [split_line(line.text)[0] for line in lines], 0
+    for index, label in enumerate(labels):
+        so_far = set(labels[start:index])
+        if label in so_far and (label == labels[start] or so_far.issuperset(_PILE_LABELS)):
             yield _read_position(lines[start:index])
-            start, labels = index, set()
-        labels.add(label)
+            start = index
     yield _read_position(lines[start:])
 
 
 def write(deck: Deck) -> str:
-    """The piles alone: a deal has no rules."""
+    """Returns the piles alone, since a deal has no rules."""
     lines = format_position(dealt_piles(deck), Rules()).splitlines()
-    return "\n".join(line for line in lines if _label(SourceLine(0, line)) in _PILE_LABELS)
+    return "\n".join(line for line in lines if split_line(line)[0] in _PILE_LABELS)
 
 
-def _label(line: SourceLine) -> str:
-    return line.text.partition(":")[0].strip().lower()
-
-
-def _read_position(lines: Sequence[SourceLine]) -> WrittenPosition:
+def _read_position(lines: Sequence[Line]) -> Layout:
     first, texts = lines[0].number, dict(lines)
     text = "\n".join(texts.get(number, "") for number in range(first, lines[-1].number + 1))
     piles, rules = parse_position(text, first)
-    numbers = {_label(line): line.number for line in lines}
-    pile_lines = [numbers.get(label, first) for label in _PILE_LABELS]
-    return WrittenPosition(piles, first, list(_cards_in(lines)), pile_lines, rules)
-
-
-def _cards_in(lines: Sequence[SourceLine]) -> Iterator[WrittenCard]:
-    for number, text in lines:
-        for word in SourceLine(number, text.partition(":")[2]).words():
-            with suppress(ValueError):  # rules and unknown cards
-                yield read_card(SourceLine(number, word.text.strip("<>")))
+    return Layout(piles, first, rules)

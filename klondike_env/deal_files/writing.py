@@ -6,23 +6,29 @@ from typing import Any
 
 from ..checks import InputError, at_most, check_choice, quoted
 from ..deals import MOST_DEALS, check_deck, deck_of
-from . import json_values, klondike_solver, positions, pysol, sequences
+from . import klondike_solver, lists, positions, pysol, solvitaire
+from .layouts import Deck
 from .reading import StrPath
-from .written import Deck
 
 _WRITERS: dict[str, Callable[[Deck], str]] = {
-    "deck": sequences.write,
+    "deck": lists.write,
     "position": positions.write,
-    "solvitaire": json_values.write_solvitaire,
+    "solvitaire": solvitaire.write,
     "pysol": pysol.write,
-    "klondike-solver": klondike_solver.write_digits,
+    "klondike-solver": klondike_solver.write,
 }
 
 
 def deals_to_text(deals: Iterable[Any], format: str = "deck") -> str:
-    """The contents of a file with these deals, each a number or a deck.
+    """Returns the contents of a file with these deals.
 
-    `format` is `deck`, `position`, `solvitaire`, `pysol` or `klondike-solver`.
+    Args:
+        deals: Deal numbers, or decks of 52 cards.
+        format: `deck`, `position`, `solvitaire`, `pysol` or `klondike-solver`.
+
+    Example:
+        >>> deals_to_text([0])[:11]
+        'QC TH 3H JH'
     """
     check_choice("format", format, _WRITERS)
     if isinstance(deals, str) or not isinstance(deals, Iterable):
@@ -35,7 +41,11 @@ def deals_to_text(deals: Iterable[Any], format: str = "deck") -> str:
 
 
 def write_deals(path: StrPath, deals: Iterable[Any], format: str = "deck") -> None:
-    """Write `deals_to_text` to a new file. One that exists is never replaced."""
+    """Writes deals to a new file, as `deals_to_text` formats them.
+
+    Raises:
+        FileExistsError: The file exists. It is never replaced.
+    """
     text = deals_to_text(deals, format)
     file = Path(path).open("x", encoding="utf-8")  # noqa: SIM115 (only its own file is removed)
     try:

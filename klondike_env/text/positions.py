@@ -23,10 +23,10 @@ from typing import Any
 
 from ..checks import InputError, check_integer, check_names, parse_options
 from ..deals import few_cards
-from ..engine.cards import NO_CARD, SUITS, Card
+from ..engine.cards import NO_CARD, Card
 from ..engine.state import COLUMNS
 from ..notation import CARD_TEXTS, parse_card
-from ..piles import Piles
+from ..piles import Piles, foundation_heights
 from ..rules import MOST_PASSES, RULE_NAMES, Rules
 
 COLUMN_LABELS = tuple(str(number) for number in range(1, COLUMNS + 1))
@@ -164,12 +164,8 @@ def _parse_recycles(text: str) -> int:
 
 
 def _parse_foundations(text: str) -> tuple[int, ...]:
-    heights = [0] * SUITS
-    for word in _with_short_names(text).split():
-        if not _NO_CARDS.fullmatch(word):
-            rank, suit = divmod(parse_card(word), SUITS)
-            heights[suit] = max(heights[suit], rank + 1)
-    return tuple(heights)
+    words = few_cards(_with_short_names(text).split())
+    return foundation_heights(parse_card(word) for word in words if not _NO_CARDS.fullmatch(word))
 
 
 def _parse_waste(text: str) -> tuple[Card, ...]:

@@ -89,6 +89,8 @@ def test_a_json_list_of_card_names_is_one_deck():
     [
         [[0, 4000000005]],
         [[0], [1], [2]],
+        [[0], [7]],
+        [[0], [5000], [4000000005]],
         [[3, 7, 12]],
         [range(52)],
         [range(1, 53)],
@@ -97,6 +99,11 @@ def test_a_json_list_of_card_names_is_one_deck():
 def test_a_plain_list_is_one_line_or_one_column(rows):
     text = "\n".join(", ".join(map(str, row)) for row in rows)
     assert deals_from_text(text) == [deal for row in rows for deal in row]
+
+
+def test_numbers_of_three_digits_with_spaces_between_them_are_a_list():
+    assert deals_from_text("100 200 300") == [100, 200, 300]
+    assert deals_from_text(" ".join(map(str, range(101, 131)))) == list(range(101, 131))
 
 
 WITHOUT_A_HEADER = [
@@ -114,11 +121,12 @@ WITHOUT_A_HEADER += ["# deal score\n300 640\n700 85", "won  Deal\nTrue  300", "3
     [
         *((text, "needs a header") for text in WITHOUT_A_HEADER),
         ("1,234", "thousands separators"),
+        ("12\xa0345", "thousands separators"),
         ("1,000,000,003\n1,000,000,007", "thousands separators"),
         ("1 000 000 003", "thousands separators"),
         ("0\n1000000011\n1000000045", "the header that pandas gives"),
         (CARD_NUMBERS, "one deck or 52 deals: write a deck with .* under the header `deal`"),
-        (f"{CARD_NUMBERS}\n{CARD_NUMBERS}", "one deck or 52 deals"),
+        (f"{CARD_NUMBERS}\n{CARD_NUMBERS}", "could have columns"),
         ("\n".join(str(card + 1) for card in DECK), "one deck or 52 deals"),
         (f"[{CARD_NUMBERS}]", "one deck or 52 deals"),
         ("deal\n4E+09", "line 2: '4E\\+09' may have been rounded"),
@@ -135,7 +143,7 @@ WITHOUT_A_HEADER += ["# deal score\n300 640\n700 85", "won  Deal\nTrue  300", "3
         ("5\nNaN\n12", "line 2: 'NaN' is not a deal number"),
         ("5,#DIV/0!,12", "line 1: '#DIV/0!' is not a deal number"),
         ("#REF!\n12", "line 1: '#REF!' starts no deal"),
-        ("[5]\n1", "line 2: 1 stands outside"),
+        ("[5]\n1", "line 2: 1 is outside"),
         ('deal,note\n5,"a\n12,b', "line 2: not CSV"),
         ("deal,Deal\n5,12", "line 1: several columns"),
         ("5\ndeal\n12", "line 1: this could be a deal or a title"),
