@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 
-from klondike_agents.migrations import features_for
+from klondike_agents.network.migrations import features_for
 from klondike_env import CONCEDE
 from release.stored import digest
 

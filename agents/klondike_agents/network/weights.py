@@ -1,4 +1,4 @@
-"""A network's weights, their files, and the architecture that they name: ours or a user's."""
+"""Weights files, and the architectures that they name: one of ours, or a user's own class."""
 
 import hashlib
 import json
@@ -19,18 +19,18 @@ from klondike_env.checks import InputError, check_choice, needs_extra
 from klondike_env.compiler.records import Floats, Records
 from klondike_env.encoders.features import OBSERVATION_VERSION
 from klondike_env.rules import Rules
-from ..migrations import upgrade_weights
 from ..user_code import find_user_object
 from .features import NETWORK_VERSION
+from .migrations import upgrade_weights
 
 
 @dataclass(frozen=True)
 class _Named:
-    """Each is named as `module:Class`, and imported only when it is needed."""
+    """One of our architectures. Its classes are named as `module:Class`, and imported on demand."""
 
-    definition: str  # the `nn.Module`, which is all that training and play need
-    sizes: dict[str, int]  # its keywords, with their defaults
-    compiled: str | None = None  # the forward pass without torch, which lets it ship
+    definition: str  # the `nn.Module`, which is enough to train it and to play with it
+    sizes: dict[str, int]  # the module's keywords, with their defaults
+    compiled: str | None = None  # the forward pass in Numba, which plays without PyTorch
 
 
 ARCHITECTURES = {
@@ -48,13 +48,13 @@ ARCHITECTURES = {
 
 
 def compiled_class(architecture: str) -> Any:
-    """The class that runs the architecture without torch, or None."""
+    """Return the class that runs the architecture without PyTorch, or None if there is none."""
     named = ARCHITECTURES.get(architecture)
     return pkgutil.resolve_name(named.compiled) if named and named.compiled else None
 
 
 def sizes_of(architecture: str, arrays: dict[str, Floats]) -> dict[str, int]:
-    """The keywords that built one of our networks. A user's arrays do not tell."""
+    """Return the keywords that built one of our networks, or none for a user's network."""
     if architecture not in ARCHITECTURES:
         return {}
     layers, width, _ = arrays["message_weights"].shape
@@ -63,7 +63,7 @@ def sizes_of(architecture: str, arrays: dict[str, Floats]) -> dict[str, int]:
 
 
 def find_definition(network: Any) -> Any:
-    """The class, or the instance, for a name or a `file.py:Class` that the user gave."""
+    """Return the class that a name or a `file.py:Class` stands for. Anything else is kept as is."""
     if not isinstance(network, str):
         return network
     if network in ARCHITECTURES:
@@ -76,7 +76,7 @@ def find_definition(network: Any) -> Any:
 
 
 def architecture_of(definition: Any) -> str:
-    """What weights record of a class or an instance: its name with us, or `module:Class`."""
+    """Return what a file records of a class or an instance: our name for it, or `module:Class`."""
     kind = definition if isinstance(definition, type) else type(definition)
     reference = f"{kind.__module__}:{kind.__qualname__}"
     names = {each.definition: name for name, each in ARCHITECTURES.items()}
@@ -84,7 +84,7 @@ def architecture_of(definition: Any) -> str:
 
 
 def is_at_hand(architecture: str) -> bool:
-    """Whether an architecture that a file names is ours, imported, or in the working folder.
+    """Return whether an architecture is ours, already imported, or in the working folder.
 
     Nothing else is imported unless the user names it, so that weights cannot run foreign code.
     """
@@ -105,14 +105,15 @@ FORMAT_VERSION = 2
 _TEXTS = ("kind", "env_id", "architecture", "objective")
 _JSON = ("rules", "sizes", "network_version", "origin")
 
-# An array of `Features` -> values `[batch]` and logits `[batch, actions]`. For one thread.
+# A forward pass, from an array of `Features` to values `[batch]` and logits `[batch, actions]`.
+# Only one thread may call it.
 Network: TypeAlias = Callable[[Records], tuple[Floats, Floats]]
 Goal: TypeAlias = Literal["win", "standard", "vegas"]
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A card network: a `policy` from `klondike train ppo`, or a `value` for search."""
+    """The contents of a weights file: a policy, or a value network for the search."""
 
     kind: Literal["policy", "value"]
     env_id: str
@@ -126,6 +127,7 @@ class Weights:
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Return the weights in a file of this or any earlier release."""
         arrays, metadata = read_tensors(path)
         try:
             arrays, metadata = upgrade_weights(arrays, metadata)
@@ -135,7 +137,7 @@ class Weights:
             fields["rules"] = Rules(**fields["rules"])
             fields["sizes"] = fields["sizes"] or sizes_of(fields["architecture"], arrays)
             weights = cls(arrays=arrays, **fields)
-            weights._check()
+            weights.check()
             return weights
         except (KeyError, TypeError):
             raise InputError(f"{path} does not hold weights from `klondike train`") from None
@@ -143,6 +145,7 @@ class Weights:
             raise InputError(f"cannot load {path}: {error}") from None
 
     def to_bytes(self) -> bytes:
+        """Return the contents of a safetensors file with these weights."""
         fields: dict[str, Any] = vars(self) | {"rules": asdict(self.rules)}
         metadata = {"format": str(FORMAT_VERSION), "observation_version": str(OBSERVATION_VERSION)}
         metadata |= {name: fields[name] for name in _TEXTS}
@@ -157,15 +160,16 @@ class Weights:
         return "planning" if self.env_id.startswith("KlondikePlanning") else "table"
 
     def check_rules(self, rules: Rules, holder: str) -> None:
-        """Refuse rules other than those of the training."""
+        """Refuse rules other than those of the training. The message calls the weights `holder`."""
         for name, trained in asdict(self.rules).items():
             if (asked := getattr(rules, name)) != trained:
                 raise InputError(f"{holder} was trained for {name}={trained}, not {name}={asked}")
 
     def own_definition(self, given: Any = None) -> Any:
-        """The class or instance for a user's network, and None for one of ours.
+        """Return the class or the instance of a user's network, and None for one of ours.
 
-        `given` is a class, an instance or a `file.py:Class`, for one that is not at hand.
+        `given` names it as a class, an instance or a `file.py:Class`. That is needed if the class
+        is neither imported nor in the working folder.
         """
         if given is None and self.architecture in ARCHITECTURES:
             return None
@@ -177,7 +181,7 @@ class Weights:
         return find_definition(self.architecture if given is None else given)
 
     def network(self, definition: Any = None) -> Network:
-        """The forward pass, for one thread. Without a `definition` it is ours, compiled."""
+        """Return a forward pass for one thread. It is in Numba, unless a `definition` is given."""
         if definition is None and (compiled := compiled_class(self.architecture)):
             return cast(Network, compiled(self.arrays))
         with needs_extra("train"):
@@ -186,14 +190,15 @@ class Weights:
         return ModuleNetwork(self.module(definition))
 
     def module(self, definition: Any = None) -> Any:
-        """An `nn.Module` with these weights."""
+        """Return a new `nn.Module` with these weights."""
         from .pytorch.running import build_module, load_arrays
 
         found = find_definition(self.architecture if definition is None else definition)
         sizes = self.sizes if isinstance(found, type) else {}
         return load_arrays(build_module(found, self.kind == "policy", sizes), self.arrays)
 
-    def _check(self) -> None:
+    def check(self) -> None:
+        """Raise an `InputError` unless the arrays are finite and fit the architecture."""
         check_choice("kind", self.kind, ("policy", "value"))
         check_choice("objective", self.objective, get_args(Goal))
         if compiled := compiled_class(self.architecture):
@@ -205,7 +210,7 @@ class Weights:
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
-    """The arrays and the metadata of any safetensors file."""
+    """Return the arrays and the metadata of any safetensors file."""
     try:
         with safe_open(path, "numpy") as file:
             return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
