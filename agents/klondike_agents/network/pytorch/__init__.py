@@ -1,1 +1,1 @@
-"""The networks' definitions in PyTorch. Nothing else in this package imports them at its start."""
+"""The networks in PyTorch. The rest of the package imports this folder only when it needs to."""

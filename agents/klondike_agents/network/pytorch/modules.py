@@ -1,4 +1,8 @@
-"""Our two networks. Hidden units are `[batch, cards, units]`."""
+"""Our two networks, which pass messages between related cards.
+
+Each card has a vector of hidden units, so the hidden tensors are `[batch, 52, units]`. The networks
+take `CardFeatures`, and return the values as logits. A policy also returns the actions' logits.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -15,7 +19,7 @@ from ..wide import EPSILON, CompiledWide
 
 
 class _CardNetwork(nn.Module):
-    """All 52 cards share the weights."""
+    """What the two networks have in common. All 52 cards share the same weights."""
 
     if TYPE_CHECKING:
 
@@ -27,27 +31,36 @@ class _CardNetwork(nn.Module):
             self.register_parameter(name, nn.Parameter(torch.randn(shape) * scales[name]))
 
     def _embed(self, features: CardFeatures[Tensor]) -> Tensor:
-        """For each card, the sum of the embeddings of its rank, its sets and the facts."""
+        """Return for each card the summed embeddings of its rank, its sets and the global facts."""
         ranks = self.rank_embeddings.repeat_interleave(SUITS, 0)
         own = features.cards @ self.set_embeddings + ranks
         return own + (features.facts @ self.fact_embeddings)[:, None]
 
 
 def pool_cards(cards: Tensor, features: CardFeatures[Tensor]) -> Tensor:
-    """The scaled sum over all cards, beside the mean over the unseen ones."""
+    """Return the scaled sum over all cards, concatenated with the mean over the unseen cards."""
     unseen = features.cards[..., UNSEEN, None]
     unseen_mean = (cards * unseen).sum(1) / unseen.sum(1).clamp(min=1)
     return torch.cat([cards.sum(1) * SUM_SCALE, unseen_mean], 1)
 
 
 def action_logits(cards: Tensor, head: Tensor, draw: Tensor) -> Tensor:
-    """`head` has rows for going up and to a column, and `draw` is a logit. Conceding gets 0."""
-    moves = cards @ torch.cat([head[:2], head[1:2]]).T  # the two hosts are twins, so alike
+    """Return the logits of all actions: three for each card, then drawing, then conceding.
+
+    `head` has one row for a move to a foundation and one for a move to a column. `draw` is the
+    logit of drawing, and that of conceding is 0.
+    """
+    moves = cards @ torch.cat([head[:2], head[1:2]]).T  # both moves to a column share one row
     return torch.cat([moves.flatten(1), draw, torch.zeros_like(draw)], 1)
 
 
 def gather_messages(cards: Tensor, order: Tensor) -> Tensor:
-    """Each card's messages: an eighth of the hidden units of each of its sources."""
+    """Return each card's incoming messages: an eighth of the hidden units from each of 8 sources.
+
+    The sources are the card itself, its twin (the same rank and colour), the two cards that it can
+    lie on, the two that can lie on it, the next lower and higher cards of its suit, the next card
+    in the talon (the stock and the waste), and the sum of the cards before it in the talon.
+    """
     own, twin, host, guest, lower, higher, later, earlier = cards.chunk(SOURCES, 2)
     in_order = order @ earlier
     outside_talon = 1 - order.sum(1)[..., None]
@@ -66,17 +79,22 @@ def gather_messages(cards: Tensor, order: Tensor) -> Tensor:
 
 
 def _other_colour(cards: Tensor) -> Tensor:
-    """For each card, the sum of the two of its rank in the other colour."""
+    """Return for each card the sum of the two cards of its rank in the other colour."""
     pairs = cards.unflatten(1, (RANKS, 2, 2))
     return torch.flatten(pairs.sum(3, keepdim=True).flip(2).expand_as(pairs), 1, 3)
 
 
 def _from_ranks_up(cards: Tensor, ranks: int) -> Tensor:
+    """Return for each card the vector of the card so many ranks higher, or else zeros."""
     return pad(cards, (0, 0, -ranks * SUITS, ranks * SUITS))
 
 
 def full_precision(cards: Tensor) -> torch.autocast:
-    """For the heads: bfloat16 would move a value by a fifth of the trainer's temperature."""
+    """Return a context that turns autocast off, for the output heads.
+
+    In bfloat16, rounding would move a value's logit by a fifth of the trainer's softmax
+    temperature.
+    """
     return torch.autocast(cards.device.type, enabled=False)
 
 
@@ -96,7 +114,14 @@ _SMALL_SCALES = {
 
 
 class SmallNetwork(_CardNetwork):
-    """64 units a card, and one matrix for each layer, which also sees the cards' sum."""
+    """The default network, with 64 units for each card. It is fast enough for a search on a CPU.
+
+    Each layer applies one matrix to a card's messages, and another to the sum over all cards.
+
+    Args:
+        policy: Whether it also returns action logits.
+        layers: The number of message-passing layers, from 1 to 8.
+    """
 
     def __init__(self, policy: bool, layers: int) -> None:
         super().__init__(CompiledSmall.shapes(policy, layers), _SMALL_SCALES)
@@ -124,7 +149,13 @@ class SmallNetwork(_CardNetwork):
 
 
 class WideNetwork(_CardNetwork):
-    """`layers` residual blocks of two matrices, with `width` units a card."""
+    """A larger network for training on a GPU, made of residual blocks with two matrices each.
+
+    Args:
+        policy: Whether it also returns action logits.
+        layers: The number of residual blocks, from 1 to 16.
+        width: The number of units for each card, which is a multiple of 64.
+    """
 
     def __init__(self, policy: bool, layers: int, width: int) -> None:
         unit = width**-0.5

@@ -1,4 +1,4 @@
-"""The card features as tensors, and building and running any `nn.Module` over them."""
+"""Turns the card features into tensors, and builds and runs any `nn.Module` that takes them."""
 
 import copy
 import inspect
@@ -15,20 +15,21 @@ from klondike_env.engine.state import DEALT_TO_STOCK
 from ..arrays import CardFeatures
 from ..features import CARD_SETS, FACTS, Features
 
-WORDS = Features.array(1).itemsize // 8  # of 64 bits, in one position's packed features
+WORDS = Features.array(1).itemsize // 8  # the 64-bit words in one position's packed features
 
 
 def pack(features: Records) -> Tensor:
-    """An array of `Features` as integers `[batch, WORDS]`, which is how they reach a device."""
+    """Return an array of `Features` as integers `[batch, WORDS]`, the form that a device gets."""
     return torch.from_numpy(np.ascontiguousarray(features).view(np.int64).reshape(-1, WORDS))
 
 
 def as_features(packed: Tensor) -> Records:
-    """The way back from `pack`."""
+    """Return the array of `Features` that `pack` made this tensor from."""
     return packed.contiguous().numpy().view(Features.array(0).dtype)[:, 0]
 
 
 def unpack(packed: Tensor) -> CardFeatures[Tensor]:
+    """Expand packed features into the tensors of zeros and ones that a network takes."""
     sets, facts, ordered, order = packed.split([CARD_SETS, 1, 1, DEALT_TO_STOCK // 8], 1)
     count = torch.arange(64, device=packed.device)
     talon = (order[..., None] >> 8 * count[:8] & 0xFF).flatten(1)
@@ -40,14 +41,15 @@ def unpack(packed: Tensor) -> CardFeatures[Tensor]:
     )
 
 
-# Torch rounds differently for each batch size, which would turn near ties, so play uses only this.
+# PyTorch's rounding depends on the batch size, and could change the choice between two nearly equal
+# moves. Agents therefore always run a module on batches of this size.
 _BLOCK = 16
 
 
 def build_module(definition: Any, policy: bool, sizes: dict[str, int]) -> nn.Module:
-    """A new module from a class, or a copy of an instance, once a trial has shown that it fits.
+    """Return a new module from a class, or a copy of an instance, after checking its outputs.
 
-    A class gets `sizes`, and `policy` if it has that parameter.
+    A class is called with `sizes` as keywords, and with `policy` if it has that parameter.
     """
     name = getattr(definition, "__name__", type(definition).__name__)
     is_class = isinstance(definition, type) and issubclass(definition, nn.Module)
@@ -77,7 +79,7 @@ def _instance(definition: Any, sizes: dict[str, int], policy: bool) -> nn.Module
 
 
 def run_module(module: nn.Module, packed: Tensor) -> tuple[Tensor, Tensor]:
-    """Values `[batch]`, and logits, which have no columns if the module gives none."""
+    """Return the values `[batch]` and the logits. A value network's logits have no columns."""
     outputs = module(unpack(packed))
     values, logits = outputs if isinstance(outputs, tuple) else (outputs, packed[:, :0])
     return values.squeeze(-1).float() if values.dim() == 2 else values.float(), logits.float()
@@ -96,7 +98,7 @@ def load_arrays(module: nn.Module, arrays: dict[str, Floats]) -> nn.Module:
 
 
 class ModuleNetwork:
-    """A module as a player runs it: on the CPU, and the same for a position in any batch."""
+    """Runs a module for an agent, on the CPU. A position gets the same outputs in any batch."""
 
     def __init__(self, module: nn.Module) -> None:
         self._module = module.eval()

@@ -1,0 +1,75 @@
+"""`save_weights`, for a network that was trained in a user's own loop."""
+
+import copy
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Unpack
+
+from torch import nn
+
+from klondike_env import env_id
+from klondike_env.checks import InputError, with_keywords
+from klondike_env.rules import RuleKeywords, Rules
+from ..weights import ARCHITECTURES, Goal, Weights, architecture_of, sizes_of
+from .running import arrays_of
+
+
+@with_keywords(Rules)
+def save_weights(
+    module: nn.Module,
+    path: str | os.PathLike[str],
+    *,
+    planning: bool = True,
+    objective: Goal | None = None,
+    **rules: Unpack[RuleKeywords],
+) -> Path:
+    """Save one of our networks as a file that `load` and `klondike evaluate` can play.
+
+    A network with a policy head plays its most probable move, as the `ppo` agent does. A network
+    without one plays with the search of the `value` agent. Neither needs PyTorch to play.
+
+    Args:
+        module: A `SmallNetwork` or a `WideNetwork` from `klondike_agents.network.pytorch.modules`.
+            It may be on any device.
+        path: The file to write, which must end in `.safetensors`. An existing file is replaced
+            atomically.
+        planning: Whether a policy chooses planning moves rather than table moves.
+        objective: What a value network estimates. `"win"` is the probability of a win, and
+            `"vegas"` is the share of the remaining cards that will reach the foundations. The
+            default is `"vegas"` where passes are limited.
+        draw, passes, worry_back, split_runs: The rules that the network was trained for.
+
+    Returns:
+        The path of the file.
+
+    Example:
+        ```python
+        save_weights(SmallNetwork(policy=False, layers=2), "mine.safetensors", draw=1)
+        agent = load("mine.safetensors", draw=1)
+        ```
+    """
+    file, game = Path(path), Rules().replace(**rules)
+    module = getattr(module, "_orig_mod", module)  # `torch.compile` wraps the module
+    if (architecture := architecture_of(module)) not in ARCHITECTURES or isinstance(module, type):
+        raise InputError(
+            f"save_weights takes an instance of SmallNetwork or WideNetwork, not {architecture}"
+        )
+    if file.suffix != ".safetensors":
+        raise InputError(f"the name of a weights file must end in .safetensors, unlike {file}")
+    arrays = arrays_of(copy.deepcopy(module).float())
+    weights = Weights(
+        "policy" if module.policy else "value",
+        env_id(game.draw, planning=planning),
+        game,
+        arrays,
+        architecture,
+        sizes_of(architecture, arrays),
+        objective=objective or ("vegas" if game.passes else "win"),
+    )
+    weights.check()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".draft", dir=file.parent) as drafts:
+        Path(drafts, file.name).write_bytes(weights.to_bytes())
+        Path(drafts, file.name).replace(file)
+    return file
