@@ -22,9 +22,8 @@ def small_run(algorithm, out, **keywords):
 
 def small_command(algorithm, **keywords):
     """The arguments of `klondike`."""
-    return shlex.split(settings_for(METHODS[algorithm], SMALL[algorithm] | keywords)[0].command())[
-        1:
-    ]
+    settings, _ = settings_for(METHODS[algorithm], SMALL[algorithm] | keywords)
+    return shlex.split(settings.command("cpu"))[1:]
 
 
 def last_weights(folder):

@@ -1,6 +1,7 @@
-"""Which device a run gets, and the loop of a card. Without one, all but its graphs run here."""
+"""Which device a run gets, and the loop of a GPU. Without one, all but its graphs run here."""
 
 import shlex
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+import klondike_training
 from klondike_agents.learned.shipped import SHIPPED
 from klondike_agents.network.features import features_of
 from klondike_agents.network.weights import Weights
@@ -20,8 +22,8 @@ from klondike_training.train.defaults import settings_for
 from processes import run_klondike
 from small_runs import last_weights, small_run
 
-needs_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
-DEVICES = ["cpu", pytest.param("cuda", marks=needs_card)]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 OWN_LOOPS = ["threaded", "afterstates"]
 VALUE = SHIPPED / "value-draw1.safetensors"
 
@@ -46,13 +48,13 @@ def large_machine(monkeypatch):
         ({"games": 256, "batch_size": 8192, "steps": 10**8}, "cpu"),
     ],
 )
-def test_auto_takes_a_card_only_where_it_pays(large_machine, method, given, device):
+def test_auto_takes_a_gpu_only_where_it_is_faster(large_machine, method, given, device):
     settings, where = settings_for(method, given)
     assert where.type == device and settings.overlap == (device == "cuda")
     assert settings == settings_for(method, given, device=device)[0]
 
 
-def test_a_card_gets_sizes_that_suit_it_unless_others_are_given(large_machine):
+def test_a_gpu_gets_sizes_that_suit_it_unless_others_are_given(large_machine):
     long, short, own, plain = (
         settings_for("ppo", given, device=device)[0]
         for given, device in [
@@ -67,8 +69,8 @@ def test_a_card_gets_sizes_that_suit_it_unless_others_are_given(large_machine):
     assert (own.games, own.shards, plain.games, plain.shards) == (64, 3, 256, 8)
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a card that does not work")
-def test_auto_passes_over_a_card_that_is_counted_but_cannot_run(monkeypatch, capsys):
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a GPU that does not work")
+def test_auto_passes_over_a_gpu_that_is_counted_but_cannot_run(monkeypatch, capsys):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     settings, where = settings_for("value", {"network": "wide"})
     assert (where.type, settings.overlap) == ("cpu", False)
@@ -100,7 +102,7 @@ def test_fixed_shapes_learn_what_the_cpu_does_also_after_a_resume(tmp_path, devi
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("train", [train_ppo, train_value])
-def test_the_loop_of_a_card_learns(tmp_path, device, train):
+def test_the_loop_of_a_gpu_learns(tmp_path, device, train):
     loop = {"algorithm": "threaded", "epochs": 1} if train is train_ppo else {}
     sizes = {"games": 64, "rollout_steps": 16, "batch_size": 128, "layers": 1, "steps": 12_000}
     options = {"overlap": True, "compile": device == "cuda", "validations": 1, **loop, **sizes}
@@ -145,7 +147,7 @@ def test_a_failure_of_inductor_keeps_the_cuda_graphs(tmp_path, capsys, monkeypat
 
 @pytest.mark.parametrize(
     "form",
-    [{}, {"overlap": True}, pytest.param({"device": "cuda"}, marks=needs_card)],
+    [{}, {"overlap": True}, pytest.param({"device": "cuda"}, marks=needs_gpu)],
     ids=["plain", "fixed", "cuda"],
 )
 def test_a_value_learns_a_teachers_estimates_and_not_the_games_results(tmp_path, form):
@@ -168,3 +170,40 @@ def test_a_teacher_of_a_value_is_a_value_and_overlap_is_for_our_loop(tmp_path):
     with pytest.raises(ValueError, match="algorithm=threaded"):
         train_ppo(tmp_path, overlap=True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("method", ["ppo", "value"])
+def test_a_recorded_command_gives_the_same_settings_on_any_machine(
+    large_machine, monkeypatch, capsys, tmp_path, method, device
+):
+    def repeat(out, *, resume, minutes, device, **given):
+        repeated.append(settings_for(method, given, device=device))
+        raise KeyError
+
+    recorded, repeated = settings_for(method, {"steps": 10**8}, device=device)[0], []
+    monkeypatch.setattr(defaults, "count_cores", lambda: 3)
+    monkeypatch.setattr(klondike_training, f"train_{method}", repeat, raising=False)
+    command = [*shlex.split(recorded.command(device))[1:], "--out", tmp_path]
+    for override in ([], ["--device", "cpu"], ["--device", "cuda"]):
+        with pytest.raises(KeyError):
+            run_klondike(capsys, *command, *override)
+    assert repeated == [(recorded, torch.device(each)) for each in (device, "cpu", "cuda")]
+
+
+def test_a_device_whose_threads_we_do_not_separate_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="runs on the CPU or on a CUDA GPU"):
+        train_value(tmp_path, device="mps")
+
+
+def test_the_curve_leaves_out_the_time_of_torch_compile(tmp_path, monkeypatch):
+    def slow_compile(forward, **_):
+        delay.append(1000)
+        return forward
+
+    delay, wall, cpu = [], time.perf_counter, time.process_time
+    monkeypatch.setattr(torch, "compile", slow_compile)
+    monkeypatch.setattr(time, "perf_counter", lambda: wall() + sum(delay))
+    monkeypatch.setattr(time, "process_time", lambda: cpu() + sum(delay))
+    curve = pd.read_csv(small_run("afterstates", tmp_path, compile=True) / "progress.csv")
+    assert delay and curve[["seconds", "cpu_seconds"]].max(axis=None) < 1000

@@ -133,3 +133,11 @@ def test_runs_are_seeds_of_one_method_if_only_the_seed_differs(tmp_path, trained
     )
     assert "draw = 3" in seed_difference([first, own(3, draw=1)])
     assert 'method = "own"' in seed_difference([first, trained / "0"])
+
+
+def test_the_minutes_are_for_all_seeds_together(tmp_path, capsys):
+    command = [*TRAIN, "--seeds", "0,1,2", "--out", tmp_path]
+    assert "Time is up" in run_klondike(capsys, *command, "--minutes", 1e-9).out
+    assert [folder.name for folder in tmp_path.iterdir()] == ["0"]
+    assert "Time is up" not in run_klondike(capsys, *command, "--minutes", 60, "--resume").out
+    assert [read_run(folder)["finished"] for folder in tmp_path.iterdir()] == [True] * 3

@@ -10,8 +10,9 @@ from klondike_agents import load
 from klondike_agents.network.features import features_of
 from klondike_agents.network.pytorch.modules import SmallNetwork, WideNetwork
 from klondike_agents.network.pytorch.running import pack, unpack
+from klondike_agents.network.pytorch.saving import save_weights
 from klondike_agents.network.weights import Weights
-from klondike_env import Game
+from klondike_env import Game, Rules
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import CardPolicy, evaluate
 from processes import run_klondike
@@ -152,3 +153,36 @@ def test_the_heads_stay_in_float32_under_autocast(network):
         values, logits = network(features)
     assert values.dtype == logits.dtype == torch.float32
     assert not torch.equal(values, values.bfloat16().float())
+
+
+@pytest.mark.parametrize(
+    ("network", "rules", "name", "objective"),
+    [
+        (SmallNetwork(False, 3), {"draw": 1}, "value", "win"),
+        (SmallNetwork(False, 1).double(), {"passes": 3}, "value", "vegas"),
+        (WideNetwork(True, 1, 64), {}, "ppo", "win"),
+    ],
+)
+def test_a_network_from_a_users_loop_is_saved_and_plays(tmp_path, network, rules, name, objective):
+    file = save_weights(network, tmp_path / "new" / "mine.safetensors", **rules)
+    weights = Weights.read(file)
+    assert (weights.rules, weights.objective) == (Rules(**rules), objective)
+    features = features_of(Game.deal(0, **rules).observation()[None])
+    outputs = network.float()(unpack(pack(features)))
+    values = outputs[0] if network.policy else outputs
+    assert weights.network()(features)[0] == pytest.approx(values.detach().numpy(), abs=1e-4)
+    assert load(file, **rules).name == name
+    assert evaluate(file, deals=[0], **rules).finished
+    assert list(file.parent.iterdir()) == [file]
+
+
+def test_weights_that_could_not_be_played_are_not_saved(tmp_path):
+    network, file = SmallNetwork(False, 1), tmp_path / "mine.safetensors"
+    with pytest.raises(ValueError, match=r"must end in \.safetensors"):
+        save_weights(network, tmp_path / "mine.pt")
+    with pytest.raises(ValueError, match="SmallNetwork or WideNetwork"):
+        save_weights(Tied(), file)
+    network.pool.data.fill_(torch.nan)
+    with pytest.raises(ValueError, match="not finite"):
+        save_weights(network, file)
+    assert not list(tmp_path.iterdir())

@@ -2,14 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from klondike_agents.learned.shipped import SHIPPED
+from klondike_agents.network.weights import Weights
 from klondike_training.runs.folder import read_run
+from klondike_training.runs.migrations import UNSTATED_SETTINGS
 from klondike_training.train import ppo, training
+from klondike_training.train.settings import SETTINGS
 from release.stored import STORED
 from small_runs import last_weights, small_run
 
@@ -131,3 +135,28 @@ def test_a_run_can_start_from_anothers_folder(tmp_path, run):
 def test_no_minibatch_is_of_one_step(tmp_path, algorithm, batch_size):
     sizes = {"games": 11, "rollout_steps": 3, "batch_size": batch_size, "steps": 33}
     assert last_weights(small_run(algorithm, tmp_path, **sizes))  # NaN would not load
+
+
+def test_a_run_whose_curve_was_emptied_resumes_with_the_curve_of_its_checkpoint(run):
+    (run / "progress.csv").write_text("")
+    train(run, resume=True, steps=384)
+    assert list(pd.read_csv(run / "progress.csv")["steps"]) == [128, 256, 384]
+
+
+def test_best_weights_that_were_chosen_by_win_rate_are_scored_again_in_dollars(tmp_path):
+    keywords = {"passes": 3, "table": True, "reward": "progress", "validation_deals": 8}
+    best = train(tmp_path, **keywords) / "best.safetensors"
+    weights, dollars = Weights.read(best), read_run(tmp_path)["best"]["dollars"]
+    origin = {name: each for name, each in weights.origin.items() if "dollars" not in name}
+    best.write_bytes(replace(weights, origin=origin).to_bytes())
+    with pytest.MonkeyPatch.context() as patch:  # so that the next validation is worse
+        patch.setattr(training.Architecture, "player", lambda *_: lambda _, mask: mask.argmax())
+        train(tmp_path, resume=True, steps=384, **keywords)
+    assert pd.read_csv(tmp_path / "progress.csv")["dollars"].iloc[-1] < dollars
+    assert read_run(tmp_path)["best"]["dollars"] == dollars
+    assert Weights.read(best).digest() == weights.digest()
+
+
+@pytest.mark.parametrize("method", SETTINGS)
+def test_an_old_run_gets_a_value_for_every_setting(method):
+    assert UNSTATED_SETTINGS[method].keys() == SETTINGS[method]().stored().keys()

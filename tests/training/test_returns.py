@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from klondike_training.train import self_play
+from klondike_training.train import value
 from klondike_training.train.ppo_threaded import generalised_advantages, sample
 
 
 def afterstate_targets(td_lambda, **columns):
-    decisions = self_play.Decision.array(len(columns["best"]))
+    transitions = value.Transition.array(len(columns["best"]))
     for name, column in columns.items():
-        decisions[name] = column
-    targets = np.full((len(decisions) - 1, 1), np.nan, np.float32)
-    self_play.write_targets(decisions.reshape(-1, 1), td_lambda, targets)
+        transitions[name] = column
+    targets = np.full((len(transitions) - 1, 1), np.nan, np.float32)
+    value.write_targets(transitions.reshape(-1, 1), td_lambda, targets)
     return targets[:, 0]
 
 

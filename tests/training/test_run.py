@@ -3,14 +3,17 @@
 import errno
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from klondike_training import Run, evaluate, plot_learning_curves, write_report
+from klondike_training.runs.curve_file import read_curve
 from klondike_training.runs.folder import read_run
 
 GAME = {"draw": 1, "deals": 20, "jobs": 1}
@@ -189,3 +192,47 @@ def test_the_report_names_a_skipped_seed_with_its_method(tmp_path):
     with Run(tmp_path / "mine/0", **GAME) as run:
         run.validate("expert", 1)
     assert "Skipped mine/1: it has not been validated" in write_report(tmp_path).read_text()
+
+
+def test_the_curve_leaves_out_the_time_that_numba_compiles(monkeypatch):
+    def delayed(clock):
+        return lambda: clock() + sum(delay)
+
+    delay = []
+    for name in ("perf_counter", "process_time", "thread_time"):
+        monkeypatch.setattr(time, name, delayed(getattr(time, name)))
+    run = Run(None, **GAME)
+    with global_compiler_lock:
+        delay.append(5000)
+    delay.append(1000)
+    point = run.validate("expert", 1)
+    assert 999 < point["seconds"] < 2000 and 900 < point["cpu_seconds"] < 2000
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda lines: [line.replace(",", ", ") for line in lines],
+        lambda lines: [line.replace(",", " ; ") for line in lines],
+        lambda lines: [",".join(f'"{cell}"' for cell in line.split(",")) for line in lines],
+        lambda lines: ["", lines[0], "", lines[2], lines[1], ",,,"],
+        lambda lines: [
+            f"{line},{note}" for line, note in zip(lines, ["n", "", "é 2"], strict=True)
+        ],
+    ],
+    ids=["spaces", "semicolons", "quotes", "sorted, with blank rows", "notes"],
+)
+def test_a_curve_reads_as_people_save_it(tmp_path, saved):
+    with Run(tmp_path, **GAME) as run:
+        run.validate("expert", 0)  # so that this row has no loss
+        run.log(1000, loss=0.5)
+        run.validate("expert", 1000)
+    file = tmp_path / "progress.csv"
+    file.write_bytes("\r\n".join(saved(file.read_text().splitlines())).encode("cp1252"))
+    assert read_curve(tmp_path) == run.curve
+
+
+@pytest.mark.parametrize("text", ["", " \n", "\ufeff", ",,\n"])
+def test_an_emptied_curve_has_no_points(tmp_path, text):
+    (tmp_path / "progress.csv").write_text(text, encoding="utf-8")
+    assert read_curve(tmp_path) == []

@@ -12,7 +12,7 @@ from klondike_env import ACTIONS, CONCEDE, KlondikeVectorEnv
 from klondike_training import train_ppo
 from klondike_training.train.architecture import Architecture
 from klondike_training.train.settings import PPOSettings
-from klondike_training.train.teaching import Critic, Demonstrator, teacher_for
+from klondike_training.train.teaching import CloningTeacher, ValueGuidedTeacher, teacher_for
 
 VALUE, POLICY = SHIPPED / "value-draw1.safetensors", SHIPPED / "ppo-draw1.safetensors"
 
@@ -38,38 +38,38 @@ def zeros_in(path, name):
 @pytest.mark.parametrize(
     ("start", "teacher", "kind"),
     [
-        (POLICY, VALUE, Critic),
-        (None, VALUE, Demonstrator),
-        (VALUE, VALUE, Demonstrator),
-        (POLICY, POLICY, Demonstrator),
-        (SHIPPED / "ppo-draw3.safetensors", VALUE, Demonstrator),
+        (POLICY, VALUE, ValueGuidedTeacher),
+        (None, VALUE, CloningTeacher),
+        (VALUE, VALUE, CloningTeacher),
+        (POLICY, POLICY, CloningTeacher),
+        (SHIPPED / "ppo-draw3.safetensors", VALUE, CloningTeacher),
     ],
 )
-def test_only_a_policy_for_the_same_game_gets_a_critic(start, teacher, kind):
+def test_only_a_policy_for_the_same_game_is_guided_by_the_value(start, teacher, kind):
     architecture = Architecture(PPOSettings.checked({"draw": 1, "start_from": start}))
     assert type(teacher_for(architecture, Weights.read(teacher))) is kind
 
 
-def test_a_critic_of_a_policy_without_preferences_advises_the_best_afterstate(positions):
-    critic = Critic(Weights.read(VALUE), zeros_in(POLICY, "policy_head"), None)
+def test_the_target_for_a_policy_without_preferences_is_the_best_afterstate(positions):
+    teacher = ValueGuidedTeacher(Weights.read(VALUE), zeros_in(POLICY, "policy_head"), None)
     observations, masks, preferred = positions
-    logits, masks = critic.start(np.arange(len(masks)))(observations, masks)
+    logits, masks = teacher.start(np.arange(len(masks)))(observations, masks)
     assert np.array_equal(np.where(masks, logits, -np.inf).argmax(1), preferred)
 
 
-def test_the_weights_of_lessons_make_up_for_the_steps_that_are_left_out():
-    steps, critic = 20_000, Critic(Weights.read(VALUE), Weights.read(POLICY), None)
-    masks, (own, advised) = np.ones((steps, ACTIONS), bool), np.zeros((2, steps, ACTIONS))
+def test_the_importance_weights_make_up_for_the_steps_that_are_left_out():
+    steps, teacher = 20_000, ValueGuidedTeacher(Weights.read(VALUE), Weights.read(POLICY), None)
+    masks, (own, targets) = np.ones((steps, ACTIONS), bool), np.zeros((2, steps, ACTIONS))
     is_off = np.arange(steps) % 4 == 0
-    advised[is_off, 0] = 20
+    targets[is_off, 0] = 20
     random = np.random.default_rng(0)
-    lessons = critic.lessons(Features.array(steps), masks, own, advised, is_off, random)
-    assert lessons.weights[lessons.returns].tolist() == [1] * is_off.sum()
-    assert len(lessons.weights) < steps / 3 + 200
-    assert lessons.weights.sum() == pytest.approx(steps, rel=0.05)
+    batch = teacher.batch_of(Features.array(steps), masks, own, targets, is_off, random)
+    assert batch.weights[batch.returns].tolist() == [1] * is_off.sum()
+    assert len(batch.weights) < steps / 3 + 200
+    assert batch.weights.sum() == pytest.approx(steps, rel=0.05)
 
 
-def test_a_policy_learns_what_its_critic_prefers(tmp_path, positions):
+def test_a_policy_learns_what_its_teacher_prefers(tmp_path, positions):
     start = tmp_path / "start.safetensors"
     start.write_bytes(zeros_in(POLICY, "policy_head").to_bytes())
     sizes = {"steps": 2048, "games": 64, "rollout_steps": 8, "batch_size": 64, "epochs": 1}

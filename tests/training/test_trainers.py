@@ -4,7 +4,9 @@ import signal
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
 from klondike_agents.learned.shipped import SHIPPED, value_weights
 from klondike_agents.network.features import features_of
@@ -13,8 +15,10 @@ from klondike_agents.network.weights import Weights
 from klondike_env import Game, Rules, deck_of
 from klondike_env.deals import deal_pool
 from klondike_training import evaluate, train_ppo, train_value
+from klondike_training.runs.curve_file import read_curve
 from klondike_training.runs.folder import read_run
-from klondike_training.train.self_play import PlaySettings, new_shard, roll_out
+from klondike_training.train.self_play import new_games
+from klondike_training.train.value import PlaySettings, new_shard, roll_out
 from processes import ending_of, run_klondike, started_klondike, wait_until
 from release.stored import STORED
 from small_runs import SMALL, last_weights, small_command, small_run
@@ -57,8 +61,8 @@ def test_a_pool_is_recorded_and_warned_of_if_it_overlaps_the_test(tmp_path, trai
 def test_self_play_keeps_to_its_pool_and_turns_the_cards_that_were_dealt():
     pool, opening = deal_pool([7]), Game.deal(7).piles
     network = value_weights(Rules()).network
-    shard = new_shard(Rules(), np.arange(8), pool)
-    samples = roll_out(network, PlaySettings(False, 0.0, 0.7, pool), 150, shard)
+    shard = new_shard(new_games(Rules(), np.arange(8), pool))
+    samples = roll_out(PlaySettings(False, 0.0, 0.7, pool), 150, False, network, shard)
     assert (samples.shard.games["deck"] == deck_of(7)).all() and len(samples.results) >= 8
     depths = {card: row for column in opening.columns for row, card in enumerate(column)}
     for game in samples.shard.games:
@@ -102,7 +106,7 @@ def test_the_policy_learns_to_beat_random_planning_moves(tmp_path, algorithm, te
     agents = [f"{tmp_path}/last.safetensors", "random:planning=true"]
     trained, untrained = evaluate(agents, draw=1, deals="0:200").summary()["win_rate"]
     assert trained > untrained + 0.05
-    assert ("lesson_loss" in pd.read_csv(tmp_path / "progress.csv")) == bool(teacher)
+    assert ("distillation_loss" in pd.read_csv(tmp_path / "progress.csv")) == bool(teacher)
 
 
 def test_a_value_learns_from_afterstates_to_beat_a_heuristic(tmp_path):
@@ -126,8 +130,9 @@ def test_with_limited_passes_a_value_trains_for_dollars_unless_asked_for_wins(tm
     assert Weights.read(wins / "best.safetensors").objective == "win"
 
 
-def test_ppo_trains_at_the_table_for_vegas(tmp_path):
-    small_run("sb3", tmp_path, table=True, passes=3, reward="vegas")
+@pytest.mark.parametrize("reward", ["vegas", "progress"])
+def test_ppo_at_the_table_with_limited_passes_is_chosen_by_dollars(tmp_path, reward):
+    small_run("sb3", tmp_path, table=True, passes=3, reward=reward)
     assert read_run(tmp_path)["env_id"] == "Klondike-Draw3-v0"
     assert len(evaluate(str(tmp_path), passes=3, deals="0:4").games) == 4
     assert_best_by_dollars(tmp_path, SMALL["sb3"]["validation_deals"])
@@ -162,7 +167,7 @@ def test_an_instance_of_our_network_trains_as_its_class_does(tmp_path):
     trained = Weights.read(tmp_path / "run" / "last.safetensors")
     assert trained.sizes == {"layers": 4}
     assert np.array_equal(trained.arrays["pool"], Weights.read(start).arrays["pool"])
-    with pytest.raises(ValueError, match=r"a value needs SmallNetwork\(policy=False"):
+    with pytest.raises(ValueError, match=r"a value network needs SmallNetwork\(policy=False"):
         small_run("afterstates", tmp_path / "policy", network=SmallNetwork(policy=True, layers=1))
 
 
@@ -237,3 +242,45 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, capsys, ar
     ending = run_klondike(capsys, "train", *arguments.split(), "--out", tmp_path / "run")
     assert complaint in ending.error
     assert not (tmp_path / "run").exists()
+
+
+@every_algorithm
+def test_a_hook_sees_each_validation_and_can_stop_the_run_at_a_checkpoint(tmp_path, train):
+    def hook(point):
+        seen.append(point)
+        return np.bool_(len(seen) != 2)
+
+    seen, keywords = [], {"steps": 500, "validations": 4, "on_validation": hook}
+    small_run(train, tmp_path, **keywords)
+    assert len(seen) == 2 and not read_run(tmp_path)["finished"]
+    small_run(train, tmp_path, resume=True, **keywords)
+    assert len(seen) == 4 and read_run(tmp_path)["finished"]
+    assert seen == read_curve(tmp_path)
+
+
+def test_a_hook_changes_no_weights_and_loses_nothing_if_it_raises(tmp_path):
+    def prune(point):
+        raise LookupError
+
+    hooked = small_run("sb3", tmp_path / "hooked", on_validation=lambda point: torch.rand(3))
+    assert last_weights(hooked) == last_weights(small_run("sb3", tmp_path / "plain"))
+    with pytest.raises(LookupError):
+        small_run("sb3", tmp_path / "pruned", on_validation=prune)
+    seen = []
+    small_run("sb3", tmp_path / "pruned", resume=True, on_validation=seen.append)
+    assert [point["steps"] for point in seen] == [256, 384]
+
+
+def test_tensorboard_shows_the_settings_as_hyperparameters(tmp_path):
+    small_run("afterstates", tmp_path, td_lambda=0.5, steps=100)
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    (content,) = events.PluginTagToContent("hparams").values()
+    shown = parse_session_start_info_plugin_data(content).hparams
+    assert (shown["td_lambda"].number_value, shown["steps"].number_value) == (0.5, 100)
+    assert (shown["method"].string_value, shown["passes"].string_value) == ("value", "null")
+
+
+def test_a_full_disk_under_the_tensorboard_log_gives_one_line(tmp_path):
+    command = small_command("afterstates", steps=10**6, games=1, rollout_steps=1)
+    with started_klondike(*command, "--out", tmp_path, largest_file=4000) as process:
+        assert "File too large" in ending_of(process).error

@@ -34,7 +34,9 @@ def test_a_second_learn_continues_the_curve(tmp_path, starts_again, folder):
     model.set_logger(configure(str(tmp_path), ["csv"]))
     model.learn(64, callback).learn(64, callback, reset_num_timesteps=starts_again)
     assert [row["steps"] for row in callback.curve] == [50, 64, 100, 128]
-    logged = pd.read_csv(tmp_path / "progress.csv")["validation/win_rate"]
+    rows = pd.read_csv(tmp_path / "progress.csv").dropna(subset="validation/win_rate")
+    steps, logged = rows["time/total_timesteps"], rows["validation/win_rate"]
+    assert list(steps) == ([50, 64, 36, 64] if starts_again else [50, 64, 100, 128])
     assert list(logged) == [row["win_rate"] for row in callback.curve]
     if folder:
         assert read_run(folder)["finished"]

@@ -11,16 +11,16 @@ from .options import option
 
 _POLICY, _VALUE = "ppo, just trained", "value, just trained"
 _RIVALS = ("random", "greedy", "tactics", "expert", "ppo", "value", "lookahead")
-_VALUE_STEPS = 2  # for each of PPO's, which takes about as long
+_VALUE_STEPS = 2  # for each step of PPO, so that the two trainings take about as long
 _VALIDATION: dict[str, Any] = {"validations": 5, "validation_deals": 300}
-# Compiling holds the GIL, so another process fills the cache for later while the first trains.
+# Compiling holds the GIL, so a second process compiles the later stages while this one trains.
 _COMPILE_AHEAD = """from klondike_training import evaluate, solve_deals
 evaluate(["ppo", "lookahead", "expert"], deals=[0]), solve_deals([0])"""
 
 
 def demo(
     steps: Annotated[
-        int, option("N", "Of PPO, for each draw. The value takes twice as many.")
+        int, option("N", "The steps of PPO for each draw. The value network gets twice as many.")
     ] = 200_000,
     deals: options.Deals = "test:300",
     seed: options.Seed = 0,
@@ -29,7 +29,7 @@ def demo(
     jobs: options.Jobs = None,
     device: options.Device = "auto",
 ) -> None:
-    """Train a policy and a value on both draws, play the shipped agents, and write a report."""
+    """Train a policy and a value network, compare them with the shipped agents, and report."""
     from ..runs.deal_lists import parse_deals
     from ..runs.folder import open_run
     from ..runs.workers import count_jobs
@@ -37,7 +37,7 @@ def demo(
 
     PPOSettings.checked({"steps": steps, "seed": seed})
     settings = {"steps": steps, "seed": seed, **parse_deals(deals).settings()}
-    # A missing extra or device shows before anything is written.
+    # A missing extra or device is reported before anything is written.
     train_ppo, train_value = klondike_training.train_ppo, klondike_training.train_value
     from ..train.devices import working_device
 
@@ -48,10 +48,10 @@ def demo(
         ExitStack() as stack,
     ):
         if count_jobs(jobs) > 1:
-            helper = Popen([sys.executable, "-c", _COMPILE_AHEAD], stderr=DEVNULL)
-            stack.callback(stack.enter_context(helper).kill)
+            compiler = Popen([sys.executable, "-c", _COMPILE_AHEAD], stderr=DEVNULL)
+            stack.callback(stack.enter_context(compiler).kill)
         for draw in (1, 3):
-            print(f"\nDraw-{draw}: training MaskablePPO and a value, then playing {deals}")
+            print(f"\nDraw-{draw}: training MaskablePPO and a value network, then playing {deals}")
             shared: dict[str, Any] = {"draw": draw, "seed": seed, "resume": resume, "jobs": jobs}
             training: dict[str, Any] = shared | {"device": device, **_VALIDATION}
             policy = train_ppo(folder / f"train-draw{draw}", steps=steps, **training)

@@ -1,5 +1,7 @@
 """`klondike train ppo` and `klondike train value`."""
 
+import math
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -11,20 +13,26 @@ from ..train.settings import Settings
 from . import options
 from .options import option
 
-app = Typer(help="Train a player.", no_args_is_help=True)
+app = Typer(help="Train a policy or a value network.", no_args_is_help=True)
 
-_OF_THE_RUN = {"minutes", "jobs", "cluster", "device"}  # the options that are no settings
+_CONTROLS = {"minutes", "jobs", "cluster", "device"}  # they say how to run, not what to learn
 
-Steps = Annotated[int, option("N", "How long to train. --resume may raise it.")]
+Steps = Annotated[int, option("N", "How many moves to learn from. With --resume it can be raised.")]
 Deals = Annotated[
-    str | None, option("SPEC", "The deals to train on, such as train:100.", "ever new ones")
+    str | None,
+    option("SPEC", "Train only on these deals, such as train:100.", "a new deal for every game"),
 ]
-ValidationDeals = Annotated[int, option("N", "The deals on which the best weights are chosen.")]
+ValidationDeals = Annotated[
+    int, option("N", "How many deals each validation plays, to choose the best weights.")
+]
 Seeds = Annotated[
-    str | None, option("LIST", "Train a group: a run for each seed, such as 0,1,2, in --out/SEED.")
+    str | None,
+    option(
+        "LIST", "Train one run for each of these seeds, such as 0,1,2, in the folders --out/SEED."
+    ),
 ]
 StartFrom = Annotated[
-    str | None, option("PATH", "A run or weights to begin with.", "random weights")
+    str | None, option("PATH", "A run or a weights file to start from.", "random weights")
 ]
 Network = Annotated[
     str | None, option("NAME", "small, wide, or your own nn.Module as file.py:Class.", "small")
@@ -34,12 +42,18 @@ Overrides = Annotated[
     Option(
         "--set",
         metavar="NAME=VALUE",
-        help="Change another setting, such as learning_rate=0.001.",
+        help="Change a setting that has no option of its own, as in learning_rate=0.001.",
         show_default=False,
     ),
 ]
 Minutes = Annotated[
-    float | None, option("M", "Stop at a checkpoint after this long.", "no limit", panel="Run")
+    float | None,
+    option(
+        "M",
+        "Stop at a checkpoint after this many minutes, counted over all seeds.",
+        "no limit",
+        panel="Run",
+    ),
 ]
 
 
@@ -62,7 +76,7 @@ def ppo(
     validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
     teacher: Annotated[
-        str | None, option("PATH", "A value run or weights whose moves it learns first.", "none")
+        str | None, option("PATH", "A run or a weights file to distil before PPO begins.", "none")
     ] = None,
     network: Network = None,
     overrides: Overrides = None,
@@ -72,7 +86,7 @@ def ppo(
     jobs: options.Jobs = None,
     device: options.Device = "auto",
 ) -> None:
-    """PPO with the card policy: a player that does not search."""
+    """Train a policy with PPO. It plays without a search, as the ppo agent does."""
     _train("ppo", context, out, resume)
 
 
@@ -93,7 +107,7 @@ def value(
     validation_deals: ValidationDeals = Settings.validation_deals,
     start_from: StartFrom = None,
     teacher: Annotated[
-        str | None, option("PATH", "A value run or weights whose estimates it learns.", "none")
+        str | None, option("PATH", "A run or a weights file of a value network, to distil.", "none")
     ] = None,
     network: Network = None,
     overrides: Overrides = None,
@@ -104,19 +118,20 @@ def value(
     cluster: options.Cluster = None,
     device: options.Device = "auto",
 ) -> None:
-    """TD learning on afterstates: the network of `value` and `lookahead`."""
+    """Train a value network by TD learning. It plays with a search, as the value agent does."""
     _train("value", context, out, resume)
 
 
 def _train(method: str, context: Context, out: Path | None, resume: bool) -> None:
-    train = getattr(klondike_training, f"train_{method}")  # a missing extra shows first
+    """Train one run, or with `--seeds` one run after another."""
+    train = getattr(klondike_training, f"train_{method}")  # first, to report a missing extra
     from klondike_env.checks import InputError, parse_options
     from ..runs.folder import read_run
     from ..runs.groups import check_group, parse_seeds, started_seeds
     from ..train.defaults import settings_for
 
     typed = options.typed(context, *context.params.keys() - {"out", "resume"})
-    run = {name: typed.pop(name) for name in typed.keys() & _OF_THE_RUN}
+    controls = {name: typed.pop(name) for name in typed.keys() & _CONTROLS}
     listed = parse_seeds(typed.pop("seeds")) if "seeds" in typed else []
     overrides = parse_options(typed.pop("overrides", ()))
     given, started = typed | overrides, [out]
@@ -124,19 +139,24 @@ def _train(method: str, context: Context, out: Path | None, resume: bool) -> Non
         if "seed" in given:
             raise InputError("give --seed or --seeds, not both")
         given["seed"], started = max(listed), [*(started_seeds(out) if out else ()), None]
-    resumed, device = started[0] if resume else None, run.get("device", "auto")
+    resumed, device = started[0] if resume else None, controls.get("device", "auto")
     settings, _ = settings_for(method, given, resumed, device)
     with options.output_folder(out, f"{method}-draw{settings.draw}", resume) as folder:
         runs = {folder: given}
         if listed:
             check_group(folder, listed, resume)
-            listed.sort(key=lambda seed: folder / str(seed) not in started)  # they set the steps
+            # Started seeds go first: a new seed can join only once they have any raised --steps.
+            listed.sort(key=lambda seed: folder / str(seed) not in started)
             runs = {folder / str(seed): asdict(settings) | {"seed": seed} for seed in listed}
-        for each, keywords in runs.items():
-            train(each, resume=resume, **run, **keywords)
+        minutes = controls.pop("minutes", math.inf)
+        deadline = time.monotonic() + 60 * minutes
+        for count, (each, keywords) in enumerate(runs.items(), start=1):
+            train(each, resume=resume, minutes=minutes, **controls, **keywords)
             _print_outcome(settings, each)
-    if not all(read_run(each)["finished"] for each in runs):
-        print(f"Time is up. To continue, repeat the command with --out {folder} --resume")
+            minutes = (deadline - time.monotonic()) / 60
+            if not read_run(each)["finished"] or (minutes <= 0 and count < len(runs)):
+                print(f"Time is up. To continue, repeat the command with --out {folder} --resume")
+                break
 
 
 def _print_outcome(settings: Settings, folder: Path) -> None:

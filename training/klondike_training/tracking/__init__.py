@@ -1,1 +1,1 @@
-"""Validation, curves and logs for any training loop. `Run` needs no torch."""
+"""Validation, learning curves and logs for any training loop. `Run` needs no PyTorch."""

@@ -16,24 +16,30 @@ from ..runs.curve_file import Point
 from ..runs.folder import StrPath, write_atomically
 from .run import Run
 
-_TRAINING = "train/"  # how SB3's names for its statistics start
+_TRAINING = "train/"  # the prefix of SB3's training statistics
 
 
 class ValidationCallback(BaseCallback):
-    """Plays the same validation deals every so often, and keeps the best model.
+    """Validates a Stable-Baselines3 model on fixed deals during `learn()`, and keeps the best one.
 
-    A second `learn()` continues the curve, even if it starts the model's count of steps again.
+    Each validation is also written to the model's own logger, as `validation/win_rate` in a row of
+    its own. A second `learn()` continues the curve, even if it resets the model's count of steps.
 
     Args:
-        env_id: The id that the model trains on.
-        every: The steps between validations. There is one more when training ends.
-        deals: How many deals of `validation` to play, once each.
+        env_id: The id of the environment that the model trains on.
+        every: The number of steps between validations. There is one more when training ends.
+        deals: How many deals of the `validation` set each validation plays, once each.
         save_to: A new file for the best model's zip.
         folder: A new folder for a `Run`, which gets the curve, the logs and `best.zip`.
         resume: Whether to continue the run in `folder`, from its last validation.
-        metric, max_episode_steps: As for `Run`.
-        draw, passes, worry_back, split_runs, repeats: To validate another game than the one that
-            the model trains on.
+        metric, max_episode_steps, jobs: As for `Run`.
+        draw, passes, worry_back, split_runs, repeats: The game that validation plays, if it should
+            differ from the one that the model trains on.
+
+    Example:
+        ```python
+        model.learn(1_000_000, callback=ValidationCallback(env_id, folder="runs/sb3"))
+        ```
     """
 
     @with_keywords(Rules)
@@ -49,6 +55,7 @@ class ValidationCallback(BaseCallback):
         metric: str | None = None,
         repeats: str | None = None,
         max_episode_steps: int = STEP_LIMIT,
+        jobs: int | None = None,
         **keywords: Unpack[RuleKeywords],
     ) -> None:
         super().__init__()
@@ -60,15 +67,15 @@ class ValidationCallback(BaseCallback):
             raise InputError(f"{self._path} exists already; choose another save_to")
         self._given: dict[str, Any] = {**keywords, "deals": deals, "metric": metric}
         self._given |= {"repeats": repeats} if repeats else {}
-        self._given["max_episode_steps"] = max_episode_steps
+        self._given |= {"max_episode_steps": max_episode_steps, "jobs": jobs}
         self._of_id: dict[str, Any] = {**ID_KEYWORDS[env_id]}
         self._folder, self._resume = folder, resume
-        self._run = Run(None, **{**self._of_id, **self._given})  # so that a bad argument shows now
-        self._earlier_steps = 0  # which the model's own count leaves out
+        self._run = Run(None, **{**self._of_id, **self._given})  # checks the arguments now
+        self._earlier_steps = 0  # those of earlier calls of `learn()` that reset the model's count
 
     @property
     def curve(self) -> list[Point]:
-        """A row for each validation, as `Run.validate` returns it."""
+        """A dict for each validation, as `Run.validate` returns it."""
         return self._run.curve
 
     @property
@@ -101,7 +108,6 @@ class ValidationCallback(BaseCallback):
     def _on_training_end(self) -> None:
         self._log_update()
         self._validate()
-        self.logger.dump(self.model.num_timesteps)  # SB3 has written its last row by now
         if self._run.folder:
             self._run.close(finished=self.model.num_timesteps >= self.model._total_timesteps)
 
@@ -109,6 +115,7 @@ class ValidationCallback(BaseCallback):
         path.with_suffix(".zip").write_bytes(model_zip(self.model))
 
     def _log_update(self) -> None:
+        """Copy the statistics of SB3's latest update into the run's logs."""
         statistics = {
             name.removeprefix(_TRAINING): value
             for name, value in self.logger.name_to_value.items()
@@ -122,6 +129,9 @@ class ValidationCallback(BaseCallback):
         point = self._run.validate(agent, self._steps)
         for name in point.keys() & {metric.curve_name for metric in METRICS.values()}:
             self.logger.record(f"validation/{name}", point[name])
+        # Without a dump, the scores would be written with the next rollout's row and its steps.
+        self.logger.record("time/total_timesteps", self.model.num_timesteps, exclude="tensorboard")
+        self.logger.dump(self.model.num_timesteps)
         if self._path and self._run.best is point:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path, model_zip(self.model))

@@ -1,64 +1,60 @@
-"""`Run`: what any training loop does around its learning. It needs no torch."""
+"""`Run`, which gives a user's own training loop validation, a learning curve and logs."""
 
 import json
-import logging
-import math
 import os
 import shutil
-import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Self, SupportsFloat
+from typing import Any, Self, SupportsFloat
 from weakref import WeakValueDictionary
 
 from klondike_env.checks import InputError, check_integer
 from klondike_env.envs.options import STEP_LIMIT, Options
 from klondike_env.rules import Rules
-from ..evaluation.agent_specs import resolve_agent
 from ..evaluation.conditions import Conditions
-from ..evaluation.metrics import METRICS, WIN_RATE, choose_metric
-from ..evaluation.run import evaluate
-from ..runs.curve_file import CLOCKS, Point, read_curve, write_curve
+from ..evaluation.metrics import choose_metric
+from ..runs.curve_file import Point, read_curve
 from ..runs.folder import HeldFolder, StrPath, open_run
 from ..runs.workers import count_jobs
-
-if TYPE_CHECKING:
-    from .events import EventLog
+from .tracker import Progress, Tracker, Validation
 
 _MOST_STEPS = 10**15
-_OWN_COLUMNS = {*CLOCKS, *(name for metric in METRICS.values() for name in metric.curve_columns)}
-# By folder, those that no `with` block will close, and that a resume may therefore take over.
+# The open runs that no `with` block will close, by folder. A resume takes such a run over, so that
+# a notebook cell which was interrupted can be run again.
 _left_open: "WeakValueDictionary[Path, Run]" = WeakValueDictionary()
 
 
 class Run:
-    """The folder of a training run: its validations, its learning curve and its best agent.
+    """Validates the agents of your own training loop, and keeps its curve, logs and best agent.
 
-    Use it in a `with` block, or call `close`, to mark the run finished. The files are up to date
-    after each validation.
+    Use it in a `with` block, or call `close`, to mark the run as finished. Its files are up to date
+    after each validation. It does not need PyTorch.
 
     Args:
-        folder: A new or empty folder. Call it `NAME/SEED` to make it a seed of a method. With
-            None, nothing is written.
+        folder: A new or empty folder. Call it `NAME/SEED` to make the run one seed of a method.
+            With None, nothing is written.
         draw, passes, worry_back, split_runs: The rules that validation plays by.
         planning, observation, repeats, illegal, max_episode_steps, patience: As in `evaluate`.
-        deals: How many deals of `validation` it plays, once each.
+        deals: How many deals of the `validation` set each validation plays, once each.
         metric: What the best agent is chosen by: `"win_rate"`, `"score"` or `"vegas_score"`. The
             default is the win rate, or dollars where passes are limited.
-        save: Saves the agent when a validation is the best so far. It is given a path that ends
-            in `best`, and may add a suffix. What it wrote is then moved into `folder`.
-        seed, settings: For the record. `settings` is a dict of what JSON can hold.
+        save: A function that saves the agent, called when a validation is the best so far. It gets
+            a path that ends in `best`, and may add a suffix. What it writes is moved into `folder`.
+        seed: The run's seed, for the record.
+        settings: A dict of hyperparameters that JSON can hold. They are recorded in `run.json`, and
+            shown in TensorBoard's hyperparameter view.
         resume: Whether to continue the run in `folder`, which must have the same arguments.
-        jobs: How many threads validate; by default one for each core.
+        jobs: How many threads validate. The default is one for each core.
 
-    Attributes:
-        curve: A dict for each validation, as in `progress.csv`.
-        best: The best of them, or None before the first.
-        steps: The most steps that were logged or validated.
+    Example:
+        >>> with Run(None, draw=1, deals=10) as run:
+        ...     run.log(1000, loss=0.5)
+        ...     point = run.validate("expert", 1000)
+        >>> point["steps"], point["loss"]
+        (1000, 0.5)
     """
 
     def __init__(
@@ -84,48 +80,67 @@ class Run:
         jobs: int | None = None,
     ) -> None:
         rules = Rules(draw, passes, worry_back, split_runs)
-        planning = bool(Options(rules, planning, observation=observation).planning)
-        conditions = Conditions(repeats, illegal, max_episode_steps, patience).keywords()
-        table = {"observation": observation, **conditions}
+        validation = Validation(
+            rules,
+            check_integer("deals", deals, 1, 100_000),
+            choose_metric(metric, rules),
+            count_jobs(jobs),
+            bool(Options(rules, planning, observation=observation).planning),
+            observation,
+            Conditions(repeats, illegal, max_episode_steps, patience),
+        )
         if folder is None and (save or resume):
             raise InputError("save and resume need a folder")
         if not (save is None or callable(save)):
             raise InputError(f"save must be a function of a path, not {save!r:.60}")
+        described = _described(validation, _recorded(settings, seed, validation.deals))
         self.folder = None if folder is None else Path(folder).absolute()
-        self.curve: list[Point] = []
-        self.best: Point | None = None
-        self.steps = 0
-        self._metric, self._save = choose_metric(metric, rules), save
-        deals = check_integer("deals", deals, 1, 100_000)
-        self._rules, self._planning = rules, planning
-        self._table = {**asdict(rules), **table, "deals": f"validation:{deals}"}
-        self._jobs = count_jobs(jobs)
-        self._scalars: dict[str, list[float]] = defaultdict(list)  # since the last validation
-        self._held: HeldFolder | None = None
-        self._events: EventLog | None = None
         self._is_closed = False
-        self._start_clocks(0, 0)
-        described = {
-            "method": "own",
-            "rules": asdict(rules),
-            "planning": planning,
-            **table,
-            "metric": self._metric.name,
-            "settings": _recorded(settings, seed, deals),
-        }
-        self._exits = ExitStack() if folder is None else self._hold(folder, described, resume)
+        with ExitStack() as stack:
+            held, progress, best = None, Progress(), None
+            if folder is not None:
+                if resume and (earlier := _left_open.get(Path(folder).absolute())):
+                    earlier.close(finished=False)
+                held = stack.enter_context(open_run(folder, "train", described, resume=resume))
+                progress, best = _progress_in(held), held.info.get("best")
+                held.path = held.path.absolute()  # the loop may change its working folder
+            tracker = Tracker(validation, held, progress, best, _saver(self.folder, save))
+            self._tracker = stack.enter_context(closing(tracker))
+            self._exits = stack.pop_all()
+        if self.folder:
+            _left_open[self.folder] = self
+
+    @property
+    def curve(self) -> list[Point]:
+        """A dict for each validation, with the columns of `progress.csv`."""
+        return self._tracker.curve
+
+    @property
+    def best(self) -> Point | None:
+        """The best point of the curve, or None before the first validation."""
+        return self._tracker.best
+
+    @property
+    def steps(self) -> int:
+        """The highest step that has been logged or validated. A resumed loop starts from it."""
+        return self._tracker.steps
 
     def log(self, steps: int, **scalars: SupportsFloat) -> None:
-        """Record numbers for TensorBoard. The curve gets their means between validations."""
+        """Record numbers for TensorBoard. The curve gets their means between validations.
+
+        Args:
+            steps: How many steps the loop has trained for.
+            scalars: Single numbers by name, as in `loss=0.5`.
+        """
         steps = self._checked(steps)
-        numbers = {name: _number(name, value) for name, value in scalars.items()}
-        self.steps = max(self.steps, steps)
-        for name, number in numbers.items():
-            self._scalars[f"train_{name}" if name in _OWN_COLUMNS else name].append(number)
-        self._add_events(steps, "train", numbers)
+        self._tracker.log(steps, {name: _number(name, value) for name, value in scalars.items()})
 
     def validate(self, agent: Any, steps: int) -> Point:
-        """Play the validation deals with any agent that `evaluate` takes.
+        """Play the validation deals, add the result to the curve, and save the agent if it is best.
+
+        Args:
+            agent: Any one agent that `evaluate` takes.
+            steps: How many steps the agent has trained for.
 
         Returns:
             The new point of the curve: `steps`, `seconds`, `cpu_seconds`, `win_rate`, its interval
@@ -137,27 +152,18 @@ class Run:
                 f"the run was validated at {self.curve[-1]['steps']:,} steps, so {steps:,} would "
                 f"mix two curves; to go back to a checkpoint, call rewind({steps}) first"
             )
-        spent = {name: round(seconds, 1) for name, seconds in self._spent().items()}
-        scores = self._play(agent)
-        means = {name: round(sum(each) / len(each), 6) for name, each in self._scalars.items()}
-        point = {"steps": steps, **spent, **scores, **means}
-        self.curve.append(point)
-        self._scalars.clear()
-        self.steps = max(self.steps, steps)
-        self._store(point)
-        return point
+        return self._tracker.validate(agent, steps)
 
     def rewind(self, steps: int) -> None:
-        """Forget the curve after `steps`, to go on from an earlier checkpoint. `best` stays."""
-        self.steps = self._checked(steps)
-        self.curve[:] = [point for point in self.curve if point["steps"] <= steps]
-        self._scalars.clear()
-        if self._events:
-            self._events.restart(steps)
+        """Forget the curve after `steps`, to go on from an earlier checkpoint. `best` is kept."""
+        self._tracker.rewind(self._checked(steps))
 
     def close(self, *, finished: bool = True) -> None:
-        """Let go of the folder. Figures of a run that is not `finished` are marked so."""
-        self.__exit__(*((None,) * 3 if finished else (InterruptedError, InterruptedError(), None)))
+        """Release the folder. Reports mark the figures of a run that has not `finished`."""
+        if finished:
+            self.__exit__(None, None, None)
+        else:
+            self.__exit__(InterruptedError, InterruptedError(), None)
 
     def __enter__(self) -> Self:
         if self.folder:
@@ -165,88 +171,38 @@ class Run:
         return self
 
     def __exit__(self, *failure: Any) -> None:
-        """After an exception the run stays unfinished."""
+        """Close the run. After an exception it stays unfinished."""
         self._is_closed = True
         self._exits.__exit__(*failure)
-
-    def _hold(self, folder: StrPath, described: dict[str, Any], resume: bool) -> ExitStack:
-        """Begin or resume the run. Closing what is returned lets go of the folder."""
-        if resume and (earlier := _left_open.get(Path(folder).absolute())):
-            earlier.close(finished=False)
-        with ExitStack() as stack:
-            self._held = self._open(stack, folder, described, resume)
-            if self._held.resumed:
-                self._restore(self._held)
-            if events := _open_events(self._held.path, self.steps):
-                self._events = stack.enter_context(closing(events))
-            _left_open[Path(folder).absolute()] = self
-            return stack.pop_all()
-
-    def _open(
-        self, stack: ExitStack, folder: StrPath, described: dict[str, Any], resume: bool
-    ) -> HeldFolder:
-        return stack.enter_context(open_run(folder, "train", described, resume=resume))
-
-    def _restore(self, held: HeldFolder) -> None:
-        self.curve, self.best = read_curve(held.path), held.info.get("best")
-        if self.curve:
-            self.steps = int(self.curve[-1]["steps"])
-            self._start_clocks(self.curve[-1]["seconds"], self.curve[-1]["cpu_seconds"])
-
-    def _start_clocks(self, seconds: float, cpu_seconds: float) -> None:
-        self._started = time.monotonic() - seconds, time.process_time() - cpu_seconds
-
-    def _spent(self) -> dict[str, float]:
-        clock, cpu_clock = self._started
-        return {"seconds": time.monotonic() - clock, "cpu_seconds": time.process_time() - cpu_clock}
 
     def _checked(self, steps: int) -> int:
         if self._is_closed:
             raise InputError("the run is closed; open it again with resume=True")
         return check_integer("steps", steps, 0, _MOST_STEPS)
 
-    def _play(self, agent: Any) -> Point:
-        spec = resolve_agent(agent, self._rules, self._planning)
-        if self._held:  # it may take another than the run's default
-            self._held.info["agent_observation"] = spec.observation(self._table["observation"])
-        games = evaluate({"the agent": spec.agent}, jobs=self._jobs, **self._table).outcomes
-        point: Point = {}
-        for metric in (WIN_RATE, self._metric):
-            estimate = (round(number, 6) for number in metric.estimate(games[metric.column]))
-            point.update(zip(metric.curve_columns, estimate, strict=True))
-        return point
 
-    def _store(self, point: Point) -> None:
-        """A finished run is marked unfinished only here, so a resume that fails leaves it as is."""
-        name = self._metric.curve_name
-        is_best = self.best is None or point[name] >= self.best[name]  # of equals, the later
-        self._keep(point, is_best)
-        if is_best:
-            self.best = point
-        if self._held and self.folder:
-            self._held.update(finished=False, best=summary_of(self.best or point))
-            write_curve(self.folder, self.curve)
-        scores = {each: point[each] for each in (WIN_RATE.curve_name, name)}
-        self._add_events(int(point["steps"]), "validation", scores)
-        if self._events:
-            self._events.flush()
-
-    def _keep(self, point: Point, is_best: bool) -> None:
-        """Save the agent that has just been validated."""
-        if is_best and self._save and self.folder:
-            _save_into(self.folder, self._save)
-
-    def _add_events(self, steps: int, group: str, scalars: Mapping[str, float]) -> None:
-        if self._events:
-            self._events.add(steps, {f"{group}/{name}": value for name, value in scalars.items()})
+def _described(validation: Validation, settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of `run.json` that a resume must repeat."""
+    return {
+        "method": "own",
+        "rules": asdict(validation.rules),
+        "planning": validation.planning,
+        "observation": validation.observation,
+        **validation.conditions.keywords(),
+        "metric": validation.metric.name,
+        "settings": settings,
+    }
 
 
-def summary_of(point: Point) -> Point:
-    """Without what was logged, and without NaN, which JSON lacks."""
-    return {name: x for name, x in point.items() if name in _OWN_COLUMNS and not math.isnan(x)}
+def _progress_in(folder: HeldFolder) -> Progress:
+    """Return where a run left off: at its last validation, or at the start."""
+    if not (curve := read_curve(folder.path)):
+        return Progress()
+    return Progress(int(curve[-1]["steps"]), curve[-1]["seconds"], curve[-1]["cpu_seconds"], curve)
 
 
 def _recorded(settings: Mapping[str, Any] | None, seed: int | None, deals: int) -> dict[str, Any]:
+    """Return the `settings` field of `run.json`."""
     try:
         recorded: dict[str, Any] = json.loads(json.dumps(dict(settings or {}), default=_plain))
     except (TypeError, ValueError) as error:
@@ -257,7 +213,7 @@ def _recorded(settings: Mapping[str, Any] | None, seed: int | None, deals: int) 
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's values and paths, which most lists of settings have."""
+    """Convert a NumPy value or a path for JSON. Most collections of settings contain some."""
     return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
 
 
@@ -269,7 +225,7 @@ def _number(name: str, value: Any) -> float:
 
 
 def _save_into(folder: Path, save: Callable[[Path], object]) -> None:
-    """By way of a draft, so that a `save` that fails leaves the previous best whole."""
+    """Let `save` write to a temporary folder first, so that a failure keeps the previous best."""
     with TemporaryDirectory(prefix=".draft", dir=folder) as draft:
         save(Path(draft, "best"))
         for saved in list(Path(draft).iterdir()):
@@ -278,11 +234,11 @@ def _save_into(folder: Path, save: Callable[[Path], object]) -> None:
             saved.replace(previous)
 
 
-def _open_events(folder: Path, first_step: int) -> "EventLog | None":
-    try:
-        from .events import EventLog
-    except ModuleNotFoundError as error:
-        message = "%s is not installed, so %s gets no TensorBoard log"
-        logging.getLogger(__name__).warning(message, error.name, folder)
-        return None
-    return EventLog(folder, first_step)
+def _saver(
+    folder: Path | None, save: Callable[[Path], object] | None
+) -> Callable[[Point, bool], None]:
+    def save_if_best(point: Point, is_best: bool) -> None:
+        if is_best and folder and save:
+            _save_into(folder, save)
+
+    return save_if_best

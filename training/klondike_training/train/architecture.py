@@ -1,4 +1,4 @@
-"""The network that a trainer's settings ask for."""
+"""Builds the network that a trainer's settings ask for."""
 
 from dataclasses import replace
 
@@ -26,7 +26,16 @@ _SIZES = ("layers", "width")
 
 
 class Architecture:
-    """Settings that leave the network or its sizes open take those of `start_from`, if any."""
+    """The class and the sizes of a run's network, and the weights that it starts from.
+
+    If the settings leave the network or its sizes open, they are those of `start_from`, if any.
+
+    Attributes:
+        definition: The `nn.Module` class, or the instance that the user gave.
+        name: What a weights file records: `"small"`, `"wide"`, or a user's `module:Class`.
+        own_definition: The `definition` of a user's own network, and None for one of ours.
+        start: The weights of `start_from`, or None.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.kind = settings, settings.kind
@@ -52,16 +61,19 @@ class Architecture:
         return usual | given
 
     def build(self) -> nn.Module:
-        """With torch's global generator, unless it starts from weights."""
+        """Return a new module, with the starting weights or with PyTorch's random ones."""
         module = build_module(self.definition, self.kind == "policy", self.sizes)
         if self.name in ARCHITECTURES and module.policy and self.kind == "value":
-            raise InputError(f"a value needs {type(module).__name__}(policy=False, ...)")
+            raise InputError(f"a value network needs {type(module).__name__}(policy=False, ...)")
         if self.start:
-            self._take_over(self.start, module)
+            self._copy_start(self.start, module)
         return module
 
-    def _take_over(self, start: Weights, module: nn.Module) -> None:
-        """Take what both have: a value has no policy. A small network may gain layers."""
+    def _copy_start(self, start: Weights, module: nn.Module) -> None:
+        """Copy the tensors that `start` and `module` both have. A small network may gain layers.
+
+        A policy can thus start from a value network, which lacks only the policy's head.
+        """
         path, own = self.settings.start_from, module.state_dict()
         if start.architecture != self.name:
             raise InputError(f"{path} is for the {start.architecture} network, not {self.name}")
@@ -78,17 +90,19 @@ class Architecture:
             own[name].copy_(tensor)
 
     def weights(self, module: nn.Module) -> Weights:
+        """Return a copy of the module's current weights, labelled with the run's game."""
         rules, objective = self.settings.rules(), self.settings.objective
         arrays = arrays_of(module)
         parts = arrays, self.name, self.sizes or sizes_of(self.name, arrays)
         return Weights(self.kind, self.env_id, rules, *parts, objective=objective)
 
     def player(self, module: nn.Module) -> BatchedAgent:
+        """Return the agent that the module's current weights make."""
         return player_of(self.weights(module), self.own_definition)
 
 
 def _deepened(small: Weights, layers: int) -> Weights:
-    """With the same estimates, since a layer of zeros hands on what it gets."""
+    """Return a small network with more layers. They are zeros, which pass their input through."""
     shapes = CompiledSmall.shapes(small.kind == "policy", layers)
     arrays = {
         name: np.pad(array, [(0, more) for more in np.subtract(shapes[name], array.shape)])

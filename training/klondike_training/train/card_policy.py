@@ -1,4 +1,4 @@
-"""A card network as a Stable-Baselines3 policy."""
+"""`CardPolicy`: a network over the card features, as a Stable-Baselines3 policy."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -13,8 +13,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from klondike_agents.migrations import features_for
 from klondike_agents.network.features import NETWORK_VERSION
+from klondike_agents.network.migrations import features_for
 from klondike_agents.network.pytorch.running import WORDS, build_module, pack
 from klondike_agents.network.weights import ARCHITECTURES, architecture_of, find_definition
 from klondike_env import ACTIONS, OBSERVATION_SIZE
@@ -23,11 +23,11 @@ from klondike_env.envs.threads import Threads
 from .compiled_gradients import differentiable
 from .migrations import stored_layers, upgrade_optimizer, upgrade_policy
 
-_MASKED = -1e8  # as sb3-contrib has it: minus infinity would make the entropy NaN
+_MASKED = -1e8  # a masked action's logit, as in sb3-contrib; minus infinity gives a NaN entropy
 
 
 class MaskedDistribution(MaskableCategoricalDistribution):
-    """What sb3-contrib's does, without its three normalisations and its checks of arguments."""
+    """sb3-contrib's masked distribution, made faster by normalising once and checking nothing."""
 
     def __init__(self, logits: Tensor, masks: Any = None) -> None:
         self._logits = logits
@@ -60,16 +60,22 @@ class MaskedDistribution(MaskableCategoricalDistribution):
 
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """A network over the card features, for `MaskablePPO(CardPolicy, env)`.
+    """A policy for MaskablePPO whose network shares its weights among the 52 cards.
 
-    It works out the features from the observation, which must reach it unchanged.
+    It computes the card features from the `"features"` observation, which must reach it unchanged,
+    so do not wrap the environment in `VecNormalize`. Pass its arguments as `policy_kwargs`.
 
     Args:
         network: `"small"`, `"wide"`, or your own `nn.Module` as a class, an instance or
             `"file.py:Class"`. The default is the small network with one layer.
-        layers: Of message passing.
-        width: The wide network's units for each card.
+        layers: The number of message-passing layers.
+        width: The wide network's number of units for each card.
         keywords: Those of any SB3 policy.
+
+    Example:
+        ```python
+        model = MaskablePPO(CardPolicy, env, policy_kwargs={"layers": 2})
+        ```
     """
 
     network_version: Tensor
@@ -102,7 +108,7 @@ class CardPolicy(MaskableActorCriticPolicy):
                 sizes[name] = check_integer(name, self._asked[name], 1, 4096)
         self.network = build_module(definition, True, sizes)
         self.register_buffer("network_version", torch.tensor(NETWORK_VERSION))
-        self.action_net = nn.Identity()  # the network gives logits
+        self.action_net = nn.Identity()  # the network already gives the logits
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
         self.optimizer.register_load_state_dict_pre_hook(partial(upgrade_optimizer, self.network))
@@ -117,23 +123,25 @@ class CardPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        values, distribution = self._judge(obs, action_masks)
+        values, distribution = self._values_and_policy(obs, action_masks)
         actions = distribution.get_actions(deterministic)
         return actions, values, distribution.log_prob(actions)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor | None]:
-        values, distribution = self._judge(obs, action_masks)
+        values, distribution = self._values_and_policy(obs, action_masks)
         return values, distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskedDistribution:
-        return self._judge(obs, action_masks)[1]
+        return self._values_and_policy(obs, action_masks)[1]
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._judge(obs, None)[0]
+        return self._values_and_policy(obs, None)[0]
 
-    def _judge(self, observations: Tensor, masks: Any) -> tuple[Tensor, MaskedDistribution]:
+    def _values_and_policy(
+        self, observations: Tensor, masks: Any
+    ) -> tuple[Tensor, MaskedDistribution]:
         if self.observation_space.shape == (WORDS,):
             packed = observations.to(torch.int64)
         else:

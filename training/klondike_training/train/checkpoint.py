@@ -1,12 +1,13 @@
-"""What `--resume` needs, in one safetensors file: networks, optimizer and the curve so far.
+"""Checkpoints, and the checks that are made before a run resumes from one.
 
-A run's `id` is in its `run.json`, its checkpoint and its weights. Resuming checks it before it
-changes anything, so that no run is lost or mixed with another.
+A checkpoint is one safetensors file with the network, the optimizer's state and the curve so far.
+Each run has a random `id` in its `run.json`, its checkpoint and its weights. Resuming compares them
+before it changes anything, so that no run is lost or mixed with another.
 """
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 
 import safetensors.torch
@@ -19,6 +20,7 @@ from klondike_env.checks import InputError
 from ..runs.curve_file import CLOCKS, Point, curve_file, read_curve
 from ..runs.folder import HeldFolder, file_digest, write_atomically
 from ..runs.groups import DIGEST_FIELDS, seed_folders
+from ..tracking.tracker import Progress
 from .migrations import upgrade_checkpoint
 from .settings import Settings
 
@@ -26,15 +28,7 @@ FORMAT_VERSION = 1
 CHECKPOINT_FILE = "checkpoint.safetensors"
 LAST_FILE = "last.safetensors"
 
-_REMEDY = "put its own back, or begin a new run with --start-from and the weights that you have"
-
-
-@dataclass
-class Progress:
-    steps: int = 0
-    seconds: float = 0.0
-    cpu_seconds: float = 0.0
-    curve: list[dict[str, float]] = field(default_factory=list)  # a row for each validation
+_REMEDY = "restore this run's own file, or begin a new run with --start-from and your weights"
 
 
 def save_checkpoint(
@@ -44,10 +38,11 @@ def save_checkpoint(
     progress: Progress,
     run_id: str | None,
 ) -> None:
+    """Replace the checkpoint in a run's folder."""
     tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
-    # Copies, since safetensors refuses the tensors of shared layers.
+    # The tensors are copied, because safetensors refuses those that layers share.
     tensors = {name: each.cpu().contiguous().clone() for name, each in tensors.items()}
     metadata = {"format": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))}
     metadata |= {"run": run_id} if run_id else {}
@@ -57,7 +52,7 @@ def save_checkpoint(
 def load_checkpoint(
     folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer
 ) -> tuple[Progress, str | None]:
-    """Restore `model` and `optimizer`. Returns the progress, and its run's id if it has one."""
+    """Restore `model` and `optimizer`, and return the progress and the run's id, if it has one."""
     path = folder / CHECKPOINT_FILE
     arrays, metadata = read_tensors(path)
     if metadata.get("format") != str(FORMAT_VERSION) or "progress" not in metadata:
@@ -80,7 +75,10 @@ def load_checkpoint(
 def resume_from(
     run: HeldFolder, settings: Settings, model: torch.nn.Module, optimizer: torch.optim.Optimizer
 ) -> tuple[Progress, Weights | None]:
-    """Restore `model` and `optimizer`. The best weights may be newer than the checkpoint."""
+    """Check a run's files, restore `model` and `optimizer`, and return progress and best weights.
+
+    The best weights may be newer than the checkpoint, if the run stopped between writing the two.
+    """
     if settings.steps < (planned := run.info.get("steps", 0)):
         raise InputError(
             f"cannot resume {run.path} with steps = {settings.steps:,}: it has {planned:,}, "
@@ -90,30 +88,24 @@ def resume_from(
     if not (run.path / CHECKPOINT_FILE).exists():
         if run.info.get("checkpointed"):
             raise _lacks(run, CHECKPOINT_FILE)
+        _check_sources(run, settings, 0)
         return Progress(), best
     progress, owner = load_checkpoint(run.path, model, optimizer)
     _check_checkpoint(run, progress, owner)
     if progress.curve and best is None:
         raise _lacks(run, BEST_FILE)
-    teacher = teacher_digest(settings, progress.steps)
-    if teacher and run.info.get("teacher_digest") not in (None, teacher):
-        raise InputError(f"cannot resume {run.path}: its teacher has other weights than at first")
+    _check_sources(run, settings, progress.steps)
     return progress, best
 
 
 def weights_in(source: str) -> Path:
-    """The file for `--start-from` or `--teacher`, which may name a run for its best weights."""
+    """Return the file that `--start-from` or `--teacher` names: for a run, its best weights."""
     path = Path(source)
     if path.is_dir() and not (path / BEST_FILE).is_file():
         seeds = seed_folders(path)
         hint = f"; name one of its seeds, such as {seeds[0]}" if seeds else ""
         raise InputError(f"there is no {BEST_FILE} in {path}{hint}")
     return path / BEST_FILE if path.is_dir() else path
-
-
-def teacher_digest(settings: Settings, steps: int = 0) -> str | None:
-    """That of the teacher's weights, if they still have a part to play after `steps`."""
-    return file_digest(weights_in(str(settings.teacher))) if settings.is_taught(steps) else None
 
 
 def file_digests(settings: Settings) -> dict[str, str]:
@@ -128,24 +120,25 @@ def file_digests(settings: Settings) -> dict[str, str]:
 
 
 def teacher_of(settings: Settings) -> Weights | None:
+    """Return the weights of the run's teacher, if it has one, after checking that they fit."""
     if settings.teacher is None:
         return None
     weights = Weights.read(weights_in(settings.teacher))
     weights.check_rules(settings.rules(), settings.teacher)
-    if settings.kind == "value" and (weights.kind, weights.objective) != (
-        "value",
-        settings.objective,
-    ):
+    is_same_kind = (weights.kind, weights.objective) == ("value", settings.objective)
+    if settings.kind == "value" and not is_same_kind:
         raise InputError(
-            f"{settings.teacher} is no value with the objective {settings.objective!r}"
+            f"{settings.teacher} is no value network with the objective {settings.objective!r}"
         )
     if settings.kind == "policy" and not (settings.plans() and weights.moves == "planning"):
-        raise InputError("a teacher teaches planning moves, not table moves")
+        raise InputError(
+            "a teacher needs planning moves, so neither it nor the run can use --table"
+        )
     return weights
 
 
 def point_of(weights: Weights) -> Point:
-    """The validation that some weights were saved at, under the names of the curve."""
+    """Return the point of the curve at which some weights were saved."""
     return {
         name.removeprefix("validation_"): number
         for name, number in weights.origin.items()
@@ -154,6 +147,7 @@ def point_of(weights: Weights) -> Point:
 
 
 def _own_weights(run: HeldFolder, name: str, settings: Settings) -> Weights | None:
+    """Return the weights in one of the run's files, if it exists, unless they are another run's."""
     if not (run.path / name).exists():
         return None
     weights = Weights.read(run.path / name)
@@ -163,9 +157,21 @@ def _own_weights(run: HeldFolder, name: str, settings: Settings) -> Weights | No
     return weights
 
 
+def _check_sources(run: HeldFolder, settings: Settings, steps: int) -> None:
+    """Refuse a teacher or starting weights that have changed and still matter after `steps`."""
+    now, is_taught = file_digests(settings), settings.is_taught(steps)
+    for name, matters in {"teacher": is_taught, "start_from": is_taught or not steps}.items():
+        field = DIGEST_FIELDS[name]
+        if matters and run.info.get(field) not in (None, now.get(field)):
+            raise InputError(
+                f"cannot resume {run.path}: its {name} has other weights than at first"
+            )
+
+
 def _check_checkpoint(run: HeldFolder, progress: Progress, owner: str | None) -> None:
+    """Refuse a checkpoint that is from another run, or older than the run's curve."""
     curve: list[Point] = []
-    with suppress(ValueError):  # a damaged curve is written again from the checkpoint
+    with suppress(InputError):  # a damaged curve is written again from the checkpoint
         curve = read_curve(run.path)
     pairs = zip(progress.curve, curve, strict=False)
     agrees = all(ours[name] == its[name] for ours, its in pairs for name in CLOCKS)

@@ -1,8 +1,8 @@
-"""The small network's compiled passes, in the place of autograd on a CPU.
+"""The small network's backward pass as Numba kernels, which replace autograd on a CPU.
 
-PyTorch takes a whole batch through each small step, and so works at the speed of memory. This
-takes one position at a time through all of them, inside the processor's first cache. Tests hold
-it to PyTorch's own gradients.
+PyTorch takes a whole batch through each small operation, so its speed is limited by memory. These
+kernels take one position at a time through all the operations, within the processor's L1 cache.
+Tests compare the result with PyTorch's own gradients.
 """
 
 import math
@@ -72,7 +72,7 @@ def has_compiled_gradients(module: nn.Module) -> bool:
 
 
 def differentiable(module: nn.Module, packed: Tensor, threads: Threads) -> tuple[Tensor, Tensor]:
-    """Any module's values and logits for packed features, in the fastest way."""
+    """Return any module's values and logits for packed features, by the kernels if they apply."""
     if not has_compiled_gradients(module):
         return forward_of(module)(send(packed, device_of(module)))
     compiled = CompiledGradients(module, threads)
@@ -81,7 +81,7 @@ def differentiable(module: nn.Module, packed: Tensor, threads: Threads) -> tuple
 
 
 class CompiledGradients:
-    """Works on a copy of the module's weights as they are now."""
+    """The forward and backward passes of a small network, on a copy of its current weights."""
 
     def __init__(self, module: nn.Module, threads: Threads) -> None:
         self._arrays = {name: each.detach().numpy() for name, each in module.named_parameters()}
@@ -100,11 +100,11 @@ class CompiledGradients:
         return values, logits
 
     def backward(self, features: Records, d_values: Floats, d_logits: Floats) -> list[Tensor]:
-        """The gradients of the parameters, given those of the outputs."""
+        """Return the gradients of the parameters, given the gradients of the outputs."""
         return self._gradients(backward, features, d_values, d_logits)[1]
 
     def cross_entropy(self, features: Records, targets: Floats) -> list[Tensor]:
-        """The values' summed loss, and then its gradients."""
+        """Return the values' summed cross-entropy, followed by its gradient for each parameter."""
         losses, gradients = self._gradients(cross_entropy_backward, features, targets)
         return [torch.tensor(sum(losses)), *gradients]
 
@@ -130,6 +130,8 @@ class CompiledGradients:
 
 
 class _Autograd(torch.autograd.Function):
+    """Lets autograd call the kernels, so that any loss can be built on their outputs."""
+
     @staticmethod
     def forward(ctx: Any, compiled: CompiledGradients, features: Records, *_: Tensor) -> Any:
         ctx.compiled, ctx.features = compiled, features
@@ -141,11 +143,11 @@ class _Autograd(torch.autograd.Function):
         return None, None, *ctx.compiled.backward(ctx.features, d_values, d_logits)
 
 
-_SHARE = WIDTH // SOURCES
+_SHARE = WIDTH // SOURCES  # the hidden units that a card receives from each source of messages
 
 
 class Tape(Record):
-    """One position's way through the network. `d_x` is the gradient of `x`."""
+    """The activations of one position, kept for the backward pass. `d_x` is the gradient of `x`."""
 
     cards: Annotated[Floats, MOST_LAYERS + 1, CARDS, WIDTH]  # before each layer, and at the end
     messages: Annotated[Floats, MOST_LAYERS, CARDS, WIDTH]
@@ -156,11 +158,11 @@ class Tape(Record):
 
 
 class Operands(NamedTuple):
-    """Arrays of one record each."""
+    """What the kernels of one thread work on. Each field is an array of a single record."""
 
     weights: Records
     transposed: Records  # the same `Parameters`, with each square matrix transposed
-    gradients: Records  # `Parameters` too, which are added to
+    gradients: Records  # also `Parameters`; the kernels add to them
     tape: Records
 
 
@@ -179,7 +181,7 @@ def backward(operands: Operands, features: Records, d_values: Floats, d_logits: 
 
 @kernel
 def cross_entropy_backward(operands: Operands, features: Records, targets: Floats) -> float:
-    """Add the gradients of the values' summed cross-entropy, and return that, in one pass."""
+    """Add the gradients of the values' summed cross-entropy, and return that loss."""
     weights, tape = operands.weights[0], operands.tape[0]
     loss = 0.0
     for sample in range(len(features)):
@@ -202,7 +204,7 @@ def _copy(rows: Floats, out: Floats) -> None:
 
 @kernel
 def _record(weights: Parameters, features: Features, tape: Tape) -> float:
-    """The forward pass. Returns the value."""
+    """Run the forward pass, record its activations on the tape, and return the value."""
     work = tape.work
     embed(weights, work, features)
     _copy(work.cards[PAD:], tape.cards[0])
@@ -219,7 +221,7 @@ def _record(weights: Parameters, features: Features, tape: Tape) -> float:
 def _value_backward(
     operands: Operands, features: Features, d_value: float, d_context: Vector
 ) -> None:
-    """From the value, and whatever else the context fed, down to the embeddings."""
+    """Backpropagate from the value to the embeddings. `d_context` is the policy head's gradient."""
     weights, transposed = operands.weights[0], operands.transposed[0]
     d, tape = operands.gradients[0], operands.tape[0]
     _add(d.value_head, 0, times(d_value, load(tape.work.context, 0)))
@@ -233,7 +235,7 @@ def _value_backward(
 
 @kernel
 def _relu_backward(outputs: Floats, d_outputs: Floats) -> Vector:
-    """Returns the gradient of the bias."""
+    """Backpropagate through a ReLU in place, and return the gradient of the bias before it."""
     for card in range(CARDS):
         store(d_outputs, card, where_positive(load(outputs, card), load(d_outputs, card)))
     return add_rows(d_outputs, ALL_CARDS)
@@ -243,7 +245,7 @@ def _relu_backward(outputs: Floats, d_outputs: Floats) -> Vector:
 def _policy_backward(
     weights: Parameters, transposed: Parameters, d: Parameters, tape: Tape, d_logits: Floats
 ) -> Vector:
-    """Returns the gradient of the context."""
+    """Backpropagate through the policy head, and return the gradient of the pooled context."""
     work, head = tape.work, weights.policy_head
     project_context(weights, work)
     for card in range(CARDS):
@@ -284,7 +286,7 @@ def _layer_backward(transposed: Parameters, d: Parameters, tape: Tape, layer: in
     for card in range(CARDS):
         add_outer(tape.messages[layer], card, load(d_cards, card), d_matrix)
         tape.work.lanes[card] = nonzero(load(d_cards, card))
-    for card in range(CARDS):  # apart, so that one matrix at a time fills the first cache
+    for card in range(CARDS):  # a separate loop, so that the L1 cache holds one matrix at a time
         product = add_chosen_product(d_cards, card, tape.work.lanes[card], matrix, spread(0.0))
         store(tape.d_messages, PAD + card, product)
     add_outer(tape.work.summaries, layer, load(tape.d_vector, 0), d.summary_weights[layer])
@@ -294,7 +296,7 @@ def _layer_backward(transposed: Parameters, d: Parameters, tape: Tape, layer: in
 
 @kernel
 def _messages_backward(tape: Tape, features: Features) -> None:
-    """Gradients flow against the messages: to a host from its guests, and so on."""
+    """Send each message's gradient back to its source, reversing `layers.gather_messages`."""
     d, nothing = tape.d_messages, spread(0.0)
     later = nothing
     for card in range(CARDS):

@@ -1,4 +1,7 @@
-"""The device of a run, and the settings that it leaves open. No timing decides either."""
+"""Chooses a run's device, and the settings that the user left open.
+
+The choices follow fixed rules rather than timings, so they are the same each time on one machine.
+"""
 
 import sys
 from collections.abc import Mapping
@@ -7,6 +10,7 @@ from typing import Any
 
 import torch
 
+from klondike_env.checks import InputError
 from ..runs.folder import RUN_FILE, read_run
 from ..runs.migrations import without_former
 from ..runs.workers import count_cores
@@ -15,14 +19,17 @@ from .checkpoint import teacher_of
 from .devices import working_device
 from .settings import SETTINGS, Settings
 
-# Below these, starting a card and calling it cost more than it saves on 16 cores.
-_HEAVY_NETWORK, _STEPS_IF_HEAVY = 100_000, 100_000  # weights
+# Below these sizes, starting a GPU and calling it cost more time than it saves against 16 cores.
+_HEAVY_NETWORK, _STEPS_IF_HEAVY = 100_000, 100_000  # a network's size is its number of weights
 _LARGE_BATCH, _STEPS_IF_LARGE = 4096, 5_000_000
-_STEPS_TO_COMPILE = 10_000_000  # which takes about 70 s
+_STEPS_TO_COMPILE = 10_000_000  # `torch.compile` takes about 70 seconds
 
-_MOST_GAMES, _STEPS_A_GAME = 16_384, 1000  # so that a short run still has some sixty rollouts
-_GAMES_A_SHARD, _ROWS_A_SHARD = 32, 64  # at least; fewer are mostly Python
-_ON_A_CARD: dict[str, dict[str, Any]] = {
+_MOST_GAMES = 16_384
+_STEPS_PER_GAME = 1000  # on a GPU, so that even a short run has about sixty rollouts
+# A shard with fewer games, or fewer rows of a batch, would spend most of its time in Python.
+_FEWEST_GAMES_PER_SHARD, _FEWEST_ROWS_PER_SHARD = 32, 64
+# A setting that depends on the device must also be in `settings.MACHINE_DEPENDENT`.
+_GPU_DEFAULTS: dict[str, dict[str, Any]] = {
     "value": {"learning_rate": 0.004},
     "ppo": {"algorithm": "threaded", "rollout_steps": 16, "epochs": 1},
 }
@@ -31,48 +38,54 @@ _ON_A_CARD: dict[str, dict[str, Any]] = {
 def settings_for(
     method: str, given: Mapping[str, Any], resumed: Any | None = None, device: str = "auto"
 ) -> tuple[Any, torch.device]:
-    """The settings from a user's keywords, and the device that `device` stands for.
+    """Return a run's complete settings and its device.
 
-    What they leave open is as in the run `resumed`, or else suits the device and the cores.
+    Args:
+        method: `"ppo"` or `"value"`.
+        given: The settings that the user chose.
+        resumed: The folder of the run to resume, if any. Settings that are not given are taken from
+            that run. Otherwise they are chosen to suit the device and the number of cores.
+        device: The name of a device, or `"auto"`.
     """
     if resumed is not None and Path(resumed, RUN_FILE).exists():
         info = read_run(resumed, "train")
         if info.get("method") == method:
             given = info["settings"] | {"steps": info["steps"]} | without_former(given, info)
     asked = SETTINGS[method].checked(given)
-    on_card = asked.checked(_card_defaults(asked, given) | dict(given))
-    where = _automatic(asked, on_card) if device == "auto" else working_device(device)
+    on_gpu = asked.checked(_gpu_defaults(asked, given) | dict(given))
+    where = _automatic_device(asked, on_gpu) if device == "auto" else working_device(device)
     chosen, cores = asked, count_cores()
     if where.type != "cpu":
-        chosen, cores = on_card, max(cores - 2, 2)  # the learner and the driver need theirs
-    shards = min(cores, chosen.games // _GAMES_A_SHARD, chosen.batch_size // _ROWS_A_SHARD)
+        chosen, cores = on_gpu, max(cores - 2, 2)  # the learner and GPU driver need two
+    most = chosen.games // _FEWEST_GAMES_PER_SHARD, chosen.batch_size // _FEWEST_ROWS_PER_SHARD
+    shards = min(cores, *most)
     return chosen.checked(vars(chosen) | {"shards": given.get("shards", max(shards, 1))}), where
 
 
-def _card_defaults(asked: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
-    games = given.get("games") or min(max(asked.steps // _STEPS_A_GAME, asked.games), _MOST_GAMES)
+def _gpu_defaults(asked: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
+    games = given.get("games") or min(max(asked.steps // _STEPS_PER_GAME, asked.games), _MOST_GAMES)
     sizes = {"games": games, "batch_size": max(games // 4, asked.batch_size)}
     if given.get("algorithm") == "sb3":
         return sizes
     loop = {"overlap": True, "compile": asked.steps >= _STEPS_TO_COMPILE}
-    return sizes | loop | _ON_A_CARD[asked.method]
+    return sizes | loop | _GPU_DEFAULTS[asked.method]
 
 
-def _automatic(asked: Settings, on_card: Settings) -> torch.device:
-    if torch.cuda.is_available() and wants_card(asked, on_card):
+def _automatic_device(asked: Settings, on_gpu: Settings) -> torch.device:
+    if torch.cuda.is_available() and is_faster_on_gpu(asked, on_gpu):
         try:
             return working_device("cuda")
-        except ValueError as error:
+        except InputError as error:
             print(f"Training on the CPU: {error}", file=sys.stderr)
     return torch.device("cpu")
 
 
-def wants_card(asked: Settings, on_card: Settings) -> bool:
-    """For a heavy network, or for large batches that were asked for."""
+def is_faster_on_gpu(asked: Settings, on_gpu: Settings) -> bool:
+    """Return whether the run is long enough, and its network or its batches large enough."""
     counts = [sum(map(torch.numel, Architecture(asked).build().parameters()))]
-    if asked.method == "value" and (teacher := teacher_of(asked)):  # which then does the playing
+    if asked.method == "value" and (teacher := teacher_of(asked)):  # the teacher plays the games
         counts.append(sum(array.size for array in teacher.arrays.values()))
     if max(counts) >= _HEAVY_NETWORK:
         return asked.steps >= _STEPS_IF_HEAVY
-    sizes = max(asked.games, asked.batch_size), on_card.games, 4 * on_card.batch_size
-    return on_card.overlap and min(sizes) >= _LARGE_BATCH and asked.steps >= _STEPS_IF_LARGE
+    sizes = max(asked.games, asked.batch_size), on_gpu.games, 4 * on_gpu.batch_size
+    return on_gpu.overlap and min(sizes) >= _LARGE_BATCH and asked.steps >= _STEPS_IF_LARGE

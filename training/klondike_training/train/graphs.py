@@ -1,6 +1,8 @@
-"""Networks at fixed shapes: traced by `torch.compile`, and on a card replayed as CUDA graphs.
+"""Networks and updates at fixed shapes, which a GPU replays as CUDA graphs.
 
-On any other device the same work is simply called.
+Our networks are so small that launching their kernels one by one would cost more than running them.
+A CUDA graph launches them all at once, but needs the same shapes and the same memory in every call.
+On a CPU the same work is simply called.
 """
 
 import sys
@@ -8,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,13 +31,14 @@ class Tracer:
     the machine has no C compiler, the networks are still traced and keep their CUDA graphs.
     """
 
-    def __init__(self, compiles: bool) -> None:
+    def __init__(self, compiles: bool, jobs: int) -> None:
         self._compiles, self._is_traceable = compiles, True
-        warnings.filterwarnings("ignore", "TensorFloat32")  # our heads want all of float32
-        torch.compiler.reset()  # or it would refuse the ninth network of a process
+        self._options = {"compile_threads": 1} if jobs == 1 else None  # by default, all cores
+        warnings.filterwarnings("ignore", "TensorFloat32")  # our networks' heads need full float32
+        torch.compiler.reset()  # otherwise it refuses to compile a ninth network in one process
 
     def trace(self, module: nn.Module, rows: int) -> tuple[Forward, bool]:
-        """The forward pass for so many rows, in the module's mode, and whether it was traced."""
+        """Return the module's forward pass for batches of `rows`, and whether it was traced."""
         if not self._is_traceable:
             return forward_of(module), False
         try:
@@ -45,16 +49,16 @@ class Tracer:
             return forward_of(module), False
         if self._compiles:
             try:
-                traced = _tried(module, rows, backend="inductor")
+                traced = _tried(module, rows, backend="inductor", options=self._options)
             except Exception as error:
                 self._compiles = False
                 _report("Training without fused kernels, since torch.compile failed", error)
         return traced, True
 
 
-def _tried(module: nn.Module, rows: int, backend: str) -> Forward:
+def _tried(module: nn.Module, rows: int, **how: Any) -> Forward:
     """Compile the forward pass and run it once, since errors only show at the first call."""
-    traced = torch.compile(forward_of(module), backend=backend, fullgraph=True, dynamic=False)
+    traced = torch.compile(forward_of(module), fullgraph=True, dynamic=False, **how)
     with torch.set_grad_enabled(module.training), _unchanged(module):
         outputs = traced(pack(Features.array(rows)).to(device_of(module)))
         if module.training:
@@ -65,6 +69,7 @@ def _tried(module: nn.Module, rows: int, backend: str) -> Forward:
 
 @contextmanager
 def _unchanged(module: nn.Module) -> Iterator[None]:
+    """Restore the module's parameters and buffers after a trial run."""
     before = deepcopy(module.state_dict())
     try:
         yield
@@ -78,13 +83,18 @@ def _report(what: str, error: Exception) -> None:
 
 
 def _replayed(work: Callable[[], None], stream: torch.cuda.Stream | None) -> Callable[[], None]:
-    """`work`, which has been tried, as a graph made on any `stream`. It keeps to its tensors."""
+    """Run `work` as a trial, and return a function that repeats it.
+
+    With a `stream`, that function replays a CUDA graph which was captured on the stream, so `work`
+    must read and write the same tensors in every call.
+    """
     if stream is None:
         work()
         return work
     graph = torch.cuda.CUDAGraph()
     torch.cuda.synchronize(stream.device)
-    with torch.cuda.stream(stream):  # also round the capture, which if it fails stays on its stream
+    # This block encloses the capture too, because a failed capture does not restore the stream.
+    with torch.cuda.stream(stream):
         for _ in range(_WARM_UPS):
             work()
         try:
@@ -97,23 +107,27 @@ def _replayed(work: Callable[[], None], stream: torch.cuda.Stream | None) -> Cal
 
 
 class FixedNetwork:
-    """A `Network` for one shard, `rows` at a time. While it waits for a card, others play."""
+    """The `Network` of one actor, which evaluates `rows` positions at a time.
+
+    Each has its own CUDA stream and pinned buffers, so other actors play while it waits for the
+    GPU.
+    """
 
     def __init__(
         self, forward: Forward, is_traced: bool, device: torch.device, rows: int, actions: int
     ) -> None:
-        is_card = device.type == "cuda"
-        packed = torch.zeros(rows, WORDS, dtype=torch.int64, pin_memory=is_card)
-        outputs = [torch.zeros(shape, pin_memory=is_card) for shape in ((rows,), (rows, actions))]
+        is_gpu = device.type == "cuda"
+        packed = torch.zeros(rows, WORDS, dtype=torch.int64, pin_memory=is_gpu)
+        outputs = [torch.zeros(shape, pin_memory=is_gpu) for shape in ((rows,), (rows, actions))]
 
         @torch.no_grad()
         def work() -> None:
-            found = forward(packed.to(device, non_blocking=is_card))
+            found = forward(packed.to(device, non_blocking=is_gpu))
             for out, each in zip(outputs[: 1 + bool(actions)], found, strict=False):
-                out.copy_(each, non_blocking=is_card)
+                out.copy_(each, non_blocking=is_gpu)
 
         # A graph is replayed on the stream that made it, whose cuBLAS workspace it uses.
-        self._stream = torch.cuda.Stream(device, priority=-1) if is_card else None
+        self._stream = torch.cuda.Stream(device, priority=-1) if is_gpu else None
         self._replay = _replayed(work, self._stream if is_traced else None)
         self._packed, self._outputs = packed.numpy(), [each.numpy() for each in outputs]
 
@@ -139,7 +153,10 @@ class FixedNetwork:
 
 
 class FixedUpdate:
-    """An optimizer's step on some rows, by way of `batch`. Making it learns nothing."""
+    """One optimizer step on some rows of a rollout, which are first copied into `batch`.
+
+    Creating it runs trial steps, and then restores the model and the optimizer's state.
+    """
 
     def __init__(
         self,

@@ -1,11 +1,11 @@
-"""Muon, which orthogonalises the updates of a network's inner matrices, beside AdamW."""
+"""The trainers' optimizer: Muon, which orthogonalises the updates of matrices, and AdamW."""
 
 import torch
 from torch import Tensor, nn
 
 _MOMENTUM = 0.95
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al., 2024
-_STEP_SIZE = 0.08  # an update's root mean square, in learning rates; Adam's is about 0.2
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the iteration's coefficients (Jordan et al., 2024)
+_STEP_SIZE = 0.08  # an update's root mean square over the learning rate; Adam's is about 0.2
 _INNER_MATRICES = ("message_weights", "summary_weights", "output_weights", "pool")
 
 
@@ -27,7 +27,7 @@ class MuonAdamW(torch.optim.AdamW):
     def step(self) -> None:  # type: ignore[override]
         group = self.param_groups[1]
         for matrices in group["params"]:
-            gradient, matrices.grad = matrices.grad, None  # so that AdamW passes over it
+            gradient, matrices.grad = matrices.grad, None  # so that AdamW skips this parameter
             state = self.state[matrices]
             if not state:
                 state.update(momentum=torch.zeros_like(matrices), step=torch.zeros(()))
@@ -39,7 +39,7 @@ class MuonAdamW(torch.optim.AdamW):
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:
-    """Each matrix with its singular values brought near 1."""
+    """Return the matrices with their singular values brought near 1, by Newton-Schulz steps."""
     a, b, c = _NEWTON_SCHULZ
     x = matrices.reshape(-1, *matrices.shape[-2:])
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)

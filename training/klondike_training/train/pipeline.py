@@ -1,12 +1,13 @@
-"""The loop of both trainers: shards of games play on threads, and batches are learned from.
+"""Runs the two halves of a training loop: actors play rollouts, and the learner updates the model.
 
-On a card, or with `overlap` or `compile`, the networks run at fixed shapes. Otherwise they run
-as is best for a CPU.
+The games are divided into *shards*, each of which one actor plays on a thread or a cluster's
+worker. On a GPU, or with `overlap` or `compile`, the networks run at fixed shapes, as `graphs.py`
+needs. Otherwise they run at any shape, which is faster on a CPU.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -26,87 +27,101 @@ from .graphs import FixedNetwork, FixedUpdate, Tracer
 from .training import Training
 
 
-class Played(NamedTuple):
-    """What one shard's rollout gives."""
+class Rollout(NamedTuple):
+    """The training data from a few steps of one shard's games, or of all shards' games."""
 
-    shard: Any  # to go on from
-    columns: Sequence[Tensor]  # with a row for each step, and the packed features first
+    shard: Any  # the games, for the next rollout to go on from
+    columns: Sequence[Tensor]  # each has a row for each step; the first holds the packed features
     results: Sequence[float]  # of the games that ended
-    is_taught: bool
+    is_taught: bool  # whether a teacher played
 
 
-Maker: TypeAlias = Callable[[], Network]
-Play: TypeAlias = Callable[[Maker, Any], Played]  # a shard
-# Writes the gradients for a batch's columns, and returns its losses by name.
+# Returns the network for one actor. It can be pickled if the actor is on a cluster.
+NetworkFactory: TypeAlias = Callable[[], Network]
+# Plays one rollout of a shard.
+Play: TypeAlias = Callable[[NetworkFactory, Any], Rollout]
+# Computes the model's gradients for a batch of a rollout's rows, and returns the losses by name.
 Gradients: TypeAlias = Callable[[Forward, Sequence[Tensor]], dict[str, Tensor]]
 
 
 class Pipeline:
-    """Call `play` and `learn` in turn.
+    """Plays rollouts and learns from them. A trainer calls `play` and `learn` in turn.
 
-    With `overlap`, the next rollout is played meanwhile, so its weights are one rollout old. They
-    change only in `play`, and so a run still repeats.
+    With `overlap`, the next rollout is played during `learn`, with weights that are one rollout
+    old. The actors' weights change only in `play`, so a run still repeats exactly from its seed.
 
     Args:
-        rows: How many a shard asks its network for at once, if shapes are fixed.
+        training: The run, with its model, optimizer and settings.
+        actors: The threads or the cluster on which the shards play.
+        shards: The games of each actor, in whatever form the trainer's `Play` function takes.
+        rows: The number of rows in each call of an actor's network, if shapes are fixed.
+        random: The generator that shuffles the rows of a rollout into batches.
+        is_remote: Whether the actors are in other processes.
     """
 
     def __init__(
         self,
         training: Training,
-        players: Executor,
+        actors: Executor,
         shards: Sequence[Any],
         rows: int,
         random: np.random.Generator,
         is_remote: bool = False,
     ) -> None:
-        self._training, self._players, self._shards = training, players, shards
+        self._training, self._actors, self._shards = training, actors, shards
         self._rows, self._random, self._is_remote = rows, random, is_remote
         settings, model = training.settings, training.model
         self._device = device_of(model)
-        self.is_fixed = self._device.type != "cpu" or settings.overlap or settings.compile
+        self.has_fixed_shapes = self._device.type != "cpu" or settings.overlap or settings.compile
         self._forward: Forward = partial(differentiable, model, threads=training.threads)
         self._rate = torch.zeros((), device=self._device)
-        if self.is_fixed:
-            self._tracer = Tracer(settings.compile)
-            self._forward, self._is_traced = self._tracer.trace(model.train(), settings.batch_size)
+        if self.has_fixed_shapes:
+            with training.clock.paused():
+                self._tracer = Tracer(settings.compile, training.jobs)
+                traced = self._tracer.trace(model.train(), settings.batch_size)
+            self._forward, self._is_traced = traced
         for group in training.optimizer.param_groups:
             group.update(lr=self._rate, capturable=self._device.type == "cuda")
-        self._actors: dict[bool, tuple[nn.Module, list[FixedNetwork]]] = {}  # by is_teacher
+        # The module that the actors share and each actor's network, by whether it is a teacher.
+        self._actor_networks: dict[bool, tuple[nn.Module, list[FixedNetwork]]] = {}
         self._updates: dict[Gradients, FixedUpdate] = {}
         self._sums: dict[str, Tensor] = defaultdict(partial(torch.zeros, (), device=self._device))
-        self._playing: list[Future[Played]] = []
-        self._next: list[Callable[[], Played]] = []
+        self._playing: list[Future[Rollout]] = []
+        self._next: list[Callable[[], Rollout]] = []
 
-    def play(self, play: Play, teacher: Weights | None = None) -> Played:
-        """A rollout of all shards, by the model or else by the network of a `teacher`."""
+    def play(self, play: Play, teacher: Weights | None = None) -> Rollout:
+        """Return one rollout of all shards, played by the model or by a `teacher`'s network."""
         if not self._playing:
-            self._playing = list(map(self._players.submit, self._tasks(play, teacher)))
-        played, self._playing = [each.result() for each in self._playing], []
-        self._shards, columns, results, (is_taught, *_) = zip(*played, strict=True)
+            self._playing = list(map(self._actors.submit, self._tasks(play, teacher)))
+        rollouts, self._playing = [each.result() for each in self._playing], []
+        self._shards, columns, results, (is_taught, *_) = zip(*rollouts, strict=True)
         joined = [send(torch.cat(parts), self._device) for parts in zip(*columns, strict=True)]
         training, settings = self._training, self._training.settings
         has_next = settings.overlap and training.steps + len(joined[0]) < settings.steps
         self._next = self._tasks(play, teacher) if has_next else []
-        return Played(None, joined, np.concatenate(results).tolist(), is_taught)
+        return Rollout(None, joined, np.concatenate(results).tolist(), is_taught)
 
     def learn(
         self, gradients: Gradients, columns: Sequence[Tensor], rate: float, epochs: int = 1
     ) -> dict[str, float]:
-        """Returns the learning rate and the mean losses."""
+        """Update the model on shuffled batches, and return the learning rate and mean losses."""
         count, size = len(columns[0]), self._training.settings.batch_size
-        if not count:  # every game ended at once
+        if not count:  # every game ended at its first step, so there is nothing to learn
             return {}
         self._training.model.train()
         update = self._update_by(gradients, columns)
-        self._playing = list(map(self._players.submit, self._next))  # once no graph is being made
+        # The actors start only now, since other threads must not use the GPU during a graph
+        # capture.
+        self._playing = list(map(self._actors.submit, self._next))
+        if self._training.jobs == 1 and not self._is_remote:
+            wait(self._playing)  # one job means one core, so the two halves take turns
         self._rate.fill_(rate)
         for total in self._sums.values():
             total.zero_()
         batches = max(min(round(count / size), count // 2), 1)
         for _ in range(epochs):
             order = self._random.permutation(count)
-            order = np.resize(order, batches * size) if self.is_fixed else order
+            order = np.resize(order, batches * size) if self.has_fixed_shapes else order
             for rows in send(torch.from_numpy(order), self._device).tensor_split(batches):
                 update(columns, rows)
         means = {name: total.item() / (epochs * batches) for name, total in self._sums.items()}
@@ -115,6 +130,7 @@ class Pipeline:
     def _update_by(
         self, gradients: Gradients, columns: Sequence[Tensor]
     ) -> Callable[[Sequence[Tensor], Tensor], None]:
+        """Return a function that makes one optimizer step on the given rows of the columns."""
         model, optimizer = self._training.model, self._training.optimizer
 
         def update(batch: Sequence[Tensor]) -> None:
@@ -123,48 +139,55 @@ class Pipeline:
                 self._sums[name] += loss.detach()
             optimizer.step()
 
-        if not self.is_fixed:
+        if not self.has_fixed_shapes:
             return lambda columns, rows: update([each.index_select(0, rows) for each in columns])
         if gradients not in self._updates:
             rows = torch.arange(self._training.settings.batch_size) % len(columns[0])
             batch = [each[rows] for each in columns]
-            self._updates[gradients] = FixedUpdate(update, self._is_traced, model, optimizer, batch)
+            with self._training.clock.paused():
+                fixed = FixedUpdate(update, self._is_traced, model, optimizer, batch)
+            self._updates[gradients] = fixed
         return self._updates[gradients]
 
-    def _tasks(self, play: Play, teacher: Weights | None) -> list[Callable[[], Played]]:
-        """With the weights as they are now."""
-        if self.is_fixed and not self._is_remote:
-            makers: list[Maker] = [partial(_same, each) for each in self._fixed_networks(teacher)]
+    def _tasks(self, play: Play, teacher: Weights | None) -> list[Callable[[], Rollout]]:
+        """Return a task for each shard, which plays one rollout with the current weights."""
+        if self.has_fixed_shapes and not self._is_remote:
+            factories: list[NetworkFactory] = [
+                partial(_same, each) for each in self._fixed_networks(teacher)
+            ]
             play = partial(_sent_to, self._device, play)
         else:
-            makers = [self._maker(teacher)] * len(self._shards)
-        return [partial(play, *each) for each in zip(makers, self._shards, strict=True)]
+            factories = [self._factory(teacher)] * len(self._shards)
+        return [partial(play, *each) for each in zip(factories, self._shards, strict=True)]
 
     def _fixed_networks(self, teacher: Weights | None) -> list[FixedNetwork]:
+        """Return each shard's network, loaded with the model's current weights or the teacher's."""
         model, is_teacher = self._training.model, teacher is not None
-        if is_teacher not in self._actors:
+        if is_teacher not in self._actor_networks:
             actor = self._copy_of(teacher).to(self._device).eval()
             actions = ACTIONS if self._training.architecture.kind == "policy" else 0
-            shape = *self._tracer.trace(actor, self._rows), self._device, self._rows, actions
-            self._actors[is_teacher] = actor, [FixedNetwork(*shape) for _ in self._shards]
-        actor, networks = self._actors[is_teacher]
+            with self._training.clock.paused():
+                shape = *self._tracer.trace(actor, self._rows), self._device, self._rows, actions
+                networks = [FixedNetwork(*shape) for _ in self._shards]
+            self._actor_networks[is_teacher] = actor, networks
+        actor, networks = self._actor_networks[is_teacher]
         if not is_teacher:
             actor.load_state_dict(model.state_dict())
         if self._device.type == "cuda":
             torch.cuda.synchronize(self._device)  # the shards' streams do not wait for this one
         return networks
 
-    def _maker(self, teacher: Weights | None) -> Maker:
-        """A remote worker has neither our card nor a user's code."""
+    def _factory(self, teacher: Weights | None) -> NetworkFactory:
+        """Return a factory of networks for a CPU. For a cluster it carries a user's code along."""
         architecture, model = self._training.architecture, self._training.model
         if compiled_class(teacher.architecture if teacher else architecture.name):
             return (teacher or architecture.weights(model)).network
         module = self._copy_of(teacher).cpu().eval()
-        maker = partial(_same, partial(_run_eagerly, module))
-        return WithCode(maker, type(module)) if self._is_remote else maker
+        factory = partial(_same, partial(_run_eagerly, module))
+        return WithCode(factory, type(module)) if self._is_remote else factory
 
     def _copy_of(self, teacher: Weights | None) -> nn.Module:
-        """The teacher's network, or else the model."""
+        """Return a new module with the teacher's weights, or else with the model's."""
         model = self._training.model
         return teacher.module(teacher.own_definition()) if teacher else deepcopy(model)
 
@@ -179,6 +202,7 @@ def _run_eagerly(module: nn.Module, features: Records) -> tuple[Floats, Floats]:
     return values.numpy(), logits.numpy()
 
 
-def _sent_to(device: torch.device, play: Play, maker: Maker, shard: Any) -> Played:
-    played = play(maker, shard)
-    return played._replace(columns=[send(column, device) for column in played.columns])
+def _sent_to(device: torch.device, play: Play, factory: NetworkFactory, shard: Any) -> Rollout:
+    """Play a shard, and copy its rollout to the device from the actor's own thread."""
+    rollout = play(factory, shard)
+    return rollout._replace(columns=[send(column, device) for column in rollout.columns])

@@ -1,5 +1,10 @@
-"""`klondike train ppo`: MaskablePPO or our own loop, after a teacher if there is one."""
+"""`klondike train ppo`: PPO on a card network, after distillation if there is a teacher.
 
+The algorithm is sb3-contrib's MaskablePPO, which this file sets up, or our own loop in
+`ppo_threaded.py`.
+"""
+
+from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import cache, partial
 from pathlib import Path
@@ -20,22 +25,25 @@ from klondike_env import Floats, Int64s, env_id
 from klondike_env.checks import InputError, with_keywords
 from klondike_env.rules import allows_planning
 from klondike_env.sb3 import KlondikeVecEnv
+from ..runs.curve_file import Point
 from ..runs.folder import StrPath
 from ..runs.workers import open_workers
 from .architecture import Architecture
 from .card_policy import CardPolicy
 from .checkpoint import teacher_of
 from .defaults import settings_for
+from .devices import one_torch_thread
 from .muon import MuonAdamW
 from .ppo_threaded import MAX_GRADIENT_NORM, REWARD_SCALES, ThreadedPPO
 from .settings import PPOSettings
 from .teaching import Teacher, teacher_for
-from .training import Training
+from .training import Controls, Training, open_training
 
 _ADAM: dict[str, Any] = {"eps": 1e-5, "fused": True}
 
 
 @with_keywords(PPOSettings)
+@one_torch_thread()
 def train_ppo(
     out: StrPath,
     *,
@@ -44,14 +52,35 @@ def train_ppo(
     jobs: int | None = None,
     device: str = "auto",
     progress: bool = True,
+    on_validation: Callable[[Point], object] | None = None,
     **settings: Any,
 ) -> Path:
-    """Train a policy in the folder `out`, and return that folder.
+    """Train a policy with PPO, of the kind that the `ppo` agent plays with.
 
-    The keywords from `draw` on are the run's settings, which docs/training.md explains. The
-    result does not depend on `jobs`. After `minutes` it stops at a checkpoint, from which `resume`
-    goes on.
+    The keywords from `draw` on are the run's settings, which docs/training.md explains.
+
+    Args:
+        out: A new or empty folder for the run.
+        resume: Whether to continue the run in `out` from its checkpoint.
+        minutes: A time limit, after which the run stops at a checkpoint.
+        jobs: How many threads to use, by default one for each core. The weights do not depend on
+            it.
+        device: `"cpu"`, a GPU such as `"cuda"`, or `"auto"`, which uses a GPU only when that is
+            faster.
+        progress: Whether to show a progress bar.
+        on_validation: A function that is called with each new point of the learning curve, as a
+            dict. If it returns False, the run stops at a checkpoint.
+
+    Returns:
+        The run's folder, which `evaluate` takes as an agent.
+
+    Example:
+        ```python
+        run = train_ppo("runs/ppo", draw=1, steps=100_000)
+        print(evaluate(run, draw=1))
+        ```
     """
+    controls = Controls(resume, minutes, jobs, progress, on_validation)
     chosen, where = settings_for("ppo", settings, out if resume else None, device)
     _check(chosen)
     architecture, weights = Architecture(chosen), teacher_of(chosen)
@@ -63,11 +92,11 @@ def train_ppo(
         network, optimizer = cast(CardPolicy, sb3.policy).network, sb3.policy.optimizer
     else:
         sb3, optimizer = None, MuonAdamW(network.to(where), weight_decay=0)
-    training = Training(
-        out, architecture, network, optimizer, resume=resume, jobs=jobs, minutes=minutes
-    )
-    with open_workers(jobs) as players, training.running(progress):
-        _train(training, chosen, sb3, teacher, players.executor)
+    with (
+        open_workers(jobs) as workers,
+        open_training(out, architecture, network, optimizer, controls) as training,
+    ):
+        _train(training, chosen, sb3, teacher, workers.executor)
     return Path(out)
 
 
@@ -76,14 +105,14 @@ def _train(
     settings: PPOSettings,
     sb3: MaskablePPO | None,
     teacher: Teacher | None,
-    players: Executor,
+    actors: Executor,
 ) -> None:
     random = np.random.default_rng([settings.seed, training.steps])  # new deals after a resume
-    own_loop = cache(partial(ThreadedPPO, training, settings, players, random))
+    own_loop = cache(partial(ThreadedPPO, training, settings, actors, random))
     if sb3:
         sb3.set_random_seed(int(random.integers(2**32)))
         cast(CardPolicy, sb3.policy).threads = training.threads
-    while training.remaining:
+    while training.goes_on:
         rate = settings.learning_rate * training.remaining
         is_taught = settings.is_taught(training.steps)
         if sb3 and not is_taught:
@@ -110,7 +139,7 @@ _STATISTICS = ("approx_kl", "entropy_loss", "explained_variance", "learning_rate
 def build_model(
     settings: PPOSettings, policy: str | type[BasePolicy], device: Any = "cpu", **options: Any
 ) -> MaskablePPO:
-    """The recipe's algorithm and environments, around a policy with those options."""
+    """Return a MaskablePPO with these settings and its environments. `options` go to the policy."""
     environments: VecEnv = _ScaledRewards(
         env_id(settings.draw, planning=not settings.table),
         settings.games,
@@ -143,7 +172,7 @@ def build_model(
 
 
 def improve(model: MaskablePPO, learning_rate: float) -> dict[str, float]:
-    """One rollout and its updates."""
+    """Let SB3 play one rollout and learn from it, and return the statistics to log."""
     model.lr_schedule = ConstantSchedule(learning_rate)
     model.learn(model.n_envs * model.n_steps, reset_num_timesteps=False)
     statistics = {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _STATISTICS}
@@ -155,12 +184,17 @@ def improve(model: MaskablePPO, learning_rate: float) -> dict[str, float]:
 
 
 def _batch_size(settings: PPOSettings) -> int:
-    """The least that leaves no last minibatch of one, whose normalised advantage would be NaN."""
+    """Return `batch_size`, raised if the last minibatch would have a single row.
+
+    The normalised advantage of a single row is NaN.
+    """
     rows = settings.games * settings.rollout_steps
     return next((size for size in range(settings.batch_size, rows) if rows % size != 1), rows)
 
 
 class _ScaledRewards(KlondikeVecEnv):
+    """Gives points and dollars at the scale of `REWARD_SCALES`."""
+
     def step_wait(self) -> Any:
         observations, rewards, dones, infos = super().step_wait()
         scale = REWARD_SCALES.get(self._batch.options.reward, 1.0)
@@ -168,7 +202,11 @@ class _ScaledRewards(KlondikeVecEnv):
 
 
 class _PackedFeatures(VecEnvWrapper):
-    """Features in place of observations: worked out once a step, and a seventh of the bytes."""
+    """Gives the card features in place of the observations.
+
+    They are then computed once for each step instead of once in each epoch, and SB3's rollout
+    buffer takes a seventh of the memory.
+    """
 
     def __init__(self, environments: VecEnv) -> None:
         limits = np.iinfo(np.int64)

@@ -1,4 +1,8 @@
-"""What decides a training run. Light to import, since `klondike --help` shows the defaults."""
+"""The settings that decide what a training run learns. docs/training.md explains each of them.
+
+`klondike --help` shows some defaults, so this module imports the rest of the package only inside
+functions, which keeps Numba and PyTorch from loading.
+"""
 
 import os
 import shlex
@@ -10,13 +14,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 if TYPE_CHECKING:
     from klondike_env import Rules
 
-_FLAGS = {"draw", "passes", "reward", "seed", "steps", "validation_deals"}  # the rest need --set
-_FLAGS |= {"start_from", "network", "teacher", "deals"}
-# To a card, so a command must name them even at their usual values.
-_SUITED = {"games", "batch_size", "compile", "rollout_steps", "epochs", "learning_rate"}
+# The settings that have an option of their own, with a value or as a switch. The rest need --set.
+_OPTIONS = {"draw", "passes", "reward", "seed", "steps", "validation_deals"}
+_OPTIONS |= {"start_from", "network", "teacher", "deals"}
+_SWITCHES = {"worry_back", "split_runs", "table"}
+# If these are left open, `defaults.py` chooses them by the device and the number of cores.
+MACHINE_DEPENDENT = {"games", "batch_size", "shards", "overlap", "compile", "learning_rate"}
+MACHINE_DEPENDENT |= {"algorithm", "rollout_steps", "epochs"}
 
-_MOST_VALIDATIONS = 10  # unless more are asked for
-_STEPS_PER_VALIDATION_DEAL = 500  # a deal costs about 100 steps on afterstates
+_MOST_VALIDATIONS = 10  # in a run, unless `validations` asks for more
+_STEPS_PER_VALIDATION_DEAL = 500  # playing a deal takes as long as about 100 steps of `train value`
 
 
 def _integer(default: int | None, lowest: int, highest: int = 10**15) -> Any:
@@ -37,11 +44,11 @@ def _file() -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """What every trainer takes."""
+    """The settings that both trainers have."""
 
     method: ClassVar[str]
     kind: ClassVar[Literal["policy", "value"]]
-    usual_sizes: ClassVar[dict[str, dict[str, int]]] = {}  # where they are not the network's own
+    usual_sizes: ClassVar[dict[str, dict[str, int]]] = {}  # by network; they override its defaults
 
     draw: int = 3
     passes: int | None = None
@@ -50,26 +57,27 @@ class Settings:
     reward: str | None = None
     seed: int = _integer(0, 0, 2**32 - 1)
     steps: int = _integer(1_000_000, 1)
-    deals: Any = field(default=None, metadata={"deals": True})  # to train on; by default ever new
+    deals: Any = field(default=None, metadata={"deals": True})  # the pool; None is all deals
     validation_deals: int = _integer(1000, 1, 100_000)
-    validations: int | None = _integer(None, 1, 10_000)  # in a run, evenly spaced
-    start_from: str | None = _file()  # weights of either kind, for any rules
+    validations: int | None = _integer(None, 1, 10_000)  # how many in a run, evenly spaced
+    start_from: str | None = _file()  # a policy or a value network, trained for any rules
     network: Any = None  # a name, `file.py:Class`, a class or an instance
     layers: int | None = _integer(None, 1, 64)
     width: int | None = _integer(None, 1, 4096)
     learning_rate: float = _real(4e-3, 0, 1)
-    teacher: str | None = _file()  # weights that it learns from before it plays for itself
-    distillation_share: float = _real(0.8, 0, 1)  # of the steps, if there is a teacher
+    teacher: str | None = _file()  # the weights to distil before the network plays for itself
+    distillation_share: float = _real(0.8, 0, 1)  # the share of the steps that a teacher plays
 
-    # Where a run leaves these open, `defaults.py` suits them to the device.
-    games: int = _integer(256, 1, 2**16)  # played at once
+    # These defaults are for a CPU. `defaults.py` has those for a GPU.
+    games: int = _integer(256, 1, 2**16)  # how many are played at once
     batch_size: int = _integer(512, 2, 2**20)
-    shards: int = _integer(4, 1, 1024)  # into how many tasks the games, and each batch, are cut
+    shards: int = _integer(4, 1, 1024)  # how many parts the games and each batch are cut into
     overlap: bool = _choice(False, True)  # play the next rollout while this one is learned from
-    compile: bool = _choice(False, True)  # the networks, with torch.compile
+    compile: bool = _choice(False, True)  # compile the networks with `torch.compile`
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
+        """Return the settings with these values, or raise an `InputError` that names a bad one."""
         from klondike_env.checks import InputError
 
         known = {each.name: each for each in fields(cls)}
@@ -85,32 +93,37 @@ class Settings:
         return Rules(self.draw, self.passes, self.worry_back, self.split_runs)
 
     def plans(self) -> bool:
-        """Whether its moves are those of the planning ids."""
+        """Return whether the run learns planning moves rather than table moves."""
         from klondike_env.rules import allows_planning
 
         return allows_planning(self.rules()) and not getattr(self, "table", False)
 
     def is_taught(self, steps: int) -> bool:
+        """Return whether a teacher still plays after this many steps."""
         return self.teacher is not None and steps < self.distillation_share * self.steps
 
     def pool(self) -> "Sequence[int] | None":
-        """The numbers of `deals`."""
+        """Return the deal numbers that `deals` names, or None if every game gets a new deal."""
         from ..runs.deal_lists import parse_numbers
 
         return None if self.deals is None else parse_numbers(self.deals)
 
     @property
     def objective(self) -> Literal["win", "standard", "vegas"]:
-        """What is trained for, and so what validation ranks by."""
-        if self.reward is None:
+        """What the run plays for, and so what validation chooses the best weights by.
+
+        Wins are rare when passes are limited, so such a run plays for dollars unless its reward
+        asks for something else.
+        """
+        if self.reward in (None, "progress"):
             return "vegas" if self.passes else "win"
-        return self.reward if self.reward in ("standard", "vegas") else "win"  # type: ignore[return-value]
+        return self.reward  # type: ignore[return-value]
 
     def count_validations(self) -> int:
         return self.validations or _MOST_VALIDATIONS
 
     def stored(self) -> dict[str, Any]:
-        """As `run.json` has them. `steps` is left out, since a run can be resumed with more."""
+        """Return the settings for `run.json`, without `steps`, which a resume may raise."""
         stored = {name: value for name, value in vars(self).items() if name != "steps"}
         if not isinstance(self.network, str | None):
             from klondike_agents.network.weights import architecture_of
@@ -118,35 +131,34 @@ class Settings:
             stored["network"] = architecture_of(self.network)
         return stored
 
-    def command(self) -> str:
-        """The command line that gives these settings."""
+    def command(self, device: str) -> str:
+        """Return the command line that repeats this run, and leaves no choice to the machine."""
         words, values = ["klondike", "train", self.method], self.stored() | {"steps": self.steps}
-        always = {"draw", "seed", "steps", "shards"} | (_SUITED if self.overlap else set())
         for each in fields(self):
             name, value = each.name, values[each.name]
-            flag = name.replace("_", "-")
-            if value == each.default and name not in always:
+            option = name.replace("_", "-")
+            if value == each.default and name not in {"draw", "seed", "steps", *MACHINE_DEPENDENT}:
                 continue
-            if isinstance(value, bool) and name not in ("overlap", "compile"):
-                words.append(f"--{flag}" if value else f"--no-{flag}")
+            if name in _SWITCHES:
+                words.append(f"--{option}" if value else f"--no-{option}")
+            elif name in _OPTIONS:
+                words += [f"--{option}", f"{value}"]
             else:
-                words += (
-                    [f"--{flag}", f"{value}"] if name in _FLAGS else ["--set", f"{name}={value}"]
-                )
-        return shlex.join(words)
+                words += ["--set", f"{name}={value}"]
+        return shlex.join([*words, "--device", device])
 
 
 @dataclass(frozen=True)
 class PPOSettings(Settings):
-    """PPO with the card policy. A step is one move."""
+    """The settings of `train ppo`. A step is one move."""
 
     method, kind = "ppo", "policy"
     usual_sizes: ClassVar = {"small": {"layers": 1}}
 
     reward: str = _choice("progress", "win", "standard", "vegas")
-    algorithm: str = _choice("sb3", "threaded")  # MaskablePPO, or our own loop
+    algorithm: str = _choice("sb3", "threaded")  # sb3-contrib's MaskablePPO, or our own loop
     table: bool = _choice(False, True)  # learn table moves, not planning moves
-    patience: int = _integer(60, 1, 1000)  # at the table: steps without progress that lose a game
+    patience: int = _integer(60, 1, 1000)  # a game is lost after this many steps without progress
 
     rollout_steps: int = _integer(32, 2, 2**12)
     epochs: int = _integer(2, 1, 100)
@@ -159,26 +171,26 @@ class PPOSettings(Settings):
 
 @dataclass(frozen=True)
 class ValueSettings(Settings):
-    """TD(λ) on afterstates. A step is one move, whose afterstate is learned from once."""
+    """The settings of `train value`. A step is one move, whose afterstate is learned from once."""
 
     method = kind = "value"
 
     reward: str | None = _choice(None, "win", "vegas")  # None is vegas where passes are limited
     learning_rate: float = _real(0.01, 0, 1)
     distillation_share: float = _real(1.0, 0, 1)
-    rollout_steps: int = _integer(16, 1, 2**12)  # of each game, between updates
-    temperature: float | None = _real(None, 0, 100)  # in logits, of the choice among afterstates
-    td_lambda: float = _real(0.7, 0, 1)  # λ: what happened later, against the next estimate
-    decay_share: float = _real(0.8, 1e-9, 1)  # of the steps, in which the learning rate falls to 0
+    rollout_steps: int = _integer(16, 1, 2**12)  # the moves of each game between updates
+    temperature: float | None = _real(None, 0, 100)  # of the softmax over the afterstates' logits
+    td_lambda: float = _real(0.7, 0, 1)  # 0 is one-step TD, and 1 is Monte Carlo
+    decay_share: float = _real(0.8, 1e-9, 1)  # the learning rate falls over this last share
     weight_decay: float = _real(0.01, 0, 1)
 
     def count_validations(self) -> int:
-        """Fewer in a short run, which they would otherwise outlast."""
+        """Return fewer for a short run, whose validations would take longer than its training."""
         affordable = self.steps // (_STEPS_PER_VALIDATION_DEAL * self.validation_deals)
         return self.validations or min(max(affordable, 2), _MOST_VALIDATIONS)
 
     def choose_temperature(self) -> float:
-        """Moves differ less in their share of the cards than in their chance of winning."""
+        """Return the temperature, which is lower for dollars, where the moves differ less."""
         usual = 0.04 if self.objective == "vegas" else 0.08
         return usual if self.temperature is None else self.temperature
 
@@ -187,7 +199,7 @@ SETTINGS: dict[str, type[Settings]] = {"ppo": PPOSettings, "value": ValueSetting
 
 
 def _checked(setting: Field[Any], value: Any) -> Any:
-    """The value in a form that survives JSON. `Rules` checks the rules."""
+    """Check one setting, and return it in a form that JSON can hold. `Rules` checks the rules."""
     from klondike_env.checks import InputError
 
     name, metadata = setting.name, setting.metadata

@@ -1,4 +1,4 @@
-"""What a policy learns from a teacher: at each step, a probability for each move."""
+"""Distillation for `train ppo`: a teacher gives the policy a target distribution over the moves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -18,94 +18,101 @@ from klondike_env import ACTIONS, CONCEDE, Bools, Floats, Int64s
 from klondike_env.compiler.records import Records
 from .architecture import Architecture
 
-# From observations and masks, the logits of a lesson and the moves that it chooses among.
-Advice: TypeAlias = Callable[[Floats, Bools], tuple[Floats, Bools]]
+# From observations and their masks to the logits of the distillation targets, and the masks of the
+# moves that those targets range over.
+TargetLogits: TypeAlias = Callable[[Floats, Bools], tuple[Floats, Bools]]
 
-_WORTH_OF_A_LOGIT = 0.005
-_UNLISTED = 0.02  # how far below the best a move counts that the search would not try
+_RETURN_PER_LOGIT = 0.005  # half a point of win probability raises a move's logit by 1
+_UNLISTED = 0.02  # a move that the search would not try counts as this much worse than the best
 
 
-class Lessons(NamedTuple):
-    """Tensors with a row for some of the steps that a teacher played."""
+class DistillationBatch(NamedTuple):
+    """A sample of the steps that a teacher played. Each tensor has a row for each step."""
 
     features: Tensor
     masks: Tensor
-    probabilities: Tensor
-    weights: Tensor  # how many steps each stands for
+    probabilities: Tensor  # the distillation target
+    weights: Tensor  # the importance weights: how many steps each row stands for
     returns: Tensor
 
 
 class Teacher(ABC):
-    least_chance = 1.0  # that a step is learned from
+    """Gives the distillation target at each step. Moves are sampled from that target too."""
+
+    least_chance = 1.0  # the lowest probability with which a step is kept for learning
 
     @abstractmethod
-    def start(self, games: Int64s) -> Advice:
-        """For one thread."""
+    def start(self, games: Int64s) -> TargetLogits:
+        """Return the function that computes the targets for these games, on one thread."""
 
-    def lessons(
+    def batch_of(
         self,
         features: Records,
         masks: Bools,
         own: Floats,
-        advised: Floats,
+        targets: Floats,
         returns: Floats,
         random: np.random.Generator,
-    ) -> Lessons:
-        """Of a rollout: a step is likelier the further the policy's `own` logits are off."""
-        policy, lesson = (softmax(np.where(masks, each, -np.inf), -1) for each in (own, advised))
-        chances = np.abs(lesson - policy).sum(-1).clip(self.least_chance, 1)
+    ) -> DistillationBatch:
+        """Sample steps of a rollout, preferring those where the policy's `own` logits are off."""
+        policy, target = (softmax(np.where(masks, each, -np.inf), -1) for each in (own, targets))
+        chances = np.abs(target - policy).sum(-1).clip(self.least_chance, 1)
         is_kept = random.random(chances.shape) < chances
         columns = (
-            torch.from_numpy(each[is_kept]) for each in (masks, lesson, 1 / chances, returns)
+            torch.from_numpy(each[is_kept]) for each in (masks, target, 1 / chances, returns)
         )
-        return Lessons(pack(features[is_kept]), *columns)
+        return DistillationBatch(pack(features[is_kept]), *columns)
 
 
-class Demonstrator(Teacher):
-    """Shows the one move that the teacher plays. Where it concedes, there is nothing to learn."""
+class CloningTeacher(Teacher):
+    """Behaviour cloning: the target is the one move that the teacher plays.
+
+    Where the teacher concedes, the other moves are masked, so the policy learns nothing there.
+    """
 
     def __init__(self, teacher: Weights) -> None:
         self._player = player_of(teacher)
 
-    def start(self, games: Int64s) -> Advice:
+    def start(self, games: Int64s) -> TargetLogits:
         policy = self._player.start(games)
 
-        def advice(observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
+        def target_logits(observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
             played = policy(games, observations, masks)[:, None]
             is_played, has_others = played == np.arange(ACTIONS), played != CONCEDE
             return np.where(is_played, np.float32(0), -np.inf), is_played | masks & has_others
 
-        return advice
+        return target_logits
 
 
-class Critic(Teacher):
-    """Tilts a trained policy towards the moves whose afterstates a value prefers.
+class ValueGuidedTeacher(Teacher):
+    """Improves a trained policy with a value network's estimates of the afterstates.
 
-    The two err in different places, so together they play better than either.
+    The target is the policy's logits plus 200 times the estimate after each move. The two networks
+    make different mistakes, so the target plays better than either of them.
     """
 
-    least_chance = 0.1  # since the policy has little to learn at most steps
+    least_chance = 0.1  # at most steps the policy is already close to the target
 
     def __init__(self, value: Weights, policy: Weights, definition: Any) -> None:
         self._value, self._policy, self._definition = value, policy, definition
 
-    def start(self, games: Int64s) -> Advice:
+    def start(self, games: Int64s) -> TargetLogits:
         value = self._value.network(self._value.own_definition())
         policy, for_dollars = self._policy.network(self._definition), self._value.objective != "win"
 
-        def advice(observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
-            worths = afterstate_worths(value, for_dollars, observations, masks)
-            worths -= worths.max(axis=1, keepdims=True)
-            worths[np.isinf(worths)] = -_UNLISTED
+        def target_logits(observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
+            returns = afterstate_worths(value, for_dollars, observations, masks)
+            returns -= returns.max(axis=1, keepdims=True)
+            returns[np.isinf(returns)] = -_UNLISTED
             _, logits = policy(features_of(observations))
-            return logits + worths / _WORTH_OF_A_LOGIT, masks
+            return logits + returns / _RETURN_PER_LOGIT, masks
 
-        return advice
+        return target_logits
 
 
 def teacher_for(architecture: Architecture, weights: Weights) -> Teacher:
-    """A value is a critic if the run starts from a policy for the same game."""
+    """Return the teacher. A value network guides a starting policy for the same game, if any."""
     start, same_game = architecture.start, ("policy", architecture.env_id)
     if start and (start.kind, start.env_id) == same_game and weights.kind == "value":
-        return Critic(weights, start, architecture.own_definition)
-    return Demonstrator(weights)
+        return ValueGuidedTeacher(weights, start, architecture.own_definition)
+    return CloningTeacher(weights)

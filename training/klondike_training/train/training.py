@@ -1,165 +1,219 @@
-"""The `Run` of our trainers, which validates on a schedule and keeps weights and checkpoints."""
+"""What both trainers do around their algorithm: the run's folder, validation and checkpoints."""
 
+import math
 import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, replace
-from os import PathLike
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import torch
 
+from klondike_agents.learned.players import player_of
 from klondike_agents.specs import BEST_FILE
 from klondike_env import deal_set
-from klondike_env.checks import InputError
+from klondike_env.checks import InputError, quoted
 from klondike_env.envs.threads import Threads
 from ..evaluation.metrics import BY_OBJECTIVE
 from ..runs.curve_file import CLOCKS, Point
 from ..runs.deal_lists import digest_deals
-from ..runs.folder import RUN_FILE, HeldFolder, open_run, write_atomically
+from ..runs.folder import RUN_FILE, HeldFolder, StrPath, open_run, write_atomically
 from ..runs.groups import joining_group
 from ..runs.pools import keep_pool
 from ..runs.progress import progress_bar
-from ..tracking.run import Run, summary_of
+from ..runs.workers import count_jobs
+from ..tracking.tracker import Progress, Tracker, Validation, summary_of
 from .architecture import Architecture
-from .checkpoint import LAST_FILE, Progress, file_digests, point_of, resume_from, save_checkpoint
-from .devices import one_torch_thread
+from .checkpoint import LAST_FILE, file_digests, point_of, resume_from, save_checkpoint
+from .devices import device_of
 
 _SECONDS_BETWEEN_CHECKPOINTS = 20
 
 
-class _OutOfTimeError(Exception):
-    pass
+@dataclass(frozen=True)
+class Controls:
+    """The arguments of a trainer that say how it runs. They do not change what it learns."""
+
+    resume: bool
+    minutes: float | None
+    jobs: int | None
+    progress: bool
+    on_validation: Callable[[Point], object] | None
+
+    def __post_init__(self) -> None:
+        count_jobs(self.jobs)
+        if self.minutes is not None and not self.minutes > 0:
+            raise InputError(f"minutes must be above 0, not {self.minutes}")
+        if not (self.on_validation is None or callable(self.on_validation)):
+            raise InputError(f"on_validation must be a function, not {quoted(self.on_validation)}")
 
 
-class Training(Run):
-    """A training in progress. `steps` starts where its checkpoint left off.
+@contextmanager
+def open_training(
+    out: StrPath,
+    architecture: Architecture,
+    model: torch.nn.Module,
+    optimizer: torch.optim.Optimizer,
+    controls: Controls,
+) -> Iterator["Training"]:
+    """Begin a run in the folder `out`, or restore `model` and `optimizer` from its checkpoint.
+
+    The run is marked as finished only if the block ends with no steps remaining.
+    """
+    with suppress(_StoppedEarlyError), _held_folder(out, architecture, controls.resume) as folder:
+        training = Training(folder, architecture, model, optimizer, controls)
+        with closing(training):
+            yield training
+        if training.remaining:
+            raise _StoppedEarlyError
+
+
+class _StoppedEarlyError(Exception):
+    """Leaves `open_run` in the way that keeps a run unfinished."""
+
+
+class Training:
+    """A run in progress. A trainer plays, learns and calls `advance` for as long as it `goes_on`.
 
     Attributes:
-        threads: They cut a batch into the run's `shards`, so no result depends on their number.
+        clock: The clock of the learning curve, which a trainer pauses while it compiles.
+        threads: Threads that cut each batch into the run's `shards`, so that no result depends on
+            the number of threads.
     """
-
-    _held: HeldFolder
 
     def __init__(
         self,
-        out: str | PathLike[str],
+        folder: HeldFolder,
         architecture: Architecture,
         model: torch.nn.Module,
         optimizer: torch.optim.Optimizer,
-        *,
-        resume: bool,
-        jobs: int | None,
-        minutes: float | None,
+        controls: Controls,
     ) -> None:
-        if minutes is not None and not minutes > 0:
-            raise InputError(f"minutes must be above 0, not {minutes}")
         self.architecture, self.model, self.optimizer = architecture, model, optimizer
         self.settings = settings = architecture.settings
-        super().__init__(
-            out,
-            **asdict(settings.rules()),
-            deals=settings.validation_deals,
-            metric=BY_OBJECTIVE[settings.objective].name,
-            resume=resume,
-            jobs=jobs,
-        )
-        self.threads = Threads(self._jobs, settings.shards)
-        self._saved = time.monotonic()
-        self._deadline = self._saved + 60 * minutes if minutes else float("inf")
-        self._show: Callable[[int, str], None] = lambda steps, note: None
-
-    @contextmanager
-    def running(self, progress: bool) -> Iterator[None]:
-        """After `minutes` the block ends early, and the run stays unfinished."""
-        settings = self.settings
+        self.jobs = jobs = count_jobs(controls.jobs)
+        self.threads = Threads(jobs, settings.shards)
+        self._folder, self._on_validation = folder, controls.on_validation
+        self._saved_at, self._is_stopped = time.monotonic(), False
+        self._deadline = self._saved_at + 60 * (controls.minutes or math.inf)
+        metric = BY_OBJECTIVE[settings.objective]
+        validation = Validation(settings.rules(), settings.validation_deals, metric, jobs)
+        progress, best = self._restore(validation) if folder.resumed else (Progress(), None)
+        self._tracker = Tracker(validation, folder, progress, best, self._save_weights)
+        self.clock = self._tracker.clock
+        self._exits = ExitStack()
+        self._exits.callback(self._tracker.close)
         label = f"train {settings.method}, draw-{settings.draw}"
-        with (
-            suppress(_OutOfTimeError),
-            self,
-            one_torch_thread(),
-            progress_bar(label, settings.steps, done=self.steps, show=progress) as self._show,
-        ):
-            yield
+        bar = progress_bar(label, settings.steps, done=self.steps, show=controls.progress)
+        self._advance_bar = self._exits.enter_context(bar)
+
+    @property
+    def steps(self) -> int:
+        """The steps that have been learned from, including those before a resume."""
+        return self._tracker.steps
 
     @property
     def remaining(self) -> float:
-        """The share of the run that is still to come."""
+        """The share of the run's steps that is still to come."""
         return max(1 - self.steps / self.settings.steps, 0)
 
-    def advance(self, steps: int, statistics: Mapping[str, float]) -> None:
-        """Count steps that have been learned from. Ends the `running` block if time is up."""
-        stage, clock = self._stage(), time.monotonic()
-        self.log(self.steps + steps, **statistics)
-        out_of_time = clock > self._deadline and self.remaining > 0
-        is_due = self._stage() > stage or out_of_time
-        if is_due or clock - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
-            self._check_finite()
-            if is_due:
-                with torch.random.fork_rng([]):  # each of its threads may build a user's network
-                    self.validate(self.architecture.player(self.model), self.steps)
-            self._checkpoint()
-        self._show(steps, self._metric.in_words(self.curve[-1]) if self.curve else "")
-        if out_of_time:
-            raise _OutOfTimeError
+    @property
+    def goes_on(self) -> bool:
+        """Whether steps remain, and neither `minutes` nor `on_validation` has stopped the run."""
+        return self.remaining > 0 and not self._is_stopped
 
-    def _stage(self) -> int:
+    def advance(self, steps: int, statistics: Mapping[str, float]) -> None:
+        """Count and log the steps of an update, then validate and write a checkpoint if due."""
+        tracker, validations_due, now = self._tracker, self._validations_due(), time.monotonic()
+        tracker.log(self.steps + steps, {name: float(x) for name, x in statistics.items()})
+        self._is_stopped = now > self._deadline
+        if self._validations_due() > validations_due or self._is_stopped:
+            self._validate()
+        elif now - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+            self._check_finite()
+            self._save_checkpoint()
+        note = tracker.validation.metric.in_words(tracker.curve[-1]) if tracker.curve else ""
+        self._advance_bar(steps, note)
+
+    def close(self) -> None:
+        self._exits.close()
+
+    def _restore(self, validation: Validation) -> tuple[Progress, Point | None]:
+        progress, weights = resume_from(self._folder, self.settings, self.model, self.optimizer)
+        if weights is None:
+            return progress, None
+        best = point_of(weights)
+        if validation.metric.curve_name not in best:  # an earlier release chose them by win rate
+            player = player_of(weights, self.architecture.own_definition)
+            best |= validation.score(validation.resolve(player))
+        return progress, best
+
+    def _validations_due(self) -> int:
         settings = self.settings
         return settings.count_validations() * min(self.steps, settings.steps) // settings.steps
+
+    def _validate(self) -> None:
+        self._check_finite()
+        # Validation builds networks, and the hook is the user's code. Neither may use up the random
+        # numbers of the training.
+        with torch.random.fork_rng([]):
+            point = self._tracker.validate(self.architecture.player(self.model), self.steps)
+            self._save_checkpoint()  # before the hook, so that a hook which raises loses nothing
+            answer = self._on_validation(dict(point)) if self._on_validation else None
+        if isinstance(answer, bool | np.bool_) and not answer:
+            self._is_stopped = True
 
     def _check_finite(self) -> None:
         if not all(each.isfinite().all() for each in self.model.parameters()):
             raise InputError(
                 f"training diverged by step {self.steps:,}: some weights are not finite numbers. "
-                f"{self._held.path} keeps what was saved before; try a lower learning_rate"
+                f"{self._folder.path} keeps what was saved before; try a lower learning_rate"
             )
 
-    def _checkpoint(self) -> None:
-        held, progress = self._held, Progress(self.steps, **self._spent(), curve=self.curve)
-        save_checkpoint(held.path, self.model, self.optimizer, progress, held.info.get("id"))
-        held.update(finished=False, checkpointed=True, steps=self.settings.steps)
-        self._saved = time.monotonic()
+    def _save_checkpoint(self) -> None:
+        folder, progress = self._folder, self._tracker.progress()
+        save_checkpoint(folder.path, self.model, self.optimizer, progress, folder.info.get("id"))
+        folder.update(finished=False, checkpointed=True, steps=self.settings.steps)
+        self._saved_at = time.monotonic()
 
-    def _open(
-        self, stack: ExitStack, folder: Any, described: dict[str, Any], resume: bool
-    ) -> HeldFolder:
-        settings, stored = self.settings, self.settings.stored()
-        described = {"method": settings.method, "rules": described["rules"], "settings": stored}
-        if pool := settings.pool():
-            described["deal_digest"] = digest_deals(pool)  # which notices a file that was edited
-            _warn_of_overlap(pool)
-        fields = {
-            "env_id": self.architecture.env_id,
-            "steps": settings.steps,
-            "checkpointed": False,
+    def _save_weights(self, point: Point, is_best: bool) -> None:
+        command = self.settings.command(device_of(self.model).type)
+        origin = {
+            "command": command,
+            "seed": self.settings.seed,
+            "run": self._folder.info.get("id"),
         }
-        if not Path(folder, RUN_FILE).exists():  # later, the teacher's part may be over
-            fields |= {"id": uuid.uuid4().hex, **file_digests(settings)}
-        with joining_group(Path(folder), described | fields):
-            held = stack.enter_context(
-                open_run(folder, "train", described, resume=resume, **fields)
-            )
-        if pool:
-            keep_pool(held.path, pool)
-        return held
-
-    def _restore(self, held: HeldFolder) -> None:
-        progress, best = resume_from(held, self.settings, self.model, self.optimizer)
-        self.steps, self.curve = progress.steps, progress.curve
-        self._start_clocks(progress.seconds, progress.cpu_seconds)
-        self.best = point_of(best) if best and self._metric.curve_name in point_of(best) else None
-
-    def _keep(self, point: Point, is_best: bool) -> None:
-        settings, held = self.settings, self._held
-        origin = {"command": settings.command(), "seed": settings.seed, "run": held.info.get("id")}
         for name, number in summary_of(point).items():
             origin[name if name in CLOCKS else f"validation_{name}"] = number
         content = replace(self.architecture.weights(self.model), origin=origin).to_bytes()
         for name in (LAST_FILE, BEST_FILE) if is_best else (LAST_FILE,):
-            write_atomically(held.path / name, content)
+            write_atomically(self._folder.path / name, content)
+
+
+@contextmanager
+def _held_folder(out: StrPath, architecture: Architecture, resume: bool) -> Iterator[HeldFolder]:
+    settings = architecture.settings
+    # A resume must repeat what is `described`. The other fields are written when the run begins.
+    described = {
+        "method": settings.method,
+        "rules": asdict(settings.rules()),
+        "settings": settings.stored(),
+    }
+    if pool := settings.pool():
+        described["deal_digest"] = digest_deals(pool)
+        _warn_of_overlap(pool)
+    fields = {"env_id": architecture.env_id, "steps": settings.steps, "checkpointed": False}
+    if not Path(out, RUN_FILE).exists():
+        fields |= {"id": uuid.uuid4().hex, **file_digests(settings)}
+    with ExitStack() as stack:
+        with joining_group(Path(out), described | fields):
+            folder = stack.enter_context(open_run(out, "train", described, resume=resume, **fields))
+        if pool:
+            keep_pool(folder.path, pool)
+        yield folder
 
 
 def _warn_of_overlap(pool: Sequence[int]) -> None:
@@ -167,6 +221,6 @@ def _warn_of_overlap(pool: Sequence[int]) -> None:
         if count := sum(map(deal_set(name).__contains__, pool)):
             warnings.warn(
                 f"{count:,} of the deals to train on are in {name}, so results on {name} will "
-                "flatter this run; the set called train overlaps neither",
+                "overstate this run's strength; the set called train overlaps neither",
                 stacklevel=2,
             )
