@@ -19,10 +19,15 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
-PROJECT_PREFIX = "klondike_"
-_PROJECT_IMPORT = re.compile(rf"^from ((?:{PROJECT_PREFIX}|\.)[\w.]*) import (\([^)]*\)|.*)", re.M)
+_PACKAGES = ("klondike_env", "klondike_agents", "klondike_training")
+_PROJECT_IMPORT = re.compile(r"^from ((?:klondike_|\.)[\w.]*) import (\([^)]*\)|.*)", re.M)
 _KEPT_SECONDS = 30 * 24 * 3600
 _first_specs: dict[str, object] = {}
+
+
+def is_our_module(name: str) -> bool:
+    """Whether a module belongs to one of this project's three packages."""
+    return name.partition(".")[0] in _PACKAGES
 
 
 def folder_for(function: Callable[..., Any]) -> Path | None:
@@ -32,7 +37,7 @@ def folder_for(function: Callable[..., Any]) -> Path | None:
     followed. Each source is read once, so ask as soon as the kernel is defined.
     """
     module = function.__module__ or ""
-    if not module.startswith(PROJECT_PREFIX) or "<locals>" in function.__qualname__:
+    if not is_our_module(module) or "<locals>" in function.__qualname__:
         return None
     try:
         if any(map(_is_reloaded, _with_dependencies(module))):
@@ -68,7 +73,7 @@ def write_entry(path: Path, content: bytes) -> None:
 @functools.cache
 def _prune(root: Path) -> None:
     """Drop the folders that nothing has used for a month, as when their sources are gone."""
-    for folder in root.glob(f"{PROJECT_PREFIX}*"):
+    for folder in root.glob("klondike_*"):
         with suppress(OSError):
             if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
                 shutil.rmtree(folder)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from numba.core import event
 
-from .cache import PROJECT_PREFIX
+from .cache import is_our_module
 from .numba_internals import dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,7 +32,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compilation: Any) -> None:
         module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if not self.shown and module.startswith(PROJECT_PREFIX):
+        if not self.shown and is_our_module(module):
             self.shown = True
             print("klondike-env: compiling for this machine, please wait...", file=sys.stderr)
 

@@ -54,17 +54,22 @@ def test_games_are_the_same_with(setting, capsys):
     assert run(GAMES, **{setting: "1"}).stdout == capsys.readouterr().out
 
 
+OURS = "klondike_training"  # a package of this name in the working folder hides the real one
+
+
 @pytest.fixture
 def kernels(tmp_path):
-    """Runs code beside two modules, of which one's kernel calls the other's."""
-    header = "from klondike_env.compiler.jit import kernel\n"
-    (tmp_path / "klondike_inner.py").write_text(f"{header}@kernel\ndef inner(a): return a[2] + 1\n")
-    (tmp_path / "klondike_outer.py").write_text(
-        f"{header}from klondike_inner import inner\n@kernel\ndef outer(a): return inner(a)\n"
+    """Runs code beside two modules that pass for ours. One's kernel calls the other's."""
+    header, package = "from klondike_env.compiler.jit import kernel\n", tmp_path / OURS
+    package.mkdir()
+    (package / "__init__.py").touch()
+    (package / "inner.py").write_text(f"{header}@kernel\ndef inner(a): return a[2] + 1\n")
+    (package / "outer.py").write_text(
+        f"{header}from .inner import inner\n@kernel\ndef outer(a): return inner(a)\n"
     )
 
     def run_with_kernels(code, **variables):
-        start = "import numpy\nfrom klondike_outer import outer\na = numpy.arange(9)\n"
+        start = f"import numpy\nfrom {OURS}.outer import outer\na = numpy.arange(9)\n"
         variables = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), **variables}
         return run(start + code, tmp_path, **variables)
 
@@ -74,7 +79,8 @@ def kernels(tmp_path):
 @pytest.fixture
 def define(tmp_path, monkeypatch):
     """Makes the same kernel anew at each call, as a new process would, over one empty cache."""
-    name = f"klondike_{uuid.uuid4().hex}"
+    name = f"module_{uuid.uuid4().hex}"
+    monkeypatch.setattr(cache, "_PACKAGES", (name,))
     (tmp_path / f"{name}.py").write_text("def successor(number): return number + 1\n")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
@@ -92,14 +98,23 @@ def test_the_cache_is_used_until_a_source_or_a_setting_changes(kernels, tmp_path
     assert (warm.stdout, warm.stderr) == ("3\n", "")
     overrun = "try: outer(a[:2])\nexcept IndexError: print('caught')"
     assert kernels(overrun, NUMBA_BOUNDSCHECK="1").stdout == "caught\n"
-    inner = tmp_path / "klondike_inner.py"
+    inner = tmp_path / OURS / "inner.py"
     inner.write_text(inner.read_text().replace("+ 1", "+ 5"))
     assert kernels("print(outer(a))").stdout == "7\n"
 
 
+@pytest.mark.parametrize("name", ["mine", "klondike_mine", "klondike_env_tuned"])
+def test_a_users_kernel_follows_an_edit_of_what_it_imports(tmp_path, name):
+    source = "from klondike_env.compiler.jit import kernel\nimport tuning\n"
+    (tmp_path / f"{name}.py").write_text(f"{source}@kernel\ndef bonus(): return tuning.BONUS\n")
+    for bonus in (1, 20):
+        (tmp_path / "tuning.py").write_text(f"BONUS = {bonus}\n")
+        assert run(f"import {name}; print({name}.bonus())", tmp_path).stdout == f"{bonus}\n"
+
+
 def test_without_a_writable_cache_it_compiles_and_writes_nothing(kernels, tmp_path):
     before = set(tmp_path.rglob("*"))
-    under_a_file = tmp_path / "klondike_inner.py" / "cache"  # which not even root can make
+    under_a_file = tmp_path / OURS / "inner.py" / "cache"  # which not even root can make
     assert kernels("print(outer(a))", NUMBA_CACHE_DIR=str(under_a_file)).stdout == "3\n"
     assert set(tmp_path.rglob("*")) == before
 
@@ -133,8 +148,8 @@ def test_on_a_full_disk_it_runs_and_leaves_no_part_of_an_entry(kernels, tmp_path
 def test_a_copy_of_the_sources_shares_the_cache_on_the_same_processor_only(kernels, tmp_path):
     kernels("outer(a)")
     (copy := tmp_path / "copy").mkdir()
-    for source in tmp_path.glob("*.py"):
-        source.rename(copy / source.name).touch()
+    for source in (tmp_path / OURS).rename(copy / OURS).glob("*.py"):
+        source.touch()
     assert kernels("outer(a)", PYTHONPATH=str(copy)).stderr == ""
     assert "compiling" in kernels("outer(a)", PYTHONPATH=str(copy), NUMBA_CPU_NAME="generic").stderr
 
