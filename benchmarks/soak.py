@@ -20,7 +20,6 @@ from klondike_env.compiler.records import Records
 from klondike_env.engine.actions import ACTIONS
 from klondike_env.engine.cards import ALL_CARDS, CARDS, only
 from klondike_env.engine.state import COLUMNS, card_at, talon_card
-from klondike_env.rules import PLANNING_RULES
 
 GAMES = 512
 WILD_ACTIONS = 0.01  # the share that is drawn from the whole space, not from the mask
@@ -53,10 +52,9 @@ def every_set_of_keywords() -> list[dict]:
         "split_runs": both,
         "repeats": ("mask", "allow"),
     }
-    sets = (
+    return [
         dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())
-    )
-    return [each for each in sets if not each["planning"] or PLANNING_RULES.items() <= each.items()]
+    ]
 
 
 def play(envs: KlondikeVectorEnv, steps: int, rng: np.random.Generator, endings: Counter) -> None:

@@ -1,6 +1,6 @@
 """`Game`: the engine for people."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from io import BytesIO
 from itertools import islice, pairwise
@@ -16,21 +16,16 @@ from .deal_files.reading import StrPath, position_from_text, text_of
 from .deals import check_deck, deck_of
 from .encoders.decoding import decode_observation
 from .encoders.registry import encoder_for
-from .engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of, write_mask
+from .engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of
 from .engine.cards import CARDS, NO_CARD, Card
-from .engine.planning import (
-    apply_opening_look,
-    is_as_good_as_won,
-    next_finishing_move,
-    next_table_move,
-    planning_moves,
-)
+from .engine.expansion import play_table_moves
+from .engine.planning import apply_opening_look, needs_opening_look, planning_moves
 from .engine.rules import apply_move, is_won, legal_moves, write_table_mask
 from .engine.scoring import standard_score_after, vegas_score
 from .engine.state import State, lay_out
 from .piles import Piles, check_piles, read_piles, write_piles
 from .rendering import ansi, picture
-from .rules import RuleKeywords, Rules, check_planning, write_rules
+from .rules import RuleKeywords, Rules, write_rules
 from .text.notation import MOVE_TEXTS, as_card, check_action, illegal_move_error, names_in
 from .text.positions import format_position
 from .text.typed_moves import read_action
@@ -41,7 +36,7 @@ class _Moment(NamedTuple):
 
     states: Records  # just one
     score: int
-    is_chore: bool = False  # whether it comes amid the table moves of one planning move
+    is_midway: bool = False  # whether it comes amid the table moves of one planning move
 
     @property
     def state(self) -> State:
@@ -61,8 +56,8 @@ class Game:
     one until `resample_hidden` has filled them in.
 
     With `planning=True`, a method answers as a planning id would after a reset to this position,
-    which includes the opening look at the stock. Games are equal if their rules and `piles` are,
-    whatever moves led there.
+    which with unlimited passes includes a look through the stock. Games are equal if their rules
+    and `piles` are, whatever moves led there.
     """
 
     @with_keywords(Rules)
@@ -172,7 +167,8 @@ class Game:
         if self.won:
             mask[CONCEDE] = True
         elif planning:
-            write_mask(planning_moves(self._after_look()), mask)
+            state = self._after_look()
+            write_table_mask(state, planning_moves(state), mask)
         else:
             write_table_mask(self._state, legal_moves(self._state), mask)
         return mask.view(np.bool_)
@@ -197,17 +193,17 @@ class Game:
                 f"{MOVE_TEXTS[action]} would show a card that is unknown: "
                 "name it in the position, or call resample_hidden first"
             )
-        *chores, last = table_moves(self.state, [action]) if planning else [action]
-        for chore in chores:
-            self._apply(chore, is_chore=True)
-        self._apply(last, is_chore=False)
+        *earlier, last = play_table_moves(self.state, action) if planning else [action]
+        for table_move in earlier:
+            self._apply(table_move, is_midway=True)
+        self._apply(last, is_midway=False)
 
     def undo(self) -> None:
         """Take back the last `play`."""
         if not self._actions:
             raise InputError("there is no move to undo")
         self._moments.pop()
-        while self._moments[-1].is_chore:
+        while self._moments[-1].is_midway:
             self._moments.pop()
         del self._actions[len(self._moments) - 1 :]
 
@@ -270,9 +266,7 @@ class Game:
             return NotImplemented
         return (self.rules, self.piles) == (other.rules, other.piles)
 
-    def __hash__(self) -> int:
-        """Of the rules alone, since moves change the rest. To look up positions, use `piles`."""
-        return hash(self.rules)
+    __hash__ = None  # type: ignore[assignment]  # a game changes, so key tables on its `piles`
 
     def __str__(self) -> str:
         return self.to_text(reveal=False)
@@ -290,18 +284,17 @@ class Game:
         write_piles(piles, states[0])
         return states
 
-    def _apply(self, action: Action, is_chore: bool) -> None:
+    def _apply(self, action: Action, is_midway: bool) -> None:
         before = self._moments[-1]
         score = int(standard_score_after(before.score, before.state, action))
-        after = _Moment(before.states.copy(), score, is_chore)
+        after = _Moment(before.states.copy(), score, is_midway)
         apply_move(after.state, action)
         self._moments.append(after)
         self._actions.append(action)
 
     def _after_look(self) -> State:
         """The position in which planning moves are chosen."""
-        check_planning(self.rules, "planning moves need")
-        if not self._state.never_drawn:
+        if not needs_opening_look(self._state):
             return self._state
         if self._has_unknown_cards and NO_CARD in self.piles.stock:
             raise InputError(
@@ -333,20 +326,3 @@ def _with_unseen(piles: Piles, later: Piles, cards: list[Card]) -> Piles:
     )
     stock = (*piles.stock[: len(piles.stock) - later.never_drawn], *supply)
     return replace(piles, columns=columns, stock=stock)
-
-
-def table_moves(state: State, planning_moves: Iterable[Action]) -> Iterator[Action]:
-    """Play legal planning moves on `state`, with the opening look and any finish."""
-
-    def played(move: Action) -> Action:
-        apply_move(state, move)
-        return move
-
-    while state.never_drawn:
-        yield played(DRAW)
-    for action in planning_moves:
-        while (chore := next_table_move(state, action)) != action:
-            yield played(chore)
-        yield played(action)
-        while is_as_good_as_won(state) and not is_won(state):
-            yield played(next_finishing_move(state))

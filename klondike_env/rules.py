@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Self, TypedDict, Unpack
 
-from .checks import InputError, check_choice, check_integer, with_keywords
+from .checks import check_choice, check_integer, with_keywords
 from .engine.state import UNLIMITED, State
 
 MOST_PASSES = 1_000_000  # the observation's floats hold counts up to this exactly
@@ -61,20 +61,9 @@ class Rules:
 
 with_keywords(Rules)(Rules.replace)
 
-# What planning moves rest on: drawing costs nothing, and runs hop between twins.
-PLANNING_RULES: RuleKeywords = {"passes": None, "split_runs": True}
-
-
-def check_planning(rules: Rules, who: str) -> None:
-    """`who` is the start of the message, as in `planning moves need`."""
-    for name, need in PLANNING_RULES.items():
-        if (given := getattr(rules, name)) != need:
-            wanted = "unlimited passes (passes=None)" if need is None else f"{name}={need}"
-            raise InputError(f"{who} {wanted}, not {name}={given}")
-
 
 def allows_planning(rules: Rules) -> bool:
-    return rules.replace(**PLANNING_RULES) == rules
+    return rules.passes is None and rules.split_runs
 
 
 def rules_in_words(rules: Rules) -> str:

@@ -19,6 +19,11 @@ TABLE_RULES = [
 PLANNING_RULES = [
     {"planning": True, "draw": draw, "worry_back": worry_back}
     for draw, worry_back in itertools.product((1, 3), (True, False))
+] + [
+    {"planning": True, "draw": 1, "passes": 1},
+    {"planning": True, "draw": 3, "passes": 3},
+    {"planning": True, "draw": 3, "split_runs": False},
+    {"planning": True, "draw": 1, "passes": 2, "split_runs": False, "worry_back": False},
 ]
 
 
@@ -51,8 +56,7 @@ def play_in_lockstep(deal, steps=200, line=(), eagerness=0.6, **keywords):
     observation, info = env.reset(seed=deal)
     for step in range(steps):
         assert moves_in(info["action_mask"]) == plain.mask()
-        if not (plain.planning and plain.end_reason == "won"):  # the engine has played the finish
-            assert_same_position(Game.from_observation(observation).piles, plain.twin, hidden=True)
+        assert_same_position(Game.from_observation(observation).piles, plain.twin, hidden=True)
         if plain.end_reason:
             break
         move = line[step] if step < len(line) else _choose(plain, rng, eagerness)

@@ -1,24 +1,26 @@
 """The environments' masks, rewards and endings, worked out by brute force on the twin."""
 
-from twin import SUITS, Twin, is_red, rank
+from twin import SUITS, Twin, action_of, is_red, rank
 
 
 def planning_moves(twin):
     """Each planning move, with the table moves that play it in the fewest draws."""
     plans = {}
+    if twin.never_drawn:
+        plans["draw"] = []
     for card, draws in _draws_to_reach(twin).items():
-        for place in ["up"] * twin.can_go_up(card) + _first_place(twin, card):
+        for place in ["up"] * twin.can_go_up(card) + _places(twin, card):
             plans[f"{card}-{place}"] = ["draw"] * draws
     for run in filter(None, twin.face_up):
-        plans |= {f"{run[0]}-{place}": [] for place in _first_place(twin, run[0])}
+        plans |= {f"{run[0]}-{place}": [] for place in _places(twin, run[0])}
         for card, load in zip(run, [*run[1:], None], strict=True):
             if twin.can_go_up(card) and load is None:
                 plans[f"{card}-up"] = []
-            elif twin.can_go_up(card) and twin.places_for(load):
+            elif twin.can_go_up(card) and twin.split_runs and twin.places_for(load):
                 plans[f"{card}-up"] = [f"{load}-{twin.places_for(load)[0]}"]
     for pile in twin.foundations.values():
         if twin.worry_back and pile and not _is_safe(twin, pile[-1]):
-            plans |= {f"{pile[-1]}-{place}": [] for place in _first_place(twin, pile[-1])}
+            plans |= {f"{pile[-1]}-{place}": [] for place in _places(twin, pile[-1])}
     return {move: [*chores, move] for move, chores in plans.items()}
 
 
@@ -27,12 +29,16 @@ def _draws_to_reach(twin):
     for count in range(2 * (len(twin.stock) + len(twin.waste)) + 2):
         if ahead.waste:
             draws.setdefault(ahead.waste[-1], count)
+        if "draw" not in ahead.legal_moves() or set(ahead.stock) & ahead.never_drawn:
+            break
         ahead.play_unchecked("draw")
     return draws
 
 
-def _first_place(twin, card):
-    return sorted(twin.places_for(card), key=lambda place: SUITS.find(place[1]))[:1]
+def _places(twin, card):
+    """One of two twin hosts is enough, unless the run could not hop to the other later."""
+    places = sorted(twin.places_for(card), key=lambda place: SUITS.find(place[1]))
+    return places[:1] if twin.split_runs else places
 
 
 def _is_safe(twin, card):
@@ -59,7 +65,7 @@ class TwinEnv:
         self.planning, self.repeats, self.patience = planning, repeats, patience
         self.reward = reward
         self.table_moves = []
-        while planning and self.twin.stock:
+        while planning and self.twin.stock and not self.twin.passes:
             self._play(["draw"])
         self.met = {_position(self.twin)}  # never cleared, unlike the engine's
         self.since_waste_was_empty = [self.twin.legal_moves()]
@@ -87,6 +93,8 @@ class TwinEnv:
             return 0
         before, twin = self.twin.copy(), self.twin
         self._play(self.legal_moves()[move])
+        if self.planning:
+            self._finish()
         self.met.add(_position(twin))
         if not twin.waste:
             self.since_waste_was_empty = []
@@ -110,6 +118,14 @@ class TwinEnv:
             self.twin.play(move)
         self.table_moves += moves
 
+    def _finish(self):
+        """Once every card is in reach, the lowest one that can go up does."""
+        twin = self.twin
+        in_reach = (twin.draw == 1 and not twin.passes) or not twin.stock + twin.waste
+        while in_reach and not twin.cards_face_down and not twin.won:
+            ups = [move for move in twin.legal_moves() if move.endswith("-up")]
+            self._play([min(ups, key=action_of, default="draw")])
+
     def _is_new(self, moves):
         after = self.twin.copy()
         for move in moves:
@@ -118,8 +134,7 @@ class TwinEnv:
 
     def _ending(self):
         twin = self.twin
-        only_chores = not twin.cards_face_down and (twin.draw == 1 or not twin.stock + twin.waste)
-        if twin.won or (self.planning and only_chores):
+        if twin.won:
             return "won"
         futile = not twin.stock and all(moves == ["draw"] for moves in self.since_waste_was_empty)
         if not self.legal_moves() or (futile and not self.planning):

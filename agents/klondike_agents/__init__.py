@@ -1,6 +1,6 @@
 """Klondike players and the solver."""
 
-from .adapter import planning
+from .fitting import planning
 from .interface import BatchedAgent, RankedMove
 from .learned.estimates import win_chance
 from .loading import load

@@ -1,82 +1,53 @@
-"""The adapter through which an agent that thinks in planning moves plays the table.
+"""The adapter through which an agent that chooses planning moves plays a table id.
 
-It does the chores itself: the opening look, the draws and splits that a planning move needs,
-and the finish. In between it asks the agent, with the observation and the mask that the planning
-environment would give.
+The adapter plays the table moves that need no decision: the opening look through the stock, the
+draws or the split that each planning move implies, and the finish. In between it asks the agent,
+with the observation and the mask that a planning id would give.
 """
 
-import copy
-from collections.abc import Mapping
-from dataclasses import asdict, replace
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from klondike_env import ACTIONS, Bools, Floats, Int8s, Int64s, Rules, move_text
-from klondike_env.checks import InputError
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Records
 from klondike_env.encoders.features import read_observation
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.engine.actions import is_among
-from klondike_env.engine.chores import (
-    ASK,
-    ChoreState,
+from klondike_env.engine.expansion import (
+    NO_MOVE,
+    Expansion,
     begin_move,
     can_begin_move,
-    next_chore,
-    restart_chores,
+    next_implied_move,
+    play_table_moves,
+    restart_expansion,
     write_planning_mask,
 )
-from klondike_env.engine.planning import next_table_move, planning_moves
-from klondike_env.engine.rules import apply_move
-from klondike_env.engine.state import UNLIMITED, State
-from klondike_env.rules import allows_planning, check_planning, read_rules
+from klondike_env.engine.planning import planning_moves
+from klondike_env.engine.state import State
+from klondike_env.rules import read_rules
 from klondike_env.text.notation import check_action
 from klondike_env.text.typed_moves import action_in
 from .answers import IllegalActionError, illegal_choice, read_answers
 from .inputs import InputCheck
 from .interface import BatchedAgent, Policy, RankedMove, batch_of_one, observation_of, start_policy
-from .wrappers import AgentLike, as_batched
 
 _ALL_FINE = -1
 
 
-def planning(agent: AgentLike) -> BatchedAgent:
-    """Let an agent that chooses planning moves play the table ids.
-
-    It needs unlimited passes and `split_runs`. An agent that is already adapted is returned.
-    """
-    inner = as_batched(agent)
-    if isinstance(inner, PlanningAdapter):
-        return inner
-    if inner.plays == "table":
-        raise InputError(f"{inner.name} chooses table moves, not planning moves")
-    return PlanningAdapter(inner)
-
-
-def decider_of(agent: BatchedAgent) -> BatchedAgent:
-    """The agent that makes the choices: an adapter's inner one, or else `agent` itself."""
-    return agent.inner if isinstance(agent, PlanningAdapter) else agent
-
-
-class _Chores(NamedTuple):
-    """A row for each game that is to move."""
-
-    actions: Int64s  # the next table move, or `ASK`
-    views: Records
-    masks: Bools  # of planning moves, where the agent is to be asked
-
-
 class PlanningAdapter(BatchedAgent):
-    """Plays the table from `"features"`, and shows `inner` the observation that it takes."""
+    """Plays the table from `"features"`, and shows `inner` the observation that `inner` takes."""
 
     plays = "table"
     observation = "features"
 
     def __init__(self, inner: BatchedAgent) -> None:
-        self.inner, self._shown = inner, observation_of(inner) or "features"
-        encoder_for(self._shown, planning=True)
+        self.inner = inner
+        encoder_for(observation_of(inner) or "features", planning=True)
         self.name, self.draw = inner.name, inner.draw
         self.batch_size, self.thread_safe = inner.batch_size, inner.thread_safe
 
@@ -85,156 +56,141 @@ class PlanningAdapter(BatchedAgent):
         return self.inner.runs_user_code
 
     def check_rules(self, rules: Rules) -> None:
-        if allows_planning(self.inner._planning_rules):
-            check_planning(rules, f"{self.name} thinks in planning moves, which need")
         self.inner.check_rules(rules)
 
     def start(self, seeds: Int64s) -> Policy:
         return _AdaptedGames(self, start_policy(self.inner, seeds), len(seeds))
 
     def reset(self, seed: int = 0) -> None:
-        """The single game is the inner agent's own too, so that its ranking knows its plans."""
+        """Begin the inner agent's single game too, so that its ranking knows its plans."""
         self.inner.reset(seed)
-        self._own_game = _AdaptedGames(self, cast(Policy, self.inner._own_game), 1)
+        choose = self.inner.single_game or start_policy(self.inner, np.array([seed]))
+        self.single_game = _AdaptedGames(self, choose, 1)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        """The inner agent's ranking. During a chore there is one move, with no estimate."""
-        games, observations, _ = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
-        chore_states = getattr(self._own_game, "chore_states", ChoreState.array(1)).copy()
-        goal = int(chore_states["move"][0]) if chore_states["history"]["length"][0] else ACTIONS
-        chores = self._do_chores(chore_states, games, observations)
-        (action,) = chores.actions.tolist()
-        if action == ASK:
-            shown = self._show(observations, chores, games)
-            ranking = self.inner.ranked_moves(shown[0], chores.masks[0])
-        elif is_among(planning_moves(chores.views[0]), goal):
-            ranking = [RankedMove(goal, move_text(goal))]
-        else:
-            return [RankedMove(action, move_text(action))]
-        return [with_chores(chores.views.copy()[0], ranked) for ranked in ranking]
+        """The inner agent's ranking or, amid a planning move, that move with no estimate."""
+        if self.single_game is None:
+            self.reset()
+        assert isinstance(self.single_game, _AdaptedGames)
+        return self.single_game.ranked_moves(*batch_of_one(observation, mask))
 
-    def _do_chores(self, chore_states: Records, games: Int64s, observations: Floats) -> _Chores:
-        actions, views = np.empty_like(games), State.array(len(games))
-        masks, own = np.empty((len(games), ACTIONS), np.int8), self.inner._planning_rules
-        rules = self.draw or 0, own.passes or UNLIMITED, own.split_runs
-        if (row := _read_views(observations, rules, views)) != _ALL_FINE:
-            batch_of_one(observations[row], masks[row])
-            self.check_rules(read_rules(views[row]))
-        _write_chores(chore_states, games, views, masks, actions)
-        return _Chores(actions, views, masks.view(np.bool_))
 
-    def _show(self, observations: Floats, chores: _Chores, rows: Int64s) -> Any:
-        if self._shown == "features":
-            return observations[rows]
-        return encoder_for(self._shown, planning=True).encode(
-            chores.views[rows], chores.masks[rows]
-        )
+def decider_of(agent: BatchedAgent) -> BatchedAgent:
+    """The agent that makes the choices: an adapter's inner one, or else `agent` itself."""
+    return agent.inner if isinstance(agent, PlanningAdapter) else agent
+
+
+def with_chores(view: State, ranked: RankedMove) -> RankedMove:
+    """A ranked planning move with the table moves that come before it. This changes `view`."""
+    move = check_action(ranked.action)
+    if not is_among(planning_moves(view), move):
+        return ranked
+    before = list(takewhile(lambda action: action != move, play_table_moves(view, move)))
+    return replace(ranked, action=[*before, move][0], chores=tuple(map(move_text, before)))
+
+
+class _Implied(NamedTuple):
+    """A row for each game that is to move."""
+
+    actions: Int64s  # the next table move, or `NO_MOVE` where the agent has to choose
+    views: Records
+    masks: Bools  # of planning moves, where the agent has to choose
 
 
 class _AdaptedGames:
+    """The adapter's policy, which keeps each game's planning move under way."""
+
     def __init__(self, adapter: PlanningAdapter, choose: Policy, games: int) -> None:
-        self._adapter, self._choose, self._check = adapter, choose, InputCheck(adapter, games)
-        self.chore_states = ChoreState.array(games)
+        self._inner, self._choose, self._check = adapter.inner, choose, InputCheck(adapter, games)
+        self._observation = observation_of(self._inner) or "features"
+        self._expansions = Expansion.array(games)
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
         with self._check.lock:
             return self._play(*self._check(games, observations, masks)[:2])
 
+    def ranked_moves(self, observations: Floats, masks: Bools) -> list[RankedMove]:
+        """For a batch of one game, which stays as it is."""
+        with self._check.lock:
+            games, observations, _ = self._check([0], observations, masks)
+            expansions = self._expansions.copy()
+        under_way = int(expansions["move"][0]) if expansions["history"]["length"][0] else NO_MOVE
+        implied = self._implied_moves(expansions, games, observations)
+        (action,) = implied.actions.tolist()
+        if action == NO_MOVE:
+            shown = self._shown(observations, implied, games)
+            ranking = self._inner.ranked_moves(shown[0], implied.masks[0])
+        elif under_way != NO_MOVE and is_among(planning_moves(implied.views[0]), under_way):
+            ranking = [RankedMove(under_way, move_text(under_way))]
+        else:
+            return [RankedMove(action, move_text(action))]
+        return [with_chores(implied.views.copy()[0], ranked) for ranked in ranking]
+
     def _play(self, games: Int64s, observations: Floats) -> Int64s:
-        chores = self._adapter._do_chores(self.chore_states, games, observations)
-        actions, views, masks = chores
-        (rows,) = (actions == ASK).nonzero()
+        implied = self._implied_moves(self._expansions, games, observations)
+        actions, views, masks = implied
+        (rows,) = (actions == NO_MOVE).nonzero()
         if not len(rows):
             return actions
-        shown = self._adapter._show(observations, chores, rows)
         moves = read_answers(
-            self._choose(games[rows], shown, masks[rows]),
+            self._choose(games[rows], self._shown(observations, implied, rows), masks[rows]),
             len(rows),
             lambda index, text: action_in(views[rows[index]], text, planning=True),
         ).checked()
-        index = _begin_moves(self.chore_states, games, views, rows, moves, actions)
+        index = _begin_moves(self._expansions, games, views, rows, moves, actions)
         if index != _ALL_FINE:
             raise IllegalActionError(illegal_choice(moves[index], masks[rows[index]], True))
         return actions
 
+    def _implied_moves(self, expansions: Records, games: Int64s, observations: Floats) -> _Implied:
+        actions, views = np.empty_like(games), State.array(len(games))
+        masks = np.zeros((len(games), ACTIONS), np.int8)
+        if (row := _read_views(observations, views)) != _ALL_FINE:
+            batch_of_one(observations[row], masks[row])  # which raises, and says what is wrong
+        for row in (expansions["history"]["length"][games] == 0).nonzero()[0]:  # a new game
+            self._inner.check_rules(read_rules(views[row]))
+            restart_expansion(expansions[games[row]])
+        _write_implied_moves(expansions, games, views, masks, actions)
+        return _Implied(actions, views, masks.view(np.bool_))
 
-def with_chores(view: State, ranked: RankedMove) -> RankedMove:
-    """A planning move as it is played from `view`, which the chores change."""
-    if not is_among(planning_moves(view), check_action(ranked.action)):
-        return ranked
-    chores = []
-    while (chore := next_table_move(view, ranked.action)) != ranked.action:
-        apply_move(view, chore)
-        chores.append(chore)
-    first = chores[0] if chores else ranked.action
-    return replace(ranked, action=first, chores=tuple(map(move_text, chores)))
-
-
-@kernel
-def _read_views(observations: Floats, rules: tuple[int, int, bool], out: Records) -> int:
-    """Returns the first row that is no position under these rules. A draw of 0 is either."""
-    draw, passes, split_runs = rules
-    unplayable = _ALL_FINE
-    for row in range(len(observations) - 1, -1, -1):
-        view = out[row]
-        if not (
-            read_observation(observations[row], view)
-            and (view.passes, view.split_runs) == (passes, split_runs)
-            and draw in (0, view.draw)
-        ):
-            unplayable = row
-    return unplayable
+    def _shown(self, observations: Floats, implied: _Implied, rows: Int64s) -> Any:
+        if self._observation == "features":
+            return observations[rows]
+        encoder = encoder_for(self._observation, planning=True)
+        return encoder.encode(implied.views[rows], implied.masks[rows])
 
 
 @kernel
-def _write_chores(
-    chore_states: Records, games: Int64s, views: Records, masks: Int8s, out: Int64s
+def _read_views(observations: Floats, out: Records) -> int:
+    """Returns the first row that holds no position."""
+    for row in range(len(observations)):
+        if not read_observation(observations[row], out[row]):
+            return row
+    return _ALL_FINE
+
+
+@kernel
+def _write_implied_moves(
+    expansions: Records, games: Int64s, views: Records, masks: Int8s, out: Int64s
 ) -> None:
     for row in range(len(games)):
-        chore_state = chore_states[games[row]]
-        if chore_state.history.length == 0:
-            restart_chores(chore_state)
-        out[row] = next_chore(chore_state, views[row])
-        if out[row] == ASK:
-            write_planning_mask(chore_state, views[row], True, masks[row])
+        out[row] = next_implied_move(expansions[games[row]], views[row])
+        if out[row] == NO_MOVE:
+            write_planning_mask(expansions[games[row]], views[row], True, masks[row])
 
 
 @kernel
 def _begin_moves(
-    chore_states: Records, games: Int64s, views: Records, rows: Int64s, moves: Int64s, out: Int64s
+    expansions: Records, games: Int64s, views: Records, rows: Int64s, moves: Int64s, out: Int64s
 ) -> int:
     """Write the first table move of each planning move. Returns the index of an illegal one."""
     for index in range(len(rows)):
         row = rows[index]
         if not can_begin_move(views[row], moves[index]):
             return index
-        out[row] = begin_move(chore_states[games[row]], views[row], moves[index])
+        out[row] = begin_move(expansions[games[row]], views[row], moves[index])
     return _ALL_FINE
 
 
-def fit_to_table(agent: BatchedAgent, rules: Rules, plans: bool) -> BatchedAgent:
-    """`agent`, once it has accepted the rules. `plans` decides for one that plays either moves."""
-    if agent.plays == "planning" or (plans and agent.plays == "either"):
-        agent = planning(agent)
-    agent.check_rules(rules)
-    check_trained_with(agent, asdict(rules))
-    return agent
-
-
-def fit_to_planning_ids(agent: BatchedAgent, rules: Rules) -> BatchedAgent:
-    """`agent` without an adapter, once it has accepted the rules."""
-    check_planning(rules, "the planning ids have")
-    agent = decider_of(fit_to_table(planning(agent), rules, True))
-    if agent.plays == "either":  # so that no table takes it for one that chooses table moves
-        agent = copy.copy(agent)
-        agent.plays = "planning"
-    return agent
-
-
-def check_trained_with(agent: BatchedAgent, asked: Mapping[str, Any]) -> None:
-    for name, value in asked.items():
-        if (trained := decider_of(agent)._trained_with.get(name, value)) != value:
-            raise InputError(
-                f"{agent.name} was trained for {name}={trained}, not {name}={value}: ask for that, "
-                "or name its file with the option other_rules=true"
-            )
+def check_trained_with(agent: BatchedAgent, asked: Any) -> None:  # TRANSITION
+    __import__("klondike_agents.fitting").fitting.check_trained_with(agent, asked)

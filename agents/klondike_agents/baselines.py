@@ -85,7 +85,11 @@ class Uniform(Baseline):
 
 
 class Greedy(Baseline):
-    """The fixed order of planning moves of Bjarnason, Fern and Tadepalli (2009)."""
+    """The fixed order of planning moves of Bjarnason, Fern and Tadepalli (2009).
+
+    Their game has no limit on passes. Where there is one, this agent draws when it can play no
+    card from the waste.
+    """
 
     name, plays, _kind = "greedy", "planning", _GREEDY
 
@@ -175,14 +179,14 @@ def _random_move(agent: AgentState, mask: Bools) -> Action:
     return CONCEDE
 
 
-_UP_AND_TURN, _UP, _TURN, _STOCK_TO_COLUMN, _WORRY_BACK, _OTHER = range(6)
+_UP_AND_TURN, _UP, _TURN, _STOCK_TO_COLUMN, _DRAW, _WORRY_BACK, _OTHER = range(7)
 
 
 @kernel
 def _greedy_move(agent: AgentState, mask: Bools) -> Action:
     """One of the moves of the first kind that there is, at random."""
     best, best_kind, ties = CONCEDE, _OTHER, 0
-    for action in range(DRAW):
+    for action in range(CONCEDE):
         if not mask[action]:
             continue
         kind = _kind_of_move(agent.state, action)
@@ -190,14 +194,16 @@ def _greedy_move(agent: AgentState, mask: Bools) -> Action:
             best_kind, ties = kind, 0
         if kind == best_kind:
             ties += 1
-            agent.random_state, lot = next_below(agent.random_state, ties)
-            if lot == 0:
+            agent.random_state, pick = next_below(agent.random_state, ties)
+            if pick == 0:
                 best = action
     return best
 
 
 @kernel
 def _kind_of_move(view: State, action: Action) -> int:
+    if action == DRAW:
+        return _DRAW
     if is_split(view, action):  # at the table it starts with a column move that turns nothing
         return _OTHER
     if target_of(action) == UP:

@@ -102,7 +102,8 @@ def _find_fault(
 def _is_of_other_id(view: State, mask: Bools, is_first: bool) -> bool:
     """For a planning agent's mask with `draw`, or a table agent's without."""
     if mask[DRAW]:
-        return view.never_drawn > 0 and view.passes == UNLIMITED  # a planning id has looked
+        # A planning id has looked through a free stock, and draws only unseen cards otherwise.
+        return (view.never_drawn > 0) == (view.passes == UNLIMITED)
     return _is_planning_mask(view, mask, is_first)
 
 

@@ -1,9 +1,10 @@
-"""What an agent is: one game at a time for people, many at once for evaluation."""
+"""The contract that every agent keeps, the shipped ones included."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,8 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from klondike_env import ACTIONS, Bools, Floats, Int64s, Rules, move_text
 from klondike_env.checks import InputError, check_choice
+from klondike_env.compiler.cache import is_our_module
 from klondike_env.encoders.decoding import check_observation, decode_observation
 from klondike_env.encoders.registry import ENCODERS
+from klondike_env.text.answers import stated_move
 from klondike_env.text.notation import names_in
 from klondike_env.text.typed_moves import read_action
 from .answers import one_each, read_answers
@@ -25,32 +28,76 @@ MOVE_KINDS = ("either", "table", "planning")  # what an agent's `plays` can be
 
 @dataclass(frozen=True)
 class RankedMove:
-    """One of the moves that an agent weighs, with what it thinks of it."""
+    """One of the moves that an agent considers, with what the agent thinks of it.
 
-    action: int  # what to play now: the first of the chores, or else the move
+    Attributes:
+        action: The action to play now. For a planning move at the table, this is the first of
+            `chores`, if there are any.
+        move: The move's name, such as `"9S-TH"`.
+        probability: The probability that a policy gives the move.
+        win_chance: The estimated probability of winning after the move.
+        line: The moves that the agent plans to play after this one.
+        chores: The draws or the split that come before a planning move at the table.
+        dollars: What the whole game is expected to make at Vegas, after the move.
+    """
+
+    action: int
     move: str
-    probability: float | None = None  # that a policy gives the move
-    win_chance: float | None = None  # estimated, after the move
-    line: tuple[str, ...] = ()  # the moves that the agent has in mind after this one
-    chores: tuple[str, ...] = ()  # the table moves that come before a planning move
-    dollars: float | None = None  # that the whole game is expected to make at Vegas, after the move
+    probability: float | None = None
+    win_chance: float | None = None
+    line: tuple[str, ...] = ()
+    chores: tuple[str, ...] = ()
+    dollars: float | None = None
 
 
 class BatchedAgent(ABC):
-    """An agent that plays many games at once. Subclasses write `start`, and inherit the rest."""
+    """An agent that plays many games at once. A subclass writes `start`, and inherits the rest.
+
+    Evaluation, replays and hints know an agent only through the attributes and methods below, so
+    yours can do whatever a shipped one does.
+
+    Example:
+        ```python
+        class FirstInMask(BatchedAgent):
+            plays = "planning"
+
+            def start(self, seeds):
+                return lambda games, observations, masks: masks.argmax(axis=1)
+        ```
+
+    Attributes:
+        name: Its label in results, unless it is given another.
+        plays: The moves that it chooses, `"table"` or `"planning"`, under any rules. An agent that
+            leaves this at `"either"` gets table moves unless its caller asks for planning moves.
+        observation: The name of the observation that it takes. None leaves that to the caller.
+        draw: The only draw that it can play, if there is one.
+        trained_with: The rule options and the `repeats` that it learned under, by name. It is
+            refused in a game that differs, unless its spec has the option `other_rules=true`.
+        batch_size: The most games that one call of its policy gets. A slow search wants 1.
+        fixed_batch: Whether every call must have exactly `batch_size` rows, as jitted code wants.
+        thread_safe: Whether the policies of several batches may run at the same time.
+        worker_code: A class or function whose module is sent to a cluster's workers with the
+            agent, so that they need not be able to import it.
+        loaded_from: The spec that `load` made it from, if any. Evaluation reads from this which
+            deals the agent was trained on.
+        single_game: The policy of the game that `reset` began, which `act` calls with one row.
+            `ranked_moves` can read from it what the agent remembers of that game.
+    """
 
     name: str = "agent"
-    plays: Literal["table", "planning", "either"] = "either"  # the moves that it understands
-    observation: Any = None  # the name of the one that it takes; None leaves that to the caller
-    draw: int | None = None  # the only draw that it can play, if there is one
-    batch_size: int = 128  # the most games worth playing at once; 1 for a slow search
-    fixed_batch: bool = False  # whether every call has `batch_size` rows, as compiled code wants
-    thread_safe: bool = True  # whether the policies of several batches may run at once
+    plays: Literal["table", "planning", "either"] = "either"
+    observation: Any = None
+    draw: int | None = None
+    trained_with: Mapping[str, Any] = MappingProxyType({})
+    batch_size: int = 128
+    fixed_batch: bool = False
+    thread_safe: bool = True
+    worker_code: Any = None
+    loaded_from: str | None = None
+    single_game: Policy | None = None
 
-    _own_game: Policy | None = None  # the one that `reset` began
-    _trained_with: Mapping[str, Any] = {}  # the rules and the `repeats`, where they are on record
-    _definition: Any = None  # the class or instance of a user's network that it plays with
-    _planning_rules = Rules()  # the `passes` and `split_runs` that its planning moves are for
+    _own_game = property(lambda self: self.single_game)  # TRANSITION
+    _trained_with = property(None, lambda self, value: setattr(self, "trained_with", value))
 
     @abstractmethod
     def start(self, seeds: Int64s) -> Policy:
@@ -58,29 +105,34 @@ class BatchedAgent(ABC):
 
         The policy is called as `policy(games, observations, masks)` for the games that are to
         move, where `games` holds their indices in `seeds`, and returns an action or a move's name
-        for each. There may be more seeds than `batch_size`, but never more rows in a call. It may
-        keep no array. What it remembers and scribbles on belongs in the policy, not in the agent,
-        and a game's moves must not depend on the other games.
+        for each. There may be more seeds than `batch_size`, but never more rows in a call.
+
+        The caller reuses its arrays, so the policy must copy any that it keeps. Memory and scratch
+        space belong in the policy, not in the agent, and a game's moves must not depend on the
+        other games.
 
         With `fixed_batch`, spare rows hold a valid position, and their entry in `games` is -1.
         """
 
     def reset(self, seed: int = 0) -> None:
-        """Begin a single game."""
-        self._own_game = start_policy(self, np.array([int(seed) % 2**63]))
+        """Begin a single game, with a seed for the agent's random choices."""
+        self.single_game = start_policy(self, np.array([int(seed) % 2**63]))
 
     def act(self, observation: ArrayLike, mask: ArrayLike) -> int:
         """Choose the next action of the single game."""
-        if self._own_game is None:
+        if self.single_game is None:
             self.reset()
-        assert self._own_game is not None
+        assert self.single_game is not None
         inputs = batch_of_one(observation, mask, observation_of(self))
-        answer = self._own_game(np.zeros(1, np.int64), *inputs)
+        answer = self.single_game(np.zeros(1, np.int64), *inputs)
         answers = read_answers(answer, 1, lambda _, text: _read_name(text, observation, mask))
         return int(answers.checked()[0])
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        """The agent's moves, best first, or none if it does not rank them. Play is not affected."""
+        """The moves of the mask that the agent considers in the single game, best first.
+
+        An agent that does not rank its moves returns an empty list. Asking changes no later move.
+        """
         return []
 
     def check_rules(self, rules: Rules) -> None:
@@ -89,24 +141,24 @@ class BatchedAgent(ABC):
             raise InputError(f"{self.name} plays draw={self.draw}, not draw={rules.draw}")
 
     def weights_digest(self) -> str | None:
-        """What tells its weights from others, if it has any. A resumed evaluation compares it."""
+        """A digest of the agent's weights, by which a resumed evaluation knows that it changed."""
         return None
 
     @property
     def runs_user_code(self) -> bool:
-        """Whether evaluation should watch the agent for stalling."""
-        return not type(self).__module__.startswith("klondike_agents.")
+        """Whether evaluation should limit the time of each move, and count time spent waiting."""
+        return not is_our_module(type(self).__module__)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the single game behind: policies are closures, which cannot be shared."""
-        return {key: value for key, value in vars(self).items() if key != "_own_game"}
+        return {key: value for key, value in vars(self).items() if key != "single_game"}
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
 
 
 def start_policy(agent: BatchedAgent, seeds: Int64s) -> Policy:
-    """`agent.start`, for a caller that has any number of rows up to its `batch_size`."""
+    """Call `agent.start`, and pad each call of the policy if the agent has a `fixed_batch`."""
     policy, size = agent.start(seeds), agent.batch_size
 
     def padded(games: Int64s, observations: Any, masks: Bools) -> Any:
@@ -132,7 +184,10 @@ def rank_by_scores(scores: Floats, mask: Bools, *, logits: bool = True) -> list[
 
 
 def observation_of(agent: object) -> str | None:
-    """The observation that an agent says it takes. Many keep their latest one under that name."""
+    """The name of the observation that an agent says it takes, if it says so.
+
+    Many agents keep their latest observation in an attribute of that name, which is ignored.
+    """
     name = getattr(agent, "observation", None)
     if not isinstance(name, str) or not name.isidentifier():
         return None
@@ -176,4 +231,4 @@ def _read_name(text: str, observation: ArrayLike, mask: ArrayLike) -> int:
     piles = None
     with suppress(ValueError):
         piles, _ = decode_observation(observation)
-    return read_action(text, names_in(mask), piles)
+    return read_action(stated_move(text), names_in(mask), piles)

@@ -4,18 +4,19 @@ import functools
 import inspect
 import os
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from klondike_env.checks import InputError, check_choice
 from klondike_env.rules import RULE_NAMES, Rules
-from .adapter import decider_of, fit_to_planning_ids, fit_to_table
+from .adapter import decider_of
+from .fitting import as_planner, at_the_table, check_fit
 from .interface import BatchedAgent
 from .sb3 import ModelAgent, is_model, load_model
 from .specs import AGENTS, is_user_object, split_options, training_of, weights_file
-from .user_code import find_user_object
+from .user_code import CrashError, find_user_object
 from .wrappers import as_batched
 
 _NO_WEIGHTS = "; for a run of your own loop, name its agent, as in file.py:Agent:path=DIR/{seed}"
@@ -29,50 +30,63 @@ def load(
     passes: int | None = None,
     worry_back: bool = True,
     split_runs: bool = True,
-    planning: bool = False,
     moves: str = "table",
     **options: Any,
 ) -> BatchedAgent:
-    """An agent that plays the table ids under the given rules, or a ValueError if it cannot.
+    """Load an agent from its spec, the same text that `klondike evaluate` takes.
 
-    `agent` is a name such as `"expert"`, a training run's folder, a `.safetensors` file, an SB3
-    `.zip`, or `"module:object"` (or `"file.py:object"`) for a function, an agent, a class of
-    agents or an SB3 model. Options go to the agent; the text may end with some, as in
-    `"lookahead:effort=4"`. `planning` says that an agent which does not know what it plays, as
-    a function does not, chooses planning moves.
+    Args:
+        agent: A name such as `"expert"`, a training run's folder, a `.safetensors` file, an SB3
+            `.zip`, or `"module:object"` (or `"file.py:object"`) for a function, an agent, a class
+            of agents or an SB3 model. The text may end with options, as in `"lookahead:effort=4"`.
+        draw: How many cards a draw turns, 1 or 3.
+        passes: How often one may go through the stock; None is unlimited.
+        worry_back: Whether a foundation's top card may return to a column.
+        split_runs: Whether the tail of a face-up run may move to another column.
+        moves: `"table"` gives an agent for the table ids, and `"planning"` for the planning ids.
+        **options: More options for the agent. Two are understood for every agent:
+            `planning=True` says that it chooses planning moves, if it does not say so itself,
+            and `other_rules=True` lets it play rules that it was not trained for.
 
-    With `moves="planning"`, the agent is one for the planning ids instead.
+    Returns:
+        An agent with `reset(seed)` and `act(observation, mask)`.
+
+    Raises:
+        InputError: If there is no such agent, or it cannot play these rules or moves.
+
+    Example:
+        ```python
+        agent = load("lookahead:effort=8", draw=1)
+        ```
     """
-    rules = Rules(draw=draw, passes=passes, worry_back=worry_back, split_runs=split_runs)
-
     check_choice("moves", moves, ("table", "planning"))
-    created, planning = create(os.fspath(agent), rules, planning, options)
-    if moves == "planning":
-        return fit_to_planning_ids(created, rules)
-    return fit_to_table(created, rules, planning)
+    created = create(os.fspath(agent), Rules(draw, passes, worry_back, split_runs), options)
+    return as_planner(created) if moves == "planning" else at_the_table(created)
 
 
-def create(
-    text: str, rules: Rules, planning: bool, options: dict[str, Any]
-) -> tuple[BatchedAgent, bool]:
-    """The agent as it is before `fit_to_table`, and `planning` unless the text overrides it."""
+def create(text: str, rules: Rules, options: Mapping[str, Any]) -> BatchedAgent:
+    """The agent that a spec names, once it has accepted the rules. It is given no adapter."""
     source, written = split_options(text)
     if misplaced := written.keys() & asdict(rules):
         raise InputError(f"{min(misplaced)} is a rule of the game, not an option of {source}")
-    is_told, options = "planning" in written, written | options
-    planning, other_rules = options.pop("planning", planning), options.pop("other_rules", False)
-    if not (isinstance(planning, bool) and isinstance(other_rules, bool)):
+    options = {**written, **options}
+    plans, other_rules = options.pop("planning", False), options.pop("other_rules", False)
+    if not (isinstance(plans, bool) and isinstance(other_rules, bool)):
         raise InputError("planning and other_rules must be true or false")
     agent = _create(source, rules, options)
-    if is_told and isinstance(agent, ModelAgent):
-        agent.plays = "either"  # it may have gone on to train on the other kind
+    if "planning" in written and isinstance(agent, ModelAgent):
+        agent.plays = "either"  # it may have gone on to train on the other kind of moves
+    if plans and agent.plays == "either":
+        agent = as_planner(agent)
     decider = decider_of(agent)
+    decider.loaded_from = text
     if other_rules:
-        decider._trained_with = {}
-    elif not decider._trained_with and (training := training_of(text)):
+        decider.trained_with = {}
+    elif not decider.trained_with and (training := training_of(text)):
         _, info = training
-        decider._trained_with = info["rules"] | {"repeats": info.get("repeats", "mask")}
-    return agent, planning
+        decider.trained_with = info["rules"] | {"repeats": info.get("repeats", "mask")}
+    check_fit(agent, rules)
+    return agent
 
 
 def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
@@ -101,8 +115,10 @@ def _from_user_module(source: str, rules: Rules, options: dict[str, Any]) -> Bat
     try:
         if isinstance(found, type):
             return as_batched(_call(source, found, rules, options))
+    except InputError as error:
+        raise InputError(f"cannot load {source}: {error}") from error
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {source}: {type(error).__name__}: {error}") from error
+        raise CrashError(f"cannot load {source}: {type(error).__name__}: {error}") from error
     if not options:
         return as_batched(found)
     if hasattr(found, "act") or is_model(found):

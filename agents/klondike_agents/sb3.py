@@ -5,7 +5,8 @@ import pickle
 import sys
 import threading
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -93,7 +94,7 @@ class ModelAgent(BatchedAgent):
         if "planning" in learned:
             self.plays = "planning" if learned["planning"] else "table"
         if "rules" in learned:
-            self._trained_with = learned["rules"] | {"repeats": learned["repeats"]}
+            self.trained_with = learned["rules"] | {"repeats": learned["repeats"]}
         if not (self._is_actor or hasattr(self.policy, "q_net")):
             raise InputError(
                 f"{type(self.policy).__name__} is not an actor or a DQN; "
@@ -113,7 +114,7 @@ class ModelAgent(BatchedAgent):
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         observations, masks = batch_of_one(observation, mask, self.observation)
-        memories = cast(_ModelGames, self._own_game or _ModelGames(self, 1)).memories
+        memories = cast(_ModelGames, self.single_game or _ModelGames(self, 1)).memories
         (scores,), _ = self.scores(observations, masks, memories)
         return rank_by_scores(scores, masks[0], logits=self._is_actor)
 
@@ -133,7 +134,7 @@ class ModelAgent(BatchedAgent):
         import torch
 
         given = {"obs": observations, self._mask_key: masks} if self._mask_key else observations
-        with _one_caller, torch.no_grad():
+        with _one_caller, _one_torch_thread(), torch.no_grad():
             self.policy.set_training_mode(False)
             scaled = self._normalizer.normalize_obs(given) if self._normalizer else given
             inputs, _ = self.policy.obs_to_tensor(scaled)
@@ -176,6 +177,19 @@ class _ModelGames:
                 self._check(games, observations, masks)
         scores, self.memories[games] = self._agent.scores(observations, masks, self.memories[games])
         return scores.argmax(axis=1)
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """A block is small, and `jobs` alone decides how many cores an evaluation takes."""
+    import torch
+
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def _policy_of(model: object) -> Any:

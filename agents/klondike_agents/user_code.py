@@ -2,11 +2,11 @@
 
 import importlib
 import importlib.util
-import pkgutil
 import sys
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,27 +17,52 @@ from klondike_env.checks import InputError
 _one_pickler = threading.Lock()
 
 
+class CrashError(ValueError):
+    """An agent, or a user's module, raised the exception that is this one's cause.
+
+    That is no `InputError`: the `klondike` command shows the traceback, to find the bug by.
+    """
+
+
 def find_user_object(source: str) -> Any:
+    """The object that `module:object` or `file.py:object` names."""
+    place, name = source.rsplit(":", 1)
+    module_name = _make_importable(place)
     try:
-        return pkgutil.resolve_name(_make_importable(source))
+        module = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {source}: {type(error).__name__}: {error}") from error
+        is_missing = isinstance(error, ModuleNotFoundError)
+        kind = InputError if is_missing else CrashError
+        raise kind(f"cannot load {source}: {type(error).__name__}: {error}") from error
+    try:
+        return attrgetter(name)(module)
+    except AttributeError as error:
+        raise InputError(f"cannot load {source}: {error}") from None
 
 
-def _make_importable(source: str) -> str:
-    """Put the module's folder on the path: an installed command lacks even the current one."""
-    module, name = source.rsplit(":", 1)
-    file = Path(module).resolve(strict=True) if module.endswith(".py") else None
+def _make_importable(place: str) -> str:
+    """Put a module's folder on the path, and return the module's name.
+
+    An installed command does not even have the working folder on its path.
+    """
+    file = Path(place).resolve() if place.endswith(".py") else None
+    if file and not file.is_file():
+        raise InputError(f"cannot load {place}: there is no such file")
     folder = str(file.parent if file else Path.cwd())
     if folder not in sys.path:
         sys.path.append(folder)
     importlib.invalidate_caches()
-    if file:
-        module = file.stem
-        found = importlib.util.find_spec(module)
-        if found and Path(found.origin or "").resolve() != file:
-            raise ImportError(f"{module} is already the name of {found.origin}; rename the file")
-    return f"{module}:{name}"
+    if file is None:
+        return place
+    if "." in file.stem:
+        raise InputError(f"cannot load {place}: a module's name has no dot; rename the file")
+    found = importlib.util.find_spec(file.stem)
+    if found and Path(found.origin or "").resolve() != file:
+        raise InputError(
+            f"cannot load {place}: {file.stem} is already the name of {found.origin}; "
+            "rename the file"
+        )
+    return file.stem
 
 
 def file_of_code(source: str) -> str | None:

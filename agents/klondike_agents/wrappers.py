@@ -83,7 +83,7 @@ class _OneAtATime(BatchedAgent):
 
     def reset(self, seed: int = 0) -> None:
         """The single game is the object's own, so that its ranking knows of it."""
-        self._own_game = _begin(self.agent, int(seed) % 2**63)
+        self.single_game = _begin(self.agent, int(seed) % 2**63)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         if hasattr(self.agent, "ranked_moves"):

@@ -10,11 +10,13 @@ from .planning import (
     apply_opening_look,
     apply_planning_move,
     is_as_good_as_won,
+    needs_next_pass,
+    needs_opening_look,
     next_finishing_move,
     planning_moves,
 )
 from .rules import apply_move, is_stock_empty, is_won, legal_moves, write_table_mask
-from .scoring import plays_from_talon, standard_points, turns_card, vegas_points
+from .scoring import plays_from_talon, recycle_points, standard_points, turns_card, vegas_points
 from .state import DEALT_FACE_DOWN, State, lay_out
 
 END_REASONS = (None, "won", "locked", "conceded", "stalled", "illegal")
@@ -63,7 +65,7 @@ def begin_episode(episode: Episode, deck: Int8s) -> None:
 @kernel
 def begin_from_state(episode: Episode) -> None:
     """Begin from the position that `episode.state` holds, which is not won."""
-    if episode.planning and episode.state.never_drawn:
+    if episode.planning and needs_opening_look(episode.state):
         apply_opening_look(episode.state)
     restart_history(episode.history)
     episode.ending = PLAYING
@@ -140,9 +142,11 @@ def _play(episode: Episode, action: Action) -> float:
     if episode.mask_repeats:
         record_move(episode.history, state, action)
     if episode.planning:
+        if episode.reward == _STANDARD and needs_next_pass(state, action):
+            reward += recycle_points(state)
         apply_planning_move(state, action)
-        while is_as_good_as_won(state) and not is_won(state):
-            apply_move(state, next_finishing_move(state))
+        if is_as_good_as_won(state):
+            reward += _finish(episode)
     else:
         apply_move(state, action)
     cards_up = count_bits(state.foundations)
@@ -155,6 +159,17 @@ def _play(episode: Episode, action: Action) -> float:
         return reward + (episode.reward in (_PROGRESS, _WIN))
     if _is_locked(episode):
         episode.ending = LOCKED
+    return reward
+
+
+@kernel
+def _finish(episode: Episode) -> float:
+    """Play out a game that is as good as won, and return what those moves earn."""
+    reward = 0.0
+    while not is_won(episode.state):
+        action = next_finishing_move(episode.state)
+        reward += _move_reward(episode, action)
+        apply_move(episode.state, action)
     return reward
 
 

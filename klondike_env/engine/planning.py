@@ -1,7 +1,8 @@
-"""Planning moves: the same game with the chores removed, and the table moves behind each.
+"""Planning moves, each of which plays one card together with the draws or the split that it needs.
 
-The planning ids have unlimited passes and `split_runs`. The learned players also plan under the
-other rules, where drawing unseen cards is a move and the choice between twin hosts matters.
+With unlimited passes the player has looked through the stock, and never draws. With limited passes,
+drawing cards that have not been seen is a planning move too. With whole runs, a run cannot hop from
+one host to its twin, so both hosts are offered.
 """
 
 from ..compiler.bits import bits_below, lowest_bit
@@ -28,7 +29,6 @@ from .state import (
     seen_indices,
     talon_cards,
     talon_index,
-    waste_top,
 )
 
 _EVERY_THIRD = 0o111111111
@@ -60,7 +60,7 @@ def uncoverable_cards(state: State) -> CardSet:
 
 @inlined_kernel
 def planning_moves(state: State) -> Moves:
-    """The legal planning moves. They need unlimited passes and `split_runs`."""
+    """The legal planning moves."""
     from_talon = reachable_cards(state)
     if state.never_drawn:  # the way to the next pass leads through unseen cards
         from_talon &= talon_cards(state, _indices_this_pass(state) & seen_indices(state))
@@ -78,9 +78,15 @@ def planning_moves(state: State) -> Moves:
 
 @kernel
 def is_as_good_as_won(state: State) -> bool:
-    """Whether only chores remain: nothing is face down, and no card is out of reach."""
+    """Whether every card can simply go up: nothing is face down, and no card is out of reach."""
     all_in_reach = state.talon_size == 0 or (state.draw == 1 and state.passes == UNLIMITED)
     return covering_cards(state) == 0 and all_in_reach
+
+
+@kernel
+def needs_opening_look(state: State) -> bool:
+    """Whether the stock has unseen cards that cost nothing to look at."""
+    return state.never_drawn > 0 and state.passes == UNLIMITED
 
 
 @kernel
@@ -103,15 +109,6 @@ def unloading_move(state: State, card: Card) -> Action:
 
 
 @kernel
-def next_table_move(state: State, action: Action) -> Action:
-    """The next table move on the way to a planning move: a chore, or at last `action` itself."""
-    card = card_of(action)
-    if action == DRAW or (is_in_talon(state, card) and waste_top(state) != card):
-        return DRAW
-    return unloading_move(state, card) if is_split(state, action) else action
-
-
-@kernel
 def next_finishing_move(state: State) -> Action:
     """The next table move in a game that is as good as won."""
     cards = legal_moves(state).up
@@ -123,19 +120,22 @@ def apply_planning_move(state: State, action: Action) -> None:
     """Play a legal planning move, to the same effect as its table moves."""
     card = card_of(action)
     if action != DRAW and is_in_talon(state, card):
-        _draw_to(state, talon_index(state, card) + 1)
+        state.recycles += needs_next_pass(state, action)
+        state.waste_size = talon_index(state, card) + 1
     elif is_split(state, action):
         apply_move(state, unloading_move(state, card))
     apply_move(state, action)
 
 
 @kernel
-def _indices_this_pass(state: State) -> int:
-    return reachable_indices(state.talon_size, state.waste_size, state.draw, False)
+def needs_next_pass(state: State, action: Action) -> bool:
+    """Whether a planning move turns the waste over on the way to its card."""
+    card = card_of(action)
+    if action == DRAW or not is_in_talon(state, card):
+        return False
+    return not has(_indices_this_pass(state), talon_index(state, card))
 
 
 @kernel
-def _draw_to(state: State, waste_size: int) -> None:
-    if not has(_indices_this_pass(state), waste_size - 1):
-        state.recycles += 1
-    state.waste_size = waste_size
+def _indices_this_pass(state: State) -> int:
+    return reachable_indices(state.talon_size, state.waste_size, state.draw, False)

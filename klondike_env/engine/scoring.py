@@ -34,7 +34,7 @@ def worries_back(state: State, action: Action) -> bool:
 @kernel
 def standard_points(state: State, action: Action) -> int:
     if action == DRAW:
-        return _recycle_points(state) if is_stock_empty(state) else 0
+        return recycle_points(state) if is_stock_empty(state) else 0
     points = 5 if turns_card(state, action) else 0
     if target_of(action) == UP:
         return points + 10
@@ -44,7 +44,8 @@ def standard_points(state: State, action: Action) -> int:
 
 
 @kernel
-def _recycle_points(state: State) -> int:
+def recycle_points(state: State) -> int:
+    """The standard score's penalty for turning the waste over now."""
     if state.draw == 1:
         return -100
     return -20 if state.recycles >= 2 else 0

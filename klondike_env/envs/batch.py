@@ -130,7 +130,7 @@ class Batch:
         self._start_games, self._write_masks = Specialised(start_games), Specialised(write_masks)
         self._step_games, self._encode = Specialised(step_games), Specialised(encoder.write)
         self._reveal = Specialised(THOUGHTFUL.write)
-        self._watch, self._lock = _MaskWatch(), Lock()
+        self._watch, self._lock = _MaskWatch(options.observation != "text"), Lock()
         self.every_slot = np.ones(self.size, np.bool_)
         self.has_started = False
         self.reseed(np.random.default_rng())
@@ -309,11 +309,14 @@ _FEWEST_ILLEGAL, _FEWEST_STEPS = 100, 10
 
 
 class _MaskWatch:
-    """Warns once, when most of an environment's actions have been illegal."""
+    """Warns once, when most of an environment's actions have been illegal.
 
-    def __init__(self) -> None:
+    A text environment is not watched, since its prompt lists the moves of the mask.
+    """
+
+    def __init__(self, may_warn: bool) -> None:
         self._steps = self._actions = self._illegal = 0
-        self._has_warned = False
+        self._may_warn = may_warn
 
     def count_step(self, actions: int, illegal: int) -> None:
         self._steps += 1
@@ -322,8 +325,8 @@ class _MaskWatch:
             return
         self._illegal += illegal
         is_enough = self._illegal >= _FEWEST_ILLEGAL and self._steps >= _FEWEST_STEPS
-        if not self._has_warned and is_enough and 2 * self._illegal > self._actions:
-            self._has_warned = True
+        if self._may_warn and is_enough and 2 * self._illegal > self._actions:
+            self._may_warn = False
             warnings.warn(
                 f"{self._illegal} of {self._actions} actions were illegal, so the action mask is "
                 'being ignored. It is in info["action_mask"]; mask_key="mask" puts it in the '

@@ -13,7 +13,7 @@ from ..encoders.encoder import Encoder
 from ..encoders.registry import encoder_for
 from ..engine.actions import ACTIONS
 from ..engine.episode import ILLEGAL_POLICIES, NO_LIMIT, REWARDS
-from ..rules import RULE_NAMES, RuleKeywords, Rules, check_planning, write_rules
+from ..rules import RULE_NAMES, RuleKeywords, Rules, write_rules
 from .info import INFO_STYLES
 
 STEP_LIMIT = 1000
@@ -69,9 +69,6 @@ class Options:
         check_choice("info", self.info, INFO_STYLES)
         check_choice("privileged", self.privileged, (False, True))
         _check_mask_key(self.mask_key)
-        if self.planning:
-            check_planning(self.rules, "the planning game needs")
-            check_choice("in the planning game, reward", self.reward, ("progress", "win"))
 
     @property
     def encoder(self) -> Encoder:

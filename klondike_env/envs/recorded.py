@@ -14,15 +14,6 @@ from ..deals import check_deck
 from ..encoders.registry import encoder_for
 from ..engine.actions import ACTIONS, CONCEDE, NEVER_LEGAL, Action
 from ..engine.cards import CARDS
-from ..engine.chores import (
-    ASK,
-    ChoreState,
-    begin_move,
-    can_begin_move,
-    next_chore,
-    restart_chores,
-    write_planning_mask,
-)
 from ..engine.episode import (
     END_REASONS,
     PLAYING,
@@ -33,6 +24,15 @@ from ..engine.episode import (
     is_legal,
     is_refused,
     write_episode_mask,
+)
+from ..engine.expansion import (
+    NO_MOVE,
+    Expansion,
+    begin_move,
+    can_begin_move,
+    next_implied_move,
+    restart_expansion,
+    write_planning_mask,
 )
 from ..engine.scoring import standard_score_after, vegas_score
 from ..engine.shuffle import write_deck
@@ -48,19 +48,19 @@ _MOVE_TEXTS = np.array(MOVE_TEXTS, object)
 class RecordedSlot(Record):
     """A place in the batch, where one game follows another."""
 
-    does_chores: bool  # its player chooses planning moves
+    expands: bool  # whether its player chooses planning moves
     step_limit: int
     is_taken: bool
     game: int  # an index into the deals
     episode: Episode
-    chore_state: ChoreState
+    expansion: Expansion
 
 
 class Scoresheet(Record):
     is_over: bool
     ending: int
     steps: int
-    answers: int  # the steps that were no chores
+    answers: int  # the steps that the player chose
     illegal_answers: int
     last_reward: float
     length: int  # the moves played, which conceding and illegal actions are not
@@ -73,7 +73,7 @@ class Scoresheet(Record):
 class RecordedBatch:
     """Up to `size` games at the table at once. A finished game's slot goes to the next deal.
 
-    With `chores`, the actions are planning moves and the batch plays them in table moves, so every
+    With `expand`, the actions are planning moves and the batch plays them in table moves, so every
     game in play is waiting for a decision. The outcomes' scores hold for table moves only.
 
     Attributes:
@@ -87,15 +87,15 @@ class RecordedBatch:
         *,
         size: int = 2**31,
         step_limit: int = STEP_LIMIT,
-        chores: bool = False,
+        expand: bool = False,
     ) -> None:
         size = min(check_integer("size", size, 1, 2**31), len(deals))
         step_limit = check_integer("max_episode_steps", step_limit, 1, MOST_STEPS)
         self._encoder = encoder_for(
-            options.observation, planning=chores or options.planning, patience=options.patience
+            options.observation, planning=expand or options.planning, patience=options.patience
         )
         self._slots = RecordedSlot.array(size)
-        self._slots["does_chores"], self._slots["step_limit"] = chores, step_limit
+        self._slots["expands"], self._slots["step_limit"] = expand, step_limit
         options.write(self._slots["episode"])
         self._decks, self._sheets = _decks(deals), Scoresheet.array(len(deals))
         self._moves = np.zeros((len(deals), step_limit), np.uint8)
@@ -215,11 +215,11 @@ def _fill_slots(
     """Deal to the free slots. Returns how many games are then in play, and how many were dealt."""
     for index in range(len(slots)):
         slot = slots[index]
-        while not slot.is_taken and dealt < len(decks):  # the chores alone may end a game
+        while not slot.is_taken and dealt < len(decks):  # a deal may have no planning move
             slot.is_taken, slot.game = True, dealt
             begin_episode(slot.episode, decks[dealt])
-            restart_chores(slot.chore_state)
-            _do_chores(slot, sheets[dealt], moves[dealt])
+            restart_expansion(slot.expansion)
+            _play_implied_moves(slot, sheets[dealt], moves[dealt])
             dealt += 1
             if slot.is_taken:
                 live[playing] = index
@@ -232,10 +232,8 @@ def _write_rows(slots: Records, live: Int64s, games: Int64s, states: Records, ma
     for row in range(len(live)):
         slot = slots[live[row]]
         games[row], states[row] = slot.game, slot.episode.state
-        if slot.does_chores:
-            write_planning_mask(
-                slot.chore_state, states[row], slot.episode.mask_repeats, masks[row]
-            )
+        if slot.expands:
+            write_planning_mask(slot.expansion, states[row], slot.episode.mask_repeats, masks[row])
         else:
             write_episode_mask(slot.episode, masks[row])
 
@@ -254,27 +252,27 @@ def _step(slots: Records, live: Int64s, actions: Int64s, sheets: Records, moves:
         if not _is_legal(slot, action):
             sheets[slot.game].illegal_answers += 1
             action = NEVER_LEGAL  # a table move that is no planning move is illegal too
-        elif slot.does_chores:
-            action = begin_move(slot.chore_state, slot.episode.state, action)
+        elif slot.expands:
+            action = begin_move(slot.expansion, slot.episode.state, action)
         _play(slot, action, sheets[slot.game], moves[slot.game])
-        _do_chores(slot, sheets[slot.game], moves[slot.game])
+        _play_implied_moves(slot, sheets[slot.game], moves[slot.game])
     return _NONE_REFUSED
 
 
 @kernel
 def _is_legal(slot: RecordedSlot, action: Action) -> bool:
-    if slot.does_chores:
+    if slot.expands:
         return can_begin_move(slot.episode.state, action)
     return is_legal(slot.episode, action)
 
 
 @kernel
-def _do_chores(slot: RecordedSlot, sheet: Scoresheet, moves: Bytes) -> None:
-    while slot.does_chores and slot.is_taken:
-        chore = next_chore(slot.chore_state, slot.episode.state)
-        if chore == ASK:
+def _play_implied_moves(slot: RecordedSlot, sheet: Scoresheet, moves: Bytes) -> None:
+    while slot.expands and slot.is_taken:
+        action = next_implied_move(slot.expansion, slot.episode.state)
+        if action == NO_MOVE:
             return
-        _play(slot, chore, sheet, moves)
+        _play(slot, action, sheet, moves)
 
 
 @kernel

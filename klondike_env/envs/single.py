@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from ..checks import with_keywords
 from ..compiler.calls import Specialised
 from ..compiler.records import Bools, Int8s
-from ..engine.actions import CONCEDE, Action
+from ..engine.actions import CONCEDE, DRAW, Action
 from ..engine.episode import PLAYING
-from ..game import Game, table_moves
+from ..engine.expansion import play_table_moves
+from ..engine.planning import needs_opening_look
+from ..game import Game
 from ..model.worlds import of_states
 from ..rules import Rules
 from ..text.notation import check_action
@@ -169,8 +171,11 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         if self._game is None and self._start.position is not None:
             self._game = of_states(self._start.position)[0]
         game = self._game = self._game or Game.from_deck(self._batch.slots["deck"][0], self.rules)
-        for action in table_moves(game.state, self._actions) if self.planning else self._actions:
-            game.play(action)
+        while self.planning and needs_opening_look(game.state):
+            game.play(DRAW)
+        for action in self._actions:
+            for table_move in play_table_moves(game.state, action) if self.planning else [action]:
+                game.play(table_move)
         self._actions = []
         return game.copy()
 

@@ -3,7 +3,9 @@ import pytest
 
 from klondike_agents import RankedMove, load, planning
 from klondike_env import CONCEDE, DRAW, Game, move_text, parse_move
-from playing import first_in_mask, steps_of
+from klondike_training import evaluate
+from lockstep import PLANNING_RULES
+from playing import steps_of
 
 
 class Recorder:
@@ -13,35 +15,37 @@ class Recorder:
         self.rng, self.shown = np.random.default_rng(seed), []
 
     def act(self, observation, mask):
-        if mask[CONCEDE]:
+        if not mask[:CONCEDE].any():
             return CONCEDE
         self.shown.append((observation.tobytes(), mask.tobytes()))
         return self.rng.choice(np.flatnonzero(mask))
 
 
-def final_game(agent, deal, **keywords):
-    *_, (_, _, _, env) = steps_of(agent, {"deal": deal}, seed=deal, **keywords)
+def final_game(agent, deal, seed=None, **keywords):
+    *_, (_, _, _, env) = steps_of(agent, {"deal": deal}, seed or deal, **keywords)
     return env.game
 
 
-@pytest.mark.parametrize("draw", [1, 3])
-@pytest.mark.parametrize("worry_back", [True, False])
-def test_an_adapted_agent_is_shown_what_the_planning_ids_show(draw, worry_back):
+RULES = [{name: x for name, x in each.items() if name != "planning"} for each in PLANNING_RULES]
+
+
+@pytest.mark.parametrize("rules", RULES, ids=str)
+def test_an_adapted_agent_is_shown_what_the_planning_ids_show(rules):
     for deal in [*range(8), 46]:
         direct, adapted = Recorder(), Recorder()
-        final_game(direct, deal, planning=True, draw=draw, worry_back=worry_back)
-        final_game(planning(adapted), deal, draw=draw, worry_back=worry_back)
+        final_game(direct, deal, planning=True, **rules)
+        final_game(planning(adapted), deal, **rules)
         assert adapted.shown == direct.shown
 
 
-@pytest.mark.parametrize("draw", [1, 3])
-def test_the_table_never_cuts_a_planning_game_short(draw):
-    agent, wins = load("greedy", draw), 0
-    for deal in range(25):
-        direct = final_game(agent.inner, deal, planning=True, draw=draw)
-        assert final_game(agent, deal, draw=draw).moves == direct.moves
-        wins += direct.won
-    assert wins > 0
+@pytest.mark.parametrize("rules", RULES, ids=str)
+def test_a_planning_game_has_the_same_table_moves_wherever_it_is_played(rules):
+    agent = load("greedy", **rules)
+    rows = evaluate(agent, deals="0:12", jobs=1, **rules).games.set_index("deal")
+    for deal, row in rows.iterrows():
+        direct = final_game(agent.inner, deal, row.seed, planning=True, **rules)
+        assert final_game(agent, deal, row.seed, **rules).moves == direct.moves
+        assert row.moves.split() == direct.moves
 
 
 def test_a_deal_with_no_move_is_lost_without_asking_the_agent():
@@ -60,9 +64,14 @@ def test_an_illegal_planning_move_names_the_legal_ones():
         final_game(planning(lambda observation, mask: DRAW), 0)
 
 
-def test_rules_that_planning_cannot_play_are_refused_at_the_table_too():
-    with pytest.raises(ValueError, match=r"planning moves, .*not passes=3"):
-        final_game(planning(first_in_mask), 0, passes=3)
+def test_rules_that_the_inner_agent_cannot_play_are_refused_at_the_table_too():
+    with pytest.raises(ValueError, match="passes"):
+        final_game(load("value", passes=3), 0, passes=2)
+
+
+def test_saying_that_a_function_plans_leaves_the_agent_that_was_given_as_it_was():
+    agent = load("random")
+    assert (planning(agent).inner.plays, agent.plays) == ("planning", "either")
 
 
 def test_only_planning_agents_are_adapted_and_only_once():

@@ -44,7 +44,6 @@ def test_weights_refuse_the_other_draw(moves):
     ("arguments", "message"),
     [
         ({"agent": "expert"}, "expert chooses table moves"),
-        ({"agent": "random", "passes": 3}, "the planning ids have unlimited passes"),
         ({"agent": "greedy", "moves": "macro"}, "moves must be .*'planning'"),
     ],
 )

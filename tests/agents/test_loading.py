@@ -59,8 +59,6 @@ def test_a_class_gets_the_rules_that_it_asks_for(module):
         ("expert:effort=2", {}, "expert has no option 'effort'"),
         ("expert:draw=1", {}, "draw is a rule of the game"),
         ("expert", {"draw": 2}, "draw must be one of 1, 3"),
-        ("greedy", {"passes": 3}, "not passes=3"),
-        ("greedy", {"split_runs": False}, "not split_runs=False"),
         ("empty", {}, "there is no file empty/best.safetensors; for a run of your own loop"),
         ("gone.safetensors", {}, "there is no file gone.safetensors"),
         ("cut.zip", {}, "truncated or is not a zip"),

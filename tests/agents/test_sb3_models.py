@@ -167,7 +167,7 @@ def test_a_recurrent_model_plays_as_it_predicts():
         action, state = model.predict(observation, state, deterministic=True)
         assert agent.act(observation, everything) == action
         observation, *_ = env.step(156)
-    assert agent._own_game.memories[0, 0].ravel() == pytest.approx(state[0].ravel(), abs=1e-5)
+    assert agent.single_game.memories[0, 0].ravel() == pytest.approx(state[0].ravel(), abs=1e-5)
 
 
 def test_a_model_is_not_scored_in_silence_without_the_wrapper_that_scaled_for_it():

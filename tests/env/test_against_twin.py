@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import asdict
 
 import pytest
 
@@ -29,11 +30,11 @@ def test_planning_games_agree_with_the_twin_and_replay_on_it(rules):
     for deal in range(25):
         plain, env = play_in_lockstep(deal, repeats="mask" if deal % 5 else "allow", **rules)
         moves = env.game.moves
-        assert moves[: len(plain.table_moves)] == plain.table_moves  # with the fewest draws
-        replayed = twin.replay(deal, moves, draw=rules["draw"], worry_back=rules["worry_back"])
+        assert moves == plain.table_moves  # with the fewest draws
+        replayed = twin.replay(deal, moves, **asdict(env.rules))
         assert replayed.won == (plain.end_reason == "won")
         endings[plain.end_reason] += 1
-    assert endings["won"] and endings["locked"]
+    assert endings["locked"] and (endings["won"] or "passes" in rules)
 
 
 def test_patience_and_locked_games_agree_with_the_twin():
@@ -53,6 +54,14 @@ def test_won_games_agree_with_the_twin(solved_deals, reward):
         line = row["moves"].split()
         plain, _ = play_in_lockstep(row["deal"], 1000, line, draw=row["draw"], reward=reward)
         assert plain.end_reason == "won"
+
+
+@pytest.mark.parametrize("reward", ["standard", "vegas"])
+@pytest.mark.parametrize("rules", [{"draw": 1}, {"draw": 3}, {"draw": 1, "passes": 3}], ids=str)
+def test_a_planning_step_earns_the_points_of_its_table_moves(rules, reward):
+    games = [play_in_lockstep(deal, planning=True, reward=reward, **rules) for deal in range(14)]
+    assert any(plain.twin.recycles > 1 for plain, _ in games)
+    assert rules != {"draw": 1} or any(plain.end_reason == "won" for plain, _ in games)
 
 
 def test_every_winning_line_wins(solved_deals):

@@ -286,11 +286,11 @@ def test_a_games_planning_moves_are_those_of_the_planning_ids(keywords):
     while game.legal_moves(planning=True) and len(earlier) < 30:
         assert np.array_equal(game.observation(planning=True), observation)
         assert np.array_equal(game.action_mask(planning=True), info["action_mask"])
-        action = sample_actions(info["action_mask"], rng)
+        action = rng.choice(np.flatnonzero(info["action_mask"][:CONCEDE]))
         earlier.append(game.copy())
         game.play(action, planning=True)
         observation, *_, info = env.step(action)
-    assert len(game.moves) > len(earlier) > 3
+    assert len(game.moves) >= len(earlier) > 3
     assert (game.moves, game.score) == (env.game.moves, env.game.score)
     for before in reversed(earlier):
         game.undo()
@@ -307,7 +307,7 @@ def test_a_planning_move_brings_the_finish():
     ("game", "move", "message"),
     [
         (Game.deal(0), "draw", "draw is not legal here"),
-        (Game.deal(0, passes=1), "AH-up", "planning moves need unlimited passes"),
+        (Game.from_observation(Game.deal(0, passes=1).observation()), "draw", "is unknown"),
         (Game.from_observation(OPENING), "AH-up", "the stock, which has unknown cards"),
         (Game.from_observation(Game.deal(0).observation(planning=True)), "AH-up", "is unknown"),
     ],
@@ -320,11 +320,12 @@ def test_a_planning_move_that_cannot_be_played_changes_nothing(game, move, messa
 
 def test_games_are_equal_in_the_same_position_under_the_same_rules():
     first, second = Game.from_text(ENDGAME), Game.from_text(ENDGAME)
-    notes = {first: "kept"}
     for one, other in [("QH-up", "QD-up"), ("QD-up", "QH-up")]:
         assert (first == second) == (not first.moves)
         first.play(one)
         second.play(other)
     assert first == second
-    assert notes[second] == "kept"
+    assert len({first.piles, second.piles}) == 1
+    with pytest.raises(TypeError, match="unhashable"):
+        {first}  # noqa: B018
     assert Game.deal(0) not in (Game.deal(0, draw=1), Game.deal(0).resample_hidden(0), "text")

@@ -1,7 +1,6 @@
 import pytest
 
 from klondike_env import Game, card_text
-from klondike_env.rules import allows_planning
 
 
 def position(columns=(), waste="", stock=None, **rules):
@@ -101,10 +100,3 @@ def test_worrying_back_costs_15_but_the_score_never_falls_below_0():
         game.play(move)
         scores.append(game.score)
     assert scores == [10, 20, 5, 15, 0, 10, 0]
-
-
-@pytest.mark.parametrize("split_runs", [True, False])
-@pytest.mark.parametrize("passes", [None, 1, 3])
-def test_planning_needs_unlimited_passes_and_split_runs(passes, split_runs):
-    game = Game.deal(0, passes=passes, split_runs=split_runs)
-    assert allows_planning(game.rules) == (passes is None and split_runs)

@@ -90,9 +90,6 @@ def test_make_and_make_vec_honour_the_step_limit(limit):
         (TABLE, {"deals": 5}, "or some deal numbers, not 5"),
         (TABLE, {"deals": [1, -1]}, "a deal number must be an integer from 0"),
         (TABLE, {"deals": range(2**64)}, "at most 100,000,000"),
-        (PLANNING, {"passes": 3}, "the planning game needs unlimited passes"),
-        (PLANNING, {"split_runs": False}, "the planning game needs split_runs=True"),
-        (PLANNING, {"reward": "vegas"}, "reward must be one of 'progress', 'win', not 'vegas'"),
     ],
 )
 def test_a_bad_keyword_is_named_with_the_choices(make, name, keywords, message):

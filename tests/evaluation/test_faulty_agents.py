@@ -2,15 +2,18 @@ import statistics
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from klondike_agents import BatchedAgent
-from klondike_env import CONCEDE, DRAW, Game, parse_move
+from klondike_env import CONCEDE, DRAW, Game, InputError, parse_move
 from klondike_training import evaluate, load_results
+from klondike_training.cli import main
 from playing import first_in_mask, untimed
-from processes import wait_until
+from processes import run_klondike, wait_until
 
 
 def third_view(deal):
@@ -163,3 +166,58 @@ def test_an_attribute_that_means_nothing_is_refused(name, value):
 
 def test_a_module_with_a_name_like_ours_is_still_the_users():
     assert type("Mine", (Batched,), {"__module__": "klondike_mine"})(None).runs_user_code
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def act(observation, mask):\n    return int('seven')\n",
+        "class act:\n    def __init__(self):\n        int('seven')\n",
+        "int('seven')\n",
+    ],
+    ids=["playing", "constructing", "importing"],
+)
+def test_the_command_leaves_an_exception_in_a_users_code_its_traceback(tmp_path, source):
+    (file := tmp_path / f"crash_{len(source)}.py").write_text(source)
+    with pytest.raises(ValueError, match="seven") as failure:
+        main(["evaluate", f"{file}:act", "--deals", "3", "--out", str(tmp_path / "run")])
+    assert not isinstance(failure.value, InputError)
+    assert str(failure.value.__cause__).startswith("invalid literal")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("act", "chose KH-up"), ("typo", "has no attribute 'typo'")]
+)
+def test_a_bad_answer_or_name_is_one_line(tmp_path, capsys, name, message):
+    (file := tmp_path / f"wrong_{name}.py").write_text("def act(*_): return 'KH-up'\n")
+    ending = run_klondike(capsys, "evaluate", f"{file}:{name}", "--out", tmp_path / "run")
+    assert message in ending.error
+
+
+def test_the_time_that_an_agent_waits_for_another_thread_is_counted():
+    with ThreadPoolExecutor(1) as elsewhere:
+
+        def waits(observation, mask):
+            elsewhere.submit(time.sleep, 0.02).result()
+            return DRAW
+
+        games = evaluate(waits, deals=[46], jobs=1).games
+    assert games.seconds[0] >= 0.02 * games.answers[0] > 0
+
+
+@pytest.mark.parametrize("planning", [False, True])
+def test_a_model_that_is_asked_again_is_told_why_once(planning):
+    answers, prompts = iter(["KD-gap", "Let me think.", 30, "AH-up", "concede"]), []
+
+    def ask(prompt, mask):
+        prompts.append(prompt.splitlines())
+        return next(answers)
+
+    how = {"observation": "text", "illegal": "ignore", "planning": planning}
+    row = evaluate(ask, deals=[7], **how).games.iloc[0]
+    assert row.illegal_texts == ["KD-gap", "Let me think.", "30"]
+    first, *again, after_a_move = prompts
+    for prompt, answer in zip(again, row.illegal_texts, strict=True):
+        assert answer in prompt[-2] and "was not played" in prompt[-2]
+        assert [*prompt[:-2], prompt[-1]] == first
+    assert not any("was not played" in line for line in after_a_move)

@@ -153,3 +153,14 @@ def test_without_search_a_value_plays_the_best_afterstate_that_its_trainer_lists
 def test_without_search_a_value_still_beats_the_heuristics(passes):
     summary = evaluate(["value:search=false", "expert"], passes=passes, deals="0:150").summary()
     assert summary.vegas_score.iloc[0] > summary.vegas_score.iloc[1] + 10
+
+
+@pytest.mark.parametrize("spec", ["value", "value:search=false"])
+@pytest.mark.parametrize("rules", [{"draw": 3}, {"draw": 3, "passes": 3}], ids=str)
+def test_a_ranking_holds_only_moves_of_the_mask(spec, rules):
+    agent, conceded = load(spec, moves="planning", **rules), False
+    for deal in range(4):
+        for observation, mask, action, _ in steps_of(agent, {"deal": deal}, planning=True, **rules):
+            assert all(mask[ranked.action] for ranked in agent.ranked_moves(observation, mask))
+            conceded |= action == CONCEDE
+    assert conceded

@@ -20,7 +20,8 @@ from klondike_agents.compact import (
 from klondike_agents.search.best_first import promising_moves
 from klondike_env import CONCEDE, DRAW, Game, env_id
 from klondike_env.encoders.features import read_observation
-from klondike_env.engine.planning import is_as_good_as_won, next_table_move, planning_moves
+from klondike_env.engine.expansion import first_table_move
+from klondike_env.engine.planning import is_as_good_as_won, planning_moves
 from klondike_env.engine.state import State
 
 
@@ -123,7 +124,7 @@ def test_it_follows_random_table_games_under_the_other_rules(draw, passes, split
             choice, chore, steps = random.integers(len(moves)), None, steps + 1
             position = play(position, layout, moves[choice])
             while chore != actions[choice]:
-                chore = next_table_move(state, actions[choice])
+                chore = first_table_move(state, actions[choice])
                 read_observation(env.step(chore)[0], state)
                 game.play(chore)
             assert is_won(position, layout) == is_as_good_as_won(state)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from klondike_env import CARDS, CONCEDE, Bools, Floats, Int64s, move_text
 from klondike_env.compiler.jit import kernel
@@ -23,7 +24,7 @@ class AfterstatePlayer(Planner):
     """Chooses among the moves that the trainer lists, as far as the mask has them."""
 
     def start(self, seeds: Int64s) -> Policy:
-        network, check = self.weights.network(self._definition), InputCheck(self, len(seeds))
+        network, check = self.weights.network(self.worker_code), InputCheck(self, len(seeds))
 
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
             with check.lock:
@@ -34,8 +35,9 @@ class AfterstatePlayer(Planner):
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         _, *inputs = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
-        network = self.weights.network(self._definition)
+        network = self.weights.network(self.worker_code)
         (worths,) = afterstate_worths(network, self._for_dollars, *inputs)
+        worths[~inputs[1][0]] = -np.inf  # conceding has a worth even where the mask lacks it
         actions = np.argsort(-worths, kind="stable")[: np.isfinite(worths).sum()].tolist()
         unit = "dollars" if self._for_dollars else "win_chance"
         figures = dollars_for(CARDS * worths) if self._for_dollars else worths
@@ -51,7 +53,7 @@ def afterstate_worths(network: Network, for_dollars: bool, observations: Any, ma
     count = _list(views, Layout.array(1), masks, for_dollars, certain, places, features)
     values, _ = network(features[: max(count, 1)])
     worths = certain.ravel()
-    worths[places[:count]] += (1 - worths[places[:count]]) / (1 + np.exp(-values[:count]))
+    worths[places[:count]] += (1 - worths[places[:count]]) * expit(values[:count])
     return certain
 
 

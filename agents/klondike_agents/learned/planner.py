@@ -29,8 +29,8 @@ class Planner(BatchedAgent):
         self, weights: Weights, effort: int, definition: Any = None, second: Weights | None = None
     ) -> None:
         self.weights, self.draw = weights, weights.rules.draw
-        self._definition, self._for_dollars = definition, weights.objective == "vegas"
-        self._planning_rules, self._second = weights.rules, second
+        self.worker_code, self._for_dollars = definition, weights.objective == "vegas"
+        self._second = second
         level = check_integer("effort", effort, 0, MOST_EFFORT)
         self.effort = (
             _effort_for_dollars(level, self.draw) if self._for_dollars else _effort_for_wins(level)
@@ -48,7 +48,7 @@ class Planner(BatchedAgent):
         return _PlannedGames(searcher, InputCheck(self, len(seeds)), len(seeds))
 
     def searcher(self, capacity: int) -> Searcher:
-        network = self.weights.network(self._definition)
+        network = self.weights.network(self.worker_code)
         second = self._second.network(self._second.own_definition()) if self._second else None
         return Searcher(network, self.effort, self._for_dollars, max(capacity, 1), second)
 
@@ -60,16 +60,18 @@ class Planner(BatchedAgent):
         """The move that it plays, then the others, each with the best line that it starts.
 
         A line shows nothing new before its end, so no move is rated above the one played, though
-        a fresh search from it may end on a luckier estimate.
+        a fresh search from it may end on a luckier estimate. If the agent is about to concede and
+        the mask does not offer that, only the other moves are listed.
         """
         _, observations, (mask,) = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
-        games = cast(_PlannedGames, self._own_game or self.start(np.zeros(1, np.int64)))
+        games = cast(_PlannedGames, self.single_game or self.start(np.zeros(1, np.int64)))
         with games.check.lock:
             (played,) = games.plans_from([0], observations)
             first = np.setdiff1d(np.flatnonzero(mask[:CONCEDE]), played.actions[:1])
             others = games.searcher.best_plans(observations.repeat(len(first), 0), first)
         others.sort(key=lambda plan: -plan.estimate)
-        return [self._ranked(plan, played.estimate) for plan in (played, *others)]
+        ranking = [self._ranked(plan, played.estimate) for plan in (played, *others)]
+        return [ranked for ranked in ranking if mask[ranked.action]]
 
     def _ranked(self, plan: Plan, ceiling: float) -> RankedMove:
         action, *rest = plan.actions or [CONCEDE]
@@ -87,11 +89,14 @@ class _PlannedGames:
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
         with self.check.lock:
-            games, observations, _ = self.check(games, observations, masks)
-            plans = self.plans_from(games.tolist(), observations)
-        for game, (actions, foreseen, estimate) in zip(games.tolist(), plans, strict=True):
-            self._plans[game] = Plan(actions[1:], foreseen[1:], estimate)
-        return np.array([plan.actions[0] if plan.actions else CONCEDE for plan in plans])
+            games, observations, masks = self.check(games, observations, masks)
+            (rows,) = (masks[:, :DRAW].any(axis=1) | ~masks[:, DRAW]).nonzero()
+            plans = self.plans_from(games[rows].tolist(), observations[rows])
+        actions = np.full(len(games), DRAW)  # which needs no search where it is the only move
+        for row, (line, foreseen, estimate) in zip(rows.tolist(), plans, strict=True):
+            self._plans[games[row]] = Plan(line[1:], foreseen[1:], estimate)
+            actions[row] = line[0] if line else CONCEDE
+        return actions
 
     def plans_from(self, games: list[int], observations: Floats) -> list[Plan]:
         """Each game's plan under way, if it foresaw this observation, or else a new one."""
@@ -162,7 +167,6 @@ class SparePasses(BatchedAgent):
     def __init__(self, unlimited: BatchedAgent, limited: Planner) -> None:
         self._unlimited, self._limited = unlimited, limited
         self.name, self.draw, self.batch_size = limited.name, limited.draw, limited.batch_size
-        self._planning_rules = limited.weights.rules
 
     def check_rules(self, rules: Rules) -> None:
         self._limited.check_rules(rules)
@@ -177,7 +181,7 @@ class SparePasses(BatchedAgent):
         """The single game is both planners' own too, so that a ranking knows their plans."""
         self._unlimited.reset(seed)
         self._limited.reset(seed)
-        self._own_game = self._joined(self._unlimited._own_game, self._limited._own_game, 1)
+        self.single_game = self._joined(self._unlimited.single_game, self._limited.single_game, 1)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         observations, masks = batch_of_one(observation, mask)

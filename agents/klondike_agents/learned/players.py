@@ -97,7 +97,7 @@ class PolicyPlayer(BatchedAgent):
     observation = "features"
 
     def __init__(self, weights: Weights, definition: Any = None) -> None:
-        self.weights, self._definition = weights, definition
+        self.weights, self.worker_code = weights, definition
         self.plays, self.draw = weights.moves, weights.rules.draw
         weights.network(definition)  # so that a definition that does not fit shows now
 
@@ -108,7 +108,7 @@ class PolicyPlayer(BatchedAgent):
         return self.weights.digest()
 
     def start(self, seeds: Int64s) -> Policy:
-        network, check = self.weights.network(self._definition), InputCheck(self, len(seeds))
+        network, check = self.weights.network(self.worker_code), InputCheck(self, len(seeds))
 
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
             with check.lock:
@@ -119,7 +119,7 @@ class PolicyPlayer(BatchedAgent):
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         _, observations, masks = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
-        logits = self._logits(self.weights.network(self._definition), observations, masks)[0]
+        logits = self._logits(self.weights.network(self.worker_code), observations, masks)[0]
         return rank_by_scores(logits, masks[0])
 
     def _logits(self, network: Network, observations: Floats, masks: Bools) -> Floats:

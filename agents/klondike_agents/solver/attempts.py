@@ -7,9 +7,10 @@ import numpy as np
 from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int64s, Records
-from klondike_env.engine.actions import DRAW, UP, Action, action_of, card_of, target_of
+from klondike_env.engine.actions import UP, Action, action_of, card_of, target_of
 from klondike_env.engine.cards import CARDS
-from klondike_env.engine.planning import next_finishing_move, next_table_move
+from klondike_env.engine.expansion import first_table_move
+from klondike_env.engine.planning import next_finishing_move
 from klondike_env.engine.rules import apply_move
 from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State
 from klondike_env.game import Game
@@ -139,7 +140,7 @@ def _write_best(descents: Records, stack: Records, state: State, out: Int64s) ->
 @kernel
 def _play(state: State, action: Action, out: Int64s, length: int) -> int:
     while True:
-        move = action if action == DRAW else next_table_move(state, action)
+        move = first_table_move(state, action)
         apply_move(state, move)
         out[length] = move
         length += 1

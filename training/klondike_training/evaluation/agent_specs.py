@@ -10,7 +10,8 @@ from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
-from klondike_agents.adapter import decider_of, fit_to_table
+from klondike_agents.adapter import decider_of
+from klondike_agents.fitting import as_planner, at_the_table, check_fit
 from klondike_agents.interface import BatchedAgent, observation_of
 from klondike_agents.loading import create, load
 from klondike_agents.specs import absolute_spec, paths_of, split_options, training_of, weights_file
@@ -60,7 +61,7 @@ class AgentSpec:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker loads an agent that has a text once, rather than receive it with each task."""
-        if (definition := decider_of(self.agent)._definition) is not None:
+        if (definition := decider_of(self.agent).worker_code) is not None:
             return AgentSpec, (self.label, WithCode(self.agent, definition), self.rules, self.text)
         if self.text is None:
             return AgentSpec, (self.label, self.agent, self.rules)
@@ -149,18 +150,17 @@ def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
 
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
-    plain, asked = (
-        (as_batched(given), planning) if text is None else create(text, rules, planning, {})
-    )
-    agent = fit_to_table(plain, rules, asked)
+    agent = as_batched(given) if text is None else create(text, rules, {})
+    check_fit(agent, rules)
     if label is None:
         label = text or agent.name
-    is_own_option = text is not None and "planning" in split_options(text)[1]
-    adapted = planning and not is_own_option and plain.plays == "either"
-    if text and adapted:
-        text += ",planning=true" if split_options(text)[1] else ":planning=true"
+    options = split_options(text or "")[1]
+    adapted = planning and "planning" not in options and agent.plays == "either"
+    if adapted:
+        agent = as_planner(agent)
+        text = text and f"{text}{',' if options else ':'}planning=true"
     weights, files = _digests(text or "", agent)
-    return AgentSpec(label, agent, rules, text, weights, adapted, files)
+    return AgentSpec(label, at_the_table(agent), rules, text, weights, adapted, files)
 
 
 def _digests(text: str, agent: BatchedAgent) -> tuple[str | None, Digests]:

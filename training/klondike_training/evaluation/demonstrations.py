@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from klondike_agents.adapter import fit_to_planning_ids
+from klondike_agents.fitting import as_planner
 from klondike_agents.interface import Policy
 from klondike_env import Bools, Floats, Int64s, Rules
 from klondike_env.checks import InputError, check_integer
@@ -79,7 +79,7 @@ def demonstrations(
         rules, planning, repeats, reward=reward, illegal="raise", observation=observation
     )
     spec = resolve_agent(agent, rules, planning)
-    player = fit_to_planning_ids(spec.agent, rules) if planning else spec.agent
+    player = as_planner(spec.agent) if planning else spec.agent
     seed = check_integer("seed", seed, 0, 2**64 - 1)
     encoder = options.encoder
     _check_room(encoder, _FEWEST_STEPS * len(listed))
@@ -130,11 +130,11 @@ class _Recording(Referee):
         order = columns[0].argsort(kind="stable")
         return [column[order] for column in columns]
 
-    def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
+    def step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
         games, states, masks = batch.games, batch.states.copy(), batch.masks.copy()
-        actions = super()._step(batch, policy)
+        actions = super().step(batch, policy)
         rewards = batch.last_rewards()[games]
-        self._steps.append((self._first_game + games, states, masks, actions, rewards))
+        self._steps.append((self.first_game + games, states, masks, actions, rewards))
         self.steps += len(games)
         return actions
 

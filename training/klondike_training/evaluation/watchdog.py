@@ -4,9 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from typing import TypeVar
 
-from klondike_env.checks import InputError
 from ..runs.clocks import is_compiling
 from ..runs.daemon_threads import DaemonThreads, stop_if_abandoned
+from .agent_errors import AgentError as AgentError
 
 Result = TypeVar("Result")
 
@@ -33,7 +33,3 @@ def watch(work: Callable[[], Result], place: Callable[[], str], seconds: float) 
         raise AgentError(f"{last}: no answer in {seconds:g} s; --move-seconds allows longer")
     finally:
         helper.shutdown()
-
-
-class AgentError(InputError):
-    """An agent raised, returned something other than a legal action, or did not answer."""

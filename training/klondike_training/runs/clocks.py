@@ -13,6 +13,7 @@ class _ThreadCompiling(threading.local):
     """What one thread has spent on compiling, or on waiting for another thread to do so."""
 
     depth = 0  # compiling a kernel compiles those that it calls
+    began = 0.0  # the thread's CPU time when the outermost began
     cpu = 0.0
     wall = 0.0
 
@@ -38,6 +39,7 @@ class _Stopwatch:
 
 _this_thread = _ThreadCompiling()
 _compiling, _sharing = _Stopwatch(), _Stopwatch()
+_compilations: list[float] = []  # the CPU time of each
 
 
 def is_compiling() -> bool:
@@ -48,6 +50,11 @@ def is_compiling() -> bool:
 def compiling_seconds() -> float:
     """The wall-clock time during which any thread of this process has been compiling."""
     return _compiling.read()[0]
+
+
+def compiling_cpu_seconds() -> float:
+    """The CPU time that the threads of this process have spent on compiling."""
+    return sum(_compilations)
 
 
 def thread_seconds() -> float:
@@ -83,14 +90,15 @@ class _Listener(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         if _this_thread.depth == 0:
             _compiling.read(joining=1)
-            _this_thread.cpu -= time.thread_time()
+            _this_thread.began = time.thread_time()
             _this_thread.wall -= time.perf_counter()
         _this_thread.depth += 1
 
     def on_end(self, _: Any) -> None:
         if _this_thread.depth == 1:
             _compiling.read(joining=-1)
-            _this_thread.cpu += time.thread_time()
+            _compilations.append(spent := time.thread_time() - _this_thread.began)
+            _this_thread.cpu += spent
             _this_thread.wall += time.perf_counter()
         _this_thread.depth = max(0, _this_thread.depth - 1)
 
