@@ -9,7 +9,7 @@ from klondike_env import Bools, Floats, Int64s, Rules
 from klondike_env.checks import InputError, check_choice, check_integer
 from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
-from ..migrations import features_for
+from ..network.migrations import features_for
 from ..network.weights import Network, Weights
 from .afterstates import AfterstatePlayer
 from .planner import DEFAULT_EFFORT, MANY_PASSES, MOST_EFFORT, Planner, SparePasses
