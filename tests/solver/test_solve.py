@@ -146,7 +146,18 @@ def test_the_falls_add_up_to_what_was_left_on_the_table():
 
 def test_stopping_early_is_a_fall():
     found = hindsight(Game.from_text("Foundations: JH KD KC KS \n Stock: QH KH", draw=1, passes=1))
-    assert str(found).endswith("the best line +$208. That fell by $10 where it stopped.")
+    assert str(found).endswith(
+        "makes +$208. The most that it could still make fell by $10 where it stopped."
+    )
+
+
+def test_a_better_line_from_a_later_position_counts_as_the_best():
+    """At this limit the solver finds only -$7 from the start, but +$3 later in the game."""
+    row = evaluate("expert", draw=1, passes=1, deals=[6]).row("expert", 6)
+    game = played(Game.deal(6, draw=1, passes=1), row["moves"].split())
+    found = hindsight(game, seconds=None, nodes=300_000)
+    assert (found.vegas_score, found.vegas_best) == (-12, 3)
+    assert 5 < sum(fall.dollars for fall in found.falls) <= 15
 
 
 def test_hindsight_does_not_guess():
@@ -158,7 +169,7 @@ def test_hindsight_does_not_guess():
     ("last", "first", "verdict", "finding"),
     [
         (None, 0, "unwinnable", "no play could have won"),
-        (None, 2, "unknown", "could not tell in time whether any play could have won"),
+        (None, 2, "unknown", "within its limits, whether any play could have won"),
         (1, 2, "winnable", "could be won until move 2, AS-up"),
         (0, 3, "winnable", "before move 1, but not after move 3; the solver could not tell"),
         (1, None, "winnable", "before move 2; the solver could not tell"),

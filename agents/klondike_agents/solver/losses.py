@@ -1,4 +1,4 @@
-"""`hindsight`: the move after which a game could not be won, and those that cost dollars."""
+"""`hindsight`, which finds the move that made a win impossible, and the moves that cost dollars."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,27 +11,35 @@ from .solving import Limits, Solution, Verdict, solve_game
 
 
 class Fall(NamedTuple):
-    """A fall in the most dollars that a game could still make, between two of its positions.
+    """A fall, between two positions of a game, in the most dollars that it could still make.
 
-    They are one move apart unless the solver ran out of time. Past the last comes stopping.
+    Attributes:
+        before, after: The two positions, as numbers of moves played. They are one move apart
+            unless the solver reached its limits in between. If `after` is one more than the
+            game's number of moves, the fall includes the decision to stop.
+        dollars: The size of the fall.
+        is_exact: Whether that size is exact. If not, the fall was at least that large.
+        line: The best table moves that the solver found from `before`.
     """
 
     before: int
     after: int
     dollars: int
-    is_exact: bool  # or else it fell by at least so much
-    line: tuple[str, ...]  # the best table moves from `before`
+    is_exact: bool
+    line: tuple[str, ...]
 
     def amount(self) -> str:
+        """Return the size in words, such as `$10` or `at least $10`."""
         return f"{'' if self.is_exact else 'at least '}${self.dollars}"
 
 
 @dataclass(frozen=True)
 class Hindsight:
-    """What someone who knows every card can say of a game. Its player may have chosen well.
+    """What the solver, which knows every card, can say about a game that has been played.
 
-    Positions are numbered by the moves played, from 0 for the start. The solver could decide
-    none of those that it tried between `last_winnable` and `first_unwinnable`.
+    A move that it blames need not be a mistake, since the player saw fewer cards. Positions are
+    numbered by the moves played, from 0 for the start. The solver could not decide any of the
+    positions that it tried between `last_winnable` and `first_unwinnable`.
 
     Attributes:
         moves: The game's moves.
@@ -39,8 +47,10 @@ class Hindsight:
         first_unwinnable: The first position proved unwinnable, if any.
         line: Table moves that win from `last_winnable`.
         vegas_score: With limited passes, what the game made.
-        vegas_best, vegas_bound: What the best line from its start makes, and what none beats.
-        falls: Each proved fall from that best, in order.
+        vegas_best: With limited passes, what the best line that the solver found makes.
+        vegas_bound: With limited passes, an amount that no line exceeds.
+        falls: The proved falls, in order. They add up to `vegas_best - vegas_score` if the solver
+            decided every position, and otherwise to no more than that.
     """
 
     moves: tuple[str, ...]
@@ -77,7 +87,9 @@ class Hindsight:
             return f" No line makes more than its {made}."
         falls = ", ".join(f"by {fall.amount()} {self._place_of(fall)}" for fall in self.falls)
         best = best if self.vegas_best == self.vegas_bound else f"at least {best}"
-        return f" It made {made}, and the best line {best}." + f" That fell {falls}." * bool(falls)
+        return f" The game made {made}, and the best line makes {best}." + (
+            f" The most that it could still make fell {falls}." if falls else ""
+        )
 
     def _place_of(self, fall: Fall) -> str:
         if fall.before == len(self.moves):
@@ -91,15 +103,17 @@ class Hindsight:
         if first == 0:
             return "no play could have won"
         if last is None:
-            return "the solver could not tell in time whether any play could have won"
+            return "the solver could not tell, within its limits, whether any play could have won"
         if last == len(self.moves):
             return "the game could still be won where it stopped" if self.line else "it was won"
         if self.losing_move:
             return f"the game could be won until move {first}, {self.losing_move}"
         still = f"the game could still be won before move {last + 1}"
         if first is None:
-            return f"{still}; the solver could not tell in time what came after"
-        return f"{still}, but not after move {first}; the solver could not tell more in time"
+            return f"{still}; the solver could not tell, within its limits, what came after"
+        return (
+            f"{still}, but not after move {first}; the solver could not tell more within its limits"
+        )
 
 
 def hindsight(
@@ -111,8 +125,20 @@ def hindsight(
 ) -> Hindsight:
     """Find where a `Game` with moves played was lost, by solving about ten of its positions.
 
-    With limited passes it also finds each fall in the best dollars, at some more positions. The
-    limits are those of `solve`, for each position.
+    With limited passes it solves some more positions, to find each move after which the game could
+    make fewer dollars than before.
+
+    Args:
+        game: A game in which moves have been played.
+        seconds, nodes, memory_mb: The limits for each position, as in `solve`.
+
+    Returns:
+        A `Hindsight`, which prints as a sentence or two.
+
+    Example:
+        >>> game = Game.from_text("Foundations: JH KD KC KS\\nStock: QH KH", draw=1, passes=1)
+        >>> hindsight(game).falls[0].dollars
+        10
     """
     if not isinstance(game, Game):
         raise InputError(f"hindsight needs a Game with its moves played, not {quoted(game)}")
@@ -136,17 +162,19 @@ def hindsight(
         return found
     made, stopped, start = game.vegas_score, len(moves) + 1, solutions[0]
     solutions[stopped] = Solution("unknown", vegas_score=made, vegas_bound=made)
+    falls = _falls(solution_at, 0, stopped)
+    # Under its limits, the solver may find a better line from a later position than from the start.
+    # With the moves that led to that position, it is a line from the start too.
+    best = max(
+        made if each.vegas_score is None else each.vegas_score for each in solutions.values()
+    )
     return replace(
-        found,
-        vegas_score=made,
-        vegas_best=max(made, start.vegas_score or made),
-        vegas_bound=start.vegas_bound,
-        falls=_falls(solution_at, 0, stopped),
+        found, vegas_score=made, vegas_best=best, vegas_bound=start.vegas_bound, falls=falls
     )
 
 
 def _falls(solution_at: Callable[[int], Any], before: int, after: int) -> tuple[Fall, ...]:
-    """Bisect, since the best that is still possible never rises."""
+    """Find the falls between two positions by bisection: what a game can make never rises."""
     high, low, middle = solution_at(before), solution_at(after), (before + after) // 2
     if high.vegas_score <= low.vegas_bound:
         return ()
@@ -158,7 +186,11 @@ def _falls(solution_at: Callable[[int], Any], before: int, after: int) -> tuple[
 
 
 def _next_position(solutions: dict[int, Solution], end: int) -> int | None:
-    """Bisect, since a lost game stays lost. Undecided positions are closed in on from each side."""
+    """Return the next position to solve, or None when the search is over.
+
+    A game that cannot be won stays so, which allows bisection. If some positions are undecided,
+    the search narrows the gap on each side of them.
+    """
     low = max(_with_verdict(solutions, "winnable"), default=-1)
     high = min(_with_verdict(solutions, "unwinnable"), default=end + 1)
     for played in (0, end):
