@@ -28,7 +28,7 @@ def open_page(browser):
     """Opens a file, and fails the test if the page logs anything, raises, or fetches."""
     context, trouble = browser.new_context(offline=True, reduced_motion="reduce"), []
 
-    def opened(file, width=1100, height=800):
+    def opened(file, width=1100, height=800, theme="light"):
         def note_request(request):
             if request.url != file.as_uri() and not request.url.startswith("data:"):
                 trouble.append(request.url)
@@ -38,6 +38,7 @@ def open_page(browser):
         page.on("pageerror", lambda error: trouble.append(error.message))
         page.on("request", note_request)
         page.set_viewport_size({"width": width, "height": height})
+        page.emulate_media(color_scheme=theme)
         page.goto(file.as_uri())
         return page
 

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from klondike_agents.solver import hindsight
 from klondike_env import parse_card
 from klondike_training import replay
 
@@ -36,7 +37,7 @@ def test_going_to_the_losing_move_lights_that_move(open_page, tmp_path):
     shown = replay("expert", deal=7)
     page = open_page(shown.save(tmp_path / "lost.html"))
     page.get_by_text("Go there").click()
-    losing = page.locator(".hindsight span").inner_text().rpartition(", ")[2]
+    losing = hindsight(shown.games[0]).losing_move
     assert page.locator(".board").evaluate_all(LIT) == [parse_card(losing[:2])]
 
 
@@ -45,6 +46,18 @@ def test_on_a_phone_both_boards_are_in_sight(pair, open_page, tmp_path):
     first, second = (each.bounding_box() for each in page.locator(".board").all())
     assert first["y"] == second["y"] < 640 - first["height"]
     assert first["x"] + first["width"] < second["x"] <= 360 - second["width"]
+
+
+@pytest.mark.parametrize("button", ["Go there", "where they part"])
+def test_on_a_phone_a_jump_brings_the_board_into_view(button, open_page, tmp_path):
+    file = replay("value", "expert", deal=7).save(tmp_path / "lost.html")
+    page = open_page(file, width=360, height=420)
+    page.locator(".slider").fill("9")
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    page.get_by_text(button).last.evaluate("button => button.click()")
+    controls, felt = page.locator(".controls").bounding_box(), page.locator(".felt").last
+    box = felt.bounding_box()
+    assert controls["y"] + controls["height"] - 1 <= box["y"] <= 420 - box["height"]
 
 
 def test_space_on_a_button_only_presses_it(pair, open_page, tmp_path):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from klondike_agents.learned.shipped import SHIPPED
-from klondike_training import Run, evaluate, write_report
+from klondike_training import Results, Run, evaluate, write_report
 from sample_runs import made_up_results
 
 LONG_NAMES = [f"ppo.py:Mine:path=runs/progress-{number}/checkpoints/net.pt" for number in range(2)]
@@ -22,9 +22,30 @@ CROSSED_FIGURES = """svg => {
   return boxes(texts).map((text) => lines.some((line) => crosses(line, text)));
 }"""
 
+# The texts of a plot that reach beyond its edges.
+CUT_OFF = """svg => {
+  document.body.innerHTML = svg;
+  const edge = document.querySelector("svg").getBoundingClientRect();
+  const isOutside = ({ left, right, top, bottom }) =>
+    left < edge.left || right > edge.right || top < edge.top || bottom > edge.bottom;
+  return [...document.querySelectorAll("text")]
+    .filter((text) => isOutside(text.getBoundingClientRect())).map((text) => text.textContent);
+}"""
+
 
 def wins(count, deals=100):
     return [52] * count + [0] * (deals - count)
+
+
+def stopped(results):
+    """The results as those of a longer run, by agents with every mark that a label can have."""
+    entry = {"trained_on": 1000, "training": {"steps": 123_456_789, "finished": False}}
+    changes = {
+        "finished": False,
+        "deal_count": 1000,
+        "agents": dict.fromkeys(results.agents, entry),
+    }
+    return Results(results.info | changes, results.games.to_dict("records"))
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +58,14 @@ def report(tmp_path_factory):
         "code": lambda _, m: m.argmax(),
     }
     agents["file"] = str(SHIPPED / "value-draw3.safetensors")
+    long_title = {"draw": 1, "worry_back": False, "patience": 200, "max_episode_steps": 900}
     runs = [
         made_up_results(dict(zip(LONG_NAMES, [wins(76), wins(74)], strict=True)) | seeds, draw=1),
-        made_up_results({"a": wins(30), "b": wins(30)[::-1]}, draw=1, worry_back=False),
+        made_up_results({"a": wins(30), "b": wins(30)[::-1]}, **long_title),
         made_up_results({"gambler": wins(10), "steady": [10, 11] * 49 + [8, 8]}, passes=3),
         evaluate(agents, deals="test:3", jobs=1),
+        evaluate({"m/0": "value", "m/1": "expert", "x": "random"}, passes=3, deals="test:9"),
+        stopped(made_up_results(dict.fromkeys(LONG_NAMES, wins(3, 9)), draw=1, passes=2)),
         trained := tmp_path_factory.mktemp("trained"),
     ]
     for number in range(2):
@@ -50,7 +74,9 @@ def report(tmp_path_factory):
             run.validate("expert", 123_456_789)
     with pytest.MonkeyPatch.context() as patch:  # made-up games cannot be replayed
         patch.setattr("klondike_training.report.page.highlights", lambda comparisons: [])
-        return write_report(*runs, out=tmp_path_factory.mktemp("report") / "report.html")
+        return write_report(
+            *runs, out=tmp_path_factory.mktemp("report") / "report.html", adjusted=True
+        )
 
 
 def plots_on(page, selector):
@@ -61,12 +87,39 @@ def plots_on(page, selector):
 def test_no_table_is_cut_off_at_any_width(open_page, report):
     page = open_page(report)
     page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
-    for width in (360, 400, 500, 960, 1100):
+    for width in (340, 360, 400, 500, 960, 1100):
         page.set_viewport_size({"width": width, "height": 800})
         hidden = page.locator(".scroll").evaluate_all(
             "s => s.map(s => s.scrollWidth - s.clientWidth)"
         )
         assert set(hidden) == {0}, width
+
+
+def test_no_text_in_a_plot_is_cut_off(open_page, report):
+    page = open_page(report)
+    plots = plots_on(page, "main")
+    assert any("patience=200" in plot for plot in plots)
+    assert [text for plot in plots for text in page.evaluate(CUT_OFF, plot)] == []
+
+
+def test_no_plot_names_a_shade_that_the_dark_theme_inverts(open_page, report):
+    page = open_page(report, theme="dark")
+    assert "invert" in page.locator(".plot").first.evaluate("plot => getComputedStyle(plot).filter")
+    texts = re.findall(r">([^<]+)</text>", "".join(plots_on(page, "main")))
+    assert "median" in texts
+    assert not re.search("dark|light|black|white", " ".join(texts))
+
+
+def test_the_counts_of_deals_are_explained(open_page, report):
+    page = open_page(report)
+    for pairs in page.locator("details").all_text_contents():
+        assert "Ahead : behind counts the deals on which" in pairs
+        assert ("mean of its seeds" in pairs) == bool(
+            re.search(r"\b(mine|m) over|over (mine|m)\b", pairs)
+        )
+    adjusted = page.locator("#adjusted details").all_text_contents()
+    assert adjusted
+    assert all("deals as played" in pairs and "not adjusted" in pairs for pairs in adjusted)
 
 
 def test_no_line_runs_through_a_figure(open_page, report):
@@ -77,7 +130,7 @@ def test_no_line_runs_through_a_figure(open_page, report):
 
 def test_long_names_are_told_apart_in_every_plot(open_page, report):
     plots = [plot for plot in plots_on(open_page(report), "main") if "ppo.py" in plot]
-    assert len(plots) == 5
+    assert len(plots) == 9
     for plot in plots:
         assert set(re.findall(r"progress-\d", plot)) == {"progress-0", "progress-1"}
 
@@ -101,11 +154,11 @@ def test_each_agent_has_its_kind(open_page, report):
 
 def test_only_a_significant_lead_makes_a_best_agent(open_page, report):
     page = open_page(report)
-    close, tied, _, clear = page.locator(".masthead p").all_inner_texts()
+    close, tied, _, _, clear, _ = page.locator(".masthead p").all_inner_texts()
     assert close.endswith(f"Its lead over {LONG_NAMES[1]} is not significant (p = 0.5).")
     assert tied.endswith("It ties with b.")
     assert "best" not in close + tied
     assert clear.endswith(
         "steady averages +$0.25 a game (\N{MINUS SIGN}$0.35 to +$0.85), the best of 2 agents."
     )
-    assert "+$26.25" in page.locator("#differences table").last.inner_text()
+    assert "+$26.25" in page.locator("#differences table").nth(-2).inner_text()

@@ -172,14 +172,23 @@ def test_limited_passes_are_shown_in_dollars(open_page, tmp_path):
     shown = replay(Gambler(), deal=7, passes=3)
     assert repr(shown).endswith("Gambler ended after 2 moves (conceded), -$47")
     page = open_page(shown.save(tmp_path / "vegas.html"))
-    assert statuses(page) == ["The deal · Vegas -$52 · pass 1 of 3, 2 more to come"]
+    assert statuses(page) == ["The deal · Vegas \N{MINUS SIGN}$52 · pass 1 of 3, 2 more to come"]
     assert page.locator(".measure").inner_text() == "expected dollars"
-    assert page.locator("li > :last-child").all_inner_texts() == ["+$39.00", "-$2.50"]
-    assert page.locator(".even-text").inner_text() == "dotted: $0"
+    assert page.locator("li > :last-child").all_inner_texts() == ["+$39.00", "\N{MINUS SIGN}$2.50"]
+    assert page.locator(".even-text").inner_text() == "$0"
     assert page.locator(".even").get_attribute("d") == "M0 80H100"
     assert page.locator(".curve").get_attribute("d").startswith("M0 65H")
     page.keyboard.press("End")
-    assert "Vegas -$47" in statuses(page)[0]
+    assert "Vegas \N{MINUS SIGN}$47" in statuses(page)[0]
+
+
+def test_the_listed_falls_do_not_exceed_the_stated_gap(open_page, tmp_path):
+    """Here the solver finds a better line from a later position than from the start."""
+    page = open_page(replay("expert", draw=1, passes=1, deal=6).save(tmp_path / "falls.html"))
+    text = page.locator(".finding").inner_text().replace("\N{MINUS SIGN}", "-")
+    made, best = (int(sign + digits) for sign, digits in re.findall(r"([+-])\$(\d+)", text))
+    falls = [int(digits) for digits in re.findall(r"by (?:at least )?\$(\d+)", text)]
+    assert 0 < sum(falls) <= best - made
 
 
 def test_a_vegas_replay_shows_the_pass_the_falls_and_one_estimate(open_page, tmp_path):

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from io import StringIO
 from itertools import combinations
 
 import pandas as pd
@@ -11,9 +12,10 @@ import klondike_training as kt
 from klondike_agents.solver import shipped_verdict
 from klondike_env import deal_set
 from klondike_training.pages.short_names import short_names
-from klondike_training.report.page import highlights
+from klondike_training.report.highlights import highlights
 from klondike_training.report.sources import Sources
 from klondike_training.runs.curve_file import read_curve
+from klondike_training.runs.deal_lists import digest_deals
 from processes import run_klondike
 from sample_runs import made_up_results
 
@@ -133,6 +135,42 @@ def test_a_methods_mean_is_drawn_over_its_seeds(tmp_path, write_training_run):
     assert [text.get_text().strip() for text in axes.get_legend().texts] == ["ppo, 2 seeds"]
 
 
+def test_runs_with_other_settings_get_no_mean(tmp_path, write_training_run):
+    for seed, rate in enumerate([0.1, 0.01]):
+        file = write_training_run(tmp_path / "sweep" / str(seed), [0.1, 0.2 + rate]) / "run.json"
+        info = json.loads(file.read_text())
+        info["settings"]["learning_rate"] = rate
+        file.write_text(json.dumps(info))
+    (axes,) = kt.plot_learning_curves(tmp_path).axes
+    assert [text.get_text().strip() for text in axes.get_legend().texts] == ["sweep/0", "sweep/1"]
+    assert len(axes.lines) == 2
+    page = kt.write_report(tmp_path).read_text()
+    assert "sweep/0 has learning_rate = 0.1, but sweep/1 has 0.01" in page
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "steps,win_rate\n100,0.1\n200,0.2\n,0.3\n",
+        "steps, win_rate, loss\n100, 0.1, \n150, , 0.5\n200, 0.2, 0.4\n",
+        "steps,win_rate,dollars,method\n200,0.2,,\n100,0.1,,\n",
+        "time/total_timesteps,train/loss,validation/win_rate\n64,3,\n100,,0.1\n200,,0.2\n",
+    ],
+    ids=["a row without steps", "spaces", "empty columns", "SB3's log"],
+)
+def test_a_log_plots_as_pandas_reads_it(text, caplog):
+    (axes,) = kt.plot_learning_curves(pd.read_csv(StringIO(text))).axes
+    assert axes.lines[0].get_xydata().tolist() == [[100, 0.1], [200, 0.2]]
+    assert ("leaves out 1 of its 3 rows, which have no steps" in caplog.text) == ("\n," in text)
+
+
+def test_each_method_in_a_dataframe_is_plotted_by_the_metric_that_it_has():
+    wins = pd.DataFrame({"method": "a", "steps": [1, 2], "win_rate": [0.1, 0.2]})
+    dollars = pd.DataFrame({"method": "b", "steps": [1, 2], "dollars": [-9, 4]})
+    panels = kt.plot_learning_curves(pd.concat([wins, dollars])).axes
+    assert [list(axes.lines[0].get_ydata()) for axes in panels] == [[0.1, 0.2], [-9, 4]]
+
+
 def test_a_dataframe_plots_beside_runs(runs):
     frame = pd.DataFrame({"steps": [0, 40, 10, 30], "win_rate": [0, 0.8, 0.4, 0.4]})
     with_seeds = frame.assign(method="mine", seed=[0, 0, 1, 1])
@@ -148,6 +186,9 @@ def test_a_dataframe_plots_beside_runs(runs):
     ("columns", "complaint"),
     [
         ({"step": [1], "win_rate": [0.5]}, "needs the columns steps.* has step, win_rate"),
+        ({"steps": [1], "win_rate": [None]}, "with numbers in them"),
+        ({"steps": [None], "win_rate": [0.5]}, "has no steps"),
+        ({"steps": [1], "win_rate": [0.5], " win_rate": [0.6]}, "two columns called win_rate"),
         ({"steps": [1], "win_rate": [50]}, "not a percentage"),
         ({"steps": [1], "win_rate": ["50%"]}, "win_rate must hold numbers"),
         ({"steps": [1, 2, 1, 2], "win_rate": [0.5] * 4}, "repeats its steps"),
@@ -198,7 +239,32 @@ def test_the_replays_show_what_their_headings_say(runs):
     assert win.heading == "expert wins where random loses"
     assert [game["won"] for game in win.data["games"]] == [True, False]
     assert loss.heading == "expert loses a deal that could be won"
-    assert loss.data["games"][0]["hindsight"]["turns"]
+    assert loss.data["games"][0]["hindsight"]["turningPoints"]
+
+
+def test_the_replays_do_not_depend_on_how_long_the_games_took():
+    real = kt.evaluate(["value", "random"], deals="test:6", jobs=1)
+    rows = real.games.to_dict("records")
+    slow = [row | {"seconds": 1 / row["seconds"]} for row in rows]
+    usual, loaded = (highlights(comparisons_in([kt.Results(real.info, x)])) for x in (rows, slow))
+    assert usual == loaded
+    assert [bool(each.data["games"][0]["decisions"]) for each in loaded] == [True, True]
+
+
+def test_a_report_does_not_repeat_a_deep_search():
+    real = kt.evaluate("value", deals="test:2", jobs=1)
+    rows = [row | {"spec": "lookahead:effort=64"} for row in real.games.to_dict("records")]
+    first, *_ = highlights(comparisons_in([kt.Results(real.info, rows)]))
+    assert "effort=64. Use klondike replay" in first.data["games"][0]["whyUnranked"]
+
+
+def test_a_list_of_deals_is_named_and_the_other_runs_are_adjusted(tmp_path, caplog):
+    kt.evaluate("expert", deals="3,7,12", jobs=1, out=tmp_path / "hard-ones")
+    kt.evaluate("expert", deals="test:3", jobs=1, out=tmp_path / "final")
+    page = kt.write_report(tmp_path, adjusted=True).read_text()
+    for text in (page, caplog.text):
+        assert "no luck-adjusted figures for hard-ones: " in text
+    assert page.count("luck-adjusted win rate") == 1
 
 
 def test_the_command_reports_on_a_demo_that_was_stopped(runs, tmp_path, capsys):
@@ -213,6 +279,38 @@ def test_the_command_reports_on_a_demo_that_was_stopped(runs, tmp_path, capsys):
     page = (tmp_path / "report.html").read_text()
     assert "Unfinished" in page
     assert not re.search(r"\bnan\b|>random<", re.sub(r"base64,[\w+/]+", "", page))
+
+
+def stopped_results(kept):
+    """Agents that win the even deals of 0 to 7, with only the games in `kept` stored."""
+    whole = made_up_results({agent: [52, 0] * 4 for agent in kept})
+    rows = [whole.row(agent, deal) for agent in kept for deal in kept[agent]]
+    agents = {agent: {"trained_on": 3} for agent in kept}
+    return kt.Results(whole.info | {"finished": False, "agents": agents}, rows)
+
+
+def test_an_unfinished_run_shows_only_its_fair_sample_and_its_marks(tmp_path, monkeypatch):
+    results = stopped_results({"a": [0, 1, 3, 5, 7], "b": [0, 1, 2, 3, 7], "late": [1, 3]})
+    assert dots(kt.plot_win_rates(results).axes[0]) == [0.5, 0.5]
+    for plot in ("win_rates", "differences", "endings", "scores", "cards_left"):
+        labels = getattr(kt, f"plot_{plot}")(results).axes[0].get_yticklabels()
+        text = " ".join(" ".join(label.get_text() for label in labels).split())
+        assert "a (trained on 3 of these deals) (unfinished; first 2 of 8 deals)" in text
+    monkeypatch.setattr("klondike_training.report.page.highlights", lambda comparisons: [])
+    page = kt.write_report(results, out=tmp_path / "report.html").read_text()
+    assert "first 4 of 8 deals)</th><td>2</td>" in page  # b's losses, without that on deal 7
+    assert "no game to count yet for late." in page
+
+
+def test_a_curve_is_marked_if_its_run_trained_on_the_validation_deals(tmp_path, write_training_run):
+    file = write_training_run(tmp_path / "run", [0.1]) / "run.json"
+    info = json.loads(file.read_text()) | {"steps": 1000}
+    info["settings"]["deals"] = "validation:5"
+    file.write_text(json.dumps(info | {"deal_digest": digest_deals(deal_set("validation")[:5])}))
+    file.with_name("best.safetensors").touch()
+    (legend,) = kt.plot_learning_curves(tmp_path).axes[0].get_legend().texts
+    assert "trained on these deals" in legend.get_text()
+    assert "trained on 5 of these deals" in kt.write_report(tmp_path).read_text()
 
 
 def test_the_command_refuses_bad_input(runs, tmp_path, capsys, write_training_run):
@@ -247,7 +345,9 @@ def test_a_damaged_run_is_left_out_and_named(runs, tmp_path, capsys, file):
     (copy / file).write_text("{damaged\n")
     ending, name = run_klondike(capsys, "report", copy), file.partition("/")[0]
     assert ending.status == 1
-    assert ending.err.splitlines()[-1] == f"error: it leaves out damaged runs: {copy / name}"
+    assert (
+        ending.err.splitlines()[-1] == f"error: the report leaves out damaged runs: {copy / name}"
+    )
     page = (copy / "report.html").read_text()
     assert f"Left out {name}: it is damaged" in page
     assert "vegas" in page

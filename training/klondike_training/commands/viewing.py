@@ -1,4 +1,4 @@
-"""`klondike report` and `klondike replay`."""
+"""The commands `klondike report` and `klondike replay`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,22 +12,23 @@ from .options import argument, option
 def report(
     runs: Annotated[
         list[Path],
-        argument("DIR...", "Evaluations and training runs, or folders with runs inside."),
+        argument("DIR...", "Folders of evaluations and training runs, or folders that hold them."),
     ],
     out: Annotated[
         Path | None,
         option("FILE", "The page to write.", "report.html, in DIR if there is only one"),
     ] = None,
     adjusted: options.Adjusted = False,
+    jobs: options.Jobs = None,
 ) -> None:
     """Write one HTML page of win rates, learning curves, losses and replays."""
     from klondike_env.checks import InputError
     from ..report.page import report_on
 
-    file, damaged = report_on(runs, out, adjusted)
+    file, damaged = report_on(runs, out, adjusted, jobs)
     print(f"The report is in {file}")
     if damaged:
-        raise InputError(f"it leaves out damaged runs: {', '.join(map(str, damaged))}")
+        raise InputError(f"the report leaves out damaged runs: {', '.join(map(str, damaged))}")
 
 
 def replay(
@@ -38,12 +39,17 @@ def replay(
     ],
     deal: Annotated[str, option("N", "A deal's number, or a file that holds one deal.")],
     run: Annotated[
-        Path | None, option("DIR", "Show the games that this evaluation recorded, under its rules.")
+        Path | None, option("DIR", "Show the games that the evaluation in DIR recorded.")
     ] = None,
-    out: Annotated[Path, option("FILE", "A .html page or a .gif.")] = Path("replay.html"),
+    out: Annotated[Path, option("FILE", "The file to write, ending in .html or .gif.")] = Path(
+        "replay.html"
+    ),
     reveal: Annotated[bool, Option("--reveal", help="Show the face-down cards.")] = False,
     hindsight: Annotated[
-        bool, Option(help="Let the solver find the moves that cost a win, or dollars.")
+        bool,
+        Option(
+            help="Let the solver, which sees every card, find the moves that cost a win or dollars."
+        ),
     ] = True,
     planning: options.Planning = False,
     seed: options.Seed = 0,
@@ -57,7 +63,7 @@ def replay(
     max_episode_steps: options.MaxEpisodeSteps = 1000,
     patience: options.Patience = None,
 ) -> None:
-    """Write a game as a page to step through, or as a GIF."""
+    """Show a game move by move, as an interactive HTML page or as a GIF."""
     from ..evaluation.results import load_results
     from ..pages.files import check_output
     from ..replays import replays

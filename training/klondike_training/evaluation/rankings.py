@@ -1,4 +1,4 @@
-"""An agent's ranked moves: which of them it played, and what it rates them by."""
+"""Reads an agent's ranked moves: what they are rated by, and which of them was played."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,25 +12,33 @@ from .metrics import DOLLARS
 
 
 class Measure(NamedTuple):
-    """One of the fields by which a `RankedMove` may be rated."""
+    """One of the ways in which an agent may rate a `RankedMove`.
+
+    Attributes:
+        field: The attribute of `RankedMove` that holds the rating.
+        name: What users see the rating called.
+        text: Formats a rating with a given number of decimals.
+        decimals: How many decimals it takes to tell close moves apart.
+        worst, even, best: The lowest rating, the rating of an even game, and the highest rating.
+    """
 
     field: str
     name: str
-    text: Callable[[float, int], str] = "{:.{}%}".format  # of a rating, with so many decimals
-    decimals: int = 1  # that tell close moves apart
+    text: Callable[[float, int], str] = "{:.{}%}".format
+    decimals: int = 1
     worst: float = 0
     even: float = 0.5
     best: float = 1
 
     def of(self, ranked: RankedMove) -> float | None:
-        """None also for a rating that cannot be, such as the NaN of a network that diverged."""
+        """Return a move's rating, or None if it is missing, out of range or NaN."""
         rating = getattr(ranked, self.field)
         with suppress(TypeError, ValueError):
             return float(rating) if 0 <= self.share(float(rating)) <= 1 else None
         return None
 
     def share(self, rating: float) -> float:
-        """Where a rating lies between the worst, 0, and the best, 1."""
+        """Return a rating on a scale from 0, for the worst, to 1, for the best."""
         return (rating - self.worst) / (self.best - self.worst)
 
 
@@ -48,6 +56,7 @@ PROBABILITY = Measure("probability", "probability")
 
 
 def ranking_of(agent: BatchedAgent, observation: Any, mask: Bools) -> list[RankedMove]:
+    """Ask an agent for its ranked moves, and check the type of its answer."""
     ranking = agent.ranked_moves(observation, mask)
     if not all(isinstance(ranked, RankedMove) for ranked in ranking):
         raise IllegalActionError("its ranked_moves must return a list of RankedMove")
@@ -55,7 +64,7 @@ def ranking_of(agent: BatchedAgent, observation: Any, mask: Bools) -> list[Ranke
 
 
 def measure_of(ranking: Sequence[RankedMove]) -> Measure | None:
-    """The most telling measure that rates any of the moves."""
+    """Return the first of dollars, win chance and probability that any of the moves has."""
     for measure in (PAYOUT, CHANCE, PROBABILITY):
         if any(measure.of(ranked) is not None for ranked in ranking):
             return measure
@@ -63,7 +72,7 @@ def measure_of(ranking: Sequence[RankedMove]) -> Measure | None:
 
 
 def chosen_from(ranking: Sequence[RankedMove], played: Sequence[str]) -> RankedMove | None:
-    """The ranked move that `played` starts with, chores and all."""
+    """Return the ranked move that `played` starts with, after any draws or splits it needs."""
     for ranked in ranking:
         steps = [*ranked.chores, ranked.move]
         if list(played[: len(steps)]) == steps:

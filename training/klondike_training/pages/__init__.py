@@ -1,1 +1,1 @@
-"""What reports and replays share: the frame of a page, the replay player, and writing files."""
+"""What reports and replays share: the page template, the replay's scripts, and writing files."""

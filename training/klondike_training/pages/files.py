@@ -1,4 +1,4 @@
-"""Pages that stand alone: their templates, the pictures inside them, and their files."""
+"""Fills the templates of self-contained HTML pages, and writes those pages to files."""
 
 import base64
 import functools
@@ -17,7 +17,10 @@ from ..runs.folder import StrPath, write_atomically
 
 
 def check_output(path: StrPath, suffixes: Collection[str]) -> Path:
-    """Refusing other names keeps a slip from replacing results or weights."""
+    """Return `path` if it ends in one of `suffixes`, and raise `InputError` if not.
+
+    The check keeps a mistyped name from replacing a file of results or weights.
+    """
     file = Path(path)
     if file.suffix.lower() not in suffixes or file.is_dir():
         raise InputError(f"cannot write {file}: name a file that ends in {' or '.join(suffixes)}")
@@ -25,26 +28,28 @@ def check_output(path: StrPath, suffixes: Collection[str]) -> Path:
 
 
 def write_output(file: Path, content: bytes) -> Path:
+    """Write a file atomically, creating its folder if need be, and return its path."""
     file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(file, content)
     return file
 
 
-_SHEET_SCALE = 2  # sharp on dense screens
+_SHEET_SCALE = 2  # twice the usual size, so that cards are sharp on high-density screens
 
 
 def render(folder: str, template: str, **values: Any) -> str:
-    """Fill a template of `folder`. Every value is escaped, so users' names stay text."""
+    """Fill a template in `folder`/templates. Values are escaped, so users' names stay text."""
     return _templates(folder).get_template(template).render(**values)
 
 
 def data_url(content: bytes, media_type: str) -> str:
+    """Return a URL that holds `content` itself, for embedding a picture in a page."""
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 @functools.cache
 def _templates(folder: str) -> Environment:
-    """Those of one folder of this package, which may build on the shared ones."""
+    """Return the templates of one folder of this package, and the shared ones in `pages`."""
     loaders = [PackageLoader(f"klondike_training.{name}") for name in (folder, "pages")]
     templates = Environment(
         loader=ChoiceLoader(loaders),
@@ -60,7 +65,11 @@ def _templates(folder: str) -> Environment:
 
 @functools.cache
 def _card_sheet() -> str:
-    """Ranks across and suits down; then a row of the four foundations, a gap and the back."""
+    """Return one picture of all the cards, as a data URL.
+
+    Ranks run across and suits run down. A fifth row holds the four empty foundations, an empty
+    column and the back of a card.
+    """
     scale = _SHEET_SCALE
     width, height = cards.WIDTH * scale, cards.HEIGHT * scale
     places = [cards.empty_place(scale, suit) for suit in (*range(SUITS), None)]

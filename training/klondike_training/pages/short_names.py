@@ -1,4 +1,4 @@
-"""Users' names, short enough for a plot and still told apart."""
+"""Shortens the names of agents and runs so that they fit in a plot."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,7 +13,10 @@ _PART = re.compile(r"[^/\\:,_ ]+|.", re.DOTALL)
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """Different names stay different: if nothing else will do, by their places in the list."""
+    """Return the names with the long ones shortened, in such a way that they stay different.
+
+    Names that would otherwise be equal get their place in the list as a suffix, such as `#2`.
+    """
     alike = defaultdict(list)
     for name in names:
         alike[_cut(name)].append(name)
@@ -27,7 +30,7 @@ def _cut(name: str) -> str:
 
 
 def _distinctive(name: str, alike: list[str]) -> str:
-    """Its start, and then only the parts that not all of `alike` have."""
+    """Return the start of `name`, and then only the parts that some name in `alike` lacks."""
     if len(alike) == 1:
         return name
     shared = set.intersection(*(set(_PART.findall(other)) for other in alike))

@@ -1,1 +1,1 @@
-"""Games to step through, as a page or a GIF."""
+"""Replays, which show games move by move as an HTML page or a GIF."""

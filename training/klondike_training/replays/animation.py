@@ -1,4 +1,4 @@
-"""Games as a GIF, or as one still picture."""
+"""Draws games as an animated GIF, or as one still picture."""
 
 from collections.abc import Sequence
 from io import BytesIO
@@ -17,16 +17,22 @@ _FIRST_MS, _MOVE_MS, _FINISH_MS, _LAST_MS = 1200, 450, 120, 2500
 
 
 class _Scene(NamedTuple):
+    """One game's part of a frame: a position, with a label and a note above it."""
+
     label: str
     game: Game
     note: str
 
 
 def as_gif(playthroughs: Sequence[Playthrough], reveal: bool) -> bytes:
-    """A frame for each move of a card. Draws are left out, and the finish goes faster."""
-    reels = _reels(playthroughs)
+    """Return a GIF with a frame for each move of a card.
+
+    Draws get no frame, and the GIF speeds up once every card in the columns is face up.
+    """
+    games = _scene_lists(playthroughs)
     steps = [
-        [reel[min(step, len(reel) - 1)] for reel in reels] for step in range(max(map(len, reels)))
+        [scenes[min(step, len(scenes) - 1)] for scenes in games]
+        for step in range(max(map(len, games)))
     ]
     durations = [_FINISH_MS if all(map(_is_finishing, scenes)) else _MOVE_MS for scenes in steps]
     durations[0], durations[-1] = _FIRST_MS, _LAST_MS
@@ -41,15 +47,15 @@ def as_gif(playthroughs: Sequence[Playthrough], reveal: bool) -> bytes:
 
 
 def still(playthroughs: Sequence[Playthrough]) -> bytes:
-    """A PNG from a third of the way through."""
-    reels = _reels(playthroughs)
-    picture = _picture([reel[len(reel) // 3] for reel in reels], reveal=False)
+    """Return a PNG of the position a third of the way through the games."""
+    games = _scene_lists(playthroughs)
+    picture = _picture([scenes[len(scenes) // 3] for scenes in games], reveal=False)
     content = BytesIO()
     picture.quantize(128, Image.Quantize.FASTOCTREE).save(content, "PNG", optimize=True)
     return content.getvalue()
 
 
-def _reels(playthroughs: Sequence[Playthrough]) -> list[list[_Scene]]:
+def _scene_lists(playthroughs: Sequence[Playthrough]) -> list[list[_Scene]]:
     return list(map(_scenes, playthroughs, short_names([each.label for each in playthroughs])))
 
 
@@ -71,7 +77,7 @@ def _is_finishing(scene: _Scene) -> bool:
 
 
 def _palette(steps: list[list[_Scene]], reveal: bool) -> Image.Image:
-    """One palette for all frames lets each be stored as its difference from the last."""
+    """Return one palette for all frames, so that a GIF stores only what changes in each."""
     samples = [_picture(scenes, reveal) for scenes in steps[:: len(steps) // 6 + 1]]
     return _side_by_side(samples).quantize(96, Image.Quantize.MEDIANCUT, kmeans=1)
 

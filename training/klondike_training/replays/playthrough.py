@@ -1,4 +1,4 @@
-"""One player's game on one deal, with what the player thought along the way."""
+"""One player's game on one deal, with the moves that the player ranked along the way."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -27,26 +27,35 @@ from ..runs.deal_lists import Deal, as_deal, start_game
 from ..runs.folder import read_run
 
 
-class Decision(NamedTuple):
-    """The moves that an agent weighed in one position."""
+class RankedChoice(NamedTuple):
+    """The moves that an agent considered in one position, and the one that it chose."""
 
     ranking: Sequence[RankedMove]
-    chosen: RankedMove | None  # None if it went on to play none of them
+    chosen: RankedMove | None  # None if the agent then played a move outside its ranking
 
 
 @dataclass(frozen=True)
 class Playthrough:
-    """`decisions` are keyed by the number of moves played before each."""
+    """A game to be replayed.
+
+    Attributes:
+        label: The player's name, as the page shows it.
+        game: The game, with all its moves played.
+        deal: Its deal, if that is known.
+        end_reason: Why the game ended, or None if it has not ended.
+        decisions: The agent's rankings, by the number of moves that had been played at each.
+        why_unranked: The reason that the page gives if there are no `decisions`.
+    """
 
     label: str
-    game: Game  # with all its moves played
+    game: Game
     deal: Deal | None = None
     end_reason: str | None = None
-    decisions: Mapping[int, Decision] = field(default_factory=dict)
-    why_unranked: str = "this agent does not rank its moves"  # if there are no decisions
+    decisions: Mapping[int, RankedChoice] = field(default_factory=dict)
+    why_unranked: str = "this agent does not rank its moves"
 
     def positions(self) -> Iterator[Game]:
-        """The game before the first move and after each."""
+        """Yield the game as it was dealt, and then after each move."""
         game = self.opening()
         yield game.copy()
         for move in self.game.moves:
@@ -54,12 +63,14 @@ class Playthrough:
             yield game.copy()
 
     def opening(self) -> Game:
+        """Return the game as it was before the first move."""
         game = self.game.copy()
         while game.moves:
             game.undo()
         return game
 
     def outcome(self) -> str:
+        """Return how the game ended, such as `lost after 46 moves (conceded)`."""
         moves = f"{len(self.game.moves):,} move{'s' * (len(self.game.moves) != 1)}"
         money = f", {format_dollars(self.game.vegas_score, 0)}" if self.game.rules.passes else ""
         if self.game.won:
@@ -70,7 +81,10 @@ class Playthrough:
         return f"{ended} after {moves} ({self.end_reason.replace('_', ' ')}){money}"
 
     def estimates(self) -> tuple[Measure, dict[int, float]]:
-        """How the agent thought that the game would end, at each decision where it said so."""
+        """Return the agent's estimates of the result, and the measure that they are in.
+
+        The estimates are win probabilities or dollars, keyed as `decisions` are.
+        """
         choices = {index: chosen for index, (_, chosen) in self.decisions.items() if chosen}
         is_money = measure_of(list(choices.values())) is PAYOUT
         measure = PAYOUT if is_money else CHANCE
@@ -81,7 +95,7 @@ class Playthrough:
 def from_agent(
     label: str, agent: BatchedAgent, deal: Deal, options: Options, seed: int, step_limit: int
 ) -> Playthrough:
-    """The game that an evaluation would record, given the game's own seed."""
+    """Let an agent play a deal as it would in an evaluation. `seed` is from `game_seed`."""
     referee = _RankingReferee(label, agent, options, seed, step_limit)
     (row,) = referee.play([deal])
     game = start_game(deal, row["moves"], rules=options.rules)
@@ -107,17 +121,17 @@ class _RankingReferee(Referee):
         return super()._step(batch, policy)
 
 
-def _decisions(rankings: Mapping[int, list[RankedMove]], game: Game) -> dict[int, Decision]:
+def _decisions(rankings: Mapping[int, list[RankedMove]], game: Game) -> dict[int, RankedChoice]:
     moves = [*game.moves, "concede"]
     return {
-        index: Decision(ranking, chosen_from(ranking, moves[index:]))
+        index: RankedChoice(ranking, chosen_from(ranking, moves[index:]))
         for index, ranking in rankings.items()
         if not _tells_nothing(ranking)
     }
 
 
 def _tells_nothing(ranking: Sequence[RankedMove]) -> bool:
-    """Whether a ranking tells no more than the next move."""
+    """Return whether a ranking holds only the next move, with no rating."""
     return len(ranking) < 2 and measure_of(ranking) is None
 
 
@@ -126,7 +140,12 @@ _HARMLESS_OPTIONS = {"effort", "planning", "search"}
 
 
 def from_row(row: Mapping[str, Any]) -> Playthrough:
-    """Rows hold no rankings, so the agent plays again for them, if it is safe to load."""
+    """Return the game that a row of results records, with its rankings if possible.
+
+    Rows do not store rankings, so the agent plays the deal again to give them. That is done only
+    if loading the agent runs no code of a user's, and the rankings are kept only if the agent
+    repeats the recorded moves.
+    """
     recorded = as_recorded(row, "the row does not say how to load its agent")
     spec = row.get("spec")
     if not isinstance(spec, str) or "seed" not in row:
@@ -137,7 +156,7 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
     why = f"the weights {source} are not where the evaluation found them"
     for text in (place + spec.removeprefix(source) for place in _places(source, row.get("run"))):
         if not _is_harmless(text):
-            why = "a recorded game never runs your code, so replay the agent itself to see them"
+            why = "a recorded game never runs your code. Replay the agent itself to see them"
             continue
         why = f"{source} no longer plays the moves that were recorded"
         with suppress(ValueError, OSError):
@@ -149,7 +168,7 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
 
 
 def as_recorded(row: Mapping[str, Any], why_unranked: str) -> Playthrough:
-    """A recorded game with no decisions."""
+    """Return the game that a row of results records, without rankings."""
     if missing := [name for name in _ROW_FIELDS if name not in row]:
         raise InputError(f"the row has no {missing[0]!r}; take it from results.row(agent, deal)")
     rules = Rules(**{name: row[name] for name in RULE_NAMES if name in row})
@@ -168,7 +187,11 @@ def _marked(label: str, row: Mapping[str, Any]) -> str:
 
 
 def _places(source: str, run: str | None) -> list[str]:
-    """What `source` may stand for now: a path in it was relative to where the run started."""
+    """Return the names or the files that an agent's `source` may stand for now.
+
+    A relative path was relative to the folder where the evaluation was started. That folder may
+    have moved, so the working folder and the run's parent folders are tried too.
+    """
     if source in AGENTS:
         return [source]
     folders = [Path.cwd()]
@@ -183,7 +206,10 @@ def _places(source: str, run: str | None) -> list[str]:
 
 
 def _is_harmless(spec: str) -> bool:
-    """Results get passed around, so a row may load our agents and plain weights, never code."""
+    """Return whether a spec names a shipped agent, or weights for one of our networks.
+
+    People share results, so opening a row must never import code or unpickle a model.
+    """
     source, options = split_options(spec)
     file = weights_file(source)
     is_ours = source in AGENTS

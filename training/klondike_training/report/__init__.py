@@ -1,1 +1,1 @@
-"""`write_report` and the plots: evaluations and training runs, compared on one page."""
+"""The HTML report on evaluations and training runs, and its plots."""

@@ -1,11 +1,14 @@
-"""Agents that played the same deals in the same game, and the rates that they are set against.
+"""Groups the agents that played the same deals under the same rules, and finds their yardsticks.
 
-Only such agents may be paired. Those that see every card are compared apart from the players.
+Only agents in one such `Comparison` can be compared deal by deal. Agents that see every card get a
+comparison of their own. The yardsticks are the win rates of people, and the *ceiling*: the share of
+deals that can be won when every card is known.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -23,7 +26,11 @@ from ..runs.rows import Row
 
 
 class Ceiling(NamedTuple):
-    """The share of deals that can be won, with undecided ones counted as lost and as won."""
+    """The share of deals that can be won.
+
+    `low` counts the deals that the solver could not decide as lost, and `high` counts them as won.
+    `source` is a sentence that says where the figure comes from.
+    """
 
     low: float
     high: float
@@ -34,20 +41,33 @@ _PEOPLE = {1: (0.30, 0.40), 3: (0.10, 0.15)}
 
 
 class Comparison(Standings):
-    """The methods of one or more evaluations, best first by what their game is played for."""
+    """The methods of one or more evaluations of the same deals and rules, best first.
+
+    A method is a fixed agent, or the seeds of one way of training. By default methods are ranked
+    by win rate, or by dollars if passes are limited. Every figure comes from `methods`, which hold
+    only a fair sample of the games of an unfinished evaluation.
+
+    Attributes:
+        title: The rules and the deals, in words.
+        folders: The folders of the evaluations.
+        finished: Whether all the evaluations have ended.
+        without_games: The labels of the methods that have no game to count yet.
+    """
 
     def __init__(
         self, evaluations: Sequence[Results], metric: str | None, sees_every_card: bool
     ) -> None:
         first = evaluations[0]
         self.rules: Rules = first.rules
+        self.folders: list[Path] = [each.folder for each in evaluations if each.folder]
         self.finished = all(results.finished for results in evaluations)
         game = ", ".join([rules_in_words(self.rules).capitalize(), *first.conditions.in_words()])
         self.sees_every_card = sees_every_card
         self.title = f"{game} on {_deals_in_words(first)}{', every card seen' * sees_every_card}"
         self._sources = _sources(evaluations)
         games = {label: results.played(agent) for label, (results, agent) in self._sources.items()}
-        methods = (each for each in group_seeds(games) if each.sees_every_card == sees_every_card)
+        methods = [each for each in group_seeds(games) if each.sees_every_card == sees_every_card]
+        self.without_games = [each.label for each in methods if not len(each.deals)]
         super().__init__(methods, choose_metric(metric, self.rules))
 
     @property
@@ -59,29 +79,32 @@ class Comparison(Standings):
         return bool(self.leads())
 
     def adjusted(self) -> Standings:
+        """Return the same methods, ranked by their luck-adjusted figures."""
         return Standings(self.methods, choose_metric(self.metric.name, self.rules, adjusted=True))
 
     def unclear_leads(self) -> list[Lead]:
-        """The first method's leads that are not significant, or that cannot be tested."""
+        """Return the first method's leads that are not significant or cannot be tested."""
         leads = (self.lead(self.methods[0], other) for other in self.methods[1:])
         return [lead for lead in leads if lead and not lead.paired.p_value < SIGNIFICANT]
 
     def has_clear_best(self) -> bool:
+        """Return whether the first method has a significant lead over every other."""
         leads = [self.lead(self.methods[0], other) for other in self.methods[1:]]
         return bool(leads) and all(leads) and not self.unclear_leads()
 
     def kinds(self, method: Method) -> list[str]:
-        """Those of its agents, each once."""
+        """Return the different `KINDS` among a method's agents."""
         sources = (self._sources[label] for label in method.agents)
         return sorted({kind_of(results.info["agents"][agent]) for results, agent in sources})
 
     def row(self, label: str, deal: Deal) -> Row:
+        """Return the recorded game of the agent that has this label in the comparison."""
         results, agent = self._sources[label]
         return results.row(agent, deal) | {"agent": label}
 
     @cached_property
     def verdicts(self) -> pd.Series | None:
-        """The solver's verdict on each deal, if one is shipped for them all."""
+        """The solver's verdict on each deal, or None unless a verdict is shipped for every deal."""
         deals = pd.concat(method.games["deal"] for method in self.methods)
         deals = deals[~deals.index.duplicated()]
         verdicts = verdicts_of(deals.tolist(), self.rules)
@@ -93,18 +116,18 @@ class Comparison(Standings):
 
     @cached_property
     def dollar_ceiling(self) -> str | None:
-        """In words, if the best dollars are shipped for every deal."""
+        """A note on what the solver's best lines make, or None unless all of them are shipped."""
         if self.verdicts is None or not self.rules.passes:
             return None
         games = pd.concat(method.games[["vegas_best", "vegas_bound"]] for method in self.methods)
         means = dict.fromkeys(map(DOLLARS.text, games[~games.index.duplicated()].mean()))
-        return f"The best lines make {' to '.join(means)} a game. {SHARE_OF_BEST}"
+        return f"The solver's best lines make {' to '.join(means)} a game. {SHARE_OF_BEST}"
 
     def share_of_best(self, method: Method) -> float:
         return share_of_best(method.games)
 
     def on_winnable(self, games: pd.DataFrame) -> pd.DataFrame | None:
-        """Those of `games` whose deals are known to be winnable, or None without verdicts."""
+        """Return the games whose deals are known to be winnable, or None without verdicts."""
         if self.verdicts is None:
             return None
         return games[(self.verdicts[games.index] == "winnable").to_numpy()]
@@ -126,9 +149,10 @@ def compare(evaluations: Iterable[Results], metric: str | None = None) -> list[C
 
 
 def _sources(evaluations: Sequence[Results]) -> dict[str, tuple[Results, str]]:
-    """Each agent's run and name, by label.
+    """Return, for each label in a comparison, the run that it comes from and its name there.
 
-    A label that two runs use gets its run's name, and so do the other seeds of its method.
+    If two runs use the same name, each label gets its run's name added, as in `expert (first)`.
+    The other seeds of the same method get it too, so that they stay together.
     """
     uses = Counter(agent for results in evaluations for agent in results.agents)
     shared_methods = {method_of(agent) for agent in uses if uses[agent] > 1} - {None}
@@ -162,7 +186,7 @@ KINDS = {
 
 
 def kind_of(settings: Mapping[str, Any]) -> str:
-    """One of `KINDS`."""
+    """Return the key in `KINDS` for an agent's entry in `run.json`."""
     if not isinstance(spec := settings.get("spec"), str):
         return "your own"
     source = split_options(spec)[0]
@@ -173,17 +197,17 @@ def kind_of(settings: Mapping[str, Any]) -> str:
     return "shipped" if source in LEARNED else "heuristic"
 
 
-# By draw and worry_back, from Blake and Gent.
+# The share of all deals that can be won, by draw and worry_back, as published by Blake and Gent.
 _PUBLISHED_CEILINGS = {(1, True): 0.905, (1, False): 0.902, (3, True): 0.819, (3, False): 0.815}
 
 
 def people(rules: Rules) -> tuple[float, float] | None:
-    """The range of people's win rates, which is known for the usual game only."""
+    """Return the range of people's win rates, or None under rules for which it is not known."""
     return _PEOPLE[rules.draw] if allows_planning(rules) else None
 
 
 def verdicts_of(deals: Iterable[Deal], rules: Rules) -> list[str] | None:
-    """The shipped verdicts, or None as soon as a deal has none."""
+    """Return the shipped verdict on each deal, or None if any deal has none."""
     verdicts: list[str] = []
     for deal in deals:
         if (verdict := shipped_verdict(deal, rules)) is None:
@@ -193,7 +217,7 @@ def verdicts_of(deals: Iterable[Deal], rules: Rules) -> list[str] | None:
 
 
 def ceiling(rules: Rules, verdicts: pd.Series | None) -> Ceiling | None:
-    """From the deals' own verdicts if there are any, or else as published for all deals."""
+    """Return the ceiling of these deals if there are `verdicts`, or else the published one."""
     if verdicts is not None:
         won, unknown = (verdicts == "winnable").mean(), (verdicts == "unknown").mean()
         undecided = f", and {unknown:.1%} are undecided" if unknown else ""

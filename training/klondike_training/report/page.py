@@ -1,55 +1,69 @@
-"""`write_report`: runs as one page that stands alone."""
+"""`write_report`, which turns evaluations and training runs into one self-contained HTML page."""
 
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
-from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from klondike_env.checks import InputError
 from klondike_env.rules import rules_in_words
+from ..evaluation.methods import Standings
 from ..evaluation.metrics import WIN_RATE
-from ..evaluation.printing import format_duration, format_p_value, spread_text
+from ..evaluation.printing import UNFINISHED, format_duration, format_p_value, spread_text
 from ..evaluation.results import Results
 from ..pages.files import check_output, data_url, render, write_output
-from ..replays.playthrough import as_recorded, from_row
-from ..replays.replays import page_data
-from ..runs.deal_lists import Deal
 from ..runs.folder import StrPath
+from ..runs.workers import count_jobs
 from . import plots
 from .comparison import KINDS, Comparison
-from .curves import by_game
+from .curves import by_game, reasons_apart
+from .highlights import highlights
 from .plot_style import as_svg, with_minus_signs
 from .sources import RunsLike, Sources, run_name
 
 _FILE = "report.html"
+_SIGNED_NUMBER = re.compile(r"(?<!\S)[+-]\$?\d+(?:[,.]\d+)*")
 
 
-def write_report(*runs: RunsLike, out: StrPath | None = None, adjusted: bool = False) -> Path:
-    """Write a report on evaluations and training runs, and return its path.
+def write_report(
+    *runs: RunsLike, out: StrPath | None = None, adjusted: bool = False, jobs: int | None = None
+) -> Path:
+    """Write a report on evaluations and training runs, as one HTML file.
 
-    Folders that give nothing, or are damaged, are listed on the page and logged, with the reason.
+    The report compares evaluations that have the same rules and deals, and never any others. A
+    folder that is damaged or holds nothing to show is left out. The page names it with the reason,
+    which is also logged as a warning.
 
     Args:
-        runs: `Results`, run folders, or folders with runs inside. Evaluations with the same
-            rules and deals are compared with each other; others never are.
-        out: An `.html` file. By default it is `report.html`, in the folder if only one is named.
-        adjusted: Whether to add a section of luck-adjusted figures.
+        runs: `Results`, run folders, or folders with runs inside.
+        out: The `.html` file to write. The default is `report.html`, inside the folder if `runs`
+            is one folder, and otherwise in the working folder.
+        adjusted: Whether to add a section of luck-adjusted figures, which have narrower intervals.
+        jobs: How many threads compute the luck of the games in folders. The default is all cores.
+
+    Returns:
+        The path of the file.
+
+    Example:
+        ```python
+        write_report("runs/ppo", "runs/evaluate-1", out="report.html")
+        ```
     """
-    return report_on(runs, out, adjusted)[0]
+    return report_on(runs, out, adjusted, jobs)[0]
 
 
 def report_on(
-    runs: Sequence[RunsLike], out: StrPath | None, adjusted: bool
+    runs: Sequence[RunsLike], out: StrPath | None, adjusted: bool, jobs: int | None
 ) -> tuple[Path, list[Path]]:
-    """The page's file, and the damaged runs that it leaves out."""
+    """Do what `write_report` does, and also return the damaged runs that the page leaves out."""
     file = check_output(_default_file(runs) if out is None else out, [".html"])
-    sources = Sources(runs, lenient=True)
+    sources = Sources(runs, lenient=True, jobs=count_jobs(jobs))
     if sources.frames:
         raise InputError("a report takes runs; only plot_learning_curves takes a DataFrame")
     comparisons, curves = sources.comparisons(), sources.curves()
@@ -65,12 +79,11 @@ def report_on(
         title="Klondike report",
         version=version("klondike-env"),
         comparisons=comparisons,
-        adjusted=[
-            (each, each.adjusted()) for each in comparisons if adjusted and not each.sees_every_card
-        ],
+        adjusted=[_adjust(each) for each in comparisons if adjusted and not each.sees_every_card],
         damaged=sources.damaged,
         spread=spread_text,
         curves=by_game(curves),
+        reasons_apart=reasons_apart,
         skipped=sources.skipped,
         run_name=run_name,
         replays=highlights(comparisons),
@@ -79,12 +92,31 @@ def report_on(
         duration=format_duration,
         p_value=format_p_value,
         rules_in_words=rules_in_words,
-        signed=with_minus_signs,
+        signed=_signed,
         name_parts=_name_parts,
         wins=WIN_RATE,
         kinds=KINDS,
+        unfinished=UNFINISHED,
     )
     return write_output(file, page.encode(errors="replace")), sources.damaged
+
+
+class _Adjusted(NamedTuple):
+    """A comparison with its luck-adjusted standings, or with the reason why it has none."""
+
+    comparison: Comparison
+    standings: Standings | None
+    refusal: str = ""
+
+
+def _adjust(comparison: Comparison) -> _Adjusted:
+    try:
+        return _Adjusted(comparison, comparison.adjusted())
+    except InputError as error:
+        runs = ", ".join(map(run_name, comparison.folders)) or comparison.title
+        refusal = f"There are no luck-adjusted figures for {runs}: {error}."
+        logging.getLogger(__name__).warning("%s", refusal)
+        return _Adjusted(comparison, None, refusal)
 
 
 def _default_file(runs: Sequence[RunsLike]) -> Path:
@@ -94,68 +126,15 @@ def _default_file(runs: Sequence[RunsLike]) -> Path:
 
 
 def _name_parts(name: str) -> list[str]:
-    """A long name wraps after its punctuation rather than in a word."""
+    """Split a name after each punctuation mark, where a line may break."""
     return re.split(r"(?<=[/\\:,=_])", name)
+
+
+def _signed(text: str) -> Markup:
+    """Return text as HTML in which numbers have true minus signs, and never wrap after a sign."""
+    span = '<span class="amount">{}</span>'.format
+    return Markup(_SIGNED_NUMBER.sub(lambda found: span(with_minus_signs(found[0])), escape(text)))
 
 
 def _embed(figure: Figure) -> str:
     return data_url(as_svg(figure), "image/svg+xml")
-
-
-_MOST_REPLAYS = 4
-# Ranking every move takes a searching agent some 15 times as long as playing did. Games are
-# ranked until their recorded times add up to this; the others are shown as they were played.
-_SECONDS_OF_RANKED_PLAY = 0.4
-
-
-class Highlight(NamedTuple):
-    heading: str
-    where: str
-    data: dict[str, Any]
-
-
-class _Pick(NamedTuple):
-    heading: str
-    comparison: Comparison
-    deal: Deal
-    agents: list[str]
-
-
-def highlights(comparisons: Sequence[Comparison]) -> list[Highlight]:
-    """Every comparison gets its first replay before any gets a second."""
-    in_turn = chain.from_iterable(zip_longest(*map(_picks, comparisons)))
-    shown, seconds_left = [], _SECONDS_OF_RANKED_PLAY
-    for pick in islice(filter(None, in_turn), _MOST_REPLAYS):
-        games = []
-        for row in (pick.comparison.row(agent, pick.deal) for agent in pick.agents):
-            if row["seconds"] <= seconds_left:
-                seconds_left -= row["seconds"]
-                games.append(from_row(row))
-            else:
-                games.append(as_recorded(row, "they take long, so use klondike replay to see them"))
-        where = pick.comparison.title + (
-            "" if isinstance(pick.deal, str) else f", deal {pick.deal}"
-        )
-        shown.append(Highlight(pick.heading, where, page_data(games, hindsight=True)))
-    return shown
-
-
-def _picks(comparison: Comparison) -> Iterator[_Pick]:
-    """A method's first seed stands for it."""
-    (best, games), *others = (next(iter(each.agents.items())) for each in comparison.methods)
-    wins, losses = games[games["won"]], games[~games["won"]]
-    lost_by = {agent: wins.index.intersection(its.index[~its["won"]]) for agent, its in others}
-    if rival := next((agent for agent, deals in lost_by.items() if len(deals)), None):
-        wins = wins.loc[lost_by[rival]]
-    if len(wins):
-        heading = f"{best} wins" + (f" where {rival} loses" if rival else "")
-        deal = wins["deal"][wins["seconds"].idxmin()]
-        yield _Pick(heading, comparison, deal, [best, rival] if rival else [best])
-    avoidable = comparison.on_winnable(losses)
-    if avoidable is not None and len(avoidable):
-        heading, losses = f"{best} loses a deal that could be won", avoidable
-    else:
-        heading = f"One of the narrowest losses of {best}"
-    if len(losses):
-        deal = losses.sort_values(["face_down", "seconds"])["deal"].iloc[0]
-        yield _Pick(heading, comparison, deal, [best])

@@ -1,6 +1,7 @@
-"""The look that all plots share. Nothing here touches pyplot or matplotlib's settings."""
+"""The style that all plots share. Nothing here imports pyplot or changes matplotlib's settings."""
 
 import math
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from io import BytesIO
@@ -10,7 +11,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
 
 from ..pages.short_names import short_names
 
@@ -22,19 +23,22 @@ LOSS_COLOURS = {
     "conceded": "#c9cfcc",
     "locked": SKY,
     "step_limit": ORANGE,
-    "stalled": BLUE,
+    "stalled": "#f0e442",
     "illegal": PURPLE,
 }
 SMALL = 9  # points
 
 _PANEL_WIDTH = 5.2  # inches
 _MOST_ACROSS = 2
+_LONGEST_TITLE_LINE = 54  # characters, which fit across a panel
+_LONGEST_LEGEND_LINE = 68
+LINE_HEIGHT = 0.17  # inches
 
 Subject = TypeVar("Subject")
 
 
 class _NotebookFigure(Figure):
-    """Shows itself in a notebook, which a plain figure does only once pyplot is at work."""
+    """A figure that a notebook displays even if pyplot has not been imported."""
 
     def _repr_png_(self) -> bytes:
         content = BytesIO()
@@ -45,7 +49,10 @@ class _NotebookFigure(Figure):
 def panels(
     draw: Callable[[Axes, Subject], None], subjects: Sequence[Subject], height: float
 ) -> Figure:
-    """A figure with a panel for each subject."""
+    """Return a figure with a panel for each subject, filled by `draw(axes, subject)`.
+
+    `height` is a panel's height in inches. Titles of more than one line add to it.
+    """
     across = min(len(subjects), _MOST_ACROSS)
     down = math.ceil(len(subjects) / across)
     figure = _NotebookFigure((_PANEL_WIDTH * across, height * down), layout="constrained")
@@ -56,15 +63,38 @@ def panels(
         axes.tick_params(color=FAINT, labelcolor=INK)
         axes.set_axisbelow(True)
         draw(axes, subject)
+    extra_lines = max(axes.get_title("left").count("\n") for axes in figure.axes)
+    figure.set_figheight((height + LINE_HEIGHT * extra_lines) * down)
     return figure
 
 
 def set_title(axes: Axes, title: str) -> None:
-    axes.set_title(title, loc="left", fontsize=10.5, color=INK, pad=8, parse_math=False)
+    """Write a title from the left edge of the panel, on as many lines as it needs."""
+    lines = textwrap.fill(title, _LONGEST_TITLE_LINE, break_on_hyphens=False)
+    text = axes.set_title(lines, loc="left", fontsize=10.5, color=INK, parse_math=False)
+    text.set_transform(_across_figure(axes, rise=0.11))
+    text.set_x(_in_panel(axes, 0.01))
+
+
+def _across_figure(axes: Axes, rise: float) -> Transform:
+    """Return coordinates whose x spans the figure and whose y spans `axes`, `rise` inches higher.
+
+    Long row labels push the axes to the right, so text that is placed by the axes may not fit.
+    """
+    figure = axes.figure
+    blended = blended_transform_factory(figure.transSubfigure, axes.transAxes)
+    return blended + ScaledTranslation(0, rise, figure.dpi_scale_trans)
+
+
+def _in_panel(axes: Axes, share: float) -> float:
+    """Return the figure's x coordinate of the point `share` of the way across a panel."""
+    place = axes.get_subplotspec()
+    assert place is not None
+    return float((place.colspan.start + share) / place.get_gridspec().ncols)
 
 
 def set_rows(axes: Axes, labels: Sequence[str], headroom: float = 0) -> None:
-    """Name the rows 0, 1, ... from the top."""
+    """Label the rows 0, 1, ... from the top down, with `headroom` rows left free above them."""
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(max(len(labels), 1) - 0.4, -0.6 - headroom)
     axes.tick_params(axis="y", length=0, pad=6)
@@ -72,16 +102,16 @@ def set_rows(axes: Axes, labels: Sequence[str], headroom: float = 0) -> None:
     axes.grid(axis="x", color=GRID)
 
 
-def legend_below(axes: Axes, marks: Sequence[Artist], names: Sequence[str], columns: int) -> None:
-    drop = 0.45 if axes.get_xlabel() else 0.22  # inches
-    below = axes.transAxes + ScaledTranslation(0, -drop, axes.figure.dpi_scale_trans)
+def legend_below(axes: Axes, marks: Sequence[Artist], names: Sequence[str]) -> None:
+    """Put a legend under a panel, in as many columns as fit."""
+    entry = max(map(len, names)) + 6  # characters, with room for the mark and the spacing
     axes.legend(
         marks,
         names,
         loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        bbox_transform=below,
-        ncols=columns,
+        bbox_to_anchor=(_in_panel(axes, 0.5), 0),
+        bbox_transform=_across_figure(axes, rise=-0.45 if axes.get_xlabel() else -0.22),
+        ncols=max(_LONGEST_LEGEND_LINE // entry, 1),
         frameon=False,
         fontsize=SMALL,
         handlelength=1.2,
@@ -91,12 +121,13 @@ def legend_below(axes: Axes, marks: Sequence[Artist], names: Sequence[str], colu
 
 
 def as_labels(names: Sequence[str]) -> list[str]:
-    """Users' names, short enough for a plot, and not to be read as mathematics."""
+    """Return users' names shortened to fit a plot, and escaped so that they stay plain text."""
     printable = ["".join(char if char.isprintable() else "?" for char in name) for name in names]
     return [as_text(name) for name in short_names(printable)]
 
 
 def as_text(text: str) -> str:
+    """Escape dollar signs, between which matplotlib would typeset mathematics."""
     return text.replace("$", r"\$")
 
 
@@ -105,7 +136,10 @@ def with_minus_signs(figures: str) -> str:
 
 
 def as_svg(figure: Figure) -> bytes:
-    """The same bytes every time. Text stays text, so the browser's fonts cover every script."""
+    """Return a figure as SVG, with the same bytes every time.
+
+    Text is kept as text and not drawn as outlines, so the browser's fonts show any alphabet.
+    """
     content = BytesIO()
     settings = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "klondike"})
     with settings, warnings.catch_warnings():

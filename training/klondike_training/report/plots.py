@@ -1,10 +1,12 @@
-"""The report's plots, each as a matplotlib figure.
+"""The report's plots, each as a function that returns a matplotlib figure.
 
-All take runs as `write_report` does: `Results`, run folders, or folders with runs inside. Each
-set of rules and deals gets a panel of its own. Agents labelled `NAME/SEED` are shown as one method.
+Every function takes runs as `write_report` does: `Results`, run folders, or folders with runs
+inside. Each combination of rules and deals gets a panel of its own. Agents labelled `NAME/SEED` are
+the seeds of one method, and share a row.
 """
 
 import functools
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle, product
 from typing import Any
@@ -13,6 +15,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from klondike_env.checks import InputError, check_choice
@@ -23,62 +26,135 @@ from ..evaluation.statistics import Estimate
 from . import plot_style
 from .comparison import Comparison, people
 from .curves import CLOCK_TITLES, Curve, by_game, by_method, fairest_clock, mean_curve
-from .plot_style import FAINT, GREEN, INK, PALE_GREEN, SMALL, as_labels
+from .plot_style import FAINT, GREEN, INK, LINE_HEIGHT, PALE_GREEN, SMALL, as_labels
 from .sources import RunsLike, Sources
 
 _SCORES = {None: None, "standard": SCORE, "vegas": DOLLARS}
 
 
 def plot_win_rates(*runs: RunsLike) -> Figure:
-    """Win rates with 95% intervals, against the range that people reach and the ceiling."""
+    """Plot win rates with their 95% intervals.
+
+    A band marks the win rates of people. A dashed line marks the ceiling, which is the share of
+    deals that can be won when every card is known.
+
+    Args:
+        runs: `Results`, folders of evaluations, or folders with evaluations inside.
+
+    Returns:
+        A matplotlib figure, with a panel for each combination of rules and deals.
+
+    Example:
+        ```python
+        plot_win_rates(results).savefig("win-rates.pdf")
+        ```
+    """
     return _by_agent(_draw_win_rates, _comparisons(runs, "win_rate"), margins=1.15)
 
 
 def plot_differences(*runs: RunsLike, metric: str | None = None) -> Figure:
-    """Each agent's lead over the next best on the same deals, with its 95% interval.
+    """Plot each agent's lead over the next best on the same deals, with its 95% interval.
 
-    `metric` is as in `Results.by_method`: by default wins, or dollars where passes are limited.
+    Args:
+        runs: `Results`, folders of evaluations, or folders with evaluations inside.
+        metric: `"win_rate"`, `"score"` or `"vegas_score"`. The default is the win rate, or the
+            Vegas score if passes are limited.
+
+    Returns:
+        A matplotlib figure, with a panel for each combination of rules and deals.
+
+    Example:
+        ```python
+        plot_differences(results, metric="score").savefig("leads.pdf")
+        ```
     """
     paired = [comparison for comparison in _comparisons(runs, metric) if comparison.has_pairs]
     if not paired:
         raise InputError("differences need two agents that played the same deals and rules")
-    return _by_agent(_draw_differences, paired, row_height=0.44, margins=0.55)
+    return _by_agent(_draw_differences, paired, row_height=0.44, by_pair=True)
 
 
 def plot_endings(*runs: RunsLike) -> Figure:
-    """How games ended: won, conceded, locked, at the step limit, or by an illegal move."""
-    return _by_agent(_draw_endings, _comparisons(runs), margins=1.15)
+    """Plot how each agent's games ended, such as won, conceded or at the step limit.
+
+    Args:
+        runs: `Results`, folders of evaluations, or folders with evaluations inside.
+
+    Returns:
+        A matplotlib figure, with a panel for each combination of rules and deals.
+
+    Example:
+        ```python
+        plot_endings("runs/evaluate-1").savefig("endings.pdf")
+        ```
+    """
+    return _by_agent(_draw_endings, _comparisons(runs), margins=1.25)
 
 
 def plot_cards_left(*runs: RunsLike) -> Figure:
-    """How far lost games got, by the number of cards that were still face down."""
-    return _by_agent(_draw_cards_left, _comparisons(runs), row_height=0.42)
+    """Plot a histogram, for each agent, of the cards still face down when its games were lost.
+
+    Args:
+        runs: `Results`, folders of evaluations, or folders with evaluations inside.
+
+    Returns:
+        A matplotlib figure, with a panel for each combination of rules and deals.
+
+    Example:
+        ```python
+        plot_cards_left(results).savefig("cards-left.pdf")
+        ```
+    """
+    return _by_agent(_draw_cards_left, _comparisons(runs), row_height=0.42, margins=1.25)
 
 
 def plot_scores(*runs: RunsLike, score: str | None = None) -> Figure:
-    """Mean `"standard"` or `"vegas"` scores. The default is Vegas where passes are limited."""
+    """Plot mean scores with their 95% intervals.
+
+    Args:
+        runs: `Results`, folders of evaluations, or folders with evaluations inside.
+        score: `"standard"` or `"vegas"`. The default is Vegas if passes are limited.
+
+    Returns:
+        A matplotlib figure, with a panel for each combination of rules and deals.
+
+    Example:
+        ```python
+        plot_scores(results, score="vegas").savefig("dollars.pdf")
+        ```
+    """
     check_choice("score", score, _SCORES)
     return _by_agent(functools.partial(_draw_scores, metric=_SCORES[score]), _comparisons(runs))
 
 
 def plot_learning_curves(*runs: RunsLike, x: str | None = None) -> Figure:
-    """Validation results with 95% bands, over `"steps"`, `"seconds"` or `"cpu_seconds"`.
+    """Plot validation results during training, with their 95% intervals.
 
-    The default is steps, or CPU seconds where different trainers share a panel. Runs in folders
-    `NAME/SEED` are one method, whose mean is drawn over a thin line for each seed.
+    Runs in folders `NAME/SEED` are one method if their settings agree. The method's mean is then
+    drawn over a thin line for each seed.
 
-    A run may also be a DataFrame with the columns of `progress.csv`, of which `steps` and one of
-    `win_rate`, `dollars` and `score` are enough. Columns `method` and `seed` tell its runs apart.
+    Args:
+        runs: Folders of training runs, folders with runs inside, or DataFrames. A DataFrame needs
+            the column `steps` and one of `win_rate`, `dollars` and `score`, and may have any other
+            column of `progress.csv`. The columns `method` and `seed` tell its runs apart. The CSV
+            log of Stable-Baselines3, with `ValidationCallback`, can be passed as pandas reads it.
+        x: `"steps"`, `"seconds"` or `"cpu_seconds"`. The default is steps, or CPU seconds if
+            different trainers share a panel. A row that lacks it is left out, with a warning.
+
+    Returns:
+        A matplotlib figure, with a panel for each combination of rules and metric.
+
+    Example:
+        ```python
+        plot_learning_curves("runs/ppo", "runs/value", x="seconds").savefig("curves.pdf")
+        ```
     """
     check_choice("x", x, [None, *CLOCK_TITLES])
     if not (curves := Sources(runs).curves()):
         raise InputError("learning curves need a training run that has been validated")
     clock = x or fairest_clock(curves)
-    for curve in curves:
-        if not curve.has_clock(clock):
-            raise InputError(f"the curve of {curve.name} lacks {clock}; choose another x")
-    games = by_game(curves)
-    height = 3.2 + 0.1 * max(len(by_method(game)) for game in games)  # with room for the legend
+    games = by_game([curve.over(clock) for curve in curves])
+    height = 3.1 + LINE_HEIGHT * max(len(by_method(game)) for game in games)  # with the legend
     return plot_style.panels(functools.partial(_draw_curves, clock=clock), games, height)
 
 
@@ -90,6 +166,7 @@ def _comparisons(runs: Iterable[RunsLike], metric: str | None = None) -> list[Co
 
 _PEOPLE_BAND = "#f6e3b4"
 _ABOVE_ROWS = -0.85
+_LONGEST_MARK_LINE = 24  # characters
 
 
 def _by_agent(
@@ -97,15 +174,24 @@ def _by_agent(
     comparisons: Sequence[Comparison],
     row_height: float = 0.32,
     margins: float = 0.95,
+    by_pair: bool = False,
 ) -> Figure:
-    rows = max(2, *(len(comparison.methods) for comparison in comparisons))
+    """Return a figure with a row for each method, or `by_pair` for each method and the next.
+
+    `row_height` and `margins` are in inches. Rows are taller if their labels need it.
+    """
+    lines = max(label.count("\n") + 1 for each in comparisons for label in _labels(each).values())
+    row_height = max(row_height, 0.08 + LINE_HEIGHT * lines * (2 if by_pair else 1))
+    rows = max(2, *(len(comparison.methods) for comparison in comparisons)) - by_pair
     return plot_style.panels(draw, comparisons, margins + row_height * rows)
 
 
 def _labels(comparison: Comparison) -> dict[str, str]:
+    """Return the text that names each method's row, with any marks on lines under the name."""
     methods = comparison.methods
     pairs = zip(methods, as_labels([method.label for method in methods]), strict=True)
-    return {method.label: f"{text}\n{method.mark}".rstrip() for method, text in pairs}
+    wrap = textwrap.TextWrapper(_LONGEST_MARK_LINE).fill
+    return {method.label: "\n".join([text, *map(wrap, method.marks)]) for method, text in pairs}
 
 
 def _name_agents(axes: Axes, comparison: Comparison, headroom: float = 0) -> None:
@@ -116,7 +202,7 @@ def _name_agents(axes: Axes, comparison: Comparison, headroom: float = 0) -> Non
 def _draw_estimates(
     axes: Axes, estimates: Sequence[Estimate], text: Callable[[float], str]
 ) -> None:
-    """In each row a dot and its interval. Its value is beside the plot, clear of every line."""
+    """Draw a dot and an interval in each row, and write the value to the right of the plot."""
     for row, (value, low, high) in enumerate(estimates):
         axes.plot([low, high], [row, row], color=INK, linewidth=1.2, marker="|", markersize=6)
         axes.plot(value, row, "o", color=GREEN, markersize=4.5, clip_on=False)
@@ -132,7 +218,7 @@ def _draw_estimates(
 
 
 def _draw_methods(axes: Axes, comparison: Comparison, metric: Metric) -> None:
-    """Each method's estimate, over a small mark for each of its seeds."""
+    """Draw each method's estimate, and under it a small triangle for each of its seeds."""
     _draw_estimates(axes, [method.estimate(metric) for method in comparison.methods], metric.text)
     for row, method in enumerate(comparison.methods):
         if method.seeds:
@@ -143,7 +229,7 @@ def _draw_methods(axes: Axes, comparison: Comparison, metric: Metric) -> None:
 def _remark(axes: Axes, text: str, x: float, y: float, side: str) -> None:
     offset = (-4 if side == "right" else 0), 0
     axes.annotate(
-        text, (x, y), offset, textcoords="offset points", ha=side, va="center", size=SMALL, c=FAINT
+        text, (x, y), offset, textcoords="offset points", ha=side, va="center", size=SMALL, c=INK
     )
 
 
@@ -203,11 +289,11 @@ def _draw_endings(axes: Axes, comparison: Comparison) -> None:
         starts += widths
     axes.set_xlim(0, 1)
     axes.xaxis.set_major_formatter(_percent())
-    plot_style.legend_below(axes, *axes.get_legend_handles_labels(), columns=len(colours))
+    plot_style.legend_below(axes, *axes.get_legend_handles_labels())
 
 
 def _draw_cards_left(axes: Axes, comparison: Comparison) -> None:
-    """A histogram in each row, each to its own scale, with the median's bar darker."""
+    """Draw a histogram in each row, each to its own scale, with the median's bar highlighted."""
     counts = np.arange(DEALT_FACE_DOWN + 1)
     edges = np.arange(DEALT_FACE_DOWN + 2) - 0.5
     _name_agents(axes, comparison)
@@ -222,7 +308,9 @@ def _draw_cards_left(axes: Axes, comparison: Comparison) -> None:
         axes.axhline(floor, color=plot_style.GRID, linewidth=0.8, zorder=0)
     axes.grid(visible=False)
     axes.set(xlim=(-0.7, DEALT_FACE_DOWN + 0.7), xticks=counts[::3])
-    axes.set_xlabel("cards left face down in losses (dark: median)")
+    axes.set_xlabel("cards left face down in a lost game")
+    # A legend, and not a colour's name, since the report's dark theme inverts its plots.
+    plot_style.legend_below(axes, [Patch(color=GREEN)], ["median"])
 
 
 def _draw_scores(axes: Axes, comparison: Comparison, metric: Metric | None) -> None:
@@ -256,26 +344,28 @@ def _draw_curves(axes: Axes, curves: Sequence[Curve], clock: str) -> None:
         axes.axhline(0, color=FAINT, linewidth=1)
         axes.yaxis.set_major_formatter(_dollars())
     axes.set(xlim=(0, None), xlabel=CLOCK_TITLES[clock])
-    large = EngFormatter(sep="")  # its 200m for 0.2 would read as minutes
+    large = EngFormatter(sep="")  # It writes 0.2 as 200m, which would read as minutes.
     axes.xaxis.set_major_formatter(lambda tick, _: large(tick) if tick >= 1 else f"{tick:g}")
     axes.grid(axis="y", color=plot_style.GRID)
-    # matplotlib leaves out a label that starts with an underscore.
+    # The leading space is there because matplotlib leaves out a label that starts with `_`.
     names = [
         f" {label}{_about(seeds)}"
         for label, seeds in zip(as_labels(list(methods)), methods.values(), strict=True)
     ]
-    plot_style.legend_below(axes, lines, names, columns=2)
+    plot_style.legend_below(axes, lines, names)
 
 
 def _about(seeds: Sequence[Curve]) -> str:
+    """Return what follows a method's name in the legend, such as `, 3 seeds, unfinished`."""
     count = len({curve.info.get("settings", {}).get("seed", curve.name) for curve in seeds})
     is_unfinished = any(curve.info and not curve.info.get("finished") for curve in seeds)
     counted = f", {count} seed{'s' * (count > 1)}" * (len(seeds) > 1)
-    return counted + ", unfinished" * is_unfinished
+    has_seen = any(curve.trained_on for curve in seeds)
+    return counted + ", unfinished" * is_unfinished + ",\n trained on these deals" * has_seen
 
 
 def _draw_method(axes: Axes, seeds: Sequence[Curve], clock: str, **style: Any) -> Line2D:
-    """One run in the band of its interval, or the mean of several over a thin line for each."""
+    """Draw one run with its interval, or the mean of several seeds over a thin line for each."""
     if len(seeds) == 1:
         x, value, low, high = (seeds[0].points[name] for name in (clock, "value", "low", "high"))
         axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)

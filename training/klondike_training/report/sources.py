@@ -1,4 +1,4 @@
-"""From what users name, to the evaluations and training runs that it holds."""
+"""Finds the evaluations and training runs in the folders and objects that a user names."""
 
 import os
 from collections import Counter
@@ -19,41 +19,52 @@ from .curves import Curve, curve_of_run, curves_of_frame
 RunsLike: TypeAlias = Results | StrPath | Iterable[Any]
 
 _HOLDERS = ("demo", "benchmark")  # the commands whose folders only hold other runs
-_UNREADABLE = "?"  # in place of a command
+_UNREADABLE = "?"  # stands for the command of a run whose run.json cannot be read
 _DEEPEST = 3  # how many folders down a run is looked for
 
 
 class Sources:
-    """The runs in what was named. One that is named twice counts once.
+    """The runs that a report or a plot was given. A run that is named twice counts once.
+
+    Reading a damaged run raises `InputError`. With `lenient`, the run is skipped instead. `jobs`
+    is passed to `load_results`.
 
     Attributes:
-        skipped: By folder, why it gives nothing. Empty runs are added as they are read.
-        damaged: Those of them that could not be read, which raise unless it is `lenient`.
+        skipped: For each folder that is left out, the reason. Runs that turn out to be empty are
+            added by `comparisons` and `curves`.
+        damaged: The skipped folders that could not be read.
+        frames: The DataFrames of learning curves.
     """
 
-    def __init__(self, runs: Iterable[RunsLike], lenient: bool = False) -> None:
+    def __init__(
+        self, runs: Iterable[RunsLike], lenient: bool = False, jobs: int | None = None
+    ) -> None:
         self.damaged: list[Path] = []
-        self._lenient = lenient
+        self._lenient, self._jobs = lenient, jobs
         self.skipped: dict[Path, str] = {}
         self.frames: list[pd.DataFrame] = []
-        self._comparisons: list[Comparison] = []  # these two are from a report's page
+        # A report passes its own comparisons and curves to the plots, so nothing is read twice.
+        self._comparisons: list[Comparison] = []
         self._curves: list[Curve] = []
         self._evaluations: dict[object, Results | Path] = {}
         self._trainings: dict[Path, Path] = {}
         self._add(list(runs))
 
     def comparisons(self, metric: str | None = None) -> list[Comparison]:
+        """Load the evaluations, and group the ones that can be compared."""
         loaded = []
         for run in self._evaluations.values():
             with self._reading(run if isinstance(run, Path) else Path()):
-                loaded.append(run if isinstance(run, Results) else load_results(run))
+                loaded.append(
+                    run if isinstance(run, Results) else load_results(run, jobs=self._jobs)
+                )
         for results in loaded:
-            if results.folder and results.outcomes.empty:
-                self.skipped[results.folder] = "it has no games yet"
+            if results.folder and not any(len(results.played(a).games) for a in results.agents):
+                self.skipped[results.folder] = "no agent has finished its first deal yet"
         return self._comparisons + compare(loaded, metric)
 
     def curves(self) -> list[Curve]:
-        """A run, or its group, is named after its folder, or by its path if that is not enough."""
+        """Load the learning curves. Each has its folder's name, or its path if names collide."""
         curves = self._curves + [curve for frame in self.frames for curve in curves_of_frame(frame)]
         uses = Counter(group.name for group in set(map(_group_of, self._trainings)))
         for whole_path, folder in self._trainings.items():
@@ -69,7 +80,7 @@ class Sources:
     def _reading(self, folder: Path) -> Iterator[None]:
         try:
             yield
-        except (ValueError, OSError) as error:
+        except (InputError, OSError) as error:
             if not self._lenient:
                 raise
             self.damaged.append(folder)
@@ -119,15 +130,15 @@ def _group_of(folder: Path) -> Path:
 
 
 def run_name(folder: Path) -> str:
-    """The folder of a seed is `NAME/SEED`."""
+    """Return the name of a run's folder, or `NAME/SEED` if the folder is a seed's."""
     return f"{folder.parent.name}/{folder.name}" if folder.name.isdecimal() else folder.name
 
 
 def _walk(folder: Path, depth: int) -> Iterator[tuple[Path, str | None]]:
-    """Each run with its command, and with None the outermost folders that hold no run."""
+    """Yield each run with its command, and each outermost folder without a run with None."""
     if (folder / RUN_FILE).is_file():
         command = _UNREADABLE
-        with suppress(ValueError, OSError):
+        with suppress(InputError, OSError):
             command = read_run(folder)["command"]
         if command not in _HOLDERS:
             yield folder, command

@@ -1,27 +1,11 @@
-// A position on the screen. A frame is the position after that many moves.
+// Draws one position. A "frame" is a position as the text that replays/page_data.py writes.
 
-const LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-const RANKS = "A23456789TJQK", SUITS = "HDCS", SYMBOLS = "♥♦♣♠";
-const GAP_TILE = [4, 4], BACK_TILE = [5, 4];
+const LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"; // A frame's letter for each card.
+const GAP_TILE = [4, 4], BACK_TILE = [5, 4]; // Places in the picture that holds all the cards.
 const MARGIN = 18, PITCH = 82, FAN = 34, COLUMNS_TOP = 136, LONGEST_SPREAD = 252;
 const FACE_STEP = 20, BACK_STEP = 9;
 
 const left = (column) => MARGIN + column * PITCH;
-const rankOf = (card) => RANKS[card >> 2].replace("T", "10");
-const suitOf = (card) => `${SYMBOLS[card & 3]}\ufe0e`; // never as an emoji
-const colourOf = (card) => ((card & 3) < 2 ? "red" : "");
-const cardNamed = (name) =>
-  /^[A2-9TJQK][HDCS]$/.test(name) ? 4 * RANKS.indexOf(name[0]) + SUITS.indexOf(name[1]) : -1;
-
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
-  return node;
-}
-
-function fromTemplate(id) {
-  return document.getElementById(id).content.cloneNode(true);
-}
 
 function setProperties(node, properties) {
   for (const [name, value] of Object.entries(properties)) node.style.setProperty(name, value);
@@ -43,7 +27,7 @@ function parseFrame(frame) {
   return { stock: piles[0], waste: piles[1], foundations: piles.slice(2, 6), columns: piles.slice(6) };
 }
 
-// Where each card lies, from the bottom of each pile, and whether its face shows.
+// Yields where each card lies and whether its face shows, from the bottom of each pile upwards.
 function* layOut({ stock, waste, foundations, columns }, draw, reveal) {
   for (const { card } of stock) yield { card, x: left(0), y: MARGIN, faceUp: false };
   const covered = Math.max(waste.length - draw, 0);
@@ -62,35 +46,65 @@ function* layOut({ stock, waste, foundations, columns }, draw, reveal) {
   }
 }
 
+// The table, and under it the talon: a strip of the waste and the stock in drawing order.
 class Board {
   constructor(felt, draw) {
     Object.assign(this, { felt, draw, cards: [...LETTERS].map(() => element("div", "tile card")) });
     const place = (tile, column, y) => setTile(element("div", "tile"), tile, left(column), y);
-    felt.querySelector(".board").append(
-      ...[0, 1].map((column) => place(GAP_TILE, column, MARGIN)),
-      ...[0, 1, 2, 3].map((suit) => place([suit, 4], 3 + suit, MARGIN)),
-      ...[0, 1, 2, 3, 4, 5, 6].map((column) => place(GAP_TILE, column, COLUMNS_TOP)),
-      ...this.cards,
-    );
+    this.stockPlace = place(GAP_TILE, 0, MARGIN);
+    this.foundationPlaces = [0, 1, 2, 3].map((suit) => place([suit, 4], 3 + suit, MARGIN));
+    this.columnPlaces = [0, 1, 2, 3, 4, 5, 6].map((column) => place(GAP_TILE, column, COLUMNS_TOP));
+    const places = [this.stockPlace, place(GAP_TILE, 1, MARGIN), ...this.foundationPlaces, ...this.columnPlaces];
+    this.tiles = [...places, ...this.cards];
+    felt.querySelector(".board").append(...this.tiles);
   }
 
-  show(frame, move, reveal, isComing) {
+  // Shows a position, and highlights the move that led to it, if there is one.
+  showAfter(frame, move, reveal) {
     const piles = parseFrame(frame);
-    const drawn = (isComing && piles.stock.length ? piles.stock : piles.waste).at(-1)?.card;
-    const moved = move === "draw" ? drawn : cardNamed(move?.split("-")[0]);
-    this.felt.classList.toggle("coming", isComing);
-    this.showCards(piles, moved, reveal);
-    this.showTalon(piles, reveal, isComing && move !== "draw" ? moved : -1);
+    const moved = move === "draw" ? piles.waste.at(-1)?.card : cardNamed(move?.split("-")[0]);
+    this.showCards(piles, reveal, moved);
+    this.showTalon(piles, reveal, -1);
+    this.highlight(this.cards[moved], undefined, false);
   }
 
-  showCards(piles, moved, reveal) {
+  // Shows a position, and highlights a move that is still to come, if there is one. A card that lies
+  // under others in the stock or the waste is highlighted only in the talon, where it can be seen.
+  showBefore(frame, move, reveal) {
+    const piles = parseFrame(frame), [source, target] = move?.split("-") ?? [];
+    const moving = cardNamed(source);
+    const isBuried = [...piles.stock, ...piles.waste.slice(0, -1)].some(({ card }) => card === moving);
+    const from = move === "draw" ? this.topOf(piles.stock, this.stockPlace) : !isBuried && this.cards[moving];
+    this.showCards(piles, reveal, -1);
+    this.showTalon(piles, reveal, moving);
+    this.highlight(from, target && this.destination(piles, moving, target), true);
+  }
+
+  topOf(pile, place) {
+    return pile.length ? this.cards[pile.at(-1).card] : place;
+  }
+
+  destination({ foundations, columns }, card, target) {
+    if (target === "up") return this.topOf(foundations[card & 3], this.foundationPlaces[card & 3]);
+    if (target === "gap") return this.columnPlaces[columns.findIndex((pile) => !pile.length)];
+    return this.cards[cardNamed(target)];
+  }
+
+  highlight(source, destination, isComing) {
+    this.felt.classList.toggle("coming", isComing);
+    for (const tile of this.tiles) {
+      tile.classList.toggle("moved", tile === source);
+      tile.classList.toggle("destination", tile === destination);
+    }
+  }
+
+  showCards(piles, reveal, moved) {
     const spots = [...layOut(piles, this.draw, reveal)];
-    const from = this.felt.matches(".coming") ? -1 : spots.findIndex(({ card }) => card === moved);
+    const from = spots.findIndex(({ card }) => card === moved);
     for (const [index, { card, x, y, faceUp, revealed }] of spots.entries()) {
       const node = setTile(this.cards[card], faceUp ? [card >> 2, card & 3] : BACK_TILE, x, y);
       // The moved card and its run glide above the others.
       node.style.zIndex = index + (from >= 0 && index >= from && x === spots[from].x ? 52 : 0);
-      node.classList.toggle("moved", card === moved);
       node.classList.toggle("revealed", Boolean(revealed));
     }
     const size = piles.stock.length;
@@ -98,10 +112,13 @@ class Board {
   }
 
   showTalon({ stock, waste }, reveal, lit) {
-    const chip = ({ card, unseen }, kind) =>
-      unseen && !reveal
+    const chip = ({ card, unseen }, kind) => {
+      const node = unseen && !reveal
         ? element("span", "unknown")
-        : element("span", `${card === lit ? "lit" : unseen ? "unseen" : kind} ${colourOf(card)}`, `${rankOf(card)}\n${suitOf(card)}`);
+        : element("span", `${unseen ? "unseen" : kind} ${colourOf(card)}`, `${rankOf(card)}\n${suitOf(card)}`);
+      node.classList.toggle("lit", card === lit);
+      return node;
+    };
     this.felt.querySelector(".talon").replaceChildren(
       ...waste.map((each, index) => chip(each, index < waste.length - 1 ? "drawn" : "")),
       ...[...stock].reverse().map((each) => chip(each, "")),

@@ -1,90 +1,60 @@
-// What a player does next, and what else it weighed.
+// The list of the moves that an agent considered, which are called its "options" here.
 
-const LONGEST_LINE = 6;
-
-function moveInWords(move) {
-  const [source, target] = move.split("-");
-  const word = (name) => {
-    const card = cardNamed(name);
-    return card < 0 ? name : element("span", colourOf(card), rankOf(card) + suitOf(card));
-  };
-  const link = { up: " ", gap: " to a " }[target] ?? " on ";
-  return element("span", "move", word(source), ...(target ? [link, word(target)] : []));
-}
-
-// The parts of a list of moves, with each run of draws as one.
-function movesInWords(moves) {
-  const parts = [];
-  for (const move of moves) {
-    if (move !== "draw") parts.push(moveInWords(move));
-    else parts.push(typeof parts.at(-1) === "number" ? parts.pop() + 1 : 1);
-  }
-  return parts.map((part) => (typeof part === "number" ? `${part} draw${part > 1 ? "s" : ""}` : part));
-}
-
-const withCommas = (parts) => parts.flatMap((part) => [", ", part]).slice(1);
-
-// A move, with the moves that have to come before it.
-function optionInWords({ move, before }) {
-  const aside = (...parts) => element("span", "before", ...parts);
-  if (!before.length) return [moveInWords(move)];
-  if (before.some((chore) => chore !== "draw"))
-    return ["first ", ...withCommas(movesInWords(before)), ", ", aside("then ", moveInWords(move))];
-  if (move === "draw") return movesInWords([...before, move]);
-  return [moveInWords(move), " ", aside("after ", ...movesInWords(before))];
-}
+const LONGEST_PLAN = 6;
 
 function optionsOf({ moves, chosen }) {
-  return moves.map(([move, chores, rating, bar], index) => ({
+  return moves.map(([move, earlier, rating, bar], index) => ({
     move, rating, bar,
-    before: chores.flatMap(([chore, count]) => Array(count).fill(chore)),
-    played: index === chosen,
+    before: earlier.flatMap(([each, count]) => Array(count).fill(each)),
+    isPlayed: index === chosen,
   }));
 }
 
-// The options behind the step from one frame to the next, each as it would be played from the
-// first. Those not taken are left out once the chores of the choice are under way.
-function rankingAt({ decisions, moves }, frame, nextFrame) {
-  const last = Math.max(nextFrame - 1, frame);
-  const taken = Object.keys(decisions).map(Number).findLast((index) => index <= last);
-  if (taken === undefined) return { options: [] };
-  const decision = decisions[taken], options = optionsOf(decision);
-  const choice = options.find(({ played }) => played);
-  if (taken + (choice?.before.length ?? 0) < last) return { options: [] };
-  if (taken < frame)
-    return { ...decision, more: 0, options: [{ ...choice, before: choice.before.slice(frame - taken) }] };
-  for (const option of options) option.before.unshift(...moves.slice(frame, taken));
-  return { ...decision, options, taken };
+// Returns the options behind the step from `played` moves to `nextPlayed`, each as it would be played
+// from the current position. Once the draws or splits of the chosen move have begun, it is the only one.
+function rankingAt({ decisions, moves }, played, nextPlayed) {
+  const last = Math.max(nextPlayed - 1, played);
+  const decidedAt = Object.keys(decisions).map(Number).findLast((index) => index <= last);
+  if (decidedAt === undefined) return { options: [] };
+  const decision = decisions[decidedAt], options = optionsOf(decision);
+  const choice = options.find(({ isPlayed }) => isPlayed);
+  if (decidedAt + (choice?.before.length ?? 0) < last) return { options: [] };
+  if (decidedAt < played)
+    return { ...decision, more: 0, options: [{ ...choice, before: choice.before.slice(played - decidedAt) }] };
+  for (const option of options) option.before.unshift(...moves.slice(played, decidedAt));
+  return { ...decision, options, decidedAt };
 }
 
-// Exactly one row is in bold, and it starts with the next move. A move that hindsight blames gets
-// its own row. Returns the frame at which the options were weighed.
-function showRanking(node, game, frame, nextFrame) {
-  const { options, taken = frame, measure = "", more = 0, line = [] } = rankingAt(game, frame, nextFrame);
-  const loses = blameAt(game, frame);
-  const choice = options.find(({ played }) => played);
-  if (nextFrame > frame && (!choice || (loses && choice.before.length))) {
-    if (choice) choice.played = false;
-    options.unshift({ move: game.moves[nextFrame - 1], before: game.moves.slice(frame, nextFrame - 1), played: true });
+// Shows the options, and returns how many moves had been played when the agent considered them.
+// Exactly one row is in bold, and it starts with the next move. A move that the solver's hindsight
+// blames gets a row of its own.
+function showRanking(node, game, played, nextPlayed) {
+  const { options, decidedAt = played, measure = "", more = 0, line = [] } = rankingAt(game, played, nextPlayed);
+  const blame = blameAt(game, played);
+  const choice = options.find(({ isPlayed }) => isPlayed);
+  if (nextPlayed > played && (!choice || (blame && choice.before.length))) {
+    if (choice) choice.isPlayed = false;
+    options.unshift({ move: game.moves[nextPlayed - 1], before: game.moves.slice(played, nextPlayed - 1), isPlayed: true });
   }
-  const plan = withCommas(line.slice(0, LONGEST_LINE).map(moveInWords));
+  const plan = withCommas(line.slice(0, LONGEST_PLAN).map(moveInWords));
   node.querySelector("h4").style.visibility = options.length ? "" : "hidden";
   node.querySelector(".measure").textContent = measure;
-  node.querySelector("ol").replaceChildren(...options.map((option) => rowFor(option, option.played && loses)));
+  node.querySelector("ol").replaceChildren(...options.map((option) => rowFor(option, option.isPlayed && blame)));
   node.querySelector(".line").replaceChildren(
-    more ? `${more} more not shown. ` : "",
-    ...(plan.length ? ["It plans to go on with ", ...plan, line.length > LONGEST_LINE ? " …" : "."] : []),
+    more ? `${more} more ${more > 1 ? "moves are" : "move is"} not shown. ` : "",
+    ...(plan.length ? ["The agent plans to go on with ", ...plan, line.length > LONGEST_PLAN ? " …" : "."] : []),
   );
-  return taken;
+  return decidedAt;
 }
 
-const blameAt = ({ hindsight }, frame) => hindsight?.turns.find((turn) => turn.frame === frame)?.mark;
-const losingMark = (words) => element("span", "mark", `(${words})`);
+// Returns what hindsight says against the move that follows `played` moves, such as "cost $5".
+const blameAt = ({ hindsight }, played) => hindsight?.turningPoints.find((point) => point.played === played)?.mark;
+const blameInWords = (blame) => element("span", "mark", `(${blame})`);
 
-function rowFor(option, loses) {
-  const words = element("span", "option", ...optionInWords(option), ...(loses ? [" ", losingMark(loses)] : []));
-  const row = element("li", option.played ? "chosen" : "", words, element("span", "", option.rating ?? ""));
-  row.classList.toggle("losing", Boolean(loses));
+function rowFor(option, blame) {
+  const words = element("span", "option", ...optionInWords(option), ...(blame ? [" ", blameInWords(blame)] : []));
+  const row = element("li", option.isPlayed ? "chosen" : "", words, element("span", "", ...typeset(option.rating ?? "")));
+  row.classList.toggle("losing", Boolean(blame));
   setProperties(row, { "--share": `${100 * (option.bar ?? 0)}%` });
   return row;
 }

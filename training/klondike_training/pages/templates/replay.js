@@ -1,95 +1,23 @@
-// Plays the data of replays/replays.py.
+// The controls of a replay, which move one seat or two along their timeline. The data comes from
+// replays/page_data.py.
 
 const MILLISECONDS_A_STEP = 550;
 
-// One player's board, and what the player thinks.
-class Seat {
-  constructor(game, draw, goToFrame) {
-    Object.assign(this, { game, root: fromTemplate("seat").firstElementChild });
-    this.board = new Board(this.find(".felt"), draw);
-    this.find(".label").textContent = game.label;
-    this.find(".outcome").textContent = game.outcome;
-    this.find(".outcome").classList.toggle("won", game.won);
-    this.root.classList.toggle("ranked", !game.whyUnranked);
-    Object.assign(this.find(".unranked"), { textContent: `No rankings: ${game.whyUnranked}.`, hidden: !game.whyUnranked });
-    if (game.estimates) this.setUpEstimates(goToFrame);
-    if (game.hindsight) this.setUpHindsight(goToFrame);
-  }
-
-  find(selector) {
-    return this.root.querySelector(selector);
-  }
-
-  across(frame) {
-    return (100 * frame) / Math.max(this.game.moves.length, 1);
-  }
-
-  setUpEstimates(goToFrame) {
-    const { estimates: { points, even, evenText }, moves } = this.game;
-    const turns = points.map(([frame, share]) => `H${this.across(frame)}V${100 - 100 * share}`);
-    const curve = `M0 ${100 - 100 * points[0][1]}${turns.join("")}H100`;
-    this.find(".estimates").hidden = false;
-    this.find(".even").setAttribute("d", `M0 ${100 - 100 * even}H100`);
-    this.find(".even-text").textContent = `dotted: ${evenText}`;
-    this.find(".curve").setAttribute("d", curve);
-    this.find(".area").setAttribute("d", `${curve}V100H0Z`);
-    const plot = this.find(".estimates svg");
-    plot.onclick = (event) => {
-      const box = plot.getBoundingClientRect();
-      goToFrame(Math.round((moves.length * (event.clientX - box.left)) / box.width));
-    };
-  }
-
-  setUpHindsight(goToFrame) {
-    const { text, turns } = this.game.hindsight;
-    this.find(".hindsight").hidden = false;
-    this.find(".hindsight span").textContent = text;
-    for (const { frame, button } of turns)
-      this.find(".hindsight").append(" ", Object.assign(element("button", "", button), { onclick: () => goToFrame(frame) }));
-    this.find(".turning").setAttribute("d", turns.map(({ frame }) => `M${this.across(frame)} 0V100`).join(""));
-  }
-
-  // The chart points at the choice that is listed, which skipped draws may put ahead of the board.
-  showEstimate(frame) {
-    const [, share, text] = this.game.estimates?.points.findLast(([index]) => index <= frame) ?? [];
-    this.find(".now").setAttribute("d", `M${this.across(frame)} 0V100`);
-    this.find(".dot").setAttribute("d", text ? `M${this.across(frame)} ${100 - 100 * share}h0` : "");
-    this.find(".reading").textContent = text ?? "";
-  }
-
-  // Where something is about to happen, the next move is lit in place of the last.
-  show(frame, nextFrame, reveal, atParting) {
-    const { frames, moves, scores } = this.game;
-    const last = moves[frame - 1], lost = blameAt(this.game, frame - 1), loses = blameAt(this.game, frame);
-    const coming = loses ? moves[frame] : atParting && moves.slice(frame).find((move) => move !== "draw");
-    this.board.show(frames[frame], coming || (atParting ? undefined : last), reveal, Boolean(coming));
-    this.showEstimate(showRanking(this.find(".ranking"), this.game, frame, nextFrame));
-    const status = this.find(".status");
-    status.replaceChildren(
-      ...(last ? [`Move ${frame}: `, moveInWords(last)] : ["The deal"]),
-      ...(lost ? [" ", losingMark(lost)] : []),
-      ` · ${scores[frame]}`,
-    );
-    this.find(".board").ariaLabel = status.textContent;
-  }
-}
-
-// The controls, which move one seat or two along their timeline.
 class Replay {
   constructor(root) {
-    const { games, draw, reveal, skipDraws } = JSON.parse(root.firstElementChild.textContent);
+    const { games, draw, reveal, drawsAreDecisions } = JSON.parse(root.firstElementChild.textContent);
     root.append(fromTemplate("controls"));
-    for (const name of ["previous", "play", "next", "slider", "skip", "reveal", "part", "seats"])
+    for (const name of ["controls", "previous", "play", "next", "slider", "skip", "reveal", "part", "seats"])
       this[name] = root.querySelector(`.${name}`);
     this.root = Object.assign(root, { tabIndex: 0 });
-    this.timeline = new Timeline(games);
-    this.players = games.map((game, seat) => new Seat(game, draw, (frame) => this.goToFrame(seat, frame)));
+    this.timeline = new Timeline(games, drawsAreDecisions);
+    this.players = games.map((game, seat) => new Seat(game, draw, (played) => this.jump(this.timeline.stopAt(this.stops, seat, played), seat)));
     this.seats.append(...this.players.map((seat) => seat.root));
     root.classList.toggle("pair", games.length > 1);
-    this.partings = games.length > 1 ? this.timeline.partings() : [];
+    this.partings = this.timeline.partings;
     Object.assign(this.part, { hidden: games.length < 2, disabled: !this.partings.length });
     this.reveal.checked = Boolean(reveal);
-    this.skip.checked = skipDraws;
+    this.skip.checked = !drawsAreDecisions;
     this.listen();
     this.findStops(0);
   }
@@ -99,10 +27,11 @@ class Replay {
     this.next.onclick = () => this.go(this.stopAhead(1));
     this.play.onclick = () => this.setPlaying(!this.timer);
     this.slider.oninput = () => this.go(this.stops[this.slider.valueAsNumber]);
-    this.part.onclick = () => this.go(this.partings.find((step) => step > this.step) ?? this.partings[0]);
+    this.part.onclick = () => this.jump(this.partings.find((step) => step > this.step) ?? this.partings[0], 0);
     this.reveal.onchange = () => this.show(this.step);
     this.skip.onchange = () => this.findStops(this.step);
-    // Space must not press a clicked control again. Clicks from the keyboard have no detail.
+    // After a click with the mouse, the focus leaves the control, so that space plays or pauses
+    // and does not press the control again. A click from the keyboard has a `detail` of 0.
     this.root.onclick = (event) => event.detail && this.root.focus({ preventScroll: true });
     const listener = "wholePage" in this.root.dataset ? document : this.root;
     listener.addEventListener("keydown", (event) => this.onKey(event));
@@ -133,8 +62,10 @@ class Replay {
     return count > 1 ? `They part here (${here + 1} of ${count})` : "They part here";
   }
 
-  goToFrame(seat, frame) {
-    this.go(this.timeline.stopAt(this.stops, seat, frame));
+  // Goes to a step that may be far away, and brings a seat's board into view below the controls.
+  jump(step, seat) {
+    this.go(step);
+    this.players[seat].scrollToBoard(this.controls.offsetHeight);
   }
 
   go(step) {
@@ -156,9 +87,10 @@ class Replay {
     this.slider.value = this.stops.indexOf(step);
     this.part.textContent = this.partingInWords();
     const later = this.stops.filter((stop) => stop > step).map((stop) => this.timeline.steps[stop]);
-    for (const [seat, frame] of this.timeline.steps[step].entries()) {
-      const nextFrame = later.find((frames) => frames[seat] > frame)?.[seat] ?? frame;
-      this.players[seat].show(frame, nextFrame, this.reveal.checked, this.partings.includes(step));
+    for (const [seat, played] of this.timeline.steps[step].entries()) {
+      const nextPlayed = later.find((counts) => counts[seat] > played)?.[seat] ?? played;
+      const parting = this.partings.includes(step) ? this.timeline.decisionAt(step, seat) : undefined;
+      this.players[seat].show(played, nextPlayed, this.reveal.checked, parting);
     }
     if (!later.length) this.setPlaying(false);
   }
@@ -166,7 +98,7 @@ class Replay {
 
 for (const root of document.querySelectorAll(".replay")) new Replay(root);
 
-// In a notebook, the page sits in a frame that should be as tall as the page.
+// In a notebook, the page sits in an iframe, which should be as tall as the page.
 if (window.frameElement) {
   document.body.classList.add("framed");
   const fit = () => (window.frameElement.style.height = `${document.body.offsetHeight + 1}px`);
