@@ -1,4 +1,7 @@
-"""`"text"`: a prompt with the position as the player knows it, and the moves on offer."""
+"""The `"text"` observation: a prompt for a language model.
+
+It has three paragraphs: the rules, the position as the player knows it, and the moves in the mask.
+"""
 
 import string
 from collections.abc import Sequence
@@ -20,7 +23,7 @@ from ..text.instructions import instructions
 from ..text.positions import format_position, parse_position
 from .encoder import Encoder
 
-LONGEST = 2048
+LONGEST = 2048  # characters in a prompt
 _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
 
 
@@ -38,7 +41,7 @@ def _prompt(state: State, mask: Int8s, planning: bool, patience: int | None) -> 
 
 
 def decode(prompt: str) -> tuple[Piles, Rules]:
-    """The view that a prompt holds."""
+    """Returns the position and the rules that a prompt states. Unseen cards are unknown."""
     paragraphs = prompt.strip().split("\n\n")
     if len(paragraphs) != 3:
         raise InputError('this is not a "text" observation as the environment gave it')
@@ -48,10 +51,16 @@ def decode(prompt: str) -> tuple[Piles, Rules]:
 
 
 class _Prompt(spaces.Text):
-    """An `AsyncVectorEnv` reads its shared memory once, and so needs a view of it, not the text."""
+    """A `Text` space that also works in an `AsyncVectorEnv` with shared memory.
+
+    That environment reads its shared memory only once, when it is made, and expects a live view of
+    it. Gymnasium's `Text` gives it a copy, so every later observation would be stale.
+    """
 
 
 class _SharedPrompts(Sequence[str]):
+    """A live view of the prompts in shared memory."""
+
     def __init__(self, space: _Prompt, memory: Any, n: int = 1) -> None:
         self._read = partial(read_from_shared_memory.dispatch(spaces.Text), space, memory, n)
 
@@ -69,6 +78,6 @@ read_from_shared_memory.register(_Prompt, _SharedPrompts)  # type: ignore[arg-ty
 
 
 def encoder(planning: bool = False, patience: int | None = None) -> Encoder:
-    """The prompt states the rules, of which a position does not hold these two."""
+    """Returns the encoder. The prompt states `planning` and `patience`, which no state holds."""
     space = partial(_Prompt, LONGEST, charset=_CHARACTERS)
     return Encoder(space, partial(_write, planning, patience), (), object)

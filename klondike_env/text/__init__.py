@@ -1,1 +1,1 @@
-"""Cards, moves and positions as people write them."""
+"""Positions, moves and rules as text, for people and for language models."""

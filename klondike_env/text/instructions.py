@@ -1,4 +1,7 @@
-"""The rules in force, in words that a language model can play from."""
+"""The rules in force, in words that a language model can play from.
+
+These words are part of the `"text"` observation, so changing them needs new versions of the ids.
+"""
 
 from functools import cache
 
@@ -12,11 +15,19 @@ _GAME = (
     "A face-down card turns once it is uncovered."
 )
 _TABLE = "Of the waste only the top card can move, and of a column only the top card can go up."
-_PLANNING = (
-    "Drawing is done for you: you may play any waste or stock card that it would bring to the top. "
-    "A covered card can go up if the cards on it fit another column. "
-    "A card that fits two is offered one. The last easy moves play themselves."
+_FREE_DRAWING = (
+    "Drawing is done for you: you may play any waste or stock card that it would bring to the top."
 )
+_ONE_PASS = "Of the waste only the top card can move."
+_LIMITED_DRAWING = (
+    "Draw the unseen cards. After that, play any card that drawing reaches in this pass or, "
+    "by spending a pass, in the next."
+)
+_SPLITTING = (
+    "A covered card can go up if the cards on it fit another column. "
+    "A card that fits two is offered one."
+)
+_NO_SPLITTING = "Of a column only the top card can go up."
 _NOTATION = """\
 TD is the ten of diamonds, <??> a face-down card that you have not seen, and <??>*3 three. \
 Foundations show their top cards. The waste and the columns 1 to 7 run from bottom to top, and \
@@ -27,14 +38,21 @@ the leftmost gap. Moves that repeat a position may be left out. Answer with one 
 
 @cache
 def instructions(rules: Rules, planning: bool, patience: int | None) -> str:
-    """One paragraph."""
+    """Returns the rules as one paragraph, for table moves or for planning moves."""
+    movable = _planning(rules) if planning else _TABLE
     lines = (
         _GAME,
-        f"{_PLANNING if planning else _TABLE} {_runs(rules, planning)} {_back(rules, planning)}",
+        f"{movable} {_runs(rules, planning)} {_back(rules, planning)}",
         f"{_drawing(rules)} {_endings(rules, planning, patience)}",
         _NOTATION,
     )
     return "\n".join(lines)
+
+
+def _planning(rules: Rules) -> str:
+    drawing = {None: _FREE_DRAWING, 1: _ONE_PASS}.get(rules.passes, _LIMITED_DRAWING)
+    going_up = _SPLITTING if rules.split_runs else _NO_SPLITTING
+    return f"{drawing} {going_up} The last easy moves play themselves."
 
 
 def _runs(rules: Rules, planning: bool) -> str:

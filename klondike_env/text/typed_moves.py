@@ -1,4 +1,7 @@
-"""Moves as people type them, and why one is refused. No reason depends on an unseen card."""
+"""Reading the moves that people type and that agents answer, and saying why one is not legal.
+
+No reason depends on an unseen card, so a refusal gives nothing away.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -92,6 +95,7 @@ def _why_illegal(state: State, text: str, planning: bool) -> str:
 
 
 def _meant(text: str, legal: Sequence[str], piles: Piles) -> str | None:
+    """Returns the legal move of a card that shorthand picks out, or None if there is none."""
     source, *target = _words(text)
     moves = [move for move in legal if "-" in move]
     names = {move: _names(move, piles) for move in moves}
@@ -134,6 +138,7 @@ def _columns_with(card: str, piles: Piles) -> set[str]:
 
 
 def why_no_draw(piles: Piles, rules: Rules) -> str | None:
+    """Returns why drawing is not legal at the table, or None if it is."""
     if piles.stock:
         return None
     if not piles.waste:
@@ -142,9 +147,10 @@ def why_no_draw(piles: Piles, rules: Rules) -> str | None:
 
 
 def why_refused(piles: Piles, rules: Rules, source: str, target: str | None = None) -> str:
-    """For a move that is not legal. Either end may be a card or a column's number.
+    """Returns the reason why a table move is not legal.
 
-    The source may also be `waste`, and the target `up`, `gap`, or None for anywhere.
+    Each end of the move may be a card or a column's number. The source may also be `waste`, and
+    the target may be `up`, `gap`, or None for any place.
     """
     runs = {str(number): run for number, run in enumerate(_runs(piles), start=1)}
     named = {name: (card,) for card, name in enumerate(CARD_TEXTS)}
@@ -169,18 +175,21 @@ def why_refused(piles: Piles, rules: Rules, source: str, target: str | None = No
 
 
 def _why_not_planned(state: State, source: str, target: str | None = None) -> str:
-    """As at the table, with a card that drawing can reach on top of the waste."""
+    """Returns the reason at the table, after drawing has brought the card to the waste's top."""
     piles, rules = read_piles(state), read_rules(state).replace(split_runs=False)
-    for card in piles.waste + piles.stock:
+    seen_stock = piles.stock[: len(piles.stock) - piles.never_drawn]
+    for card in piles.waste + seen_stock:
         if CARD_TEXTS[card] == source:
             if not has(reachable_cards(state), card):
                 return f"drawing cannot bring {source} to the top of the waste"
-            piles = replace(piles, waste=(card,), stock=())
+            if piles.never_drawn and card in piles.waste[:-1]:
+                return f"{source} is out of reach until the unseen cards have been drawn"
+            piles = replace(piles, waste=(card,), stock=(), never_drawn=0)
     return why_refused(piles, rules, source, target)
 
 
 def why_not(piles: Piles, rules: Rules, card: Card, target: str) -> str | None:
-    """None if `card` can move to `target`, which is `up`, `gap` or the name of a card."""
+    """Returns why `card` cannot move to `target` (`up`, `gap` or a card), or None if it can."""
     if reason := _why_not_free(piles, rules, card, going_up=target == "up"):
         return reason
     if target == "up":
@@ -192,7 +201,7 @@ def why_not(piles: Piles, rules: Rules, card: Card, target: str) -> str | None:
 
 
 def _why_not_free(piles: Piles, rules: Rules, card: Card, *, going_up: bool) -> str | None:
-    """None if `card` can be picked up."""
+    """Returns why `card` cannot be picked up, or None if it can."""
     name = CARD_TEXTS[card]
     if card not in piles.seen_cards:
         return f"{name} has not been seen yet"
@@ -213,12 +222,12 @@ def _why_not_free(piles: Piles, rules: Rules, card: Card, *, going_up: bool) -> 
 
 
 def _runs(piles: Piles) -> list[tuple[Card, ...]]:
-    """The face-up cards of each column."""
+    """Returns the face-up cards of each column."""
     return [column[down:] for column, down in zip(piles.columns, piles.face_down, strict=True)]
 
 
 def _places_for(card: Card) -> str:
-    """Such as `on 8C or 8S`."""
+    """Returns where a card can go among the columns, such as `on 8C or 8S`."""
     hosts = " or ".join(CARD_TEXTS[host] for host in host_cards(card))
     return f"on {hosts}" if hosts else "to an empty column"
 

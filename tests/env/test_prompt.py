@@ -68,7 +68,48 @@ def test_playing_from_the_prompt_alone(draw, passes, worry_back, split_runs):
                 break
 
 
-def test_the_longest_instructions_leave_room_for_any_position():
-    prompt, _ = KlondikeEnv(observation="text", planning=True, patience=2**62).reset(seed=0)
-    assert f"after {2**62} moves" in prompt and "Drawing is done for you" in prompt
+@pytest.mark.parametrize("passes", [None, 1, 10**6])
+@pytest.mark.parametrize("planning", [False, True])
+def test_the_longest_instructions_leave_room_for_any_position(planning, passes):
+    env = KlondikeEnv(observation="text", planning=planning, passes=passes, patience=2**62)
+    prompt, _ = env.reset(seed=0)
+    assert f"after {2**62} moves" in prompt
     assert len(prompt.split("\n\n")[0]) < LONGEST - 550
+
+
+def talon_cards_by_the_prompt(prompt):
+    """The cards of the waste and the stock that planning moves may play."""
+    rules, position, _ = prompt.split("\n\n")
+    lines = dict(re.findall(r"(\w+):(.*)", position))
+    waste, stock = lines["Waste"].split(), lines["Stock"].split()
+    if "only the top card can move" in rules or "<" in lines["Stock"]:
+        return set(waste[-1:])
+    assert "done for you" in rules or "in this pass or, by spending a pass, in the next" in rules
+    draw, talon = int(re.search(r"A draw turns (\d)", rules)[1]), waste + stock
+    sizes = [*range(len(waste), len(talon), draw), len(talon)]
+    passes = int((re.findall(r"(\d+) passes in all", rules) or [1e9])[0])
+    if int(lines.get("Recycles", 0)) + 1 < passes:
+        sizes += range(0, len(talon), draw)
+    return {talon[size - 1] for size in sizes if size}
+
+
+@pytest.mark.parametrize(
+    ("draw", "passes", "split_runs"), list(itertools.product((1, 3), (None, 1, 3), (True, False)))
+)
+def test_the_prompt_is_true_of_planning_moves(draw, passes, split_runs):
+    rules = {"draw": draw, "passes": passes, "split_runs": split_runs}
+    env = KlondikeEnv(observation="text", planning=True, repeats="allow", **rules)
+    rng = np.random.default_rng(0)
+    for deal in range(6):
+        prompt, _ = env.reset(seed=deal)
+        assert ("A covered card can go up" in prompt) == ("is offered one" in prompt) == split_runs
+        for _ in range(80):
+            lines = dict(re.findall(r"(\w+):(.*)", prompt.split("\n\n", 1)[1]))
+            moves = lines["Moves"].strip().split(", ")
+            assert ("draw" in moves) == ("<" in lines["Stock"])
+            in_reach = talon_cards_by_the_prompt(prompt)
+            offered = {move[:2] for move in moves if move[:2] in lines["Waste"] + lines["Stock"]}
+            assert offered <= in_reach and {card for card in in_reach if card[0] == "A"} <= offered
+            prompt, _, ended, *_ = env.step(str(rng.choice(moves)))
+            if ended:
+                break

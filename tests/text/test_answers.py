@@ -2,7 +2,7 @@
 
 import pytest
 
-from klondike_env import Game, KlondikeEnv
+from klondike_env import Game, KlondikeEnv, card_text
 from klondike_env.text.answers import with_rejection
 from klondike_env.text.typed_moves import why_rejected
 
@@ -83,6 +83,15 @@ def test_the_stated_move_is_played(answer):
 def test_any_other_answer_is_not_played_and_has_its_reason(answer, reason):
     assert played(answer) == []
     assert reason in why_rejected(Game.deal(7).state, answer, planning=False)
+
+
+@pytest.mark.parametrize("planning", [False, True])
+def test_no_reason_tells_whether_an_unseen_card_is_in_the_stock(planning):
+    game = Game.deal(7, passes=3)
+    game.play("draw")
+    for card in game.piles.unseen_cards:
+        name = card_text(card)
+        assert why_rejected(game.state, f"{name}-up", planning) == f"{name} has not been seen yet"
 
 
 def test_a_person_may_still_type_a_column_alone():

@@ -29,7 +29,9 @@ def test_the_prompt_is_a_paragraph_of_its_own_and_reads_back():
     assert str(Game.from_observation(prompt)) == str(Game.deal(3))
 
 
-@pytest.mark.parametrize("keywords", [{}, {"draw": 1, "passes": 3}, {"planning": True}])
+@pytest.mark.parametrize(
+    "keywords", [{}, {"draw": 1, "passes": 3}, {"planning": True}, {"planning": True, "passes": 3}]
+)
 def test_short_replies_hold_all_that_the_whole_observations_hold(keywords):
     game, env = TextGame(**keywords), KlondikeEnv(observation="text", **keywords)
     choose, replies, observations = random.Random(0).choice, "", ""

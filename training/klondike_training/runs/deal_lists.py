@@ -1,4 +1,8 @@
-"""The deals of a run: from a SPEC, and in the rows of its results."""
+"""The list of deals that a run plays.
+
+Users name the deals with a SPEC: a named set (`test`), its first deals (`test:10000`), a range
+without its end (`5000:6000`), a list (`3,7,12`) or a file.
+"""
 
 import hashlib
 import os
@@ -25,7 +29,7 @@ _THOUSANDS = re.compile(r"(?=.*,0)[1-9]\d{0,2}(,\d{3})+")
 
 @dataclass(frozen=True)
 class Deals:
-    """Different deals in order, and how they were asked for."""
+    """A list of distinct deals, with the SPEC or the description that names them in results."""
 
     spec: str
     items: Sequence[Deal]
@@ -47,7 +51,7 @@ class Deals:
         return iter(self.items)
 
     def settings(self) -> dict[str, Any]:
-        """The fields of `run.json`. The digest notices a file of deals that was edited."""
+        """Returns the fields of `run.json`. The digest shows if a file of deals was edited."""
         return {"deals": self.spec, "deal_count": len(self), "deal_digest": digest_deals(self)}
 
 
@@ -59,11 +63,7 @@ def digest_deals(deals: Iterable[Deal]) -> str:
 
 
 def parse_deals(spec: DealsLike | Deals) -> Deals:
-    """The deals of a SPEC, or of a sequence of deal numbers and decks.
-
-    A SPEC is a named set (`test`), its first deals (`test:10000`), a half-open range
-    (`5000:6000`), a list (`3,7,12`) or a file.
-    """
+    """Returns the deals of a SPEC, or of a sequence of deal numbers and decks."""
     if isinstance(spec, Deals):
         return spec
     if isinstance(spec, os.PathLike):
@@ -84,7 +84,7 @@ def parse_deals(spec: DealsLike | Deals) -> Deals:
 
 
 def parse_numbers(spec: DealsLike) -> Sequence[int]:
-    """For a pool, which holds no decks."""
+    """Returns the deal numbers of a pool to train on, which cannot hold decks."""
     deals = parse_deals(spec)
     if not isinstance(deals.items, range) and any(isinstance(deal, str) for deal in deals):
         raise InputError(f"a pool holds deal numbers, and {deals.spec} has decks")
@@ -92,7 +92,7 @@ def parse_numbers(spec: DealsLike) -> Sequence[int]:
 
 
 def spec_of_numbers(spec: DealsLike) -> str:
-    """A SPEC from which `parse_numbers` gets the same again."""
+    """Returns a SPEC, as text, from which `parse_numbers` gets the same deals again."""
     numbers = parse_numbers(spec)
     if isinstance(spec, str | os.PathLike):
         return os.fspath(spec)
@@ -100,7 +100,7 @@ def spec_of_numbers(spec: DealsLike) -> str:
 
 
 def only_deal(spec: str) -> Deal:
-    """The deal of a SPEC that names just one."""
+    """Returns the deal of a SPEC that must name exactly one."""
     deals = parse_deals(spec)
     if len(deals) > 1:
         raise InputError(
@@ -110,14 +110,14 @@ def only_deal(spec: str) -> Deal:
 
 
 def as_deal(deal: Any) -> Deal:
-    """A checked deal, from a number or from a deck's cards."""
+    """Returns a checked deal, from a number or from a deck's cards."""
     if isinstance(deal, Iterable):
         return " ".join(CARD_TEXTS[card] for card in check_deck(deal))
     return check_deal(deal)
 
 
 def start_game(deal: Deal, moves: str = "", **rules: Any) -> Game:
-    """The game of a deal in a SPEC or a row, after any `moves`."""
+    """Returns the game of a deal after `moves`, which are table moves separated by spaces."""
     game = Game.from_deck(deal, **rules) if isinstance(deal, str) else Game.deal(deal, **rules)
     for move in moves.split():
         game.play(move)

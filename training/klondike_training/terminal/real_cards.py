@@ -1,4 +1,7 @@
-"""Advice through a game with real cards, asking for the position and each card that shows."""
+"""Hints throughout a game with real cards.
+
+The player is asked for the position, and then for each card as it shows.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress

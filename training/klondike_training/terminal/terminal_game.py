@@ -26,7 +26,7 @@ from ..runs.folder import StrPath, write_atomically
 from .advice import Advice, advice_from, adviser_for, finishing_moves, moves_in_words
 from .saved_games import read_saved, saved_text
 
-_RANDOM_DEALS = 1_000_000  # few enough digits to pass a deal on
+_RANDOM_DEALS = 1_000_000  # so that a deal's number is short enough to tell someone
 
 _HELP = """\
 7h 8s    a card, with its run, onto a card     d   draw
@@ -59,7 +59,7 @@ class TerminalGame:
     def __init__(
         self, game: Game, agent: Any = None, deal: Deal | None = None, file: Path | None = None
     ) -> None:
-        """`file` is the one that the game was read from, which saving may replace."""
+        """Starts at `game`. If it was read from a `file`, saving may replace that file."""
         self.console = Console(highlight=False, markup=False, emoji=False)
         self._agent, self._deal, self._file = agent, deal, file
         self._turns = _turns_to(game)
@@ -81,6 +81,7 @@ class TerminalGame:
         return self._turns[-1].game
 
     def run(self) -> Game:
+        """Plays until the game is won or the player leaves, and returns the game as it then is."""
         note = _HELP
         with suppress(EOFError):
             while not self.game.won:
@@ -94,7 +95,7 @@ class TerminalGame:
         return self.game
 
     def advice(self) -> Advice:
-        """A hint stands while it is followed, since a new one from halfway might lead back."""
+        """Returns the hint. One that is partly played is kept, since a new one might undo it."""
         turn = self._turns[-1]
         plan = turn.plan or advice_from(self._adviser, turn.game)
         self._turns[-1] = turn._replace(plan=plan)
@@ -107,15 +108,15 @@ class TerminalGame:
         return f"move {len(self.game.moves)} · score {self.game.score}"
 
     def note_for(self, reply: str) -> str:
-        """What stands under the position, given the reply to the last command."""
+        """Returns the text under the position, given the reply to the last command."""
         return reply
 
     def followed(self, advice: Advice) -> str:
-        """The reply when a hint has been followed."""
+        """Returns the reply when a hint has been followed."""
         return f"Played {moves_in_words(advice.moves)}."
 
     def after(self, game: Game, moves: Sequence[str]) -> Game:
-        """A new game with these moves played."""
+        """Returns a new game with these moves played."""
         game = game.copy()
         for move in moves:
             game.play(move)
@@ -126,7 +127,7 @@ class TerminalGame:
         return adviser_for(self.game.rules, self._agent)
 
     def _obey(self, line: str) -> str:
-        """Returns what to tell the player."""
+        """Carries out a command or a move, and returns what to tell the player."""
         command = self._commands.get(self._short_names.get(line.lower(), line.lower()))
         word, _, rest = line.partition(" ")
         try:
@@ -160,7 +161,7 @@ class TerminalGame:
         return "Back at the start. Undo takes you to where you were."
 
     def _save(self, name: str) -> str:
-        """Only the game's own file is ever replaced."""
+        """Saves the game and returns the reply. Only the game's own file is ever replaced."""
         usual = f"deal-{self._deal}.txt" if isinstance(self._deal, int) else "klondike.txt"
         file = Path(os.path.expanduser(name or self._file or usual))  # noqa: PTH111 (it never raises)
         try:
@@ -192,13 +193,20 @@ def play(
     rules: Rules | None = None,
     **keywords: Unpack[RuleKeywords],
 ) -> Game:
-    """Play in the terminal, and return the game as it was left.
+    """Lets a person play in the terminal.
 
     Args:
         deal: A deal number or a deck; by default a random deal.
-        agent: Who gives hints, as for `hint`.
-        resume: In place of a deal, the file of a saved game or of any position, with its rules.
+        agent: The agent that gives hints, as for `hint`.
+        resume: A file with a saved game or any position, to play in place of a deal. The game
+            keeps the file's rules.
         rules, draw, passes, worry_back, split_runs: As for `Game.deal`.
+
+    Returns:
+        The game as it was when the player won or left.
+
+    Example:
+        `play(7, draw=1)` shows deal 7 and asks for moves.
     """
     if resume is None:
         deal = secrets.randbelow(_RANDOM_DEALS) if deal is None else as_deal(deal)
@@ -213,7 +221,7 @@ def play(
 
 
 def ask(prompt: str) -> str:
-    """A line from the player. Raises EOFError when there are no more."""
+    """Returns a line from the player. Raises EOFError when there are no more."""
     if sys.stdin.isatty():
         with suppress(ImportError):
             import readline  # noqa: F401 (it gives `input` editing keys and a history)
@@ -225,7 +233,7 @@ def ask(prompt: str) -> str:
 
 
 def _turns_to(game: Game) -> list[_Turn]:
-    """A turn for the start, and one for each move that was played."""
+    """Returns a turn for the start, and one for each move that was played."""
     turns = [_Turn(game)]
     while game.moves:
         turns[-1] = _Turn(game, game.moves[-1])
