@@ -43,8 +43,17 @@ class State(NamedTuple):
 
     @property
     def current_player(self) -> Array:
-        """Always 0, for code that was written for Pgx."""
+        """Always 0, since there is one player."""
         return jnp.zeros_like(self.end_code)
+
+    @property
+    def _step_count(self) -> Array:
+        """The steps taken in this game, under the name that Pgx gives them."""
+        return self.episode.steps
+
+    def replace(self, **fields: Any) -> "State":
+        """Return a copy with some fields changed, as Pgx's wrappers do."""
+        return self._replace(**fields)
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,12 @@ class Env:
     options: Options
     max_episode_steps: int
     num_actions = ACTIONS
+    num_players = 1
+
+    @property
+    def version(self) -> str:
+        """The version at the end of the id, such as `"v0"`. It changes only with the game."""
+        return self.id.rpartition("-")[2]
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -80,7 +95,13 @@ class Env:
         episode, reward = self._advance(state, action)
         if self.options.planning:
             episode = episode._replace(position=finish(episode.position, self.options.rules))
-        return self._state(episode)._replace(rewards=reward[None])
+        after = self._state(episode)
+        was_over = jnp.logical_or(*self._flags(state.episode))
+        return after.replace(rewards=reward[None], terminated=after.terminated | was_over)
+
+    def observe(self, state: State, player_id: ArrayLike | None = None) -> Array:
+        """Return `state.observation`. `player_id` is ignored, since there is one player."""
+        return state.observation
 
     def resample(self, state: State, key: Array) -> State:
         """The same view, with the unseen cards dealt again, for a search that must not see them."""
@@ -88,15 +109,13 @@ class Env:
         return state._replace(episode=state.episode._replace(position=position))
 
     def _advance(self, state: State, action: ArrayLike) -> tuple[Episode, Array]:
-        given, before = jnp.asarray(action), state.episode
-        if given.shape or state.end_code.shape or not jnp.issubdtype(given.dtype, jnp.integer):
+        if state.end_code.shape:
             raise InputError(
-                f"step takes one game and one integer, not games in shape {state.end_code.shape} "
-                f"and {given.dtype} in shape {given.shape}; for a batch, use jax.vmap"
+                f"expected one game, not games in shape {state.end_code.shape}; "
+                "for a batch, use jax.vmap"
             )
-        after, reward = apply_step(
-            before, state.legal_action_mask, given.astype(jnp.int32), self.options
-        )
+        before, mask = state.episode, state.legal_action_mask
+        after, reward = apply_step(before, mask, _as_index("action", action), self.options)
         is_over = jnp.logical_or(*self._flags(before))
         return choose(is_over, before, after), jnp.where(is_over, 0, reward)
 
@@ -113,6 +132,18 @@ class Env:
             episode.ending,
             episode,
         )
+
+
+def _as_index(name: str, value: ArrayLike) -> Array:
+    """Return an integer as an int32, or -1 if it is too large for one, so that it cannot wrap."""
+    given = value if isinstance(value, Array) else np.asarray(value)
+    if given.shape or not jnp.issubdtype(given.dtype, jnp.integer):
+        raise InputError(
+            f"the {name} must be one integer, not {given.dtype} in shape {given.shape}; "
+            "for a batch, use jax.vmap"
+        )
+    narrowed = given.astype(np.int32)
+    return jnp.where(narrowed == given, narrowed, -1)
 
 
 def make(env_id: str, *, max_episode_steps: int | None = STEP_LIMIT, **keywords: Any) -> Env:

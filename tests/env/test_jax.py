@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+from functools import partial
 
 import gymnasium as gym
 import jax
@@ -15,6 +16,7 @@ from klondike_env import CONCEDE, DRAW, END_REASONS, deck_of, env_id, sample_act
 from klondike_env.jax import auto_reset, make
 from klondike_env.jax.position import shuffle
 from klondike_env.rules import RULE_NAMES
+from quick_jax import quick_compiling  # noqa: F401
 
 TABLE1, TABLE3, PLANNING1, PLANNING3 = (
     env_id(d, planning=p) for p in (False, True) for d in (1, 3)
@@ -32,13 +34,6 @@ GAMES = [
     (PLANNING3, {"observation": "cards", "illegal": "terminate", **NO_WAY_BACK}),
 ]
 STEPS = 260
-
-
-@pytest.fixture(autouse=True)
-def quick_compiling():
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
 
 
 def played_well(name, keywords):
@@ -66,7 +61,7 @@ def recorded(env, deal, script, rng):
         chance = rng.integers(CONCEDE + 1) if is_wild else sample_actions(row[1], rng)
         actions.append(int(script[step] if step < len(script) else chance))
         if row[3] or row[4]:
-            row = (*row[:2], 0, *row[3:])
+            row = (*row[:2], 0, True, *row[4:])
         else:
             observation, reward, terminated, truncated, info = env.step(actions[-1])
             row = observation, info["action_mask"], reward, terminated, truncated, info["end_code"]
@@ -146,6 +141,45 @@ def test_auto_reset_keeps_what_ended_the_game():
         )
         after = step(state, DRAW, key)
         assert not (after.terminated or after.truncated) and after.episode.steps == 1
+
+
+def test_a_truncated_game_is_terminated_one_step_later():
+    """Code for Pgx, whose games are never truncated, waits for `terminated`."""
+    env = make(TABLE3, observation="cards", max_episode_steps=2)
+    step, states = jax.jit(env.step), [jax.jit(env.init)(jax.random.key(0))]
+    for _ in range(4):
+        states.append(step(states[-1], DRAW))
+    assert [bool(state.truncated) for state in states] == [False, False, True, True, True]
+    assert [bool(state.terminated) for state in states] == [False, False, False, True, True]
+    assert states[4]._step_count == 2 and not states[4].won
+    assert (states[4].observation == states[2].observation).all()
+
+
+def test_the_wrappers_and_names_of_pgx_work():
+    experimental = pytest.importorskip("pgx.experimental")
+    env, key = make(TABLE3, observation="cards", max_episode_steps=2), jax.random.PRNGKey(0)
+    step, state = jax.jit(experimental.auto_reset(env.step, env.init)), jax.jit(env.init)(key)
+    for steps in (1, 0, 1, 0):
+        state = step(state, DRAW, key)
+        assert (state._step_count, state.truncated, state.terminated) == (steps, steps == 0, False)
+    assert (env.num_players, env.version, env.id) == (1, "v0", TABLE3)
+    assert env.observe(state) is env.observe(state, state.current_player) is state.observation
+
+
+@pytest.mark.parametrize("has_64_bits", [False, True])
+def test_a_large_action_does_not_wrap_into_the_space(has_64_bits):
+    env = make(TABLE3, observation="cards", illegal="terminate")
+    with jax.enable_x64(has_64_bits):
+        state = jax.jit(env.init)(jax.random.key(0))
+        for action in (np.int64(2**32 + DRAW), np.uint64(2**63 + DRAW), np.int64(DRAW - 2**32)):
+            step = jax.jit(env.step) if has_64_bits else partial(step_with_constant, env)
+            assert END_REASONS[step(state, action).end_code] == "illegal"
+        assert not jax.jit(env.step)(state, np.uint8(DRAW)).terminated
+
+
+def step_with_constant(env, state, action):
+    """Without 64-bit mode, `jit` itself would narrow an argument before the game saw it."""
+    return jax.jit(lambda state: env.step(state, action))(state)
 
 
 @pytest.mark.parametrize(
