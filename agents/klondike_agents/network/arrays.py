@@ -1,14 +1,15 @@
 """The card features as arrays, for a network in any framework."""
 
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from klondike_env import CARDS, Floats, Int64s
-from klondike_env.checks import InputError
+from klondike_env.checks import InputError, check_choice
+from klondike_env.compiler.records import Records
 from klondike_env.engine.state import DEALT_TO_STOCK
-from .features import FACTS, features_of
+from .features import FACTS, Kind, features_of
 
 _Array = TypeVar("_Array")
 
@@ -29,12 +30,33 @@ class CardFeatures(NamedTuple, Generic[_Array]):
     order: _Array
 
 
-def card_features(observations: ArrayLike) -> CardFeatures[Floats]:
-    """What the package's own networks get, from a batch of `"features"` observations."""
+def card_features(observations: ArrayLike, kind: Kind = "policy") -> CardFeatures[Floats]:
+    """Return the input of the package's own networks, for a batch of positions.
+
+    Args:
+        observations: `"features"` observations, or afterstates from `klondike_env.afterstates`,
+            in shape (n, 848).
+        kind: `"policy"` or `"value"`: the kind of network that the features are for. With
+            unlimited passes, only a policy is told which cards are in the waste and whether the
+            stock is empty or has unseen cards. With limited passes the two kinds are equal.
+
+    Returns:
+        Three float32 arrays with a row for each observation.
+
+    Example:
+        >>> from klondike_env import Game
+        >>> card_features([Game.deal(0).observation()], kind="value").cards.shape
+        (1, 52, 56)
+    """
+    check_choice("kind", kind, get_args(Kind))
     given = np.asarray(observations)
     if given.ndim != 2:
         raise InputError(f'expected a batch of "features" observations, not shape {given.shape}')
-    features = features_of(given)
+    return unpack_features(features_of(given, kind))
+
+
+def unpack_features(features: Records) -> CardFeatures[Floats]:
+    """Return an array of `Features`, whose sets are bits, as arrays of zeros and ones."""
     is_filled = np.arange(DEALT_TO_STOCK) < features["ordered"][:, None]
     arrays = (
         _bits(features["card_sets"], CARDS).swapaxes(1, 2),

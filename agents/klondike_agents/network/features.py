@@ -5,7 +5,7 @@ can move does so in every way at once, and gives nothing up by it. No card is tu
 network in a glance what a search would take long to find.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
@@ -45,51 +45,53 @@ from ..compact import (
 
 NETWORK_VERSION = 2  # of the features and the layers; weights record it
 
+Kind: TypeAlias = Literal["policy", "value"]
+
 # Sets of cards. A name that skips numbers heads a group: one set for each value.
 UNSEEN = 0
-_ON_FOUNDATION = 1
-_CAN_WORRY_BACK = 2
-_FACE_UP = 3
-_ON_FLOOR = 4
-_FACE_DOWN_BELOW = 5  # 1 to 6
-_IN_TALON = 11
-_UNCOVERABLE = 12
-_STEPS_FROM_UP = 13  # 0 to 2
-_SAFE = 16
-_UNSEEN_LOWER_IN_SUIT = 17  # 0 or 1
-_FITS_IN_ROUND = 19  # see `_describe_relaxation`
-_RISES_IN_ROUND = 24
-_REACHED_IN_ROUND = 29
-_MOVES_NOW = 34
-_NEVER_MOVES = 35
-_PHASE = 36  # index in the talon, mod 3
-_WASTE_PHASE = 39  # cards past the waste's top, mod 3, where that differs
-_FROM_TALON_END = 42  # 0 or 1
-_IN_FIRST_DRAWS = 44  # of the first three, or the next three
-_PLAYABLE_BEFORE = 46  # 1, or more
-_WASTE_TOP = 48  # these two only at the table, or with limited passes
-_IN_WASTE = 49
-_UNDER_WASTE_TOP = 50  # by 1 to 3; these only with limited passes
-_REACHED_THIS_PASS = 53  # now, or after other moves
-_MOVES_THIS_PASS = 55
+ON_FOUNDATION = 1
+CAN_WORRY_BACK = 2
+FACE_UP = 3
+ON_FLOOR = 4
+FACE_DOWN_BELOW = 5  # 1 to 6
+IN_TALON = 11
+UNCOVERABLE = 12
+STEPS_FROM_UP = 13  # 0 to 2
+SAFE = 16
+UNSEEN_LOWER_IN_SUIT = 17  # 0 or 1
+FITS_IN_ROUND = 19  # see `_describe_relaxation`
+RISES_IN_ROUND = 24
+REACHED_IN_ROUND = 29
+MOVES_NOW = 34
+NEVER_MOVES = 35
+PHASE = 36  # index in the talon, mod 3
+WASTE_PHASE = 39  # cards past the waste's top, mod 3, where that differs
+FROM_TALON_END = 42  # 0 or 1
+IN_FIRST_DRAWS = 44  # of the first three, or the next three
+PLAYABLE_BEFORE = 46  # 1, or more
+WASTE_TOP = 48  # these two only at the table, or with limited passes
+IN_WASTE = 49
+UNDER_WASTE_TOP = 50  # by 1 to 3; these only with limited passes
+REACHED_THIS_PASS = 53  # now, or after other moves
+MOVES_THIS_PASS = 55
 CARD_SETS = 56
 
 # Facts of the whole position, grouped likewise.
-_TURNING = 0  # 0 to 6
-_FACE_DOWN = 7  # 0 to 21, in pairs
-_GAPS = 18  # 0, 1, or more
-_TALON_PHASE = 21  # its size, mod 3
-_TALON_SIZE = 24  # 0 to 24, in fours, rounded up
-_TURNS_NOW = 31  # 0, 1, or more columns
-_TURNS_EVER = 34  # 0, 1, 2, or more
-_TALON_CLEARS = 38
-_STOCK_UNSEEN = 39  # these only at the table, or with limited passes
-_STOCK_EMPTY = 40
-_PASSES_LEFT = 41  # 1, 2, or more, if limited
-_DRAWING = 44  # these only with limited passes
-_STOCK_SIZE = 45  # 1 to 24, in pairs
-_STOCK_ODD = 57
-_TURNS_THIS_PASS = 58  # 1, or more columns
+TURNING = 0  # 0 to 6
+FACE_DOWN = 7  # 0 to 21, in pairs
+GAPS = 18  # 0, 1, or more
+TALON_PHASE = 21  # its size, mod 3
+TALON_SIZE = 24  # 0 to 24, in fours, rounded up
+TURNS_NOW = 31  # 0, 1, or more columns
+TURNS_EVER = 34  # 0, 1, 2, or more
+TALON_CLEARS = 38
+STOCK_UNSEEN = 39  # these only at the table, or with limited passes
+STOCK_EMPTY = 40
+PASSES_LEFT = 41  # 1, 2, or more, if limited
+DRAWING = 44  # these only with limited passes
+STOCK_SIZE = 45  # 1 to 24, in pairs
+STOCK_ODD = 57
+TURNS_THIS_PASS = 58  # 1, or more columns
 FACTS = 60
 
 
@@ -114,34 +116,36 @@ def write_features(position: Position, layout: Layout, out: Features) -> None:
         _describe_stock(position, out)
         _describe_this_pass(position, layout, out)
     talon_size = count_talon(position)
-    _note(out, _DRAWING if position.turning < 0 else _TURNING + position.turning)
-    _note(out, _GAPS + min(count_gaps(position), 2))
-    _note(out, _TALON_PHASE + talon_size % 3)
-    _note(out, _TALON_SIZE + (talon_size + 3) // 4)
+    _note(out, DRAWING if position.turning < 0 else TURNING + position.turning)
+    _note(out, GAPS + min(count_gaps(position), 2))
+    _note(out, TALON_PHASE + talon_size % 3)
+    _note(out, TALON_SIZE + (talon_size + 3) // 4)
 
 
-def features_of(observations: Floats) -> Records:
-    """An array of `Features` for a batch of observations, as a policy gets them."""
-    out = Features.array(len(observations))
-    _describe_views(read_views(observations), Layout.array(1), out)
+def features_of(observations: Floats, kind: Kind = "policy") -> Records:
+    """Return the `Features` that a network of this kind gets, for observations or afterstates."""
+    views, out = read_views(observations, allow_afterstates=True), Features.array(len(observations))
+    _describe_views(views, kind == "policy", Layout.array(1), out)
     return out
 
 
 @kernel
-def _describe_views(views: Records, layouts: Records, out: Records) -> None:
+def _describe_views(views: Records, for_policy: bool, layouts: Records, out: Records) -> None:
     for row in range(len(out)):
         position = read_state(views[row], layouts[0])
         write_features(position, layouts[0], out[row])
-        describe_table(views[row], position, out[row])
+        if for_policy:
+            describe_table(views[row], position, out[row])
 
 
 @kernel
 def describe_table(state: State, position: Position, out: Features) -> None:
-    """Add what only matters when drawing is a move."""
-    for index in range(state.waste_size):
-        out.card_sets[_IN_WASTE] |= only(talon_card(state, index))
-    if state.waste_size:
-        out.card_sets[_WASTE_TOP] = only(waste_top(state))
+    """Add what a policy is told and a value network is not: where the waste ends."""
+    seen = state.talon_size - state.never_drawn  # in an afterstate, the waste may end beyond these
+    for index in range(min(state.waste_size, seen)):
+        out.card_sets[IN_WASTE] |= only(talon_card(state, index))
+    if 0 < state.waste_size <= seen:
+        out.card_sets[WASTE_TOP] = only(waste_top(state))
     _describe_passes(position, is_stock_empty(state), out)
 
 
@@ -154,17 +158,17 @@ def _note(out: Features, fact: int) -> None:
 def _describe_places(position: Position, layout: Layout, out: Features) -> None:
     sets = out.card_sets
     sets[UNSEEN] = unseen_cards(position)
-    sets[_ON_FOUNDATION] = position.foundations
-    sets[_FACE_UP] = position.face_up
-    sets[_ON_FLOOR] = position.floor
-    sets[_IN_TALON] = position.talon
+    sets[ON_FOUNDATION] = position.foundations
+    sets[FACE_UP] = position.face_up
+    sets[ON_FLOOR] = position.floor
+    sets[IN_TALON] = position.talon
     face_down, covering = max(position.turning, 0), position.covering
     while covering:
         card = lowest_bit(covering)
         covering = without_lowest_bit(covering)
         face_down += int(layout.depth[card])
-        sets[_FACE_DOWN_BELOW + int(layout.depth[card]) - 1] |= only(card)
-    _note(out, _FACE_DOWN + face_down // 2)
+        sets[FACE_DOWN_BELOW + int(layout.depth[card]) - 1] |= only(card)
+    _note(out, FACE_DOWN + face_down // 2)
 
 
 @kernel
@@ -172,14 +176,14 @@ def _describe_suits(position: Position, out: Features) -> None:
     sets = out.card_sets
     down = ALL_CARDS & ~position.foundations
     safe = safe_cards(position.foundations)
-    sets[_SAFE] = safe & down
-    sets[_CAN_WORRY_BACK] = foundation_tops(position.foundations) & ~safe
+    sets[SAFE] = safe & down
+    sets[CAN_WORRY_BACK] = foundation_tops(position.foundations) & ~safe
     for steps in range(3):
-        sets[_STEPS_FROM_UP + steps] = next_up(position.foundations) << steps * SUITS & ALL_CARDS
+        sets[STEPS_FROM_UP + steps] = next_up(position.foundations) << steps * SUITS & ALL_CARDS
     over_one = _higher_in_suit(sets[UNSEEN])
     over_two = _higher_in_suit(sets[UNSEEN] & over_one)
-    sets[_UNSEEN_LOWER_IN_SUIT] = down & ~over_one
-    sets[_UNSEEN_LOWER_IN_SUIT + 1] = over_one & ~over_two
+    sets[UNSEEN_LOWER_IN_SUIT] = down & ~over_one
+    sets[UNSEEN_LOWER_IN_SUIT + 1] = over_one & ~over_two
 
 
 @kernel
@@ -197,22 +201,22 @@ def _describe_relaxation(position: Position, layout: Layout, out: Features) -> N
     sets = out.card_sets
     recycle = position.recycles_left != 0
     relaxed = first_round(position, layout, recycle)
-    sets[_UNCOVERABLE] = relaxed.uncoverable
-    sets[_MOVES_NOW] = moving_cards(position, relaxed)
+    sets[UNCOVERABLE] = relaxed.uncoverable
+    sets[MOVES_NOW] = moving_cards(position, relaxed)
     before, risen, rounds = Relaxation(0, 0, 0, 0), position.foundations, 0
     while relaxed != before:
         group = rounds if rounds < 4 else min(rounds - 1, 4)
-        sets[_FITS_IN_ROUND + group] |= relaxed.fitting & ~before.fitting
-        sets[_REACHED_IN_ROUND + group] |= relaxed.reachable & ~before.reachable
-        sets[_RISES_IN_ROUND + group] |= rising_cards(relaxed) & ~risen
+        sets[FITS_IN_ROUND + group] |= relaxed.fitting & ~before.fitting
+        sets[REACHED_IN_ROUND + group] |= relaxed.reachable & ~before.reachable
+        sets[RISES_IN_ROUND + group] |= rising_cards(relaxed) & ~risen
         before, risen, rounds = relaxed, rising_cards(relaxed), rounds + 1
         relaxed = next_round(position, layout, relaxed, recycle)
     moving = moving_cards(position, relaxed)
-    sets[_NEVER_MOVES] = (position.talon | position.covering) & ~moving
-    _note(out, _TURNS_NOW + min(count_bits(sets[_MOVES_NOW] & position.covering), 2))
-    _note(out, _TURNS_EVER + min(count_bits(moving & position.covering), 3))
+    sets[NEVER_MOVES] = (position.talon | position.covering) & ~moving
+    _note(out, TURNS_NOW + min(count_bits(sets[MOVES_NOW] & position.covering), 2))
+    _note(out, TURNS_EVER + min(count_bits(moving & position.covering), 3))
     if position.talon & ~moving == 0:
-        _note(out, _TALON_CLEARS)
+        _note(out, TALON_CLEARS)
 
 
 @kernel
@@ -226,16 +230,16 @@ def _describe_order(position: Position, layout: Layout, out: Features) -> None:
             continue
         out.order[index] = card
         if layout.draw == 3:
-            sets[_PHASE + index % 3] |= only(card)
+            sets[PHASE + index % 3] |= only(card)
             if 0 < position.waste_size <= index + 1:
-                sets[_WASTE_PHASE + (index + 1 - position.waste_size) % 3] |= only(card)
+                sets[WASTE_PHASE + (index + 1 - position.waste_size) % 3] |= only(card)
         if index >= size - 2:
-            sets[_FROM_TALON_END + size - 1 - index] |= only(card)
+            sets[FROM_TALON_END + size - 1 - index] |= only(card)
         if index < 6:
-            sets[_IN_FIRST_DRAWS + index // 3] |= only(card)
+            sets[IN_FIRST_DRAWS + index // 3] |= only(card)
         if playable:
-            sets[_PLAYABLE_BEFORE + min(playable, 2) - 1] |= only(card)
-        playable += int(has(sets[_MOVES_NOW], card))
+            sets[PLAYABLE_BEFORE + min(playable, 2) - 1] |= only(card)
+        playable += int(has(sets[MOVES_NOW], card))
         index += 1
     out.ordered = size
 
@@ -244,9 +248,9 @@ def _describe_order(position: Position, layout: Layout, out: Features) -> None:
 def _describe_waste(position: Position, out: Features) -> None:
     for index in range(min(position.waste_size, out.ordered)):
         card, depth = only(out.order[index]), position.waste_size - 1 - index
-        out.card_sets[_IN_WASTE] |= card
+        out.card_sets[IN_WASTE] |= card
         if depth <= 3:
-            out.card_sets[_UNDER_WASTE_TOP + depth - 1 if depth else _WASTE_TOP] = card
+            out.card_sets[UNDER_WASTE_TOP + depth - 1 if depth else WASTE_TOP] = card
 
 
 @kernel
@@ -254,19 +258,19 @@ def _describe_stock(position: Position, out: Features) -> None:
     size = count_talon(position) - position.waste_size
     _describe_passes(position, size == 0, out)
     if size:
-        _note(out, _STOCK_SIZE + (size - 1) // 2)
+        _note(out, STOCK_SIZE + (size - 1) // 2)
     if size % 2:
-        _note(out, _STOCK_ODD)
+        _note(out, STOCK_ODD)
 
 
 @kernel
 def _describe_passes(position: Position, stock_is_empty: bool, out: Features) -> None:
     if position.never_drawn:
-        _note(out, _STOCK_UNSEEN)
+        _note(out, STOCK_UNSEEN)
     if stock_is_empty:
-        _note(out, _STOCK_EMPTY)
+        _note(out, STOCK_EMPTY)
     if position.recycles_left != ENDLESS:
-        _note(out, _PASSES_LEFT + min(position.recycles_left, 2))
+        _note(out, PASSES_LEFT + min(position.recycles_left, 2))
 
 
 @kernel
@@ -276,12 +280,12 @@ def _describe_this_pass(position: Position, layout: Layout, out: Features) -> No
     while relaxed != before:
         before, relaxed = relaxed, next_round(position, layout, relaxed, False)
     moving = moving_cards(position, relaxed)
-    out.card_sets[_REACHED_THIS_PASS] = first.reachable
-    out.card_sets[_REACHED_THIS_PASS + 1] = relaxed.reachable & ~first.reachable
-    out.card_sets[_MOVES_THIS_PASS] = moving
+    out.card_sets[REACHED_THIS_PASS] = first.reachable
+    out.card_sets[REACHED_THIS_PASS + 1] = relaxed.reachable & ~first.reachable
+    out.card_sets[MOVES_THIS_PASS] = moving
     turns = count_bits(moving & position.covering)
     if turns:
-        _note(out, _TURNS_THIS_PASS + min(turns, 2) - 1)
+        _note(out, TURNS_THIS_PASS + min(turns, 2) - 1)
 
 
 class Relaxation(NamedTuple):
