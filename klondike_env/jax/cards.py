@@ -38,6 +38,12 @@ def guests(cards: CardSet) -> tuple[CardSet, CardSet]:
     return first.repeat(2), second.repeat(2)
 
 
+def of_guests(values: Array) -> tuple[Array, Array]:
+    """For each card, the value of its first guest and that of its second. An ace gets zeros."""
+    first, second = _swap_colours(jnp.pad(values[:-SUITS], (SUITS, 0))).reshape(-1, 2).T
+    return first.repeat(2), second.repeat(2)
+
+
 def foundation_tops(foundations: CardSet) -> CardSet:
     return foundations & ~_higher(foundations)
 
