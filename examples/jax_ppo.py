@@ -1,17 +1,23 @@
-"""Masked PPO in JAX, on the planning game, compiled from the shuffle to the optimizer.
+"""Masked PPO in JAX with the card network, compiled from the shuffle to the optimizer.
 
     python examples/jax_ppo.py --draw 3 --seed 0 --out runs/jax
-    klondike evaluate mine=examples/jax_ppo.py:Player:path=runs/jax/best.npz --deals test:2000
+    klondike evaluate runs/jax --deals test:2000
 
-After a million steps, which take 85 s on a core, it wins 26.2% of those deals (24.3 to 28.1%).
-A GPU wants thousands of `--games`.
+The defaults suit a CPU. A GPU needs many more games at once, and can afford the wide network:
 
-The mask enters in one place: `forward` sets the logits outside it to the lowest float. With minus
-infinity, the entropy's gradient would be NaN.
+    python examples/jax_ppo.py --minutes 5 --network wide --layers 4 --games 16384 \\
+        --batch-size 4096 --learning-rate 0.003 --out runs/jax
+
+It plays the planning game. Players are evaluated with the repeat mask, which hides the moves that
+lead back to an earlier position. A policy that was trained without it learns that any move can be
+undone, so `without_repeats` gives training nearly the same mask.
 """
 
+import math
+import time
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,179 +26,221 @@ import optax
 import typer
 
 import klondike_env.jax
-from klondike_agents import BatchedAgent
-from klondike_env import CARDS, OBSERVATION_SLICES, env_id
+from klondike_agents.jax import apply, card_features, init_weights, save_weights
+from klondike_env import CARDS, CONCEDE, OBSERVATION_SLICES, env_id
 from klondike_training import Run
 
-ROLLOUT_STEPS = 16
-MINIBATCHES = 8  # in one epoch, since games are cheaper than gradients
-LEARNING_RATE = 3e-3  # falls linearly to zero
-GAMMA = 0.995
-LAMBDA = 0.85
+ROLLOUT_STEPS = 16  # each is learned from once, since games are cheaper than gradients
+LAMBDA = 0.85  # of generalised advantage estimation; rewards are not discounted
 CLIP = 0.2
 VALUE_WEIGHT = 2
-ENTROPY_WEIGHT = 0.02
+ENTROPY_WEIGHT = 0.01  # falls linearly to zero, as the learning rate does
+SHAPING_STEPS = 20_000_000  # over which the reward for turning a card fades, leaving only the win
 MAX_GRADIENT_NORM = 0.5
-VALIDATIONS = 10
+PATIENCE = 16  # a game is lost after so many moves without progress, so none is truncated
+REPORTS = 10
 
-WIDTH = 32
-LAYERS = {
-    "card": (16, WIDTH),
-    "messages": (3 * WIDTH, WIDTH),
-    "table": (WIDTH + 16, 64),
-    "context": (64, WIDTH),
-    "card_moves": (WIDTH, 3),
-    "other_moves": (WIDTH, 2),  # draw and concede
-    "value": (WIDTH, 1),
-}
+INNER_MATRICES = ("message_weights", "summary_weights", "output_weights", "pool")
+CARD_HASHES = np.random.default_rng(0).integers(1, 2**32, CARDS, np.uint32)
+KINGS = np.arange(CARDS) >= CARDS - 4
 
 
-def initial_weights(key):
-    weights = {"rank": jnp.zeros((13, WIDTH))}
-    for (name, shape), own in zip(LAYERS.items(), jax.random.split(key, len(LAYERS)), strict=True):
-        weights[name] = jax.random.normal(own, shape) / (3 * shape[0]) ** 0.5
-        weights[f"{name}_bias"] = jnp.zeros(shape[1])
-    return weights
+class Games(NamedTuple):
+    """Games in progress, with what the network needs to choose their next moves."""
+
+    states: klondike_env.jax.State
+    history: jax.Array  # for each recent position, a hash of the cards that have moved since
+    features: tuple  # packed, eight to a byte
+    masks: jax.Array
+
+
+def reversible_cards(observation):
+    """The cards whose planning move could be undone. It is a move to or from a foundation."""
+
+    def has(name):
+        return observation[OBSERVATION_SLICES[name]] > 0
+
+    can_return = ~has("heads_run") | KINGS & ~has("face_down_below")
+    return has("on_foundation") | has("in_column") & can_return
+
+
+def without_repeats(state, history):
+    """The legal moves, less those that would only restore the foundations of a recent position."""
+    repeats = reversible_cards(state.observation) & (history[:, None] == CARD_HASHES).any(0)
+    mask = state.legal_action_mask[:CONCEDE] & ~jnp.append(repeats.repeat(3), False)
+    return jnp.append(mask, ~mask.any())
+
+
+def observe(env, state, history):
+    features = card_features(state.observation, **vars(env.options.rules))
+    packed = jax.tree.map(lambda array: jnp.packbits(array > 0, axis=-1), features)
+    return Games(state, history, packed, without_repeats(state, history))
+
+
+def begin(env, key):
+    return observe(env, env.init(key), jnp.zeros(PATIENCE, jnp.uint32))
+
+
+def advance(env, game, action, key):
+    """Play one move of one game, and deal a new game if it ends."""
+    is_moved = np.arange(CARDS) == action // 3  # an action is 3 * card + target
+    is_reversible = (is_moved & reversible_cards(game.states.observation)).any()
+    history = jnp.pad(game.history[:-1], (1, 0)) ^ (is_moved * CARD_HASHES).sum()
+    state = klondike_env.jax.auto_reset(env)(game.states, action, key)
+    return observe(env, state, jnp.where(is_reversible & ~state.terminated, history, 0))
 
 
 @partial(jax.vmap, in_axes=(None, 0, 0))
-def forward(weights, observation, mask):
-    """The log-probabilities and the value, by the network of masked_ppo.py.
-
-    A card is `4 * rank + 2 * colour + twin`, and an action `3 * card + target`.
-    """
-
-    def layer(name, *inputs):
-        return jnp.concatenate(inputs, -1) @ weights[name] + weights[f"{name}_bias"]
-
-    cards = layer("card", observation[OBSERVATION_SLICES["cards"]].reshape(CARDS, 16))
-    cards = jax.nn.relu(cards + weights["rank"].repeat(4, 0))
-    other_colour = cards.reshape(13, 2, 2, WIDTH).sum(2)[:, ::-1].repeat(2, 1).reshape(CARDS, WIDTH)
-    guests = jnp.pad(other_colour[:-4], ((4, 0), (0, 0)))
-    next_in_suit = jnp.pad(cards[4:], ((0, 4), (0, 0)))
-    cards += layer("messages", cards, guests, next_in_suit)
-    table = layer(
-        "table", jax.nn.relu(cards).sum(0) / 8, observation[OBSERVATION_SLICES["globals"]]
-    )
-    context = layer("context", jax.nn.relu(table))
-    card_moves = layer("card_moves", jax.nn.relu(cards + context))
-    logits = jnp.concatenate([card_moves.ravel(), layer("other_moves", context)])
-    masked = jnp.where(mask, logits, jnp.finfo(logits.dtype).min)
-    return jax.nn.log_softmax(masked), layer("value", context)[0]
-
-
-@jax.jit
-def likeliest(weights, observations, masks):
-    return forward(weights, observations, masks)[0].argmax(1)
-
-
-class Player(BatchedAgent):
-    """The network as an agent that `evaluate` can play, in many games at once."""
-
-    name = "jax-ppo"
-    plays = "planning"
-    fixed_batch = True  # so that it is compiled for one size
-
-    def __init__(self, path=None):
-        self.weights = dict(np.load(path)) if path else None
-
-    def save(self, path):
-        np.savez(path, **self.weights)
-
-    def start(self, seeds):
-        return lambda games, *inputs: np.asarray(likeliest(self.weights, *inputs))
-
-
-def roll_out(env, weights, states, key):
-    """Some steps of all games, with their generalised advantage estimates."""
-
-    def step(states, key):
-        action_key, deal_key = jax.random.split(key)
-        inputs = states.observation, states.legal_action_mask
-        log_probs, values = forward(weights, *inputs)
-        actions = jax.random.categorical(action_key, log_probs)
-        deal_keys = jax.random.split(deal_key, len(actions))
-        states = jax.vmap(klondike_env.jax.auto_reset(env))(states, actions, deal_keys)
-        outcome = values, states.rewards[:, 0], ~states.terminated
-        return states, ((*inputs, actions, of_actions(log_probs, actions)), outcome)
-
-    def step_back(later, outcome):
-        (advantages, next_values), (values, rewards, goes_on) = later, outcome
-        advantages = rewards + goes_on * GAMMA * (next_values + LAMBDA * advantages) - values
-        return (advantages, values), (advantages, values + advantages)
-
-    states, (steps, outcomes) = jax.lax.scan(step, states, jax.random.split(key, ROLLOUT_STEPS))
-    _, last = forward(weights, states.observation, states.legal_action_mask)
-    _, estimates = jax.lax.scan(step_back, (0 * last, last), outcomes, reverse=True)
-    return states, [column.reshape(-1, *column.shape[2:]) for column in steps + estimates]
+def forward(weights, packed, mask):
+    """The log-probabilities of the actions, and the value."""
+    sizes = packed._make((len(weights["set_embeddings"]), len(weights["fact_embeddings"]), CARDS))
+    features = jax.tree.map(lambda bits, size: jnp.unpackbits(bits, -1, size), packed, sizes)
+    dtype = jnp.float32 if jax.default_backend() == "cpu" else jnp.bfloat16
+    value, logits = apply(weights, features, dtype)
+    # With minus infinity outside the mask, the entropy's gradient would be NaN.
+    return jax.nn.log_softmax(jnp.where(mask, logits, jnp.finfo(logits.dtype).min)), value
 
 
 def of_actions(log_probs, actions):
-    return jnp.take_along_axis(log_probs, actions[:, None], 1)[:, 0]
+    return jnp.where(np.arange(log_probs.shape[1]) == actions[:, None], log_probs, 0).sum(1)
 
 
-def loss(weights, observations, masks, actions, old_log_probs, advantages, returns):
-    log_probs, values = forward(weights, observations, masks)
+def roll_out(env, weights, games, shaping, key):
+    """Play some steps of all games. Return the games, a row for each step, and how games ended."""
+
+    def step(games, key):
+        action_key, deal_key = jax.random.split(key)
+        log_probs, values = forward(weights, games.features, games.masks)
+        actions = jax.random.categorical(action_key, log_probs)
+        row = games.features, games.masks, actions, of_actions(log_probs, actions)
+        deal_keys = jax.random.split(deal_key, len(actions))
+        games = jax.vmap(partial(advance, env))(games, actions, deal_keys)
+        won, ended = games.states.won, games.states.terminated
+        rewards = won + shaping * (games.states.rewards[:, 0] - won)
+        return games, (row, (values, rewards, ended), {"won": won, "ended": ended})
+
+    def step_back(later, outcome):
+        (advantages, next_values), (values, rewards, ended) = later, outcome
+        advantages = rewards + ~ended * (next_values + LAMBDA * advantages) - values
+        return (advantages, values), (advantages, values + advantages)
+
+    keys = jax.random.split(key, ROLLOUT_STEPS)
+    games, (rows, outcomes, endings) = jax.lax.scan(step, games, keys)
+    _, last = forward(weights, games.features, games.masks)
+    _, estimates = jax.lax.scan(step_back, (0 * last, last), outcomes, reverse=True)
+    return games, jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), rows + estimates), endings
+
+
+def loss(weights, entropy_weight, features, masks, actions, old_log_probs, advantages, returns):
+    log_probs, values = forward(weights, features, masks)
     ratios = jnp.exp(of_actions(log_probs, actions) - old_log_probs)
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     gain = jnp.minimum(ratios * advantages, ratios.clip(1 - CLIP, 1 + CLIP) * advantages).mean()
     entropy = -(jnp.exp(log_probs) * jnp.where(masks, log_probs, 0)).sum(1).mean()
     value_loss = jnp.square(values - returns).mean()
     parts = {"policy_loss": -gain, "value_loss": value_loss, "entropy": entropy}
-    return -gain + VALUE_WEIGHT * value_loss - ENTROPY_WEIGHT * entropy, parts
+    return -gain + VALUE_WEIGHT * value_loss - entropy_weight * entropy, parts
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def train(env, optimizer, learner, states, keys):
-    """A rollout and its minibatches for each key. `learner` is the weights and their moments."""
+def make_optimizer(learning_rate):
+    """Muon for the inner matrices and Adam for the rest, as in `klondike train`."""
+    matrices = optax.contrib.MuonDimensionNumbers(-2, -1)
+    muon = optax.contrib.muon(
+        learning_rate,
+        weight_decay=0.01,
+        adam_b2=0.99,
+        consistent_rms=0.08,
+        muon_weight_dimension_numbers=lambda weights: {
+            name: matrices if name in INNER_MATRICES else None for name in weights
+        },
+    )
+    return optax.chain(optax.clip_by_global_norm(MAX_GRADIENT_NORM), muon)
 
-    def update(carried, key):
-        (learner, states), (play_key, order_key) = carried, jax.random.split(key)
-        states, rollout = roll_out(env, learner[0], states, play_key)
 
-        def learn(learner, rows):
-            weights, moments = learner
-            gradients, parts = jax.grad(loss, has_aux=True)(weights, *(x[rows] for x in rollout))
-            changes, moments = optimizer.update(gradients, moments)
-            return (optax.apply_updates(weights, changes), moments), parts
+def update(env, optimizer, batch_size, carried, remaining, shaping):
+    """Play one rollout and learn from it. `remaining` is the share of the training that is left."""
+    weights, moments, games, key = carried
+    key, play_key, order_key = jax.random.split(key, 3)
+    games, rollout, endings = roll_out(env, weights, games, shaping, play_key)
 
-        order = jax.random.permutation(order_key, len(rollout[0])).reshape(MINIBATCHES, -1)
-        learner, parts = jax.lax.scan(learn, learner, order)
-        return (learner, states), parts
+    def learn(learner, rows):
+        (weights, moments), batch = learner, jax.tree.map(lambda column: column[rows], rollout)
+        gradients, parts = jax.grad(loss, has_aux=True)(weights, remaining * ENTROPY_WEIGHT, *batch)
+        changes, moments = optimizer.update(gradients, moments, weights)
+        return (jax.tree.map(lambda x, dx: x + remaining * dx, weights, changes), moments), parts
 
-    (learner, states), parts = jax.lax.scan(update, (learner, states), keys)
-    return learner, states, jax.tree.map(jnp.mean, parts)
+    order = jax.random.permutation(order_key, len(rollout[-1])).reshape(-1, batch_size)
+    (weights, moments), parts = jax.lax.scan(learn, (weights, moments), order)
+    return (weights, moments, games, key), jax.tree.map(jnp.mean, parts | endings)
 
 
 def main(
     draw: int = 3,
-    steps: int = 1_000_000,
-    games: int = 128,
+    steps: int | None = typer.Option(None, min=1, help="By default a million, unless --minutes."),
+    minutes: float | None = typer.Option(None, min=0, help="A time limit, compiling included."),
+    network: str = "small",
+    layers: int = 2,
+    games: int = typer.Option(128, min=1, help="How many are played at once."),
+    batch_size: int = typer.Option(256, min=2, help="Steps in each gradient step."),
+    learning_rate: float = 0.006,
     seed: int = 0,
     out: Path | None = None,
     validation_deals: int = 1000,
+    validate: bool = typer.Option(True, help="Play the validation deals, on the CPU."),
 ):
-    # A game that stalls is lost, so none has to be truncated.
-    env = klondike_env.jax.make(env_id(draw, planning=True), patience=16, max_episode_steps=-1)
-    rollouts = max(1, steps // (games * ROLLOUT_STEPS))
-    stages = min(VALIDATIONS, rollouts)
-    weights_key, deal_key, key = jax.random.split(jax.random.key(seed), 3)
-    keys = jax.random.split(key, (stages, rollouts // stages))
-    rate = optax.linear_schedule(LEARNING_RATE, 0, keys.size * MINIBATCHES)
-    optimizer = optax.chain(
-        optax.clip_by_global_norm(MAX_GRADIENT_NORM), optax.adam(rate, eps=1e-5)
+    started, rollout_size = time.monotonic(), games * ROLLOUT_STEPS
+    deadline = math.inf if minutes is None else started + 60 * minutes
+    steps = steps or (1_000_000 if minutes is None else math.inf)
+    batch_size = min(batch_size, rollout_size)
+    if rollout_size % batch_size:
+        raise typer.BadParameter(f"--batch-size must divide {ROLLOUT_STEPS} times --games")
+    env = klondike_env.jax.make(
+        env_id(draw, planning=True), patience=PATIENCE, max_episode_steps=None
     )
-    weights, player = jax.jit(initial_weights)(weights_key), Player()
-    learner = weights, optimizer.init(weights)
-    states = jax.jit(jax.vmap(env.init))(jax.random.split(deal_key, games))
+    optimizer = make_optimizer(learning_rate)
 
-    out = out or Path(f"runs/jax-ppo/{seed}")
-    with Run(out, draw=draw, seed=seed, deals=validation_deals, save=player.save, jobs=1) as run:
-        for stage in keys:
-            learner, states, parts = train(env, optimizer, learner, states, stage)
-            player.weights, step = learner[0], run.steps + len(stage) * games * ROLLOUT_STEPS
-            run.log(step, **parts)
-            print(f"{step:>11,} steps: wins {run.validate(player, step)['win_rate']:.1%}")
+    @jax.jit
+    def start(key):
+        key, weights_key, deal_key = jax.random.split(key, 3)
+        weights = init_weights(weights_key, "policy", network, layers=layers)
+        dealt = jax.vmap(partial(begin, env))(jax.random.split(deal_key, games))
+        return weights, optimizer.init(weights), dealt, key
+
+    def save(path):
+        save_weights(carried[0], path.with_suffix(".safetensors"), draw=draw)
+
+    carried, out = start(jax.random.key(seed)), out or Path(f"runs/jax-ppo/{seed}")
+    settings = {"network": network, "layers": layers, "games": games, "batch_size": batch_size}
+    settings |= {"learning_rate": learning_rate}
+    with Run(
+        out, draw=draw, seed=seed, settings=settings, deals=validation_deals, save=save, jobs=1
+    ) as run:
+        train = jax.jit(partial(update, env, optimizer, batch_size))
+        train = train.lower(carried, 1.0, 1.0).compile()
+        compiled = time.monotonic()
+        print(f"Compiled in {compiled - started:.0f} s for {jax.devices()[0].device_kind}")
+        step, done = 0, 0.0  # `done` is the share of the steps or of the time that is spent
+        while done < 1:
+            stop, began, recent = (int(done * REPORTS) + 1) / REPORTS, time.monotonic(), []
+            while done < stop or not recent:
+                carried, means = train(carried, 1 - done, max(1 - step / SHAPING_STEPS, 0.0))
+                recent.append(jax.device_get(means))
+                step, now = step + rollout_size, time.monotonic()
+                on_clock = (now - compiled) / (deadline - compiled) if now < deadline else 1
+                done = max(on_clock, step / steps if step + rollout_size <= steps else 1)
+            means = {name: np.mean([each[name] for each in recent]) for name in recent[0]}
+            wins = means.pop("won") / max(means.pop("ended"), 1e-9)
+            run.log(step, training_win_rate=wins, **means)
+            save(out / "last")
+            report = (
+                f"{step:>13,} steps, {now - started:4.0f} s, "
+                f"{len(recent) * rollout_size / (now - began):,.0f} steps a second, "
+                f"entropy {means['entropy']:.2f}; wins {wins:.1%} in training"
+            )
+            if validate:
+                point = run.validate(str(out / "last.safetensors"), step)
+                report += f", {point['win_rate']:.1%} in validation"
+            print(report, flush=True)
 
 
 if __name__ == "__main__":

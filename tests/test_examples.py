@@ -63,10 +63,9 @@ def test_masked_ppo_learns(run):
 
 
 def test_jax_ppo_learns_and_leaves_its_agent(run):
-    run("jax_ppo.py", "--steps 20480 --out run --validation-deals 100")
+    run("jax_ppo.py", "--steps 10240 --layers 1 --out run --validation-deals 100")
     best = pd.read_csv("run/progress.csv")["win_rate"].max()
-    saved = f"{EXAMPLES / 'jax_ppo.py'}:Player:path=run/best.npz"
-    assert evaluate(saved, draw=1, deals="validation:100").win_rate() == best > 0.3
+    assert evaluate("run", draw=1, deals="validation:100").win_rate() == best > 0.3
 
 
 def test_the_recurrent_policy_learns_from_the_memory_that_it_played_with(one_torch_thread):
