@@ -130,7 +130,6 @@ def test_a_curve_that_is_open_in_a_spreadsheet_stops_nothing(tmp_path, monkeypat
     ("keywords", "complaint"),
     [
         ({"metric": "loss"}, "metric must be one of"),
-        ({"planning": True, "passes": 3}, "the planning game needs unlimited passes"),
         ({"observation": "sound"}, "observation must be one of"),
         ({"deals": 0}, "deals must be an integer"),
         ({"save": "best.pt"}, "save must be a function"),
@@ -206,7 +205,7 @@ def test_the_curve_leaves_out_the_time_that_numba_compiles(monkeypatch):
         delay.append(5000)
     delay.append(1000)
     point = run.validate("expert", 1)
-    assert 999 < point["seconds"] < 2000 and 900 < point["cpu_seconds"] < 2000
+    assert 999 < point["seconds"] < 2000 and 999 < point["cpu_seconds"] < 2000
 
 
 @pytest.mark.parametrize(
@@ -236,3 +235,11 @@ def test_a_curve_reads_as_people_save_it(tmp_path, saved):
 def test_an_emptied_curve_has_no_points(tmp_path, text):
     (tmp_path / "progress.csv").write_text(text, encoding="utf-8")
     assert read_curve(tmp_path) == []
+
+
+@pytest.mark.parametrize("cell", ["\N{MINUS SIGN}42", "-$42.00", "(42)", '"-42,5"'])
+def test_a_formatted_number_is_not_taken_for_a_note(tmp_path, cell):
+    text = f"steps,seconds,cpu_seconds,win_rate,low,high,dollars\n1,1,1,0,0,1,{cell}\n"
+    (tmp_path / "progress.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(ValueError, match="line 2: dollars must be a plain number"):
+        read_curve(tmp_path)

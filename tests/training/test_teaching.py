@@ -50,6 +50,12 @@ def test_only_a_policy_for_the_same_game_is_guided_by_the_value(start, teacher, 
     assert type(teacher_for(architecture, Weights.read(teacher))) is kind
 
 
+def test_a_policy_for_unlimited_passes_does_not_set_the_targets_for_one_pass():
+    architecture = Architecture(PPOSettings.checked({"draw": 1, "passes": 1, "start_from": POLICY}))
+    value = Weights.read(SHIPPED / "value-draw1-passes1.safetensors")
+    assert type(teacher_for(architecture, value)) is CloningTeacher
+
+
 def test_the_target_for_a_policy_without_preferences_is_the_best_afterstate(positions):
     teacher = ValueGuidedTeacher(Weights.read(VALUE), zeros_in(POLICY, "policy_head"), None)
     observations, masks, preferred = positions

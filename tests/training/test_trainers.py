@@ -217,7 +217,6 @@ def test_a_damaged_checkpoint_is_refused(tmp_path):
     ("arguments", "complaint"),
     [
         ("ppo --draw 2", "draw must be one of 1, 3"),
-        ("ppo --passes 1", "add --table"),
         ("ppo --reward fame", "'progress', 'win'"),
         ("ppo --steps 0", "steps must be an integer from 1"),
         ("ppo --set speed=1", "unknown setting 'speed'; choose from"),
@@ -284,3 +283,31 @@ def test_a_full_disk_under_the_tensorboard_log_gives_one_line(tmp_path):
     command = small_command("afterstates", steps=10**6, games=1, rollout_steps=1)
     with started_klondike(*command, "--out", tmp_path, largest_file=4000) as process:
         assert "File too large" in ending_of(process).error
+
+
+@pytest.mark.parametrize("algorithm", ["sb3", "threaded"])
+@pytest.mark.parametrize(
+    ("keywords", "reward", "teacher"),
+    [
+        ({"passes": 3}, "vegas", "value-draw3-passes3"),
+        ({"split_runs": False, "worry_back": False}, "progress", "value-draw3-whole-runs"),
+        ({"reward": "standard"}, "standard", None),
+    ],
+)
+def test_ppo_learns_planning_moves_under_any_rules(tmp_path, algorithm, keywords, reward, teacher):
+    teacher = teacher and SHIPPED / f"{teacher}.safetensors"
+    small_run(algorithm, tmp_path, teacher=teacher, distillation_share=0.5, **keywords)
+    info = read_run(tmp_path)
+    assert (info["env_id"], info["settings"]["reward"]) == ("KlondikePlanning-Draw3-v0", reward)
+    assert ("dollars" in info["best"]) == ("passes" in keywords)
+    games = evaluate(tmp_path, deals="validation:8", **info["rules"]).games
+    figure, column = {"vegas": ("dollars", "vegas_score"), "standard": ("score", "score")}.get(
+        reward, ("win_rate", "won")
+    )
+    assert games[column].mean() == pytest.approx(info["best"][figure])
+
+
+def test_a_table_run_resumes_with_the_reward_that_it_began_with(tmp_path):
+    small_run("sb3", tmp_path, table=True, passes=3, reward="progress", steps=128)
+    train_ppo(tmp_path, table=True, passes=3, steps=256, resume=True)
+    assert read_run(tmp_path)["settings"]["reward"] == "progress"

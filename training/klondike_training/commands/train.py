@@ -66,9 +66,14 @@ def ppo(
     split_runs: options.SplitRuns = True,
     table: Annotated[
         bool,
-        Option("--table", help="Learn table moves. Limited passes and score rewards need this."),
+        Option("--table", help="Learn single table moves instead of planning moves."),
     ] = False,
-    reward: Annotated[str, option("NAME", "progress, win, standard or vegas.")] = "progress",
+    reward: Annotated[
+        str | None,
+        option(
+            "NAME", "progress, win, standard or vegas.", "progress, or vegas if passes are limited"
+        ),
+    ] = None,
     seed: options.Seed = 0,
     seeds: Seeds = None,
     steps: Steps = Settings.steps,
@@ -98,7 +103,7 @@ def value(
     worry_back: options.WorryBack = True,
     split_runs: options.SplitRuns = True,
     reward: Annotated[
-        str | None, option("NAME", "win or vegas.", "vegas if passes are limited")
+        str | None, option("NAME", "win or vegas.", "win, or vegas if passes are limited")
     ] = None,
     seed: options.Seed = 0,
     seeds: Seeds = None,

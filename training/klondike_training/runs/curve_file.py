@@ -22,7 +22,7 @@ _HIGHEST = dict.fromkeys(CLOCKS, 1e18) | dict.fromkeys(("win_rate", "low", "high
 _SPARE_FILE = "progress.new.csv"  # holds the curve while the usual file cannot be replaced
 _FORMULA = r"(?=\s*[=+\-@])"  # the start of a cell that a spreadsheet would compute
 # A number that a spreadsheet has formatted, such as 0,25 or 25% or -$39.50. Other text is a note.
-_FORMATTED_NUMBER = re.compile(r"[-+$(\s]*\d[\W\deE]*")
+_FORMATTED_NUMBER = re.compile(r"[^\w\ufffd]*\d[\W\deE]*")
 
 
 def as_cell(text: str) -> str:
@@ -74,6 +74,7 @@ def read_curve(folder: Path) -> list[Point]:
         return []
     _, header = rows.pop(0)
     names = [re.sub(f"^'{_FORMULA}", "", name.strip()) for name in header]
+    names = [name.lower() if name.lower() in _HIGHEST else name for name in names]
     if not _HIGHEST.keys() <= set(names):
         raise InputError(f"{file}, line 1: expected the columns {', '.join(_HIGHEST)}")
     points = [_point(names, row, f"{file}, line {line}") for line, row in rows]

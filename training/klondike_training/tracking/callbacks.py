@@ -125,7 +125,7 @@ class ValidationCallback(BaseCallback):
 
     def _validate(self) -> None:
         agent = ModelAgent(self.model)
-        agent._trained_with = {}  # any other game was asked for
+        agent.trained_with = {}  # if validation plays another game, the user asked for that
         point = self._run.validate(agent, self._steps)
         for name in point.keys() & {metric.curve_name for metric in METRICS.values()}:
             self.logger.record(f"validation/{name}", point[name])

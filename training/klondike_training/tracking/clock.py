@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ..runs.clocks import compiling_seconds
+from ..runs.clocks import compiling_cpu_seconds, compiling_seconds
 
 
 class Clock:
@@ -38,4 +38,4 @@ class Clock:
 
 def _now() -> np.ndarray:
     wall, cpu = time.perf_counter(), time.process_time()
-    return np.array([wall - compiling_seconds(), cpu - compiling_seconds()])
+    return np.array([wall - compiling_seconds(), cpu - compiling_cpu_seconds()])

@@ -130,7 +130,7 @@ def teacher_of(settings: Settings) -> Weights | None:
         raise InputError(
             f"{settings.teacher} is no value network with the objective {settings.objective!r}"
         )
-    if settings.kind == "policy" and not (settings.plans() and weights.moves == "planning"):
+    if not settings.plans() or (weights.kind == "policy" and weights.moves == "table"):
         raise InputError(
             "a teacher needs planning moves, so neither it nor the run can use --table"
         )

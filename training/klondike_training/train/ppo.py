@@ -23,7 +23,6 @@ from klondike_agents.network.features import features_of
 from klondike_agents.network.pytorch.running import WORDS, pack
 from klondike_env import Floats, Int64s, env_id
 from klondike_env.checks import InputError, with_keywords
-from klondike_env.rules import allows_planning
 from klondike_env.sb3 import KlondikeVecEnv
 from ..runs.curve_file import Point
 from ..runs.folder import StrPath
@@ -40,6 +39,7 @@ from .teaching import Teacher, teacher_for
 from .training import Controls, Training, open_training
 
 _ADAM: dict[str, Any] = {"eps": 1e-5, "fused": True}
+_STATISTICS = ("approx_kl", "entropy_loss", "explained_variance", "learning_rate", "value_loss")
 
 
 @with_keywords(PPOSettings)
@@ -82,7 +82,8 @@ def train_ppo(
     """
     controls = Controls(resume, minutes, jobs, progress, on_validation)
     chosen, where = settings_for("ppo", settings, out if resume else None, device)
-    _check(chosen)
+    if chosen.algorithm == "sb3" and (chosen.overlap or chosen.compile):
+        raise InputError("overlap and compile are for our own loop; set algorithm=threaded")
     architecture, weights = Architecture(chosen), teacher_of(chosen)
     teacher = teacher_for(architecture, weights) if weights else None
     torch.manual_seed(chosen.seed)
@@ -120,20 +121,6 @@ def _train(
         else:
             statistics = own_loop().improve(rate, teacher if is_taught else None)
         training.advance(settings.games * settings.rollout_steps, statistics)
-
-
-def _check(settings: PPOSettings) -> None:
-    if settings.algorithm == "sb3" and (settings.overlap or settings.compile):
-        raise InputError("overlap and compile are for our own loop; set algorithm=threaded")
-    needs_table = not allows_planning(settings.rules()) or settings.reward in REWARD_SCALES
-    if needs_table and not settings.table:
-        raise InputError(
-            "planning moves need unlimited passes, split_runs and the progress or win reward; "
-            "add --table (table=True) to train at the table"
-        )
-
-
-_STATISTICS = ("approx_kl", "entropy_loss", "explained_variance", "learning_rate", "value_loss")
 
 
 def build_model(

@@ -94,9 +94,7 @@ class Settings:
 
     def plans(self) -> bool:
         """Return whether the run learns planning moves rather than table moves."""
-        from klondike_env.rules import allows_planning
-
-        return allows_planning(self.rules()) and not getattr(self, "table", False)
+        return not getattr(self, "table", False)
 
     def is_taught(self, steps: int) -> bool:
         """Return whether a teacher still plays after this many steps."""
@@ -155,7 +153,7 @@ class PPOSettings(Settings):
     method, kind = "ppo", "policy"
     usual_sizes: ClassVar = {"small": {"layers": 1}}
 
-    reward: str = _choice("progress", "win", "standard", "vegas")
+    reward: str = _choice(None, "progress", "win", "standard", "vegas")  # see `__post_init__`
     algorithm: str = _choice("sb3", "threaded")  # sb3-contrib's MaskablePPO, or our own loop
     table: bool = _choice(False, True)  # learn table moves, not planning moves
     patience: int = _integer(60, 1, 1000)  # a game is lost after this many steps without progress
@@ -167,6 +165,10 @@ class PPOSettings(Settings):
     clip_range: float = _real(0.2, 0, 100)
     value_weight: float = _real(0.5, 0, 100)
     entropy_weight: float = _real(0.003, 0, 1)
+
+    def __post_init__(self) -> None:
+        """Fill in the default reward, so that the run records the one that it used."""
+        object.__setattr__(self, "reward", self.reward or ("vegas" if self.passes else "progress"))
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,10 @@ class ValueGuidedTeacher(Teacher):
 
 def teacher_for(architecture: Architecture, weights: Weights) -> Teacher:
     """Return the teacher. A value network guides a starting policy for the same game, if any."""
-    start, same_game = architecture.start, ("policy", architecture.env_id)
-    if start and (start.kind, start.env_id) == same_game and weights.kind == "value":
+    start, rules = architecture.start, architecture.settings.rules()
+    is_policy = start and (start.kind, start.env_id) == ("policy", architecture.env_id)
+    # The rule on worrying back may differ, since it changes few of a policy's moves.
+    is_same_game = start and start.rules.replace(worry_back=rules.worry_back) == rules
+    if start and is_policy and is_same_game and weights.kind == "value":
         return ValueGuidedTeacher(weights, start, architecture.own_definition)
     return CloningTeacher(weights)
