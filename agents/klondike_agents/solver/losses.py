@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from klondike_env.checks import InputError, quoted
 from klondike_env.game import Game
-from klondike_env.text.notation import format_dollars
+from klondike_env.notation import format_dollars
 from .solving import Limits, Solution, Verdict, solve_game
 
 

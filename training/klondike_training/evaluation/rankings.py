@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from klondike_agents.answers import IllegalActionError
 from klondike_agents.interface import BatchedAgent, RankedMove
 from klondike_env.compiler.records import Bools
-from klondike_env.text.notation import format_dollars
+from klondike_env.notation import format_dollars
 from .metrics import DOLLARS
 
 

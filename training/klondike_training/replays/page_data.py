@@ -11,7 +11,7 @@ from typing import Any
 from klondike_agents import RankedMove, solver
 from klondike_env import Game, Piles
 from klondike_env.engine.cards import SUITS, Card
-from klondike_env.text.notation import format_dollars
+from klondike_env.notation import format_dollars
 from ..evaluation.rankings import Measure, measure_of
 from .playthrough import Playthrough, RankedChoice
 

@@ -17,8 +17,8 @@ from klondike_env import Game, Int64s, Rules
 from klondike_env.checks import InputError
 from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
+from klondike_env.notation import format_dollars
 from klondike_env.rules import RULE_NAMES
-from klondike_env.text.notation import format_dollars
 from ..evaluation.conditions import Conditions
 from ..evaluation.methods import SEES_EVERY_CARD
 from ..evaluation.rankings import CHANCE, PAYOUT, Measure, chosen_from, measure_of, ranking_of
@@ -105,20 +105,23 @@ def from_agent(
 
 
 class _RankingReferee(Referee):
-    """Plays the agent's single game, and keeps its ranking by the number of moves before each."""
+    """Plays one game, and asks the agent for its ranked moves before each of its decisions.
 
-    def _start(self, seeds: Int64s) -> Policy:
+    It plays the agent's `single_game`, so that `ranked_moves` knows what the agent remembers.
+    """
+
+    def start(self, seeds: Int64s) -> Policy:
         self.rankings: dict[int, list[RankedMove]] = {}
-        self._agent.reset(self._seed)
-        return self._agent._own_game or super()._start(np.array([self._seed]))
+        self.agent.reset(self.seed)
+        return self.agent.single_game or super().start(np.array([self.seed]))
 
-    def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
+    def step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
         _, (observation,), (mask,) = batch.agent_inputs()
-        ranking = ranking_of(self._agent, observation, mask.copy())
-        if self._chores:
+        ranking = ranking_of(self.agent, observation, mask.copy())
+        if self.expands:
             ranking = [with_chores(batch.states.copy()[0], ranked) for ranked in ranking]
         self.rankings[int(batch.move_counts()[0])] = ranking
-        return super()._step(batch, policy)
+        return super().step(batch, policy)
 
 
 def _decisions(rankings: Mapping[int, list[RankedMove]], game: Game) -> dict[int, RankedChoice]:
@@ -159,7 +162,7 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
             why = "a recorded game never runs your code. Replay the agent itself to see them"
             continue
         why = f"{source} no longer plays the moves that were recorded"
-        with suppress(ValueError, OSError):
+        with suppress(InputError, OSError):
             agent = load(text, **asdict(rules))
             repeated = from_agent(recorded.label, agent, deal, options, row["seed"], limit)
             if repeated.game.moves == recorded.game.moves:
@@ -175,7 +178,7 @@ def as_recorded(row: Mapping[str, Any], why_unranked: str) -> Playthrough:
     label, deal = str(row.get("agent", "game")), as_deal(row["deal"])
     try:
         game = start_game(deal, row["moves"], rules=rules)
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"the moves of {label} do not fit deal {deal}: {error}") from None
     return Playthrough(
         _marked(label, row), game, deal, row.get("end_reason"), why_unranked=why_unranked
@@ -196,7 +199,7 @@ def _places(source: str, run: str | None) -> list[str]:
         return [source]
     folders = [Path.cwd()]
     if run:
-        with suppress(ValueError, OSError):
+        with suppress(InputError, OSError):
             folders.insert(0, Path(run, str(read_run(run).get("started_in", ""))))
         folders += Path(run).parents
     places = dict.fromkeys(str((folder / source).resolve()) for folder in folders)
@@ -214,6 +217,6 @@ def _is_harmless(spec: str) -> bool:
     file = weights_file(source)
     is_ours = source in AGENTS
     if file and file.suffix == ".safetensors":
-        with suppress(ValueError, OSError):
+        with suppress(InputError, OSError):
             is_ours = Weights.read(file).architecture in ARCHITECTURES
     return is_ours and options.keys() <= _HARMLESS_OPTIONS

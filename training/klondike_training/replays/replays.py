@@ -14,7 +14,7 @@ from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.rules import RuleKeywords, Rules, rules_in_words
 from ..evaluation.agent_specs import resolve_agent
 from ..evaluation.conditions import Conditions
-from ..evaluation.referee import game_seed
+from ..evaluation.scorer import game_seed
 from ..pages.files import check_output, data_url, render, write_output
 from ..runs.deal_lists import Deal, as_deal, start_game
 from ..runs.folder import StrPath

@@ -15,7 +15,7 @@ import pandas as pd
 
 from klondike_agents.solver import shipped_verdict
 from klondike_agents.specs import AGENTS, LEARNED, split_options
-from klondike_env.rules import Rules, allows_planning, rules_in_words
+from klondike_env.rules import Rules, rules_in_words
 from ..evaluation.methods import Lead, Method, Standings, group_seeds, method_of
 from ..evaluation.metrics import DOLLARS, WIN_RATE, choose_metric, share_of_best
 from ..evaluation.printing import SHARE_OF_BEST
@@ -201,9 +201,14 @@ def kind_of(settings: Mapping[str, Any]) -> str:
 _PUBLISHED_CEILINGS = {(1, True): 0.905, (1, False): 0.902, (3, True): 0.819, (3, False): 0.815}
 
 
+def _is_usual_game(rules: Rules) -> bool:
+    """Return whether the published figures apply: passes are unlimited, and runs may be split."""
+    return rules.passes is None and rules.split_runs
+
+
 def people(rules: Rules) -> tuple[float, float] | None:
     """Return the range of people's win rates, or None under rules for which it is not known."""
-    return _PEOPLE[rules.draw] if allows_planning(rules) else None
+    return _PEOPLE[rules.draw] if _is_usual_game(rules) else None
 
 
 def verdicts_of(deals: Iterable[Deal], rules: Rules) -> list[str] | None:
@@ -223,7 +228,7 @@ def ceiling(rules: Rules, verdicts: pd.Series | None) -> Ceiling | None:
         undecided = f", and {unknown:.1%} are undecided" if unknown else ""
         source = f"With every card known, the solver wins {won:.1%} of these deals{undecided}."
         return Ceiling(won, won + unknown, source)
-    if not allows_planning(rules):
+    if not _is_usual_game(rules):
         return None
     share = _PUBLISHED_CEILINGS[rules.draw, rules.worry_back]
     source = f"With every card known, {share:.1%} of all deals can be won (Blake and Gent)."
