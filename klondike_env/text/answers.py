@@ -28,9 +28,9 @@ _FIELDS = ("move", "action", "answer")
 _FIELD = f"(?:{'|'.join(_FIELDS)})"
 _TAG = re.compile(rf"<{_FIELD}>([^<]*)</{_FIELD}>", re.IGNORECASE)
 _BOX = re.compile(r"\\boxed *\{([^{}]*)\}")
-# A label starts a line or a sentence, so that "A bad move: 9S-TH" has none.
+# A label starts a line or a sentence, so that "A bad move: 9S-TH" has none, and marks the rest.
 _LABEL = re.compile(
-    rf"(?:^[# ]*|[.!?] +)(?:(?:my|the|final|best|next|chosen) )*{_FIELD} ?:\s*(.+)",
+    rf"(?:^[# ]*|[.!?] +)(?:(?:my|the|final|best|next|chosen) )*{_FIELD} ?:\s*(.+?)(?=\. |$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _JSON_OBJECT = re.compile(r'\{\s*".*\}', re.DOTALL)

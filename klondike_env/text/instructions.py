@@ -20,8 +20,8 @@ _FREE_DRAWING = (
 )
 _ONE_PASS = "Of the waste only the top card can move."
 _LIMITED_DRAWING = (
-    "Draw the unseen cards. After that, play any card that drawing reaches in this pass or, "
-    "by spending a pass, in the next."
+    "Draw the unseen cards. Then play any card that drawing reaches in this pass or, "
+    "spending one, in the next."
 )
 _SPLITTING = (
     "A covered card can go up if the cards on it fit another column. "

@@ -84,7 +84,7 @@ def talon_cards_by_the_prompt(prompt):
     waste, stock = lines["Waste"].split(), lines["Stock"].split()
     if "only the top card can move" in rules or "<" in lines["Stock"]:
         return set(waste[-1:])
-    assert "done for you" in rules or "in this pass or, by spending a pass, in the next" in rules
+    assert "done for you" in rules or "in this pass or, spending one, in the next" in rules
     draw, talon = int(re.search(r"A draw turns (\d)", rules)[1]), waste + stock
     sizes = [*range(len(waste), len(talon), draw), len(talon)]
     passes = int((re.findall(r"(\d+) passes in all", rules) or [1e9])[0])

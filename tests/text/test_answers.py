@@ -43,6 +43,7 @@ def played(answer):
         '{"answer": "9S\\u2013TH"}',
         "AH-up can wait.\n\n**Final answer:** 9S-TH",
         "AH-up can wait. My move: `9S-TH`.",
+        "Move: 9S-TH. That turns a card, unlike draw.",
         "## Move:\n9S-TH",
         "This turns a card, which AH-up does too.\r\n\r\n**9S-TH**\r\n",
         "9S-TH\n\nThat is better than draw.",
