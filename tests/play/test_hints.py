@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from klondike_agents import RankedMove, load
+from klondike_agents.user_code import CrashError
 from klondike_env import CONCEDE, Game
 from klondike_env.notation import format_dollars
 from klondike_training import Advice, evaluate, hint, play, replay
@@ -141,7 +142,11 @@ def test_a_faulty_agent_ends_a_hint_but_not_a_game(code, message, typing, capsys
     file.write_text(code)
     Path("table.txt").write_text(Game.deal(7).to_text())
     agent = "--agent", f"{file}:act"
-    assert message in run_klondike(capsys, "hint", "table.txt", *agent).error
+    if message.startswith("raised"):  # a crash keeps its traceback
+        with pytest.raises(CrashError, match=message):
+            run_klondike(capsys, "hint", "table.txt", *agent)
+    else:
+        assert message in run_klondike(capsys, "hint", "table.txt", *agent).error
     for command in (["play", "--deal", 7], ["hint", "table.txt", "--follow"]):
         typing("f", "ah", "m", "q")
         said = run_klondike(capsys, *command, *agent).out

@@ -28,10 +28,10 @@ from klondike_env.engine.planning import is_as_good_as_won, next_finishing_move
 from klondike_env.envs.options import STEP_LIMIT
 from klondike_env.notation import format_dollars
 from klondike_env.rules import RuleKeywords
+from ..evaluation.agent_errors import failure_at
 from ..evaluation.agent_specs import resolve_agent
 from ..evaluation.rankings import CHANCE, PAYOUT, PROBABILITY, chosen_from, measure_of, ranking_of
-from ..evaluation.referee import fault_in_words, game_seed
-from ..evaluation.watchdog import AgentError
+from ..evaluation.scorer import game_seed
 from .real_table import RealTable, read_real_table
 
 _MOST_ALTERNATIVES = 3
@@ -246,7 +246,7 @@ def next_moves(agent: BatchedAgent, game: Game) -> _NextMoves:
         ranking = ranking_of(agent, observation, env.action_masks())
         moves = _up_to_progress(world, _play(agent, env, observation, world), ranking)
     except (Exception, SystemExit) as error:
-        raise AgentError(f"{agent.name}: {fault_in_words(error)}") from error
+        raise failure_at(agent.name, error) from error
     return _NextMoves(moves, ranking)
 
 

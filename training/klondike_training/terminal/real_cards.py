@@ -9,12 +9,12 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 from typing import Any
 
+from klondike_agents.user_code import CrashError
 from klondike_env import COLUMNS, Game, Piles, parse_card
 from klondike_env.checks import InputError
 from klondike_env.engine.cards import NO_CARD, Card
 from klondike_env.notation import CARD_TEXTS
 from klondike_env.text.positions import parse_position
-from ..evaluation.watchdog import AgentError
 from .advice import Advice
 from .real_table import RealTable, read_real_table
 from .terminal_game import TerminalGame, ask
@@ -54,7 +54,10 @@ class _RealGame(TerminalGame):
     def note_for(self, reply: str) -> str:
         try:
             advice = str(self.advice())
-        except AgentError as error:  # the position took some typing, so the game goes on
+        except (
+            InputError,
+            CrashError,
+        ) as error:  # keep the position, which took some typing
             advice = str(error)
         return advice if reply in ("", advice) else f"{reply}\n\n{advice}"
 

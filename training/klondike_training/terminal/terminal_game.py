@@ -15,12 +15,12 @@ from rich.console import Console
 from rich.text import Text
 
 from klondike_agents.interface import BatchedAgent
+from klondike_agents.user_code import CrashError
 from klondike_env.checks import InputError, with_keywords
 from klondike_env.game import Game
 from klondike_env.notation import format_dollars
 from klondike_env.rules import RuleKeywords, Rules, rules_in_words
 from klondike_env.text.typed_moves import legal_in_words, read_move
-from ..evaluation.watchdog import AgentError
 from ..runs.deal_lists import Deal, as_deal, start_game
 from ..runs.folder import StrPath, write_atomically
 from .advice import Advice, advice_from, adviser_for, finishing_moves, moves_in_words
@@ -134,7 +134,7 @@ class TerminalGame:
             if word.lower() in ("s", "save"):
                 return self._save(rest.strip().strip("\"'"))
             return command() if command else self._play([read_move(line, self.game.state)])
-        except (InputError, AgentError) as error:
+        except (InputError, CrashError) as error:  # an agent's crash does not end the game
             return str(error)
 
     def _play(self, moves: Sequence[str]) -> str:
