@@ -46,7 +46,7 @@ from .encoder import Encoder
 OBSERVATION_VERSION = 0
 
 
-class CardFeatures(NamedTuple):
+class CardBlock(NamedTuple):
     unseen: int
     on_foundation: int
     in_column: int  # face up
@@ -77,10 +77,10 @@ class GlobalFeatures(NamedTuple):
     gaps: int  # over 7
 
 
-BLOCK = len(CardFeatures._fields)
+BLOCK = len(CardBlock._fields)
 FACE_DOWN = CARDS * BLOCK  # one for each column, over 6
 OBSERVATION_SIZE = FACE_DOWN + COLUMNS + len(GlobalFeatures._fields)
-IN_BLOCK = CardFeatures(*range(BLOCK))  # where each feature is
+IN_BLOCK = CardBlock(*range(BLOCK))  # where each feature is
 AT = GlobalFeatures(*range(FACE_DOWN + COLUMNS, OBSERVATION_SIZE))
 
 _MOST_FACE_DOWN = COLUMNS - 1
@@ -134,7 +134,7 @@ def _write_flags(state: State, out: Floats) -> None:
     talon = talon_cards(state, seen_indices(state))
     waste = talon & talon_cards(state, bits_below(state.waste_size))  # an afterstate's is unseen
     top_of_waste = talon & only(waste_top(state)) if state.waste_size else 0
-    flags = (  # in the order of CardFeatures
+    flags = (  # in the order of CardBlock
         ALL_CARDS & ~(state.foundations | state.face_up | talon),
         state.foundations,
         state.face_up,

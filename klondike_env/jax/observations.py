@@ -6,7 +6,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ..encoders.cards import LARGEST_COUNT, UNKNOWN, Globals
-from ..encoders.features import CardFeatures, GlobalFeatures
+from ..encoders.features import CardBlock, GlobalFeatures
 from ..engine.state import COLUMNS, DEALT_TO_STOCK
 from ..rules import Rules
 from .cards import CardSet, foundation_tops, next_up, safe_cards
@@ -48,7 +48,7 @@ def _piles_and_places(position: Position, rules: Rules, talon: CardSet, remember
 def features(position: Position, rules: Rules) -> Array:
     foundations, face_up, talon = position.foundations, position.face_up, position.seen_talon
     column = jnp.where(face_up, position.pile, 0)
-    blocks = CardFeatures(
+    blocks = CardBlock(
         unseen=position.unseen,
         on_foundation=foundations,
         in_column=face_up,
