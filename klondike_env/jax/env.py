@@ -94,7 +94,8 @@ class Env:
         """
         episode, reward = self._advance(state, action)
         if self.options.planning:
-            episode = episode._replace(position=finish(episode.position, self.options.rules))
+            position = finish(episode.position, episode.ending == WON, self.options.rules)
+            episode = episode._replace(position=position)
         after = self._state(episode)
         was_over = jnp.logical_or(*self._flags(state.episode))
         return after.replace(rewards=reward[None], terminated=after.terminated | was_over)

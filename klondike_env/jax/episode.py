@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from ..engine.actions import ACTIONS, CONCEDE, DRAW
+from ..engine.actions import ACTIONS, CONCEDE
 from ..engine.cards import CARDS
 from ..engine.episode import CONCEDED, FORFEITED, LOCKED, PLAYING, STALLED, WON
 from ..engine.scoring import VEGAS_PER_CARD
@@ -17,6 +17,7 @@ from .rules import (
     apply_planning_move,
     apply_table_move,
     choose,
+    finish,
     is_as_good_as_won,
     is_stock_empty,
     planning_moves,
@@ -40,7 +41,7 @@ class Episode(NamedTuple):
 
 
 def begin(position: Position, options: Options) -> Episode:
-    position = take_opening_look(position) if options.planning else position
+    position = take_opening_look(position, options.rules) if options.planning else position
     moves, zero = _legal_moves(position, options), jnp.int32(0)
     only_drawing = ~moves.moves_a_card & (position.waste_size == 0)
     return Episode(position, moves, jnp.int32(PLAYING), zero, zero, zero, only_drawing)
@@ -83,7 +84,6 @@ class _Change(NamedTuple):
     turned: Array  # a face-down card
     from_talon: Array
     cards_up: Array  # -1 for a card that came back
-    recycled: Array
     won: Array
 
 
@@ -95,7 +95,6 @@ def _play(episode: Episode, action: Array, options: Options) -> tuple[Episode, A
         turned=(after.face_down < before.face_down).any(),
         from_talon=after.talon_size < before.talon_size,
         cards_up=cards_up - before.foundations.sum(dtype=jnp.int32),
-        recycled=(action == DRAW) & is_stock_empty(before),
         won=is_as_good_as_won(after, rules) if options.planning else cards_up == CARDS,
     )
     progress = change.turned | change.from_talon | (cards_up > episode.most_cards_up)
@@ -110,16 +109,20 @@ def _play(episode: Episode, action: Array, options: Options) -> tuple[Episode, A
         most_cards_up=jnp.maximum(episode.most_cards_up, cards_up),
         only_drawing=only_drawing,
     )
-    return played, _reward(change, before.recycles, options)
+    return played, _reward(change, before, after, options)
 
 
-def _reward(change: _Change, recycles: Array, options: Options) -> Array:
+def _reward(change: _Change, before: Position, after: Position, options: Options) -> Array:
+    """The reward of a move. A planning move that wins also earns the points of its finish."""
     if options.reward == "progress":
         return change.turned / DEALT_FACE_DOWN + change.won
     if options.reward == "win":
         return change.won
+    finished = finish(after, change.won, options.rules) if options.planning else after
+    sent_up = (finished.foundations & ~after.foundations).sum()
     if options.reward == "vegas":
-        return VEGAS_PER_CARD * change.cards_up
+        return VEGAS_PER_CARD * (change.cards_up + sent_up)
     moved = jnp.select([change.cards_up > 0, change.cards_up < 0, change.from_talon], [10, -15, 5])
-    recycling = -100 if options.rules.draw == 1 else -20 * (recycles >= 2)
-    return moved + 5 * change.turned + recycling * change.recycled
+    recycling = -100 if options.rules.draw == 1 else -20 * (before.recycles >= 2)
+    recycles = finished.recycles - before.recycles
+    return moved + 5 * change.turned + 10 * sent_up + recycling * recycles

@@ -120,8 +120,12 @@ def _first_host(card: Array) -> Array:
 
 
 def reachable_cards(position: Position, rules: Rules) -> CardSet:
-    """The talon cards, of those seen, that drawing can bring to the top."""
-    next_pass = _is_whole_draws(position.place, rules) & can_recycle(position, rules)
+    """The talon cards, of those seen, that drawing can bring to the top of the waste."""
+    return _reachable_cards(position, can_recycle(position, rules), rules)
+
+
+def _reachable_cards(position: Position, recycle: Array | bool, rules: Rules) -> CardSet:
+    next_pass = _is_whole_draws(position.place, rules) & recycle
     return position.seen_talon & (_comes_this_pass(position, position.place, rules) | next_pass)
 
 
@@ -142,22 +146,33 @@ def uncoverable_cards(position: Position, rules: Rules) -> CardSet:
 
 
 def planning_moves(position: Position, rules: Rules) -> Moves:
-    from_talon, foundations = reachable_cards(position, rules), position.foundations
-    movable = from_talon | position.heads
+    """The legal planning moves. Drawing is one only while the stock has unseen cards."""
+    can_draw = (position.never_drawn > 0) & (rules.passes is not None)
+    # The way to the next pass leads through any unseen cards.
+    from_talon = _reachable_cards(position, can_recycle(position, rules) & ~can_draw, rules)
+    movable, foundations = from_talon | position.heads, position.foundations
     if rules.worry_back:
         movable |= foundation_tops(foundations) & ~safe_cards(foundations)
     first, second = fitting_cards(position)
     up = (from_talon | uncoverable_cards(position, rules)) & next_up(foundations)
-    return Moves(up, movable & first, movable & second & ~first, jnp.bool_(False))
+    return Moves(up, movable & first, movable & second & ~(first & rules.split_runs), can_draw)
 
 
-def take_opening_look(position: Position) -> Position:
-    return position._replace(waste_size=position.talon_size, never_drawn=jnp.int8(0))
+def take_opening_look(position: Position, rules: Rules) -> Position:
+    """Draw to the end of a stock with unseen cards, if passes are unlimited and so cost nothing."""
+    if rules.passes is not None:
+        return position
+    waste_size = jnp.where(position.never_drawn > 0, position.talon_size, position.waste_size)
+    return position._replace(waste_size=waste_size, never_drawn=jnp.int8(0))
 
 
 def apply_planning_move(position: Position, action: Array, rules: Rules) -> Position:
-    """For a legal move: the draws or the split that it needs, and then the move itself."""
-    card, target = jnp.divmod(action, TARGETS)
+    """Play a legal planning move: the draws or the split that it implies, then the move itself."""
+    moved = _plan_card(position, *jnp.divmod(action, TARGETS), rules)
+    return moved if rules.passes is None else choose(action == DRAW, _draw(position, rules), moved)
+
+
+def _plan_card(position: Position, card: Array, target: Array, rules: Rules) -> Position:
     pile, place = position.pile[card], position.place[card]
     drawn = position._replace(
         waste_size=place, recycles=position.recycles + ~_comes_this_pass(position, place, rules)
@@ -176,23 +191,25 @@ def apply_planning_move(position: Position, action: Array, rules: Rules) -> Posi
 
 
 def is_as_good_as_won(position: Position, rules: Rules) -> Array:
-    """Whether a planning game has only chores left."""
-    return (position.face_down == 0).all() & ((position.talon_size == 0) | (rules.draw == 1))
+    """Whether every card can simply go up: nothing is face down, and no card is out of reach."""
+    return (position.face_down == 0).all() & ((position.talon_size == 0) | _is_talon_free(rules))
 
 
-def finish(position: Position, rules: Rules) -> Position:
-    """Send every card up, if the game is as good as won. Any other position stays as it is."""
+def _is_talon_free(rules: Rules) -> bool:
+    """Whether any talon card can be played at any time."""
+    return rules.draw == 1 and rules.passes is None
 
-    def do_chore(position: Position) -> Position:
+
+def finish(position: Position, is_won: Array, rules: Rules) -> Position:
+    """Send every card up if `is_won`, which needs a position that is as good as won."""
+
+    def play(position: Position) -> Position:
         up = table_moves(position, rules).up
         return apply_table_move(position, jnp.where(up.any(), TARGETS * up.argmax(), DRAW), rules)
 
-    def has_chores(position: Position) -> Array:
-        return is_as_good_as_won(position, rules) & (position.talon_size > 0)
-
-    if rules.draw == 1:  # move by move, only because the observation counts the recycles
-        position = jax.lax.while_loop(has_chores, do_chore, position)
+    if _is_talon_free(rules):  # move by move, only to count how often the waste is turned over
+        position = jax.lax.while_loop(lambda each: is_won & (each.talon_size > 0), play, position)
     cleared = jax.tree.map(jnp.zeros_like, position)._replace(
         pile=jnp.full_like(position.pile, FOUNDATION), recycles=position.recycles
     )
-    return choose(is_as_good_as_won(position, rules), cleared, position)
+    return choose(is_won, cleared, position)

@@ -29,8 +29,10 @@ GAMES = [
     (TABLE3, {"observation": "visible", "reward": "standard", "max_episode_steps": 240}),
     (TABLE3, {"passes": 3, "reward": "vegas"}),
     (TABLE3, {"observation": "cards", "passes": 4, "reward": "win", **WHOLE_RUNS, **NO_WAY_BACK}),
-    (PLANNING1, {"observation": "cards", "patience": 9}),
-    (PLANNING3, {"reward": "win", "max_episode_steps": 90}),
+    (PLANNING1, {"observation": "cards", "patience": 9, "reward": "standard"}),
+    (PLANNING1, {"observation": "cards", "passes": 3, "reward": "vegas", **WHOLE_RUNS}),
+    (PLANNING3, {"passes": 4, "reward": "standard"}),
+    (PLANNING3, {"reward": "win", "max_episode_steps": 90, **WHOLE_RUNS}),
     (PLANNING3, {"observation": "cards", "illegal": "terminate", **NO_WAY_BACK}),
 ]
 STEPS = 260
@@ -188,7 +190,6 @@ def step_with_constant(env, state, action):
         ({"repeats": "mask"}, "history"),
         ({"illegal": "raise"}, "cannot raise"),
         ({"observation": "text"}, "in JAX"),
-        ({"planning": True, "passes": 3}, "unlimited passes"),
         ({"deals": "train"}, "takes no deals"),
     ],
 )
