@@ -41,11 +41,11 @@ def report(tmp_path_factory):
 
 
 def test_no_amount_is_split_over_two_lines(open_page, report):
-    page = open_page(report)
-    for width in range(320, 480, 20):
-        page.set_viewport_size({"width": width, "height": 800})
-        amounts = page.evaluate(AMOUNTS)
-        assert [text for text, lines in amounts if lines > 1] == [], width
+    page = open_page(report, width=360)
+    amounts = page.evaluate(AMOUNTS)
+    assert [text for text, lines in amounts if lines > 1] == []
+    page.add_style_tag(content="p, .seat header { width: 1px; }")  # lines break wherever they can
+    assert [text for text, lines in page.evaluate(AMOUNTS) if "$" in text and lines > 1] == []
     shown = "".join(text for text, lines in amounts if lines)
     assert "\N{MINUS SIGN}$" in shown and "-$" not in shown
 
