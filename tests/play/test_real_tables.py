@@ -78,9 +78,10 @@ def test_what_is_assumed_is_said(typing, capsys):
         ("Waste: 2C 3C 4C\nStock:", {"passes": 3}, "could be in the stock or buried"),
         ("Waste: ??*3\nStock: 21", {}, "top card of the waste is in sight"),
         ("Waste: 3 2C\nStock: 20", {}, "cannot leave 20 in the stock and 4 in the waste"),
-        ("Foundations: AC\nWaste: 2 2C\nStock: 20", {"passes": 3}, "cannot leave 20 .* first pass"),
+        ("Foundations: AC\nWaste: 2 2C\nStock: 20", {"passes": 1}, "cannot leave 20 .* first pass"),
         ("Stock: 2C ??*23", VEGAS, "on the first pass no card of the stock has been seen"),
         ("Recycles: 1", VEGAS, "recycles must be an integer from 0 to 0"),
+        ("Waste: 5 2C\nStock: 18", {"passes": 3}, "does not say which pass this is"),
         ("Waste: 23 2C", {"passes": 3}, "which pass this is"),
         ("Waste: 20 2C\nStock: 6", {}, "stock and waste must be .* not 27"),
         ("Waste: 10 2C\nStock: 6", {}, "it has 45 cards"),
@@ -113,6 +114,7 @@ def test_every_position_of_a_real_game_is_accepted(rules):
 def test_ordinary_wording():
     text = """
         Rules: draw 3, passes = 3
+        Recycles: none
         Foundation: none
         Waste pile: 2 hidden, Queen of Clubs
         Draw pile: 21 cards left

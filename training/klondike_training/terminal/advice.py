@@ -103,7 +103,7 @@ def hint(position: Game | str, *, agent: Any = None, **keywords: Unpack[RuleKeyw
 
     Example:
         >>> hint(Game.deal(7), agent="expert").moves
-        ('AH-up',)
+        ('9S-TH',)
     """
     if isinstance(position, str):
         game: Game = read_real_table(position, **keywords)

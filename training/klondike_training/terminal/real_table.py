@@ -17,7 +17,14 @@ from klondike_env.checks import InputError
 from klondike_env.engine.cards import NO_CARD, Card
 from klondike_env.engine.state import DEALT_TO_STOCK
 from klondike_env.rendering import ansi
-from klondike_env.text.positions import format_position, has_line, is_pass_in_doubt, parse_position
+from klondike_env.text.positions import (
+    format_position,
+    has_line,
+    is_pass_in_doubt,
+    parse_position,
+    plain_lines,
+    split_line,
+)
 
 _ADD_RECYCLES = "add the line 'Recycles: N', with the times that the waste has been turned over"
 PASS_IN_DOUBT = (
@@ -106,7 +113,7 @@ def read_real_table(text: str, **keywords: Any) -> RealTable:
     piles, assumptions = _with_unplaced_cards(piles, rules, has_line(text, "stock"))
     table = RealTable(piles, rules, assumptions)
     if rules.passes and rules.passes > 1 and not has_line(text, "recycles"):
-        table.assumptions += _assume_first_pass(piles, rules)
+        table.assumptions += _assume_first_pass(text, piles, rules)
     _check_face_down_counts(piles)
     _check_stock(piles, rules, is_first_pass=bool(rules.passes) and not piles.recycles)
     return table
@@ -143,11 +150,17 @@ def _with_unplaced_cards(
     return replace(piles, stock=unknown, never_drawn=count), (advice,) * bool(piles.waste)
 
 
-def _assume_first_pass(piles: Piles, rules: Rules) -> tuple[str, ...]:
-    """Returns a sentence that says so, or raises if the cards do not suggest the first pass."""
+def _assume_first_pass(text: str, piles: Piles, rules: Rules) -> tuple[str, ...]:
+    """Returns a sentence that says so, or raises unless the text calls the stock unseen."""
     if is_pass_in_doubt(piles, rules):
         raise InputError(PASS_IN_DOUBT)
     has_drawn = 0 < len(piles.stock) < DEALT_TO_STOCK
+    stock_line = dict(map(split_line, plain_lines(text))).get("stock", "")
+    if has_drawn and stock_line.lstrip("(")[:1].isdecimal():
+        raise InputError(
+            f"the size of the stock does not say which pass this is: {_ADD_RECYCLES} "
+            "(0 on the first pass)"
+        )
     return (f"This assumes the first pass. Otherwise, {_ADD_RECYCLES}.",) * has_drawn
 
 
