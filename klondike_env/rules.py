@@ -1,9 +1,10 @@
 """The options that make one game of Klondike differ from another."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Self, TypedDict, Unpack
+from functools import lru_cache
+from typing import Any, Self, TypedDict, Unpack
 
-from .checks import check_choice, check_integer, with_keywords
+from .checks import InputError, check_choice, check_integer, with_keywords
 from .engine.state import UNLIMITED, State
 
 MOST_PASSES = 1_000_000  # the observation's floats hold counts up to this exactly
@@ -66,6 +67,13 @@ def allows_planning(rules: Rules) -> bool:
     return rules.passes is None and rules.split_runs
 
 
+def check_same_rules(own: Rules, asked: Rules, claim: str) -> None:
+    """Raise an error that starts with `claim`, and names the first option that differs."""
+    for name in RULE_NAMES:
+        if (ours := getattr(own, name)) != (theirs := getattr(asked, name)):
+            raise InputError(f"{claim} {name}={ours}, not {name}={theirs}")
+
+
 def rules_in_words(rules: Rules) -> str:
     words = [f"draw-{rules.draw}"]
     if rules.passes:
@@ -83,5 +91,10 @@ def write_rules(rules: Rules, out: State) -> None:
 
 
 def read_rules(state: State) -> Rules:
-    passes = None if state.passes == UNLIMITED else state.passes
-    return Rules(state.draw, passes, state.worry_back, state.split_runs)
+    record: Any = state  # whose fields NumPy finds much sooner by key than as attributes
+    return _rules_of(record["draw"], record["passes"], record["worry_back"], record["split_runs"])
+
+
+@lru_cache(maxsize=64)
+def _rules_of(draw: int, passes: int, worry_back: bool, split_runs: bool) -> Rules:
+    return Rules(draw, None if passes == UNLIMITED else passes, worry_back, split_runs)

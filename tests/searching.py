@@ -1,15 +1,15 @@
-"""Searches of small puzzles, with a network that has no opinion."""
+"""Searches of small puzzles, with a network that gives every position one chance in two."""
 
 import numpy as np
 
 from klondike_agents.compact import read_state
 from klondike_agents.search.best_first import Budget, Search, begin
-from klondike_agents.search.choosing import Explorer
+from klondike_agents.search.exploring import Explorer
 from klondike_agents.search.worth import objective_at
 from klondike_env import Game
 
 BUDGET = Budget(20, 1.0)
-ONE_CHANCE_IN_TWO = Explorer(lambda features: (np.zeros(len(features), np.float32), None))
+ONE_CHANCE_IN_TWO = Explorer(lambda features: (np.zeros(len(features), np.float32), None), 52)
 
 
 def searched(text, for_dollars=False, **rules):

@@ -5,7 +5,8 @@ import pytest
 
 from klondike_agents import load
 from klondike_agents.learned.shipped import SHIPPED
-from klondike_agents.search.choosing import Chooser, Effort
+from klondike_agents.search.choosing import Chooser
+from klondike_agents.search.effort import Effort
 from klondike_agents.search.worth import logit_of
 from klondike_env import move_text
 from playing import moves_of, steps_of
@@ -21,7 +22,7 @@ TURN, DRAW = 0, 1  # the places of its leaves
 
 
 def saying(*chances):
-    logits = np.log(np.array(chances) / (1 - np.array(chances)))
+    logits = np.log(np.array(chances) / (1 - np.array(chances))).astype(np.float32)
     return lambda features: (logits[: len(features)], None)
 
 
@@ -33,7 +34,7 @@ def choice(searches, second=None, estimates=(), **effort):
     for leaf, estimate in zip(leaves, estimates, strict=False):
         tree.values[leaf] = logit_of(estimate)
     chooser = Chooser(ONE_CHANCE_IN_TWO, Effort(BUDGET, search_after_turn=BUDGET, **effort), second)
-    leaf, worth = chooser.choose(searches)
+    ((leaf, worth),) = chooser.choose(searches)
     return leaves.index(leaf), pytest.approx(worth)
 
 

@@ -2,16 +2,20 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
-from klondike_agents.search.choosing import Chooser, Effort
+from klondike_agents.search.choosing import Chooser
+from klondike_agents.search.effort import Effort
 from searching import BUDGET, ONE_CHANCE_IN_TWO, searched
 
 
 def mean_after_the_first_turn(text, second=None, **options):
     searches = searched(text, **options)
     assert searches[0].tree.leaf_count == 1
-    chooser = Chooser(ONE_CHANCE_IN_TWO, Effort(BUDGET, search_after_turn=BUDGET), second)
-    return chooser._expectimax(searches, int(searches[0].tree.leaves[0]))
+    effort = Effort(BUDGET, candidates=2, search_after_turn=BUDGET)
+    leaf = searches[0].tree.leaves[0]
+    Chooser(ONE_CHANCE_IN_TWO, effort, second).expectimax(searches, np.array([[0, leaf]]))
+    return expit(searches[0].tree.values[leaf])
 
 
 @pytest.mark.parametrize("face_down", ["<JH> <QH>", "<QH> <JH>"])

@@ -29,18 +29,18 @@ class AfterstatePlayer(Planner):
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
             with check.lock:
                 _, *inputs = check(games, observations, masks)
-                return afterstate_worths(network, self._for_dollars, *inputs).argmax(axis=1)
+                return afterstate_worths(network, self.for_dollars, *inputs).argmax(axis=1)
 
         return policy
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         _, *inputs = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
         network = self.weights.network(self.worker_code)
-        (worths,) = afterstate_worths(network, self._for_dollars, *inputs)
+        (worths,) = afterstate_worths(network, self.for_dollars, *inputs)
         worths[~inputs[1][0]] = -np.inf  # conceding has a worth even where the mask lacks it
         actions = np.argsort(-worths, kind="stable")[: np.isfinite(worths).sum()].tolist()
-        unit = "dollars" if self._for_dollars else "win_chance"
-        figures = dollars_for(CARDS * worths) if self._for_dollars else worths
+        unit = "dollars" if self.for_dollars else "win_chance"
+        figures = dollars_for(CARDS * worths) if self.for_dollars else worths
         return [
             RankedMove(each, move_text(each), **{unit: figures[each].item()}) for each in actions
         ]

@@ -11,9 +11,11 @@ from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from ..network.migrations import features_for
 from ..network.weights import Network, Weights
+from ..search.effort import DEFAULT_EFFORT, MOST_EFFORT
 from .afterstates import AfterstatePlayer
-from .planner import DEFAULT_EFFORT, MANY_PASSES, MOST_EFFORT, Planner, SparePasses
+from .planner import Planner
 from .shipped import policy_weights, second_opinion_weights, value_weights
+from .spare_passes import MANY_PASSES, SparePasses
 
 
 def ppo(draw: int) -> BatchedAgent:

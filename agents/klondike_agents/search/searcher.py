@@ -17,10 +17,13 @@ from klondike_env.engine.state import State
 from ..compact import planning_action, play, read_state
 from ..network.weights import Network
 from .best_first import CAPACITY, Node, Search, begin, write_line
-from .choosing import Chooser, Effort, Explorer
+from .choosing import Chooser
+from .effort import Effort
+from .exploring import Explorer
 from .worth import objective_at
 
 ANY_MOVE = CONCEDE
+_OUTCOMES_A_GAME = 8  # searches after a turn that run side by side, for each game of a batch
 
 
 class Plan(NamedTuple):
@@ -30,7 +33,7 @@ class Plan(NamedTuple):
 
 
 class Searcher:
-    """A network and room for `capacity` searches, for one thread."""
+    """Finds plans with a network, for `capacity` games at once. Only one thread may use it."""
 
     def __init__(
         self,
@@ -40,10 +43,12 @@ class Searcher:
         capacity: int,
         second: Network | None = None,
     ) -> None:
-        self._explorer, self._effort, self._for_dollars = Explorer(network), effort, for_dollars
+        outcomes = max(_OUTCOMES_A_GAME * capacity, CARDS) if effort.candidates > 1 else 0
+        self._explorer = Explorer(network, max(capacity, outcomes))
+        self._effort, self._for_dollars = effort, for_dollars
         self._states, self._searches = State.array(capacity), Search.array(capacity)
         self._moves = np.empty(CAPACITY, np.int32)
-        self._chooser = Chooser(self._explorer, effort, second)
+        self._chooser = Chooser(self._explorer, effort, second, capacity, outcomes)
         self._banked = self._searches["banked"]
 
     def best_plans(self, observations: Floats, first: Int64s | None = None) -> list[Plan]:
@@ -60,17 +65,17 @@ class Searcher:
                     "has a wrapper changed it?"
                 )
             self._explorer.explore(searches, self._effort.search)
-            plans += map(self._plan, range(len(seen)), moves.tolist())
+            for index, (leaf, expected) in enumerate(self._chooser.choose(searches)):
+                plans.append(self._plan(index, int(moves[index]), leaf, expected))
         return plans
 
-    def _plan(self, index: int, first: Action) -> Plan:
-        leaf, worth = self._chooser.choose(self._searches[index : index + 1])
+    def _plan(self, index: int, first: Action, leaf: Node, expected: float) -> Plan:
         moves = self._moves[: _write_moves(self._searches, index, leaf, first, self._moves)]
         observations = np.empty((len(moves), OBSERVATION_SIZE), np.float32)
         _foresee(self._states, index, moves, observations)
         banked = int(self._banked[index])
-        dollars = dollars_for(banked + worth * (CARDS - banked))
-        return Plan(moves.tolist(), observations, dollars if self._for_dollars else worth)
+        dollars = dollars_for(banked + expected * (CARDS - banked))
+        return Plan(moves.tolist(), observations, dollars if self._for_dollars else expected)
 
 
 @kernel

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
-from klondike_agents.learned.planner import DEFAULT_EFFORT
+from klondike_agents.search.effort import DEFAULT_EFFORT
 from klondike_agents.specs import split_options
 from ..replays.page_data import page_data
 from ..replays.playthrough import Playthrough, as_recorded, from_row
