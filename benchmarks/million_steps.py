@@ -60,7 +60,7 @@ ROWS: dict[str, tuple[Callable[..., object], str]] = {
     "value": (partial(train_value, jobs=1), "RUN"),
     "card-ppo": (partial(train_ppo, jobs=1), "RUN"),
     "plain-ppo": example("masked_ppo.py"),
-    "jax-ppo": example("jax_ppo.py", "npz"),
+    "jax-ppo": (partial(train_example, "jax_ppo.py"), "RUN"),
     "mlp-ppo": (train_mlp, "RUN:planning=true"),
     "recurrent-ppo": example("recurrent_ppo.py"),
 }

@@ -20,16 +20,21 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from timeit import Timer
 from typing import Any
 
 import gymnasium as gym
+import jax
 import numpy as np
 import pyspiel
 import torch
 from open_spiel.python.observation import make_observation
 
+import klondike_agents.jax
+from klondike_agents import SearchAgent, card_features, win_chance
+from klondike_agents.learned.shipped import value_weights
 from klondike_agents.specs import AGENTS
-from klondike_env import Game, env_id, sample_actions, sample_worlds
+from klondike_env import Game, afterstates, env_id, outcomes, sample_actions, sample_worlds
 from klondike_env.encoders.registry import ENCODERS
 from klondike_env.rules import Rules, rules_in_words
 from klondike_env.sb3 import KlondikeVecEnv
@@ -244,6 +249,70 @@ def report_gains(draw: int) -> None:
     print_table(f"In {GAMES} games, against one at a time", ["Work", "Against", "A second"], rows)
 
 
+def model_calls(draw: int, rows: int) -> dict[str, Callable[[], Any]]:
+    """Each function of the model, on so many positions from the middle of planning games."""
+    envs, rng = gym.make_vec(env_id(draw, planning=True), rows), np.random.default_rng(0)
+    observations, info = envs.reset(seed=0)
+    for _ in range(8):
+        observations, *_, info = envs.step(sample_actions(info["action_mask"], rng))
+    masks, worlds = info["action_mask"], sample_worlds(observations, 1, rng)
+    after = afterstates(observations, masks).observations[:rows]
+    env, start = (gym.make(envs.spec.id), worlds[0]) if rows == 1 else (envs, worlds)
+    return {
+        "`afterstates`": lambda: afterstates(observations, masks),
+        "`outcomes`": lambda: outcomes(after),
+        "`card_features`": lambda: card_features(after, kind="value"),
+        "`win_chance`": lambda: win_chance(after),
+        "`sample_worlds`": lambda: sample_worlds(observations, 1, rng),
+        "`sample_worlds`, as `Game`s": lambda: list(sample_worlds(observations, 1, rng)),
+        "`reset` to positions": lambda: env.reset(options={"position": start}),
+    }
+
+
+def report_model(draw: int) -> None:
+    def microseconds(call: Callable[[], Any], rows: int) -> str:
+        call()
+        timer = Timer(call)
+        count, _ = timer.autorange()
+        return figure(1e6 * min(timer.repeat(3, count)) / count / rows)
+
+    calls = {rows: model_calls(draw, rows) for rows in (1, 64, 4096)}
+    table = ([name, *(microseconds(calls[n][name], n) for n in calls)] for name in calls[1])
+    header = ["Function", *(f"{rows:,} at once" for rows in calls)]
+    print_table("Microseconds for each position", header, table)
+
+
+def report_search(draw: int) -> None:
+    weights, deals = value_weights(Rules(draw)), {0: 1024, 4: 32}
+    module, in_jax = weights.module().eval(), klondike_agents.jax.load_weights("value", draw=draw)
+    jitted = jax.jit(partial(klondike_agents.jax.apply, in_jax))
+    torch.set_num_threads(1)
+    functions = {
+        "PyTorch": torch.no_grad()(lambda x: module(x._make(map(torch.from_numpy, x)))[0]),
+        "JAX": lambda features: jitted(features).block_until_ready(),
+    }
+
+    def row(name: str, effort: int) -> list[str]:
+        calls = []
+
+        def timed(features: Any) -> Any:
+            start, logits = perf_counter(), functions[name](features)
+            calls.append((len(logits), perf_counter() - start))
+            return logits
+
+        for _ in range(2):  # the first compiles
+            calls.clear()
+            agent, start = SearchAgent(timed, effort, draw=draw), perf_counter()
+            evaluate(agent, draw=draw, deals=f"validation:{deals[effort]}", jobs=1)
+        seconds, (rows, inside) = perf_counter() - start, np.sum(calls, axis=0)
+        figures = format_duration(seconds / deals[effort]), f"{inside / seconds:.0%}"
+        return [f"{name}, effort {effort}", *figures, figure(rows / len(calls))]
+
+    header = ["`SearchAgent`", "A game", "Inside the network", "Rows a call"]
+    table = (row(name, effort) for name in functions for effort in deals)
+    print_table("The shipped value network as a function of your own", header, table)
+
+
 def seconds_a_game(play: Callable, **rules: Any) -> str:
     """Over enough deals to take some seconds, after a first run has loaded the kernels."""
     try:
@@ -318,6 +387,8 @@ SECTIONS = {
     "forms": report_forms,
     "changes": report_changes,
     "gains": report_gains,
+    "model": report_model,
+    "search": report_search,
     "agents": report_agents,
     "training": report_training,
     "start": report_start,

@@ -15,6 +15,7 @@ from .envs.sampling import sample_actions
 from .envs.text_game import TextGame
 from .game import Game
 from .model.afterstates import Afterstates, afterstates
+from .model.outcomes import Outcomes, outcomes
 from .model.worlds import Positions, sample_worlds
 from .piles import Piles
 from .rules import Rules
@@ -40,6 +41,7 @@ __all__ = [
     "Int64s",
     "KlondikeEnv",
     "KlondikeVectorEnv",
+    "Outcomes",
     "Piles",
     "Positions",
     "Rules",
@@ -50,6 +52,7 @@ __all__ = [
     "deck_of",
     "env_id",
     "move_text",
+    "outcomes",
     "parse_card",
     "parse_move",
     "sample_actions",

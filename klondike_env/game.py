@@ -17,15 +17,15 @@ from .deals import check_deck, deck_of
 from .encoders.decoding import decode_observation
 from .encoders.registry import encoder_for
 from .engine.actions import ACTIONS, CONCEDE, DRAW, Action, card_of
-from .engine.cards import CARDS, NO_CARD, Card
+from .engine.cards import ALL_CARDS, CARDS, NO_CARD, Card
 from .engine.expansion import play_table_moves
 from .engine.planning import apply_opening_look, needs_opening_look, planning_moves
-from .engine.rules import apply_move, is_won, legal_moves, write_table_mask
+from .engine.rules import apply_move, legal_moves, write_table_mask
 from .engine.scoring import standard_score_after, vegas_score
 from .engine.state import State, lay_out
 from .piles import Piles, check_piles, read_piles, write_piles
 from .rendering import ansi, picture
-from .rules import RuleKeywords, Rules, write_rules
+from .rules import RuleKeywords, Rules, read_rules, write_rules
 from .text.notation import MOVE_TEXTS, as_card, check_action, illegal_move_error, names_in
 from .text.positions import format_position
 from .text.typed_moves import read_action
@@ -138,7 +138,7 @@ class Game:
 
     @property
     def won(self) -> bool:
-        return bool(is_won(self._state))
+        return bool(self._moments[-1].states["foundations"][0] == ALL_CARDS)
 
     @property
     def score(self) -> int:
@@ -304,6 +304,19 @@ class Game:
         state = self.state
         apply_opening_look(state)
         return state
+
+
+def game_at(states: Records) -> Game:
+    """A game from an array of one state, unchecked: it must be possible, with no unknown card."""
+    game = object.__new__(Game)
+    game._rules, game._moments = read_rules(states[0]), [_Moment(states, score=0)]
+    game._actions, game._has_unknown_cards = [], False
+    return game
+
+
+def states_of(game: Game) -> Records:
+    """A game's position as an array of one state, which the caller must not change."""
+    return game._moments[-1].states
 
 
 def _highlighted(card: str | SupportsIndex | None) -> Card:

@@ -21,6 +21,7 @@ from klondike_env import (
     afterstates,
     deck_of,
     env_id,
+    outcomes,
     sample_actions,
     sample_worlds,
 )
@@ -154,6 +155,7 @@ def environment_calls(rng):
     yield lambda masks: sample_actions(masks, 0), [masks]
     yield lambda views: restarted(position=sample_worlds(views, 1, 0)), [observations]
     yield afterstates, [observations, masks]
+    yield outcomes, [afterstates(observations, masks).observations]
     yield win_chance, [observations]
     yield win_chance, [afterstates(observations, masks).observations]
 

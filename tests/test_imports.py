@@ -23,7 +23,12 @@ LAYERS = (
     "klondike_training",
 )
 API_ROW = re.compile(r"\| `(compiler|engine|encoders)\.")
-NEED_EXTRAS = ("klondike_env.sb3", "klondike_env.jax", "klondike_agents.network.pytorch")
+NEED_EXTRAS = (
+    "klondike_env.sb3",
+    "klondike_env.jax",
+    "klondike_agents.jax",
+    "klondike_agents.network.pytorch",
+)
 
 
 def module_name(path, package):

@@ -12,11 +12,10 @@ from ..compiler.bits import lowest_bit, without_lowest_bit
 from ..compiler.jit import kernel
 from ..compiler.records import Int8s, Records
 from ..encoders.decoding import read_views
-from ..engine.cards import ALL_CARDS, CARDS
+from ..engine.cards import ALL_CARDS, CARDS, CardSet
 from ..engine.shuffle import next_below
 from ..engine.state import COLUMNS, State, index_cards, seen_indices, talon_cards
-from ..game import Game
-from ..piles import read_piles
+from ..game import Game, game_at, states_of
 from ..rules import RULE_NAMES, Rules, read_rules, write_rules
 from ..text.positions import has_line
 
@@ -34,7 +33,7 @@ class Positions(Sequence[Game]):
         """The positions that `games` are in now. None may have unknown cards."""
         self._states = State.array(len(games))
         for index, game in enumerate(games):
-            self._states[index] = _check_known(game).state
+            self._states[index] = states_of(_check_known(game))[0]
 
     def __len__(self) -> int:
         return len(self._states)
@@ -51,7 +50,7 @@ class Positions(Sequence[Game]):
             raise TypeError(f"positions are indexed by number, not by {reprlib.repr(index)}")
         if chosen.ndim:
             return of_states(chosen.ravel())
-        return Game(read_piles(chosen), read_rules(chosen))
+        return game_at(self._states[[index]])
 
     def __eq__(self, other: object) -> bool:
         return list(self) == list(other) if isinstance(other, Positions) else NotImplemented
@@ -70,7 +69,10 @@ def of_states(states: Records) -> Positions:
 def check_positions(given: object, rules: Rules, count: int) -> Records:
     """The states for `count` games under `rules`, from one position for all or one for each."""
     if isinstance(given, Game | str):
-        return _checked(Positions([_as_game(given, rules)]), rules).repeat(count)
+        game = _as_game(given, rules)
+        if game.rules != rules or game.won:
+            _checked(Positions([game]), rules)  # which raises, and says why
+        return states_of(game).repeat(count)
     if not isinstance(given, Sequence | np.ndarray) or getattr(given, "ndim", 1) != 1:
         raise _not_a_position(given)
     if len(given) != count:
@@ -160,10 +162,14 @@ def _deal_unseen(views: Records, random_state: int, cards: Int8s) -> None:
 
 
 @kernel
+def unseen_cards(view: State) -> CardSet:
+    return ALL_CARDS & ~(view.foundations | view.face_up | talon_cards(view, seen_indices(view)))
+
+
+@kernel
 def write_unseen(view: State, out: Int8s) -> int:
     """List the cards that have not been seen, and count them."""
-    unseen = ALL_CARDS & ~(view.foundations | view.face_up | talon_cards(view, seen_indices(view)))
-    count = 0
+    unseen, count = unseen_cards(view), 0
     while unseen:
         out[count] = lowest_bit(unseen)
         unseen = without_lowest_bit(unseen)

@@ -9,6 +9,7 @@ import pytest
 from scipy.stats import chisquare
 
 from klondike_env import (
+    ACTIONS,
     CONCEDE,
     DRAW,
     OBSERVATION_SLICES,
@@ -17,6 +18,7 @@ from klondike_env import (
     Positions,
     afterstates,
     move_text,
+    outcomes,
     parse_card,
     parse_move,
     sample_actions,
@@ -329,3 +331,36 @@ def test_games_are_equal_in_the_same_position_under_the_same_rules():
     with pytest.raises(TypeError, match="unhashable"):
         {first}  # noqa: B018
     assert Game.deal(0) not in (Game.deal(0, draw=1), Game.deal(0).resample_hidden(0), "text")
+
+
+@pytest.mark.parametrize("keywords", TABLE_RULES[::5] + PLANNING_RULES[::2], ids=str)
+def test_the_outcomes_of_a_move_are_the_next_observations_of_its_worlds(keywords):
+    env, rng = KlondikeEnv(**keywords), np.random.default_rng(0)
+    observation, info = env.reset(seed=5)
+    for _ in range(60):
+        action = sample_actions(info["action_mask"], rng)
+        (position,) = afterstates(observation, np.arange(ACTIONS) == action).observations
+        before = Game.from_observation(observation).piles.seen_cards
+        observation, _, over, _, info = env.step(action)
+        if over:
+            break
+        shown = [card for card in env.game.piles.seen_cards if card not in before]
+        for card in shown or [-1]:  # the waste's come in the order in which they were drawn
+            parents, cards, probabilities, positions = outcomes(position)
+            unseen = np.flatnonzero(position[OBSERVATION_SLICES["unseen"]]).tolist()
+            assert cards.tolist() == (unseen if shown else [-1]) and not parents.any()
+            assert probabilities == pytest.approx(1 / len(cards))
+            (position,) = positions[cards == card]
+        assert np.array_equal(position, observation)
+
+
+def test_outcomes_of_a_batch_are_those_of_its_rows_and_tell_nothing_of_the_true_cards():
+    game = Game.deal(7)
+    twins = game, game.copy().resample_hidden(1)
+    after, other = (afterstates(each.observation(), each.action_mask())[2] for each in twins)
+    batch = outcomes(after)
+    assert all(map(np.array_equal, batch, outcomes(other)))
+    assert np.bincount(batch.parents, batch.probabilities) == pytest.approx(np.ones(len(after)))
+    for row, afterstate in enumerate(after):
+        assert np.array_equal(batch.positions[batch.parents == row], outcomes(afterstate).positions)
+    assert outcomes(after[:0]).positions.shape == (0, 848)
