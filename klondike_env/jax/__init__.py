@@ -1,11 +1,11 @@
-"""Klondike as pure JAX functions, in the shape of Pgx. It needs the `[jax]` extra.
+"""Klondike as pure JAX functions, with the interface of Pgx. It needs the `[jax]` extra.
 
-It is a second form of `klondike_env.engine`, and is tested against that step by step.
+This is a second implementation of `klondike_env.engine`, and is tested against it step by step.
 """
 
 from ..checks import needs_extra
 
 with needs_extra("jax"):
-    from .env import Env, State, auto_reset, make
+    from .env import Afterstate, Env, State, auto_reset, make
 
-__all__ = ["Env", "State", "auto_reset", "make"]
+__all__ = ["Afterstate", "Env", "State", "auto_reset", "make"]

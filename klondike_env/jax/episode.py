@@ -41,10 +41,13 @@ class Episode(NamedTuple):
 
 
 def begin(position: Position, options: Options) -> Episode:
+    """Return the episode that starts from a position. It is over at once if that is won."""
     position = take_opening_look(position, options.rules) if options.planning else position
     moves, zero = _legal_moves(position, options), jnp.int32(0)
     only_drawing = ~moves.moves_a_card & (position.waste_size == 0)
-    return Episode(position, moves, jnp.int32(PLAYING), zero, zero, zero, only_drawing)
+    cards_up = position.foundations.sum(dtype=jnp.int32)
+    ending = jnp.where(cards_up == CARDS, jnp.int32(WON), PLAYING)
+    return Episode(position, moves, ending, zero, zero, cards_up, only_drawing)
 
 
 def action_mask(episode: Episode, options: Options) -> Array:

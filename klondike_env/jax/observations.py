@@ -52,9 +52,9 @@ def features(position: Position, rules: Rules) -> Array:
         unseen=position.unseen,
         on_foundation=foundations,
         in_column=face_up,
-        in_waste=position.waste,
+        in_waste=talon & position.waste,  # an afterstate's waste may hold unseen cards
         in_stock=talon & ~position.waste,
-        on_top=position.tops | position.waste_top | foundation_tops(foundations),
+        on_top=position.tops | talon & position.waste_top | foundation_tops(foundations),
         uncoverable=uncoverable_cards(position, rules),
         heads_run=position.heads,
         reachable=reachable_cards(position, rules),

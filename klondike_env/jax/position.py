@@ -101,13 +101,3 @@ def _times(fractions: Array, counts: NDArray[np.uint32]) -> tuple[Array, Array]:
     """The whole and the fractional part of each product, for fractions of 2**32."""
     whole = (fractions >> 16) * counts + ((fractions & 0xFFFF) * counts >> 16) >> 16
     return whole.astype(jnp.int8), fractions * counts
-
-
-def resample(position: Position, key: Array) -> Position:
-    """The unseen cards shuffled among their places. Where they were leaves no trace."""
-    unseen, pile, place = position.unseen, position.pile, position.place
-    cards = jnp.lexsort((jnp.where(unseen, shuffle(key), 0), unseen))
-    places = jnp.lexsort((place * unseen, pile * unseen, unseen))
-    return position._replace(
-        pile=pile.at[cards].set(pile[places]), place=place.at[cards].set(place[places])
-    )

@@ -1,13 +1,14 @@
 """What the card features need to know of a position, read from a `"features"` observation."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
-from klondike_env import OBSERVATION_SLICES
 from klondike_env.engine.state import COLUMNS, DEALT_TO_STOCK
 from klondike_env.jax.cards import CardSet, guests, of_guests
+from klondike_env.jax.decoding import read_counts, read_flags, read_reciprocal
 from klondike_env.rules import RuleKeywords
 
 
@@ -57,16 +58,13 @@ def read_position(observation: Array, rules: RuleKeywords) -> tuple[Position, Ar
 
     The rules that are given become constants, so the compiler drops the work that they rule out.
     """
-
-    def flags(name: str) -> Array:
-        return observation[OBSERVATION_SLICES[name]] > 0
+    flags = partial(read_flags, observation)
 
     def counts(name: str, whole: int) -> Array:
-        return (observation[OBSERVATION_SLICES[name]] * whole + 0.5).astype(jnp.int32)
+        return read_counts(observation, name, whole).astype(jnp.int32)
 
-    is_limited = flags("passes_left")[0]
     shown = {name: flags(name)[0] for name in ("draw_three", "worry_back", "split_runs")}
-    shown["is_limited"] = is_limited
+    shown["is_limited"] = flags("passes_left")[0]
     given = {
         flag: jnp.bool_(value)
         for rule, flag, value in (
@@ -80,7 +78,6 @@ def read_position(observation: Array, rules: RuleKeywords) -> tuple[Position, Ar
     heads, depth = flags("heads_run"), counts("face_down_below", COLUMNS - 1)
     face_down = counts("face_down", COLUMNS - 1).sum()
     waste_size = counts("waste_size", DEALT_TO_STOCK)[0]
-    passes_left = 1 / observation[OBSERVATION_SLICES["passes_left"]][0]
     position = Position(
         unseen=flags("unseen"),
         foundations=flags("on_foundation"),
@@ -98,7 +95,7 @@ def read_position(observation: Array, rules: RuleKeywords) -> tuple[Position, Ar
         talon_size=waste_size + counts("stock_size", DEALT_TO_STOCK)[0],
         waste_size=waste_size,
         never_drawn=counts("never_drawn", DEALT_TO_STOCK)[0],
-        passes_left=jnp.where(is_limited, passes_left + 0.5, 0).astype(jnp.int32),
+        passes_left=read_reciprocal(observation, "passes_left"),
         **shown | given,
     )
     return position, jnp.array([shown[flag] == given[flag] for flag in given]).all()
