@@ -110,8 +110,7 @@ class Pipeline:
             return {}
         self._training.model.train()
         update = self._update_by(gradients, columns)
-        # The actors start only now, since other threads must not use the GPU during a graph
-        # capture.
+        # The actors start only now, since no other thread may use the GPU during a graph capture.
         self._playing = list(map(self._actors.submit, self._next))
         if self._training.jobs == 1 and not self._is_remote:
             wait(self._playing)  # one job means one core, so the two halves take turns

@@ -90,9 +90,8 @@ class ThreadedPPO:
         policy = MaskedDistribution(logits, batch.masks).log_probabilities
         shares = batch.weights / batch.weights.sum()
         loss = shares @ kl_div(policy, batch.probabilities, reduction="none").sum(1)
-        return {"distillation_loss": loss} | self._backward(
-            loss, shares @ (values - batch.returns) ** 2
-        )
+        value_loss = shares @ (values - batch.returns) ** 2
+        return {"distillation_loss": loss} | self._backward(loss, value_loss)
 
     def _backward(self, policy_loss: Tensor, value_loss: Tensor) -> dict[str, Tensor]:
         (policy_loss + self._settings.value_weight * value_loss).backward()

@@ -14,6 +14,7 @@ from klondike_env.engine.cards import RANKS, SUITS
 from ..arrays import CardFeatures
 from ..features import UNSEEN
 from ..layers import SOURCES, SUM_SCALE, TALON_SCALE
+from ..scales import SMALL_SCALES, wide_scales
 from ..small import CompiledSmall
 from ..wide import EPSILON, CompiledWide
 
@@ -98,21 +99,6 @@ def full_precision(cards: Tensor) -> torch.autocast:
     return torch.autocast(cards.device.type, enabled=False)
 
 
-_SMALL_SCALES = {
-    "rank_embeddings": 0.2,
-    "set_embeddings": 0.25,
-    "fact_embeddings": 0.05,
-    "message_weights": 0.06,
-    "message_biases": 0.0,
-    "summary_weights": 0.0,
-    "pool": 0.04,
-    "pool_fact_embeddings": 0.05,
-    "value_head": 0.02,
-    "policy_context": 0.05,
-    "policy_head": 0.01,
-}
-
-
 class SmallNetwork(_CardNetwork):
     """The default network, with 64 units for each card. It is fast enough for a search on a CPU.
 
@@ -124,7 +110,7 @@ class SmallNetwork(_CardNetwork):
     """
 
     def __init__(self, policy: bool, layers: int) -> None:
-        super().__init__(CompiledSmall.shapes(policy, layers), _SMALL_SCALES)
+        super().__init__(CompiledSmall.shapes(policy, layers), SMALL_SCALES)
         self.policy = policy
 
     def forward(self, features: CardFeatures[Tensor]) -> Tensor | tuple[Tensor, Tensor]:
@@ -158,22 +144,7 @@ class WideNetwork(_CardNetwork):
     """
 
     def __init__(self, policy: bool, layers: int, width: int) -> None:
-        unit = width**-0.5
-        scales = {
-            "rank_embeddings": 0.2,
-            "set_embeddings": 0.25,
-            "fact_embeddings": 0.05,
-            "message_weights": 0.7 * unit,
-            "summary_weights": 0.1 * unit,
-            "biases": 0.0,
-            "output_weights": 0.5 * unit,
-            "pool": 0.3 * unit,
-            "pool_fact_embeddings": 0.05,
-            "value_head": 0.15 * unit,
-            "policy_head": 0.05 * unit,
-            "draw_head": 0.05 * unit,
-        }
-        super().__init__(CompiledWide.shapes(policy, layers, width), scales)
+        super().__init__(CompiledWide.shapes(policy, layers, width), wide_scales(width))
         self.policy = policy
 
     def forward(self, features: CardFeatures[Tensor]) -> Tensor | tuple[Tensor, Tensor]:

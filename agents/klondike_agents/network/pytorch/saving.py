@@ -3,15 +3,15 @@
 import copy
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Unpack
 
 from torch import nn
 
-from klondike_env import env_id
 from klondike_env.checks import InputError, with_keywords
 from klondike_env.rules import RuleKeywords, Rules
-from ..weights import ARCHITECTURES, Goal, Weights, architecture_of, sizes_of
+from ..features import Kind
+from ..saving import save_arrays
+from ..weights import ARCHITECTURES, Goal, architecture_of
 from .running import arrays_of
 
 
@@ -49,27 +49,12 @@ def save_weights(
         agent = load("mine.safetensors", draw=1)
         ```
     """
-    file, game = Path(path), Rules().replace(**rules)
+    game = Rules().replace(**rules)
     module = getattr(module, "_orig_mod", module)  # `torch.compile` wraps the module
     if (architecture := architecture_of(module)) not in ARCHITECTURES or isinstance(module, type):
         raise InputError(
             f"save_weights takes an instance of SmallNetwork or WideNetwork, not {architecture}"
         )
-    if file.suffix != ".safetensors":
-        raise InputError(f"the name of a weights file must end in .safetensors, unlike {file}")
     arrays = arrays_of(copy.deepcopy(module).float())
-    weights = Weights(
-        "policy" if module.policy else "value",
-        env_id(game.draw, planning=planning),
-        game,
-        arrays,
-        architecture,
-        sizes_of(architecture, arrays),
-        objective=objective or ("vegas" if game.passes else "win"),
-    )
-    weights.check()
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".draft", dir=file.parent) as drafts:
-        Path(drafts, file.name).write_bytes(weights.to_bytes())
-        Path(drafts, file.name).replace(file)
-    return file
+    kind: Kind = "policy" if module.policy else "value"
+    return save_arrays(arrays, kind, architecture, path, game, planning, objective)
