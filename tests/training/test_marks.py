@@ -31,12 +31,8 @@ def test_an_unfinished_training_is_marked_wherever_its_figure_is(stopped, tmp_pa
     tables = [repr(results), *map(results.table, ("markdown", "latex", "csv"))]
     assert all(table.count(MARK) >= 2 for table in tables)
     assert MARK in kt.write_report(tmp_path).read_text()
-    assert (
-        sum(
-            MARK in text.get_text() for text in kt.plot_win_rates(results).axes[0].get_yticklabels()
-        )
-        == 2
-    )
+    labels = kt.plot_win_rates(results).axes[0].get_yticklabels()
+    assert sum(MARK in label.get_text().replace("\n", " ") for label in labels) == 2
     for frame in results.summary(), results.by_method():
         assert frame["unfinished_at"].dropna().to_dict() == {"mine": 128, "file": 128}
 
