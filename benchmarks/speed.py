@@ -288,7 +288,7 @@ def report_search(draw: int) -> None:
     jitted = jax.jit(partial(klondike_agents.jax.apply, in_jax))
     torch.set_num_threads(1)
     functions = {
-        "PyTorch": torch.no_grad()(lambda x: module(x._make(map(torch.from_numpy, x)))[0]),
+        "PyTorch": torch.no_grad()(lambda x: module(x._make(map(torch.from_numpy, x)))),
         "JAX": lambda features: jitted(features).block_until_ready(),
     }
 

@@ -67,7 +67,6 @@ class Referee:
         self._scorer: Scorer | None = None
         self._rejected: dict[int, Any] = {}  # the illegal answers of the latest step, by game
         self.first_game = 0
-        self._agent, self._seed, self._chores = self.agent, seed, self.expands  # TRANSITION
 
     def play(self, deals: Sequence[Deal]) -> list[Row]:
         """Play `deals` as one batch, and return a row for each."""
@@ -119,12 +118,6 @@ class Referee:
             self._rejected = {int(games[row]): given[row] for row in rows.tolist()}
         return actions
 
-    def _start(self, seeds: Int64s) -> Policy:  # TRANSITION
-        return self.start(seeds)
-
-    def _step(self, batch: RecordedBatch, policy: Policy) -> Int64s:  # TRANSITION
-        return self.step(batch, policy)
-
     def _inputs(self, batch: RecordedBatch) -> tuple[Int64s, Any, Any]:
         """The policy's arguments. A prompt that is shown again says what was wrong last time."""
         games, observations, masks = batch.agent_inputs()
@@ -143,11 +136,11 @@ class Referee:
         scorer = Scorer(batch, deals, self.seed, self._options, self.agent.runs_user_code)
         self._scorer, self._rejected = scorer, {}
         try:
-            policy = self._start(np.array(scorer.seeds))
+            policy = self.start(np.array(scorer.seeds))
             due = monotonic() + _SECONDS_BETWEEN_ROWS
             while batch.playing:
                 stop_if_abandoned()
-                self._step(batch, policy)
+                self.step(batch, policy)
                 for game, answer in self._rejected.items():
                     scorer.keep_illegal(game, answer)
                 if monotonic() > due:
