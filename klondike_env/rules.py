@@ -63,10 +63,6 @@ class Rules:
 with_keywords(Rules)(Rules.replace)
 
 
-def allows_planning(rules: Rules) -> bool:
-    return rules.passes is None and rules.split_runs
-
-
 def check_same_rules(own: Rules, asked: Rules, claim: str) -> None:
     """Raise an error that starts with `claim`, and names the first option that differs."""
     for name in RULE_NAMES:

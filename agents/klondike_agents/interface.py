@@ -96,9 +96,6 @@ class BatchedAgent(ABC):
     loaded_from: str | None = None
     single_game: Policy | None = None
 
-    _own_game = property(lambda self: self.single_game)  # TRANSITION
-    _trained_with = property(None, lambda self, value: setattr(self, "trained_with", value))
-
     @abstractmethod
     def start(self, seeds: Int64s) -> Policy:
         """Begin one game for each seed, and return the policy that plays them.

@@ -169,10 +169,6 @@ def _as_text(answer: Any) -> str:
         return str(answer)
 
 
-def fault_in_words(error: BaseException) -> str:  # TRANSITION
-    return str(failure_at("", error))[2:]
-
-
 def __getattr__(name: str) -> Any:  # TRANSITION
     if name not in ("Match", "play_matches", "LARGEST_BATCH"):
         raise AttributeError(name)

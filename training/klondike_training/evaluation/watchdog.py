@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ..runs.clocks import is_compiling
 from ..runs.daemon_threads import DaemonThreads, stop_if_abandoned
-from .agent_errors import AgentError as AgentError
+from .agent_errors import AgentError
 
 Result = TypeVar("Result")
 
