@@ -2,24 +2,39 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint docs notebooks pictures dev
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+PAGES := README.md CHANGELOG.md CONTRIBUTING.md CITATION.cff LICENSE docs examples notebooks \
+	agents/klondike_agents/solver/PROOFS.md
+
+.PHONY: run test quick test-all lint docs notebooks pictures dev
 
 # Train on both draws, compare with the other players, and write a report.
 run: .venv/installed-train
 	$(BIN)/klondike demo
 
 test: dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m "not heavy"
+
+# A cross-section of the tests, to run after each edit.
+quick: dev
+	$(PYTEST) -m quick
+
+# Every test, also those of heavy optional libraries.
+test-all: dev .venv/tianshou
+	$(PYTEST)
 
 lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The API reference, from the docstrings.
+# The manual, the API reference and the notebooks as one site. A broken link fails it.
 docs: dev
-	rm -rf build/api
-	$(BIN)/python docs/api.py build/api
+	rm -rf build/pages && mkdir -p build/pages
+	tar -c --exclude __pycache__ $(PAGES) | tar -x -C build/pages
+	$(BIN)/jupyter nbconvert --log-level WARN --to markdown build/pages/notebooks/*.ipynb
+	$(BIN)/zensical build --clean --strict
+	@echo "To read and search it, run: python -m http.server --bind 127.0.0.1 --directory build/site"
 
 notebooks: .venv/installed-train,notebooks
 	$(BIN)/jupyter trust notebooks/*.ipynb
@@ -29,10 +44,10 @@ notebooks: .venv/installed-train,notebooks
 pictures: dev
 	$(BIN)/python docs/refresh.py $(RUN)
 
-dev: .venv/tianshou
+dev: .venv/installed-train,dev
 
-# Without its dependencies, which the dev extra has: it would hold pandas below 3.
-.venv/tianshou: .venv/installed-train,dev
+# Without its dependencies, which the libraries extra has: it would hold pandas below 3.
+.venv/tianshou: .venv/installed-train,dev,libraries
 	$(BIN)/pip install --no-deps --constraint constraints.txt tianshou
 	@touch $@
 

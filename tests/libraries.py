@@ -12,7 +12,7 @@ def tianshou():
     import numba
 
     with mock.patch.object(numba.config, "DISABLE_JIT", True):  # it would compile for ten seconds
-        return pytest.importorskip("tianshou", reason="only `make dev` installs Tianshou")
+        return pytest.importorskip("tianshou", reason="only `make test-all` installs Tianshou")
 
 
 @pytest.fixture

@@ -81,23 +81,28 @@ def test_no_module_imports_from_a_layer_above():
     assert [edge for edge in EDGES if layer_of(edge[0]) < layer_of(edge[1])] == []
 
 
-def test_no_modules_import_each_other():
-    try:
-        graphlib.TopologicalSorter(IMPORTS).prepare()
-    except graphlib.CycleError as error:
-        pytest.fail(f"each is imported by the next: {', '.join(error.args[1])}")
-
-
-def test_no_folders_of_the_agents_import_each_other():
-    folders = defaultdict(set)
+def children_graph(folder):
+    """What each module or subfolder of `folder` imports among the others, however deep down."""
+    depth, graph = folder.count(".") + 1, defaultdict(set)
     for edge in EDGES:
-        ours, theirs = ([*module.split("."), ""][:2] for module in edge)
-        if ours != theirs and all((ROOT / "agents").joinpath(*x).is_dir() for x in (ours, theirs)):
-            folders[ours[1]].add(theirs[1])
-    assert "network" in folders["search"]
-    assert not [
-        name for name in folders for other in folders[name] if name in folders.get(other, ())
-    ]
+        if all(module.startswith(f"{folder}.") for module in edge):
+            importer, imported = (module.split(".")[depth] for module in edge)
+            graph[importer] |= {imported} - {importer}
+    return graph
+
+
+def test_no_modules_import_each_other():
+    graphlib.TopologicalSorter(IMPORTS).prepare()
+
+
+@pytest.mark.parametrize("folder", sorted({name.rpartition(".")[0] for name in TREES} - {""}))
+def test_no_parts_of_a_folder_import_each_other(folder):
+    graphlib.TopologicalSorter(children_graph(folder)).prepare()
+
+
+def test_a_folder_is_seen_to_import_what_its_modules_do():
+    assert "network" in children_graph("klondike_agents")["search"]
+    assert "runs" in children_graph("klondike_training")["train"]
 
 
 def test_kernels_import_in_the_form_that_their_cache_follows():
