@@ -283,14 +283,16 @@ def report_model(draw: int) -> None:
 
 
 def report_search(draw: int) -> None:
-    weights, deals = value_weights(Rules(draw)), {0: 1024, 4: 32}
+    weights, deals = value_weights(Rules(draw)), {0: 512, 4: 64}
     module, in_jax = weights.module().eval(), klondike_agents.jax.load_weights("value", draw=draw)
-    jitted = jax.jit(partial(klondike_agents.jax.apply, in_jax))
+    jitted = jax.jit(jax.vmap(partial(klondike_agents.jax.apply, in_jax)))
     torch.set_num_threads(1)
     functions = {
         "PyTorch": torch.no_grad()(lambda x: module(x._make(map(torch.from_numpy, x)))),
         "JAX": lambda features: jitted(features).block_until_ready(),
     }
+
+    evaluate("lookahead:effort=1", deals="0:1")  # which loads the kernels
 
     def row(name: str, effort: int) -> list[str]:
         calls = []
@@ -300,10 +302,10 @@ def report_search(draw: int) -> None:
             calls.append((len(logits), perf_counter() - start))
             return logits
 
-        for _ in range(2):  # the first compiles
-            calls.clear()
-            agent, start = SearchAgent(timed, effort, draw=draw), perf_counter()
-            evaluate(agent, draw=draw, deals=f"validation:{deals[effort]}", jobs=1)
+        for size in 8 << np.arange(8):  # which compiles
+            functions[name](card_features([Game.deal(0).observation()] * size))
+        agent, start = SearchAgent(timed, effort, draw=draw), perf_counter()
+        evaluate(agent, draw=draw, deals=f"validation:{deals[effort]}", jobs=1)
         seconds, (rows, inside) = perf_counter() - start, np.sum(calls, axis=0)
         figures = format_duration(seconds / deals[effort]), f"{inside / seconds:.0%}"
         return [f"{name}, effort {effort}", *figures, figure(rows / len(calls))]

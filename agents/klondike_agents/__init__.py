@@ -5,6 +5,7 @@ from .interface import BatchedAgent, RankedMove
 from .learned.estimates import win_chance
 from .loading import load
 from .network.arrays import card_features
+from .saving import save_weights
 from .search.agent import SearchAgent
 from .wrappers import Agent
 
@@ -16,5 +17,6 @@ __all__ = [
     "card_features",
     "load",
     "planning",
+    "save_weights",
     "win_chance",
 ]

@@ -6,11 +6,10 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
-from klondike_agents import load
+from klondike_agents import load, save_weights
 from klondike_agents.network.features import features_of
 from klondike_agents.network.pytorch.modules import SmallNetwork, WideNetwork
 from klondike_agents.network.pytorch.running import pack, unpack
-from klondike_agents.network.pytorch.saving import save_weights
 from klondike_agents.network.weights import Weights
 from klondike_env import Game, Rules
 from klondike_env.sb3 import KlondikeVecEnv

@@ -14,7 +14,7 @@ from ..network.weights import Network
 from .effort import MOST_EFFORT, effort_for_dollars, effort_for_wins
 from .searcher import Plan, Searcher
 
-_GAMES_AT_ONCE, _GAMES_WITH_EXPECTIMAX = 512, 128  # the second at effort 1
+_GAMES_AT_ONCE, _GAMES_WITH_EXPECTIMAX = 512, 256  # the second at effort 1
 
 
 class SearchAgent(BatchedAgent):

@@ -3,21 +3,21 @@
 import copy
 import os
 from pathlib import Path
-from typing import Unpack
-
-from torch import nn
+from typing import TYPE_CHECKING, Unpack
 
 from klondike_env.checks import InputError, with_keywords
 from klondike_env.rules import RuleKeywords, Rules
-from ..features import Kind
-from ..saving import save_arrays
-from ..weights import ARCHITECTURES, Goal, architecture_of
-from .running import arrays_of
+from .network.features import Kind
+from .network.saving import save_arrays
+from .network.weights import ARCHITECTURES, Goal, architecture_of
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @with_keywords(Rules)
 def save_weights(
-    module: nn.Module,
+    module: "nn.Module",
     path: str | os.PathLike[str],
     *,
     planning: bool = True,
@@ -49,6 +49,8 @@ def save_weights(
         agent = load("mine.safetensors", draw=1)
         ```
     """
+    from .network.pytorch.running import arrays_of  # only here does the package need PyTorch
+
     game = Rules().replace(**rules)
     module = getattr(module, "_orig_mod", module)  # `torch.compile` wraps the module
     if (architecture := architecture_of(module)) not in ARCHITECTURES or isinstance(module, type):
