@@ -1,4 +1,8 @@
-"""Sets of cards as 52 bools, with the words of `engine.cards`."""
+"""Sets of cards as arrays of 52 bools, where `engine.cards` has bits.
+
+A card is `4 * rank + suit`. Its *twin* has the same rank and colour. Its *hosts* are the two cards
+that it can lie on, and its *guests* are the two that can lie on it.
+"""
 
 from typing import TypeAlias
 
@@ -25,6 +29,7 @@ def _higher(cards: CardSet) -> CardSet:
 
 
 def twins(cards: CardSet) -> CardSet:
+    """The cards whose twin is in the set."""
     return cards.reshape(RANKS, 2, 2)[:, :, ::-1].ravel()
 
 
@@ -45,14 +50,19 @@ def of_guests(values: Array) -> tuple[Array, Array]:
 
 
 def foundation_tops(foundations: CardSet) -> CardSet:
+    """The top card of each foundation."""
     return foundations & ~_higher(foundations)
 
 
 def next_up(foundations: CardSet) -> CardSet:
+    """The cards that the foundations take next."""
     return _lower(foundations, 1) & ~foundations
 
 
 def safe_cards(foundations: CardSet) -> CardSet:
-    """Both cards of the other colour two ranks lower are up, and so is the twin three lower."""
+    """The cards that no win needs back from the foundations.
+
+    Both cards of the other colour two ranks lower are up, and so is the twin three ranks lower.
+    """
     two_lower_is_up = _lower(foundations, 2)
     return _swap_colours(two_lower_is_up & twins(two_lower_is_up)) & twins(_lower(foundations, 3))

@@ -45,6 +45,7 @@ def read_position(observation: Array) -> Position:
     return Position(
         pile=jnp.where(is_up, FOUNDATION, jnp.where(talon_place > 0, TALON, column)),
         place=jnp.where(face_up, column_place, talon_place),
+        foundations=is_up,
         face_up=face_up,
         heads=heads,
         tops=face_up & read_flags(observation, "on_top"),

@@ -25,6 +25,7 @@ from .decoding import read_position
 from .episode import MOST_STEPS, Episode, action_mask, apply_step, begin
 from .observations import OBSERVATIONS, features
 from .position import lay_out, shuffle
+from .restarting import restart_if
 from .rules import choose, finish
 
 _KEYWORDS = (*RULE_NAMES, "planning", "observation", "reward", "patience", "illegal", "repeats")
@@ -123,7 +124,7 @@ class Env:
 
     def init(self, key: Array) -> State:
         """Return the first state of a game whose deck is shuffled uniformly by `key`."""
-        return self._state(begin(lay_out(shuffle(key)), self.options))
+        return self._state(self._deal(key))
 
     def init_from_deck(self, deck: Any) -> State:
         """Return the first state of the game that is dealt from a given deck.
@@ -234,6 +235,9 @@ class Env:
         episode = before._replace(position=position)
         return self._step(episode, action_mask(episode, self.options), action)
 
+    def _deal(self, key: Array) -> Episode:
+        return begin(lay_out(shuffle(key)), self.options)
+
     def _step(self, before: Episode, mask: Array, action: ArrayLike) -> State:
         episode, reward = self._advance(before, mask, action)
         if self.options.planning:
@@ -337,8 +341,7 @@ def auto_reset(env: Env) -> Callable[[State, ArrayLike, Array], State]:
     def step(state: State, action: ArrayLike, key: Array) -> State:
         episode, reward = env._advance(state.episode, state.legal_action_mask, action)
         terminated, truncated = env._flags(episode)
-        new = begin(lay_out(shuffle(key)), env.options)
-        return env._state(choose(terminated | truncated, new, episode)).replace(
+        return env._state(restart_if(terminated | truncated, episode, key, env._deal)).replace(
             rewards=reward[None],
             terminated=terminated,
             truncated=truncated,

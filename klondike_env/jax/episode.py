@@ -29,13 +29,13 @@ MOST_STEPS = 2**31 - 1
 
 
 class Episode(NamedTuple):
-    """As `engine.episode.Episode`."""
+    """A game in progress: the position, and the counters that decide its rewards and its end."""
 
     position: Position
-    moves: Moves  # the legal ones
+    moves: Moves  # the legal moves
     ending: Array  # an index into END_REASONS
     steps: Array
-    idle_steps: Array  # since the last progress
+    idle_steps: Array  # since a card was turned, left the talon, or raised most_cards_up
     most_cards_up: Array
     only_drawing: Array  # draw has been the only legal move since the waste was last empty
 
@@ -51,7 +51,10 @@ def begin(position: Position, options: Options) -> Episode:
 
 
 def action_mask(episode: Episode, options: Options) -> Array:
-    """Conceding is in it when nothing else is, and once limited passes have run out."""
+    """Return the mask of the legal actions.
+
+    Conceding is in the mask when nothing else is, and with limited passes whenever drawing is not.
+    """
     moves, is_playing = episode.moves, episode.ending == PLAYING
     can_stop = ~moves.draw & (~moves.moves_a_card | (options.rules.passes is not None))
     card_moves = jnp.stack(moves[:3], axis=1).ravel()
@@ -62,7 +65,7 @@ def action_mask(episode: Episode, options: Options) -> Array:
 def apply_step(
     episode: Episode, mask: Array, action: Array, options: Options
 ) -> tuple[Episode, Array]:
-    """The episode after any integer, and the reward. `mask` is its `action_mask`."""
+    """Return the episode after any action, and the reward. `mask` is the episode's own mask."""
     is_legal = (action >= 0) & (action < CONCEDE) & mask[action % ACTIONS]
     waiting = episode._replace(steps=episode.steps + 1, idle_steps=episode.idle_steps + 1)
     refusal = FORFEITED if options.illegal == "terminate" else PLAYING
@@ -82,11 +85,11 @@ def _legal_moves(position: Position, options: Options) -> Moves:
 
 
 class _Change(NamedTuple):
-    """What a move did."""
+    """What a move did, as far as rewards and progress depend on it."""
 
-    turned: Array  # a face-down card
+    turned: Array  # whether it turned a face-down card
     from_talon: Array
-    cards_up: Array  # -1 for a card that came back
+    cards_up: Array  # 1 for a card that went to a foundation, and -1 for one that came back
     won: Array
 
 

@@ -1,4 +1,4 @@
-"""`"cards"`, `"visible"` and `"features"`, as `klondike_env.encoders` writes them."""
+"""The three numeric observations, equal to those that `klondike_env.encoders` writes."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,10 +15,12 @@ from .rules import fitting_cards, reachable_cards, uncoverable_cards
 
 
 def cards(position: Position, rules: Rules) -> Array:
+    """Return `"cards"`: the pile and the place of each card that has been seen."""
     return _piles_and_places(position, rules, position.seen_talon, remembers=True)
 
 
 def visible(position: Position, rules: Rules) -> Array:
+    """Return `"visible"`: the same for only the cards that show now."""
     fanned = position.waste & (position.place > position.waste_size - rules.draw)
     return _piles_and_places(position, rules, fanned, remembers=False)
 
@@ -46,6 +48,7 @@ def _piles_and_places(position: Position, rules: Rules, talon: CardSet, remember
 
 
 def features(position: Position, rules: Rules) -> Array:
+    """Return `"features"`: a block of floats for each card, and then the global ones."""
     foundations, face_up, talon = position.foundations, position.face_up, position.seen_talon
     column = jnp.where(face_up, position.pile, 0)
     blocks = CardBlock(
@@ -86,7 +89,7 @@ def features(position: Position, rules: Rules) -> Array:
 
 
 def _share(count: ArrayLike, whole: int) -> Array:
-    """Looked up, since XLA would multiply by a reciprocal and differ in the last bit."""
+    """Return `count / whole` from a table, since XLA's division can differ in the last bit."""
     return jnp.asarray(np.arange(whole + 1) / whole, jnp.float32)[count]
 
 

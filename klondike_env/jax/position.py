@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from ..encoders.cards import FOUNDATION, WASTE
+from ..encoders.cards import WASTE
 from ..engine.cards import CARDS
 from ..engine.state import COLUMNS, DEALT_TO_COLUMNS, DEALT_TO_STOCK
 from .cards import CARD, CardSet
@@ -21,23 +21,20 @@ TALON = WASTE  # the waste and the stock as one pile, in drawing order
 
 
 class Position(NamedTuple):
-    """As `engine.state.State`, face-down cards included."""
+    """Where every card lies, including the face-down ones. The engine's `State` holds the same."""
 
-    pile: Array  # int8[52]
+    pile: Array  # int8[52]: a column from 1 to 7, FOUNDATION or TALON
     place: Array  # int8[52], from 1 at a pile's bottom; 0 on a foundation
+    foundations: CardSet
     face_up: CardSet  # in columns
     heads: CardSet  # the first face-up card of each column
     tops: CardSet  # the last card of each column
-    heights: Array  # int8[7]
-    face_down: Array  # int8[7]
+    heights: Array  # int8[7], the number of cards in each column
+    face_down: Array  # int8[7], how many of those are face down
     talon_size: Array
     waste_size: Array
-    never_drawn: Array
-    recycles: Array
-
-    @property
-    def foundations(self) -> CardSet:
-        return self.pile == FOUNDATION
+    never_drawn: Array  # the cards at the end of the talon that have not been seen
+    recycles: Array  # how often the waste has been turned over
 
     @property
     def seen_talon(self) -> CardSet:
@@ -57,7 +54,7 @@ class Position(NamedTuple):
 
 
 def lay_out(index: Array) -> Position:
-    """The start of a game, from each card's index in the deck."""
+    """Return the start of a game, given each card's index in the deck."""
     starts = (COLUMN * (COLUMN - 1) // 2).tolist()[1:]  # of the columns after the first
     column = 1 + sum((index >= start).astype(jnp.int8) for start in starts)
     in_stock = index >= DEALT_TO_COLUMNS
@@ -66,6 +63,7 @@ def lay_out(index: Array) -> Position:
     return Position(
         pile=jnp.where(in_stock, TALON, column),
         place=place,
+        foundations=jnp.zeros_like(shown),
         face_up=shown,
         heads=shown,
         tops=shown,
@@ -79,10 +77,11 @@ def lay_out(index: Array) -> Position:
 
 
 def shuffle(key: Array) -> Array:
-    """Each card's index in a uniform shuffle.
+    """Return each card's index in a uniformly shuffled deck.
 
-    Each in turn is slid in anywhere among those before it. Unlike ranking random keys, this has no
-    ties. A random word serves two cards, and favours no index by one part in a million.
+    Each card in turn is inserted at a random index among the cards before it. Unlike sorting by
+    random numbers, this cannot tie. One 32-bit random word serves two cards, which leaves a bias of
+    less than one part in a million.
     """
     words = jax.random.bits(key, (CARDS // 2,), jnp.uint32)
     few, many = np.split(np.arange(1, CARDS + 1, dtype=np.uint32), 2)
@@ -92,12 +91,12 @@ def shuffle(key: Array) -> Array:
     def slide_in(later: Array, index: Array) -> Array:
         return index + ((later > CARD) & (index >= slots[later]))
 
-    # Not unrolled whole, or XLA would shuffle again inside every array that reads the result.
+    # If the loop were unrolled completely, XLA would shuffle again wherever the result is read.
     shuffled: Array = jax.lax.fori_loop(np.int8(1), np.int8(CARDS), slide_in, slots, unroll=17)
     return shuffled
 
 
 def _times(fractions: Array, counts: NDArray[np.uint32]) -> tuple[Array, Array]:
-    """The whole and the fractional part of each product, for fractions of 2**32."""
+    """Return the whole and the fractional part of each product. Fractions are out of 2**32."""
     whole = (fractions >> 16) * counts + ((fractions & 0xFFFF) * counts >> 16) >> 16
     return whole.astype(jnp.int8), fractions * counts

@@ -20,6 +20,8 @@ _Tree = TypeVar("_Tree")
 
 
 class Moves(NamedTuple):
+    """A set of moves: the cards that can go to each target, and whether drawing is among them."""
+
     up: CardSet
     to_first_host: CardSet
     to_second_host: CardSet
@@ -31,7 +33,7 @@ class Moves(NamedTuple):
 
 
 def choose(condition: Array, one: _Tree, other: _Tree) -> _Tree:
-    """`jnp.where` for whole states."""
+    """Return `one` if the condition holds and otherwise `other`, for whole pytrees."""
     chosen: _Tree = jax.tree.map(lambda x, y: jnp.where(condition, x, y), one, other)
     return chosen
 
@@ -41,17 +43,22 @@ def is_stock_empty(position: Position) -> Array:
 
 
 def can_recycle(position: Position, rules: Rules) -> Array | bool:
+    """Whether another pass through the stock may follow this one."""
     return rules.passes is None or position.recycles + 1 < rules.passes
 
 
 def fitting_cards(position: Position) -> tuple[CardSet, CardSet]:
-    """Those that fit their first host, and their second. A king's first host is a gap."""
+    """The cards whose first host tops a column, and those whose second host does.
+
+    A king's first host is an empty column.
+    """
     first, second = guests(position.tops)
     on_floor = position.face_up & (position.place == 1)
     return first | KINGS & ~on_floor & (position.heights == 0).any(), second
 
 
 def table_moves(position: Position, rules: Rules) -> Moves:
+    """The legal table moves."""
     movable = position.waste_top | (position.face_up if rules.split_runs else position.heads)
     if rules.worry_back:
         movable |= foundation_tops(position.foundations)
@@ -65,7 +72,7 @@ def table_moves(position: Position, rules: Rules) -> Moves:
 
 
 def apply_table_move(position: Position, action: Array, rules: Rules) -> Position:
-    """For a legal move."""
+    """Play a legal table move."""
     moved = _move_card(position, *jnp.divmod(action, TARGETS))
     return choose(action == DRAW, _draw(position, rules), moved)
 
@@ -82,8 +89,8 @@ def _draw(position: Position, rules: Rules) -> Position:
 
 
 def _move_card(position: Position, card: Array, target: Array) -> Position:
-    """Move a card with those on it. A face-down card that it leaves on top turns."""
-    pile, place, face_up, heads, tops, heights, face_down, *_ = position
+    """Move a card and the cards on it, and turn over a face-down card that this uncovers."""
+    pile, place, foundations, face_up, heads, tops, heights, face_down, *_ = position
     source, row, is_it, stays_down = pile[card], place[card], card == CARD, target != UP
     destination = jnp.where(stays_down, _column_for(position, card, target), FOUNDATION)
     base = jnp.where(destination == COLUMN, heights, 0).max()
@@ -99,6 +106,7 @@ def _move_card(position: Position, card: Array, target: Array) -> Position:
     return position._replace(
         pile=jnp.where(run, destination, pile),
         place=jnp.where(run, (base + 1 + place - row) * stays_down, place - (beyond & from_talon)),
+        foundations=jnp.where(is_it, ~stays_down, foundations),
         face_up=jnp.where(is_it, stays_down, face_up | turned),
         heads=jnp.where(is_it, stays_down & (base == 0), heads | turned),
         tops=jnp.where(is_it, stays_down & (carried == 0), tops & ~covered | uncovered),
@@ -110,6 +118,7 @@ def _move_card(position: Position, card: Array, target: Array) -> Position:
 
 
 def _column_for(position: Position, card: Array, target: Array) -> Array:
+    """The column in which a move to a host ends."""
     leftmost_gap = jnp.where(position.heights == 0, COLUMN, FOUNDATION).min()
     host = _first_host(card) + target - FIRST_HOST
     return jnp.where(card // SUITS == KING, leftmost_gap, position.pile[host])
@@ -130,17 +139,18 @@ def _reachable_cards(position: Position, recycle: Array | bool, rules: Rules) ->
 
 
 def _comes_this_pass(position: Position, place: Array, rules: Rules) -> Array:
+    """Whether drawing brings a place of the talon to the top before the waste is turned over."""
     ahead = place - position.waste_size
     return (ahead >= 0) & _is_whole_draws(ahead, rules) | (place == position.talon_size)
 
 
 def _is_whole_draws(cards: Array, rules: Rules) -> Array:
-    """`cards % draw == 0` with no division: in a byte, 171 is the inverse of 3."""
+    """Whether `cards % draw == 0`. It avoids a division: modulo 256, 171 is the inverse of 3."""
     return cards.astype(jnp.uint8) * 171 <= 255 // 3 if rules.draw == 3 else jnp.bool_(True)
 
 
 def uncoverable_cards(position: Position, rules: Rules) -> CardSet:
-    """The face-up cards that are on top, or whose load can move to their twin."""
+    """The face-up cards that top a column, or would if the cards on them moved to their twin."""
     tops = position.tops
     return tops | position.face_up & twins(tops) if rules.split_runs else tops
 
@@ -185,7 +195,7 @@ def _plan_card(position: Position, card: Array, target: Array, rules: Rules) -> 
         is_needed, card, target = step
         return choose(is_needed, _move_card(position, card, target), position), None
 
-    # As a loop, since XLA would work out the first move again for each use of the second.
+    # The two moves are a loop, or XLA would compute the first again for each use of the second.
     steps = jnp.array([is_split, True]), jnp.array([load, card]), jnp.array([to_twin, target])
     return jax.lax.scan(move, choose(pile == TALON, drawn, position), steps)[0]
 
@@ -210,6 +220,8 @@ def finish(position: Position, is_won: Array, rules: Rules) -> Position:
     if _is_talon_free(rules):  # move by move, only to count how often the waste is turned over
         position = jax.lax.while_loop(lambda each: is_won & (each.talon_size > 0), play, position)
     cleared = jax.tree.map(jnp.zeros_like, position)._replace(
-        pile=jnp.full_like(position.pile, FOUNDATION), recycles=position.recycles
+        pile=jnp.full_like(position.pile, FOUNDATION),
+        foundations=jnp.ones_like(position.foundations),
+        recycles=position.recycles,
     )
     return choose(is_won, cleared, position)

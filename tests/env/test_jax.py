@@ -145,6 +145,20 @@ def test_auto_reset_keeps_what_ended_the_game():
         assert not (after.terminated or after.truncated) and after.episode.steps == 1
 
 
+def test_a_batch_is_reset_as_each_of_its_games_would_be():
+    """On a CPU a batch deals only the games that ended, a few at a time."""
+    env = make(TABLE3, observation="cards")
+    state, keys = jax.jit(env.init)(jax.random.key(0)), jax.random.split(jax.random.key(1), 40)
+    actions = np.where(np.arange(40) % np.c_[[1, 3, 39, 41]] == np.c_[[0, 1, 0, 40]], CONCEDE, DRAW)
+    step, batch = jax.jit(auto_reset(env)), jax.vmap(auto_reset(env), (None, 0, 0))
+    found = jax.device_get(jax.jit(jax.vmap(batch, (None, 0, None)))(state, actions, keys))
+    assert found.terminated.sum(1).tolist() == [40, 13, 2, 0]
+    for at in np.ndindex(actions.shape):
+        wanted = step(state, actions[at], keys[at[1]])
+        for ours, theirs in zip(jax.tree.leaves(found), jax.tree.leaves(wanted), strict=True):
+            assert np.array_equal(ours[at], theirs)
+
+
 def test_a_truncated_game_is_terminated_one_step_later():
     """Code for Pgx, whose games are never truncated, waits for `terminated`."""
     env = make(TABLE3, observation="cards", max_episode_steps=2)
