@@ -20,7 +20,7 @@ from ..network.arrays import CardFeatures
 from .position import Position, read_position
 from .relaxation import relax
 
-# Features by their number. An entry with a last axis of several is a group with those numbers on.
+# Features by their number. A group is one entry, with a last axis over its consecutive numbers.
 _Numbered = dict[int, Array]
 
 
@@ -77,7 +77,7 @@ def _in_order(features: _Numbered, *shape: int) -> Array:
 
 
 def _group(values: Array, size: int, where: ArrayLike = True) -> Array:
-    """A feature for each value from 0 to `size - 1`. Other values have none."""
+    """Return a one-hot group for the values from 0 to `size - 1`. Other values give all zeros."""
     return jnp.where(where, values, -1)[..., None] == np.arange(size, dtype=np.int8)
 
 

@@ -35,10 +35,10 @@ class Position(NamedTuple):
     talon_size: Array  # with the unseen cards
     waste_size: Array
     never_drawn: Array
-    passes_left: Array  # with this one; 0 if unlimited
+    passes_left: Array  # including this one; 0 if unlimited
 
     draw_three: Array
-    is_limited: Array  # whether passes are
+    is_limited: Array  # whether the passes through the stock are limited
     worry_back: Array
     split_runs: Array
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from klondike_env.jax.cards import KINGS, CardSet, foundation_tops, next_up, twins
@@ -43,6 +42,9 @@ class Rounds(NamedTuple):
     rising: Array
 
 
+_Carried = tuple[Relaxation, Relaxation, Rounds]  # two rounds in a row, and the counts so far
+
+
 def relax(
     position: Position, recycle: Array, is_needed: Array
 ) -> tuple[Relaxation, Relaxation, Rounds]:
@@ -58,19 +60,22 @@ def relax(
         position.foundations,
     )
 
-    def play(carried: tuple[Array, Relaxation, Rounds]) -> tuple[Array, Relaxation, Rounds]:
-        _, before, rounds = carried
-        after = _next_round(position, before, recycle)
+    def has_changed(carried: _Carried) -> Array:
+        before, relaxed, _ = carried
+        return is_needed & (jnp.stack(before) != jnp.stack(relaxed)).any()
+
+    def play(carried: _Carried) -> _Carried:
+        _, relaxed, rounds = carried
         rounds = Rounds(
-            rounds.fitting + ~before.fitting,
-            rounds.reachable + ~before.reachable,
-            rounds.rising + ~before.rising,
+            rounds.fitting + ~relaxed.fitting,
+            rounds.reachable + ~relaxed.reachable,
+            rounds.rising + ~relaxed.rising,
         )
-        return (jnp.stack(before) != jnp.stack(after)).any(), after, rounds
+        return relaxed, _next_round(position, relaxed, recycle), rounds
 
     zeros = jnp.zeros_like(first.fitting, jnp.int8)
-    start = is_needed, first, Rounds(zeros, zeros, zeros)
-    _, last, rounds = jax.lax.while_loop(lambda carried: carried[0], play, start)
+    start = jax.tree.map(jnp.zeros_like, first), first, Rounds(zeros, zeros, zeros)
+    _, last, rounds = jax.lax.while_loop(has_changed, play, start)
     return first, last, rounds
 
 
@@ -92,7 +97,7 @@ def _reachable_after(position: Position, playable: CardSet, recycle: Array) -> C
     Playing a card uncovers the one before it, and shifts the later cards within their draws of
     three. After two such cards, any later card can come to the top. Bit k here is place k.
     """
-    bits = (position.talon << position.place).astype(np.int32)
+    bits = position.talon << position.place
     played = (bits * playable).sum()
     first = played & -played
     second = (played ^ first) & -(played ^ first)
