@@ -1,9 +1,9 @@
-"""Steps a second of the JAX form, beside Pgx's 2048, on whatever device JAX finds.
+"""Steps a second of the JAX environment, beside Pgx's 2048, on whatever device JAX finds.
 
     pip install pgx
     python benchmarks/jax_speed.py --games 1024
 
-Both play the n-th legal move for a random n, with observations, masks and resets.
+Both games play uniformly random legal moves, and compute observations, masks and resets.
 """
 
 import time
@@ -26,14 +26,15 @@ def random_move(mask, key):
 
 
 def random_play(env, step, games):
-    """A function that plays some more steps of every game, and returns how many a second."""
+    """Return a function that plays some steps of every game, and returns the steps a second."""
 
     def one_step(carried, key):
         states, digest = carried
         move_keys, step_keys = jax.random.split(key, (2, games))
         moves = jax.vmap(random_move)(states.legal_action_mask, move_keys)
         states = jax.vmap(step)(states, moves, step_keys)
-        return (states, jnp.maximum(digest, states.observation)), states.rewards.sum()  # all used
+        # The observations and the rewards are used here, so that the compiler cannot drop them.
+        return (states, jnp.maximum(digest, states.observation)), states.rewards.sum()
 
     @jax.jit
     def play(carried, key):

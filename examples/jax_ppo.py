@@ -1,12 +1,13 @@
 """Masked PPO in JAX with the card network, compiled from the shuffle to the optimizer.
 
     python examples/jax_ppo.py --draw 3 --seed 0 --out runs/jax
-    klondike evaluate runs/jax --deals test:2000
+    klondike evaluate runs/jax/last.safetensors --deals test:2000
 
-The defaults suit a CPU. A GPU needs many more games at once, and can afford the wide network:
+After a million steps, which take a few minutes on a CPU, it wins 32.2% of those deals (30.2 to
+34.3%). A GPU needs many more games at once, and can afford the wide network:
 
     python examples/jax_ppo.py --minutes 5 --network wide --layers 4 --games 16384 \\
-        --batch-size 4096 --learning-rate 0.003 --out runs/jax
+        --batch-size 4096 --learning-rate 0.003 --out runs/jax-wide
 
 It plays the planning game. Players are evaluated with the repeat mask, which hides the moves that
 lead back to an earlier position. A policy that was trained without it learns that any move can be

@@ -17,12 +17,16 @@ _Array = TypeVar("_Array")
 class CardFeatures(NamedTuple, Generic[_Array]):
     """What a network is told about a batch of positions, as floats that are 0 or 1.
 
-    A card's index is `4 * rank + suit`. Nothing here depends on where an unseen card lies.
+    A card's index is `4 * rank + suit`. Nothing here depends on where an unseen card lies. The JAX
+    functions are for one position, so their arrays have no batch axis.
 
     Attributes:
-        cards: `[batch, 52, 56]`: the sets that each card is in. The first is of the unseen cards.
-        facts: `[batch, 60]`: facts of the whole position.
-        order: `[batch, 24, 52]`: the card at each place of the talon, where its order matters.
+        cards: `[batch, 52, 56]`: for each card, which of 56 sets it is in, such as the cards that
+            can move now. Set 0 holds the unseen cards.
+        facts: `[batch, 60]`: facts about the whole position, such as how many columns are empty.
+        order: `[batch, 24, 52]`: the card at each place of the talon, which is the waste and the
+            stock in drawing order. It is all zeros in draw-1 with unlimited passes, where the order
+            does not matter.
     """
 
     cards: _Array

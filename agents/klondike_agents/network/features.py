@@ -1,8 +1,11 @@
-"""What the card network is told about a position: sets of cards, and a few facts of the whole.
+"""The card features: what the card networks are told about a position.
 
-Some say how soon each seen card could move in a *relaxed* game, where in each round every card that
-can move does so in every way at once, and gives nothing up by it. No card is turned. This shows the
-network in a glance what a search would take long to find.
+There are 56 sets of cards, 60 facts about the whole position, and the order of the talon, which is
+the waste and the stock as one pile. This module numbers them, for Numba and for JAX alike.
+
+Some sets say how soon each seen card could move in a *relaxed* game. In each round of that game,
+every card that can move does so in every way at once, and gives nothing up by it. No card is
+turned. This shows the network at a glance what a search would take long to find.
 """
 
 from typing import Annotated, Literal, NamedTuple, TypeAlias
@@ -43,67 +46,74 @@ from ..compact import (
     unseen_cards,
 )
 
-NETWORK_VERSION = 2  # of the features and the layers; weights record it
+NETWORK_VERSION = 2  # of the features and the layers; each weights file records its own
 
 Kind: TypeAlias = Literal["policy", "value"]
 
-# Sets of cards. A name that skips numbers heads a group: one set for each value.
+# The sets of cards. A name that skips numbers heads a group, with one set for each listed value.
 UNSEEN = 0
 ON_FOUNDATION = 1
-CAN_WORRY_BACK = 2
-FACE_UP = 3
-ON_FLOOR = 4
-FACE_DOWN_BELOW = 5  # 1 to 6
-IN_TALON = 11
-UNCOVERABLE = 12
-STEPS_FROM_UP = 13  # 0 to 2
-SAFE = 16
-UNSEEN_LOWER_IN_SUIT = 17  # 0 or 1
-FITS_IN_ROUND = 19  # see `_describe_relaxation`
-RISES_IN_ROUND = 24
-REACHED_IN_ROUND = 29
-MOVES_NOW = 34
-NEVER_MOVES = 35
-PHASE = 36  # index in the talon, mod 3
-WASTE_PHASE = 39  # cards past the waste's top, mod 3, where that differs
-FROM_TALON_END = 42  # 0 or 1
-IN_FIRST_DRAWS = 44  # of the first three, or the next three
-PLAYABLE_BEFORE = 46  # 1, or more
-WASTE_TOP = 48  # these two only at the table, or with limited passes
+CAN_WORRY_BACK = 2  # on top of a foundation, and not safe there
+FACE_UP = 3  # in a column
+ON_FLOOR = 4  # face up, with nothing under it
+FACE_DOWN_BELOW = 5  # it lies directly on 1 to 6 face-down cards
+IN_TALON = 11  # and seen
+UNCOVERABLE = 12  # on top of a column, or the cards on it can move to its twin
+STEPS_FROM_UP = 13  # 0 to 2 cards of its suit must go up before it can
+SAFE = 16  # not up yet, and no win would need it back from its foundation
+UNSEEN_LOWER_IN_SUIT = 17  # 0 or 1 lower cards of its suit are unseen
+FITS_IN_ROUND = 19  # a column has a place for it in round 0, 1, 2, 3 or 4, or later
+RISES_IN_ROUND = 24  # it can go up in those rounds of the relaxed game
+REACHED_IN_ROUND = 29  # it can come to the top of the waste in those rounds
+MOVES_NOW = 34  # a talon card or the head of a run that can move
+NEVER_MOVES = 35  # in the talon or on a face-down card, and stuck even in the relaxed game
+PHASE = 36  # its index in the talon, mod 3
+WASTE_PHASE = 39  # its distance past the top of the waste, mod 3, where that matters
+FROM_TALON_END = 42  # 0 or 1 seen cards follow it in the talon
+IN_FIRST_DRAWS = 44  # among the talon's first three cards, or its next three
+PLAYABLE_BEFORE = 46  # 1, or more, of the talon cards before it can move now
+# These two are only for a policy, or where passes are limited.
+WASTE_TOP = 48
 IN_WASTE = 49
-UNDER_WASTE_TOP = 50  # by 1 to 3; these only with limited passes
-REACHED_THIS_PASS = 53  # now, or after other moves
-MOVES_THIS_PASS = 55
+# The rest are only used where passes are limited.
+UNDER_WASTE_TOP = 50  # by 1 to 3 cards
+REACHED_THIS_PASS = 53  # it can come to the top in this pass: now, or after other moves
+MOVES_THIS_PASS = 55  # in a relaxed game that keeps to this pass
 CARD_SETS = 56
 
-# Facts of the whole position, grouped likewise.
-TURNING = 0  # 0 to 6
-FACE_DOWN = 7  # 0 to 21, in pairs
-GAPS = 18  # 0, 1, or more
-TALON_PHASE = 21  # its size, mod 3
-TALON_SIZE = 24  # 0 to 24, in fours, rounded up
-TURNS_NOW = 31  # 0, 1, or more columns
-TURNS_EVER = 34  # 0, 1, 2, or more
-TALON_CLEARS = 38
-STOCK_UNSEEN = 39  # these only at the table, or with limited passes
+# The facts about the whole position, grouped in the same way.
+TURNING = 0  # a column with 1 to 6 face-down cards is about to turn one; 0 if none is
+FACE_DOWN = 7  # 0 to 21 cards are face down, counted in pairs
+GAPS = 18  # 0, 1, or more columns are empty
+TALON_PHASE = 21  # the talon's size, mod 3
+TALON_SIZE = 24  # 0 to 24, counted in fours and rounded up
+TURNS_NOW = 31  # 0, 1, or more columns can turn a card now
+TURNS_EVER = 34  # 0, 1, 2, or more columns can in the relaxed game
+TALON_CLEARS = 38  # every seen talon card moves in the relaxed game
+# These two are only for a policy, or where passes are limited.
+STOCK_UNSEEN = 39
 STOCK_EMPTY = 40
-PASSES_LEFT = 41  # 1, 2, or more, if limited
-DRAWING = 44  # these only with limited passes
-STOCK_SIZE = 45  # 1 to 24, in pairs
+PASSES_LEFT = 41  # 1, 2, or more, including this one, if passes are limited
+DRAWING = 44  # a draw is about to show unseen cards
+# The rest are only used where passes are limited.
+STOCK_SIZE = 45  # 1 to 24, counted in pairs
 STOCK_ODD = 57
-TURNS_THIS_PASS = 58  # 1, or more columns
+TURNS_THIS_PASS = 58  # 1, or more, columns can turn a card in this pass
 FACTS = 60
 
 
 class Features(Record):
-    card_sets: Annotated[Int64s, CARD_SETS]
-    facts: int  # as bits
-    ordered: int  # the talon's size, or 0 where its order does not matter
-    order: Annotated[Int8s, DEALT_TO_STOCK]
+    """The card features of one position, packed into bits. `arrays.py` unpacks them."""
+
+    card_sets: Annotated[Int64s, CARD_SETS]  # each with a bit for each card
+    facts: int  # with a bit for each fact
+    ordered: int  # the number of cards in `order`, which is 0 where their order does not matter
+    order: Annotated[Int8s, DEALT_TO_STOCK]  # the seen cards of the talon
 
 
 @kernel
 def write_features(position: Position, layout: Layout, out: Features) -> None:
+    """Write the features that a value network gets. `describe_table` adds those of a policy."""
     out.card_sets[:] = 0
     out.facts = out.ordered = 0
     _describe_places(position, layout, out)
@@ -151,6 +161,7 @@ def describe_table(state: State, position: Position, out: Features) -> None:
 
 @kernel
 def _note(out: Features, fact: int) -> None:
+    """Mark a fact as true."""
     out.facts |= 1 << fact
 
 
@@ -197,7 +208,7 @@ def _higher_in_suit(cards: CardSet) -> CardSet:
 
 @kernel
 def _describe_relaxation(position: Position, layout: Layout, out: Features) -> None:
-    """Note the round in which things become possible: 0, 1, 2, 3 or 4, or later."""
+    """Play the relaxed game, and write the round in which each card can first do each thing."""
     sets = out.card_sets
     recycle = position.recycles_left != 0
     relaxed = first_round(position, layout, recycle)
@@ -221,6 +232,7 @@ def _describe_relaxation(position: Position, layout: Layout, out: Features) -> N
 
 @kernel
 def _describe_order(position: Position, layout: Layout, out: Features) -> None:
+    """Write the order of the talon, and the sets that depend on it."""
     sets = out.card_sets
     size = count_bits(position.talon)
     index = playable = 0
@@ -275,6 +287,7 @@ def _describe_passes(position: Position, stock_is_empty: bool, out: Features) ->
 
 @kernel
 def _describe_this_pass(position: Position, layout: Layout, out: Features) -> None:
+    """Write what the relaxed game can do without turning the waste over."""
     first = first_round(position, layout, False)
     before, relaxed = Relaxation(0, 0, 0, 0), first
     while relaxed != before:
@@ -299,7 +312,7 @@ class Relaxation(NamedTuple):
 
 @kernel
 def first_round(position: Position, layout: Layout, recycle: bool) -> Relaxation:
-    """Without `recycle`, here and below, the relaxed game keeps to this pass."""
+    """Return what is possible now. Without `recycle`, the relaxed game keeps to this pass."""
     return Relaxation(
         reachable_cards(position, layout, recycle),
         uncoverable_cards(position),
@@ -325,6 +338,7 @@ def moving_cards(position: Position, relaxed: Relaxation) -> CardSet:
 def next_round(
     position: Position, layout: Layout, relaxed: Relaxation, recycle: bool
 ) -> Relaxation:
+    """Return what is possible after one more round of the relaxed game."""
     foundations = rising_cards(relaxed)
     moving = moving_cards(position, relaxed)
     worried = foundation_tops(position.foundations) if layout.worry_back else 0
