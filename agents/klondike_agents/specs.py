@@ -1,4 +1,8 @@
-"""An agent's spec, such as `runs/mine:effort=4`: its source, its options, and the files in it."""
+"""Specs, which are the texts that name agents, such as `runs/mine:effort=4`.
+
+A spec has a *source*, which is a shipped agent's name, a run folder, a weights file or a user's
+`module:object`. Options may follow it after a colon.
+"""
 
 import json
 import os
@@ -10,7 +14,7 @@ from typing import Any
 from klondike_env.checks import parse_options
 from .user_code import file_of_code
 
-# Each is a class or a function, imported only when it is asked for. It is called with the options
+# Each shipped agent's class or function, imported only when needed. It is called with the options
 # of the spec, and with whichever of the four rules it has as parameters.
 AGENTS = {
     "random": "klondike_agents.baselines:Uniform",
@@ -21,16 +25,16 @@ AGENTS = {
     "value": "klondike_agents.learned.players:value",
     "lookahead": "klondike_agents.learned.players:lookahead",
 }
-LEARNED = ("ppo", "value", "lookahead")  # which play with shipped weights
+LEARNED = ("ppo", "value", "lookahead")  # the agents that play with shipped weights
 BEST_FILE = "best.safetensors"  # in a training run's folder
 
-_BEST_MODEL = "best.zip"  # in that of a `ValidationCallback`
+_BEST_MODEL = "best.zip"  # in the folder of a `ValidationCallback`
 _WITH_OPTIONS = re.compile(r"(.+?):(\w+=[^,]*(?:,\w+=[^,]*)*)")
 _OBJECT = re.compile(r"(.+\.py|\w[\w.]*):(\w[\w.]*)")
 
 
 def split_options(text: str) -> tuple[str, dict[str, Any]]:
-    """`"lookahead:effort=4"` as `("lookahead", {"effort": 4})`."""
+    """Split a spec such as `"lookahead:effort=4"` into `("lookahead", {"effort": 4})`."""
     match = _WITH_OPTIONS.fullmatch(text)
     if not match or os.path.exists(text):  # noqa: PTH110 (it does not raise on odd text)
         return text, {}
@@ -38,11 +42,12 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def is_user_object(source: str) -> bool:
+    """Return whether a source has the form `module:object` or `file.py:object`."""
     return bool(_OBJECT.fullmatch(source)) and source.split(":")[0] not in AGENTS
 
 
 def absolute_spec(text: str) -> str:
-    """The text that loads the same agent from any working folder."""
+    """Return the spec with its source as an absolute path, so that it loads from any folder."""
     source = split_options(text)[0]
     if weights_file(source):
         return str(Path(source).absolute()) + text.removeprefix(source)
@@ -54,7 +59,7 @@ def absolute_spec(text: str) -> str:
 
 
 def weights_file(source: str) -> Path | None:
-    """The file that an agent's source, without options, stands for, if it is a file or a run."""
+    """Return the weights file that a source stands for, if it names a file or a run folder."""
     path = Path(source)
     if source in AGENTS or not source:
         return None
@@ -65,7 +70,10 @@ def weights_file(source: str) -> Path | None:
 
 
 def paths_of(text: str) -> dict[str, Path]:
-    """The files and folders that options name, by option, and the agent's code once loaded."""
+    """Return the existing files and folders that a spec's options name, by option.
+
+    The file of a user's code is under `"its code"`, once that code has been imported.
+    """
     source, options = split_options(text)
     code = file_of_code(source) if is_user_object(source) else None
     paths = {}
@@ -77,7 +85,7 @@ def paths_of(text: str) -> dict[str, Path]:
 
 
 def training_of(text: str) -> tuple[Path, dict[str, Any]] | None:
-    """The training run that the agent's weights lie in, if any, and its `run.json`."""
+    """Return the training run that holds an agent's weights, with its `run.json`, or None."""
     named = [path for name, path in paths_of(text).items() if name != "its code"]
     for path in filter(None, [weights_file(split_options(text)[0]), *named]):
         folder = path if path.is_dir() else path.parent

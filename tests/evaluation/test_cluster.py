@@ -1,4 +1,5 @@
 import socket
+import sys
 
 import pytest
 
@@ -46,3 +47,28 @@ def test_a_run_stops_when_the_last_worker_is_gone(dask_cluster, tmp_path, monkey
         ending = run_klondike(capsys, *command, "--cluster", dask_cluster.address)
     assert "has no workers left" in ending.error
     assert len(load_results(tmp_path).games) == count_lines(tmp_path / "games.jsonl") > 0
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "command", ["solve --deals 0:1000000", "train value --steps 1000000000 --device cpu"]
+)
+def test_solving_and_training_stop_without_workers(
+    dask_cluster, tmp_path, monkeypatch, capsys, command
+):
+    monkeypatch.setattr("klondike_training.runs.cluster._SECONDS_WITHOUT_WORKERS", 0.5)
+    dask_cluster.kill_worker()
+    where = ["--out", tmp_path, "--cluster", dask_cluster.address]
+    with dask_cluster.killing_a_worker((tmp_path / "run.json").exists):
+        assert "has no workers left" in run_klondike(capsys, *command.split(), *where).error
+
+
+def test_workers_that_outlive_a_run_play_an_edited_agent(dask_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    file = tmp_path / "twice_edited.py"
+    for answer, reason in [("mask.argmax()", "step_limit"), ("len(mask) - 1", "conceded")]:
+        file.write_text(f"def act(observation, mask): return {answer}")
+        far = evaluate(
+            f"{file}:act", deals="0:8", max_episode_steps=2, cluster=dask_cluster.address
+        )
+        assert set(far.games["end_reason"]) == {reason}

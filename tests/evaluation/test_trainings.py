@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import klondike_agents
 import klondike_training as kt
 from processes import run_klondike
 
@@ -34,6 +35,7 @@ def test_training_deals_are_marked_for_a_run_its_weights_and_what_learned_from_i
     agents = ["run", "lone.safetensors", "pupil", "clean", "expert"]
     evaluate(agents, out="scores")
     assert "trained on" not in repr(evaluate(agents, deals="validation:2"))
+    assert "(trained on 3 of" in evaluate(klondike_agents.load("run", draw=1)).table()
     shutil.rmtree("run")
     results = kt.load_results("scores")
     for frame in results.summary(), results.by_method():

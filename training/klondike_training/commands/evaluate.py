@@ -98,9 +98,11 @@ def benchmark(
     agents = {draw: _trainings(entries, draw) for draw in DRAWS}
     for draw in DRAWS:  # so that a missing file shows before any game is played
         specs = resolve_agents(agents[draw], Rules(draw), planning)
-        _check_trainings({spec.label: training_entry(spec.text, listed.items) for spec in specs})
+        _check_trainings(
+            {spec.label: training_entry(spec.loaded_from, listed.items) for spec in specs}
+        )
         for spec in specs:
-            _check_pools(spec.label, spec.text or "")
+            _check_pools(spec.label, spec.loaded_from)
             if sees_every_card(spec.observation(observation)):
                 raise InputError(f"{spec.label} sees every card; the benchmark is for players")
     with (

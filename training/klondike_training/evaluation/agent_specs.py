@@ -1,10 +1,10 @@
-"""The agents of an evaluation: their labels, and how each gets to another process."""
+"""From the agents that a user lists to labelled agents that are ready to play."""
 
 import functools
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from glob import escape, glob
 from itertools import chain, starmap
 from pathlib import Path
@@ -13,21 +13,18 @@ from typing import Any
 from klondike_agents.adapter import decider_of
 from klondike_agents.fitting import as_planner, at_the_table, check_fit
 from klondike_agents.interface import BatchedAgent, observation_of
-from klondike_agents.loading import create, load
-from klondike_agents.specs import absolute_spec, paths_of, split_options, training_of, weights_file
+from klondike_agents.loading import create
+from klondike_agents.specs import split_options, weights_file
 from klondike_agents.user_code import WithCode
 from klondike_agents.wrappers import as_batched
 from klondike_env.checks import InputError
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.rules import Rules
-from ..runs.curve_file import read_curve
-from ..runs.folder import file_digest
 from ..runs.groups import seed_folders
+from .portable_specs import Digests, PortableSpec, digests_of
 
-_LABELLED = re.compile(r"([^:=]+)=(.+)")  # an option's = comes after a colon
-
+_LABELLED = re.compile(r"([^:=]+)=(.+)")  # NAME=SPEC; an option's = comes after a colon
 _SEED = "{seed}"
-Digests = tuple[tuple[str, str], ...]  # each after the name of its option
 
 
 @dataclass(frozen=True)
@@ -37,21 +34,26 @@ class AgentSpec:
     label: str
     agent: BatchedAgent
     rules: Rules
-    text: str | None = None  # what `load` takes to make it again, if anything
-    weights: str | None = None  # a digest of them, if it has any
+    text: str | None = None  # the spec that it was named by, or None for a Python object
+    weights: str | None = None  # the digest of its weights, if it has any
     planning: bool = False  # whether it plays planning moves only because it was asked to
-    files: Digests = ()  # of its code, and of those that its options name
+    files: Digests = ()  # the digests of its code and of the files that its options name
+
+    @property
+    def loaded_from(self) -> str:
+        """The spec that made the agent, also if the user called `load`. It may be empty."""
+        return self.text or decider_of(self.agent).loaded_from or ""
 
     def observation(self, default: str) -> str:
-        """The one that it says it takes, or else `default`."""
+        """Return the name of the observation that the agent says it takes, or else `default`."""
         decider = decider_of(self.agent)
         name = observation_of(decider) or default
         encoder_for(name, planning=decider is not self.agent)
         return name
 
     def settings(self, observation: str) -> dict[str, Any]:
-        """Its entry in `run.json`."""
-        return _training(self.text or "") | {
+        """Return the fields that identify the agent in `run.json`."""
+        return {
             "spec": self.text,
             "weights": self.weights,
             "planning": self.planning,
@@ -60,35 +62,23 @@ class AgentSpec:
         }
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker loads an agent that has a text once, rather than receive it with each task."""
+        """Pickle for a worker. An agent with a spec goes as that spec, and is loaded there once."""
         if (definition := decider_of(self.agent).worker_code) is not None:
             return AgentSpec, (self.label, WithCode(self.agent, definition), self.rules, self.text)
         if self.text is None:
             return AgentSpec, (self.label, self.agent, self.rules)
-        source = absolute_spec(self.text), self.rules, self.weights, self.files
-        return _Remote, (self.label, self.text, *source)
+        return PortableSpec, tuple(vars(self._portable).values())
 
-
-@dataclass(frozen=True)
-class _Remote:
-    """An `AgentSpec` in a worker. It loads on first use, so that a failure is the task's own."""
-
-    label: str
-    text: str
-    absolute_text: str
-    rules: Rules
-    weights: str | None
-    files: Digests
-
-    @property
-    def agent(self) -> BatchedAgent:
-        return _load_once(self.absolute_text, self.rules, self.weights, self.files)
+    @functools.cached_property
+    def _portable(self) -> PortableSpec:
+        return PortableSpec.pack(self.label, str(self.text), self.rules, (self.weights, self.files))
 
 
 def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]:
-    """Specs with different labels, from one agent, a list of them, or a dict by label.
+    """Load one agent, a list of agents or a dict of them by label, and give each its own label.
 
-    Outside a dict, the text `NAME=SPEC` gives a label too. A group's folder gives all its seeds.
+    Outside a dict, the text `NAME=SPEC` gives a label too. A group's folder stands for all of its
+    seeds. `planning` says that agents which do not state their kind of moves choose planning moves.
     """
     if isinstance(agents, Mapping):
         labelled = list(agents.items())
@@ -112,7 +102,7 @@ def resolve_agents(agents: Any, rules: Rules, planning: bool) -> list[AgentSpec]
 
 
 def resolve_agent(agent: Any, rules: Rules, planning: bool) -> AgentSpec:
-    """For what takes one agent, and so no group."""
+    """Do what `resolve_agents` does for exactly one agent. A group of seeds is refused."""
     first, *others = resolve_agents([agent], rules, planning)
     if others:
         raise InputError(f"{agent} is a group of seeds; name one of them, such as {first.text}")
@@ -120,7 +110,7 @@ def resolve_agent(agent: Any, rules: Rules, planning: bool) -> AgentSpec:
 
 
 def _split_label(given: Any) -> tuple[Any, Any]:
-    """A path such as `runs/lr=0.1` is taken whole if it exists."""
+    """Split `NAME=SPEC` in two. A path such as `runs/lr=0.1` stays whole if it exists."""
     if isinstance(given, str) and (match := _LABELLED.fullmatch(given)):
         path = given.partition(":")[0]
         if not os.path.exists(path):  # noqa: PTH110 (it does not raise on odd text)
@@ -129,7 +119,7 @@ def _split_label(given: Any) -> tuple[Any, Any]:
 
 
 def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
-    """For a group's folder, or a text with `{seed}` in a path, its seeds as `NAME/SEED`."""
+    """Expand a group's folder, or a spec with `{seed}` in a path, to agents called `NAME/SEED`."""
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
     source, options = split_options(text)
     file, rest = weights_file(source), text.removeprefix(source)
@@ -159,40 +149,5 @@ def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> Age
     if adapted:
         agent = as_planner(agent)
         text = text and f"{text}{',' if options else ':'}planning=true"
-    weights, files = _digests(text or "", agent)
+    weights, files = digests_of(text or "", agent)
     return AgentSpec(label, at_the_table(agent), rules, text, weights, adapted, files)
-
-
-def _digests(text: str, agent: BatchedAgent) -> tuple[str | None, Digests]:
-    paths = paths_of(text)
-    files = tuple((name, file_digest(path)) for name, path in paths.items() if path.is_file())
-    file = weights_file(split_options(text)[0])
-    return file_digest(file) if file else decider_of(agent).weights_digest(), files
-
-
-def _training(text: str) -> dict[str, Any]:
-    """What is on record of the run that its weights lie in, if there is one."""
-    if not (found := training_of(text)):
-        return {}
-    folder, info = found
-    settings, steps = info.get("settings", {}), (info.get("best") or {}).get("steps", 0)
-    for point in read_curve(folder):
-        steps = max(steps, point["steps"])
-    training = {
-        "finished": bool(info.get("finished")),
-        "steps": steps,
-        "seed": settings.get("seed"),
-    }
-    helped = settings.get("start_from") or settings.get("teacher")
-    return {"training": training | {"planned": info.get("steps"), "from_scratch": not helped}}
-
-
-@functools.lru_cache(maxsize=8)
-def _load_once(text: str, rules: Rules, weights: str | None, files: Digests) -> BatchedAgent:
-    try:
-        agent = load(text, **asdict(rules))
-    except ValueError as error:
-        raise InputError(f"on a worker: {error}") from None
-    if _digests(text, agent) != (weights, files):
-        raise InputError(f"on a worker: {text} holds other weights or code than when the run began")
-    return agent

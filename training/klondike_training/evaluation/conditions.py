@@ -1,4 +1,7 @@
-"""What decides an evaluation's games besides the rules. Runs that differ in it are never paired."""
+"""The options besides the rules that decide an evaluation's games.
+
+Runs that differ in these conditions are never paired.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
@@ -18,20 +21,21 @@ class Conditions:
     illegal: str = "raise"
     max_episode_steps: int = STEP_LIMIT
     patience: int | None = None
-    mask_version: int = 2  # no keyword: it changes with what the mask offers
+    mask_version: int = 2  # not a keyword: it goes up when a release changes what the mask offers
 
     def __post_init__(self) -> None:
-        self.options(Rules())
+        self.options(Rules())  # which checks them
         limit = check_integer("max_episode_steps", self.max_episode_steps, 1, MOST_STEPS)
-        object.__setattr__(self, "max_episode_steps", limit)  # NumPy's would not survive JSON
+        object.__setattr__(self, "max_episode_steps", limit)  # JSON cannot hold NumPy's integers
         object.__setattr__(self, "patience", self.patience and int(self.patience))
 
     @classmethod
     def of_run(cls, info: Mapping[str, Any]) -> Self:
-        """Those in a `run.json` or a row. Any that it lacks had their defaults."""
+        """Return the conditions in a `run.json` or a row, with the defaults for any it lacks."""
         return cls(**{field.name: info[field.name] for field in fields(cls) if field.name in info})
 
     def options(self, rules: Rules, observation: str = "features") -> Options:
+        """Return the options of an environment that plays under these conditions."""
         return Options(
             rules,
             repeats=self.repeats,
@@ -41,13 +45,14 @@ class Conditions:
         )
 
     def keywords(self) -> dict[str, Any]:
+        """Return the conditions as keywords for `evaluate`."""
         return {name: value for name, value in asdict(self).items() if name != "mask_version"}
 
     def changes(self) -> dict[str, Any]:
-        """Those that differ from the defaults."""
+        """Return the conditions that differ from the defaults."""
         settings = asdict(self).items()
         return {name: value for name, value in settings if value != getattr(Conditions, name)}
 
     def in_words(self) -> list[str]:
-        """The changes, as in `repeats=allow`."""
+        """Return the `changes` as texts, such as `repeats=allow`."""
         return [f"{name}={value}" for name, value in self.changes().items()]

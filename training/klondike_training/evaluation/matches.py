@@ -51,7 +51,7 @@ class _Task:
     match: Match
     indices: list[int]
     deals: list[Deal]
-    is_alone: bool  # whether no other task can have the same agent with state
+    is_alone: bool  # whether it is certain that no other task uses this agent at the same time
 
 
 class _Part(NamedTuple):
@@ -69,7 +69,7 @@ def play_matches(
     queues = {match.spec.label: _Queue(match, left, workers.slots) for match, left in missing}
 
     def tasks() -> Iterator[_Task | None]:
-        """An agent with state gets its games in order, and the others fill the idle workers."""
+        """Yield tasks. An agent with state gets one at a time, and others fill idle workers."""
         while waiting := [queue for queue in queues.values() if len(queue.left)]:
             busy = {queue.state for queue in queues.values() if queue.under_way} - {None}
             free = [each for each in waiting if not workers.is_local or each.state not in busy]
@@ -99,6 +99,7 @@ class _Queue:
         self.under_way, self._played, self._spent = 0, 0, 1e-9
 
     def take(self, deals: Deals, is_alone: bool) -> _Task:
+        """Take the next task, with as many games as the agent plays in `_TASK_SECONDS`."""
         # A few games say little about the time of many, so a task has no more than were timed.
         timed = min(int(_TASK_SECONDS * self._played / self._spent), self._played, _MOST_GAMES)
         taken, self.left = np.split(self.left, [max(self._least, timed)])
@@ -108,12 +109,13 @@ class _Queue:
         )
 
     def count(self, games: int, seconds: float) -> None:
+        """Note that some games have ended, and how long they took."""
         self.under_way -= games
         self._played, self._spent = self._played + games, self._spent + seconds
 
 
 def _least_task_size(match: Match, games: int, slots: int) -> int:
-    """The fewest games in a task.
+    """Return the fewest games that a task should have.
 
     A user's network gains more from full batches than from busy workers. For our compiled agents
     it is the other way round.

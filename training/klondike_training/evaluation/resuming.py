@@ -21,7 +21,8 @@ from ..runs.rows import Row
 from ..runs.workers import Workers
 from .fair_sample import Tally
 from .game_rows import GAMES_FILE, read_games
-from .referee import Match, game_seed, play_matches
+from .matches import Match, play_matches
+from .scorer import game_seed
 
 # An agent plays the fewest of its games again, and more until the seconds are used up.
 _FEWEST_REPLAYS, _MOST_REPLAYS, _REPLAY_SECONDS = 4, 32, 2.0

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from numbers import Real
 from typing import Any
 
-from klondike_agents.adapter import check_trained_with
+from klondike_agents.fitting import check_trained_with
 from klondike_env import Rules
 from klondike_env.checks import InputError, check_integer
 from klondike_env.encoders.registry import encoder_for
@@ -18,7 +18,7 @@ from .agent_specs import AgentSpec, resolve_agents
 from .conditions import Conditions
 from .fair_sample import Tally
 from .game_rows import GAMES_FILE
-from .referee import LARGEST_BATCH, Match, play_matches
+from .matches import LARGEST_BATCH, Match, play_matches
 from .results import Results
 from .resuming import Resumption
 from .trainings import training_entry
@@ -109,7 +109,7 @@ def evaluate(
         "seed": seed,
     }
     entries = {
-        spec.label: spec.settings(observation) | training_entry(spec.text, listed.items)
+        spec.label: spec.settings(observation) | training_entry(spec.loaded_from, listed.items)
         for spec in specs
     }
     tallies = {label: Tally(len(listed)) for label in entries}

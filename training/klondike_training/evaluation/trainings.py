@@ -33,17 +33,17 @@ class Pool(NamedTuple):
         return len(_shared(self.deals or (), deals))
 
 
-def training_entry(spec: str | None, deals: Sequence[Deal]) -> dict[str, Any]:
+def training_entry(spec: str, deals: Sequence[Deal]) -> dict[str, Any]:
     """Return the fields about training for the `run.json` entry of an agent that plays `deals`.
 
     `training` describes the run folder that holds the agent's weights. `trained_on` counts those of
     `deals` that the agent trained on, and `unknown_pool` names a file of training deals that can no
     longer be read as it was. A field that does not apply is left out.
     """
-    pools = pools_of(spec or "")
+    pools = pools_of(spec)
     known = set[Deal]().union(*(_shared(pool.deals or (), deals) for pool in pools))
     fields = {
-        "training": _describe_run(spec or ""),
+        "training": _describe_run(spec),
         "trained_on": len(known),
         "unknown_pool": next((pool.spec for pool in pools if pool.deals is None), None),
     }

@@ -9,9 +9,11 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, InvalidStateError
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from klondike_env.checks import needs_extra
+from .daemon_threads import DaemonThreads
 
 with needs_extra("cluster"):
     from distributed import Client, KilledWorker
@@ -56,6 +58,9 @@ class _ClusterExecutor(Executor):
         self._client, self._address = client, address
         self._pending: set[Future[Any]] = set()
         self._is_closed = threading.Event()
+        # A fetch may never return once the client has closed. On Dask's one callback thread, it
+        # would hang every later run in this process.
+        self._fetcher = DaemonThreads(1)
         threading.Thread(target=self._watch_workers, name="klondike-cluster", daemon=True).start()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
@@ -70,11 +75,13 @@ class _ClusterExecutor(Executor):
                 except BaseException as error:
                     future.set_exception(error)
 
-        self._client.submit(fn, *args, pure=False, **kwargs).add_done_callback(fetch)
+        remote = self._client.submit(fn, *args, pure=False, **kwargs)
+        remote.add_done_callback(partial(self._fetcher.submit, fetch))
         return future
 
     def shutdown(self, wait: bool = False, *, cancel_futures: bool = False) -> None:
         self._is_closed.set()
+        self._fetcher.shutdown()
 
     def _watch_workers(self) -> None:
         """Fail the pending tasks whenever the cluster has been without workers for too long."""
