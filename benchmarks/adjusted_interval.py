@@ -2,19 +2,24 @@
 
 python benchmarks/adjusted_interval.py [DEALS]
 
-The games are played and their luck is judged first, which is not measured. A fresh process then
-loads the run and computes the interval. The target for 100,000 deals is 5 s and 0.3 GB.
+The games are played first, and the run's cache of luck is filled with made-up numbers that are
+correlated with the wins, since judging real luck would take minutes (`luck.py` measures that). A
+fresh process then loads the run and computes the interval. On 100,000 deals, the interval should
+take at most 5 s and add at most 0.3 GB.
 """
 
+import random
 import resource
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from unittest.mock import patch
 
 import typer
 
+from klondike_agents.learned.luck import Judge
 from klondike_training import evaluate, load_results
 
 SEEDS = {"method/0": "expert", "method/1": "tactics", "method/2": "greedy"}
@@ -23,18 +28,30 @@ MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 def prepare(folder: str, deals: int) -> None:
     """Play the games, and fill the folder's cache of luck."""
-    evaluate(SEEDS, deals=f"0:{deals}", out=folder).summary(adjusted=True)
+    results = evaluate(SEEDS, deals=f"0:{deals}", out=folder)
+    won = {(row.deal, row.move_count) for row in results.outcomes.query("won").itertuples()}
+
+    def made_up_luck(_: Judge, deal: int, actions: list[int]) -> float:
+        return ((deal, len(actions)) in won) + random.gauss(-0.15, 0.2)
+
+    with patch.object(Judge, "luck", made_up_luck):
+        results.summary(adjusted=True)
+
+
+def peak_gigabytes() -> float:
+    """Return the most memory that this process has used so far."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES / 1e9
 
 
 def measure(folder: str) -> None:
     """Print the cost of loading the run, and of its interval."""
+    print(f"imports:  peak {peak_gigabytes():.2f} GB")
     started = time.process_time()
     results = load_results(folder)
     loaded = time.process_time()
-    print(results.by_method(adjusted=True))
-    print(f"Loading: {loaded - started:.1f} s. Interval: {time.process_time() - loaded:.1f} s.")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES
-    print(f"Peak memory of the whole process: {peak / 1e9:.2f} GB.")
+    print(f"loading:  peak {peak_gigabytes():.2f} GB, {loaded - started:.1f} s")
+    results.by_method(adjusted=True)
+    print(f"interval: peak {peak_gigabytes():.2f} GB, {time.process_time() - loaded:.1f} s")
 
 
 def main(deals: int = typer.Argument(100_000)) -> None:
