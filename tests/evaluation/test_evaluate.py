@@ -131,7 +131,7 @@ def test_a_batched_agent_may_scribble_on_what_it_is_given():
     assert untimed(evaluate(Scribbler(), deals="0:5")) == untimed(tidy)
 
 
-def test_seconds_count_work_and_not_waiting():
+def test_seconds_count_an_agents_work_and_its_waiting():
     def worker(observation, mask):
         start = time.thread_time()
         while time.thread_time() < start + 0.05:
@@ -142,8 +142,9 @@ def test_seconds_count_work_and_not_waiting():
         time.sleep(0.1)
         return CONCEDE
 
-    seconds = evaluate([worker, sleeper], deals=[0]).summary()["seconds"]
-    assert seconds["sleeper"] < 0.05 <= seconds["worker"]
+    seconds = evaluate([worker, sleeper], deals=[0], jobs=1).summary()["seconds"]
+    assert seconds["worker"] >= 0.05
+    assert seconds["sleeper"] >= 0.09
 
 
 def test_seconds_leave_out_compiling():
@@ -165,7 +166,7 @@ def test_seconds_leave_out_compiling():
         ([], {}, "no agents"),
         (["expert", "expert"], {}, "two agents are called expert"),
         ({"a\nb": "expert"}, {}, "printable"),
-        (["expert", "greedy"], {"passes": 1}, "greedy thinks in planning moves"),
+        (["expert", "gready"], {}, "unknown agent 'gready'"),
         ("expert", {"deals": "1,2,1"}, "deal 1 is listed 2 times"),
         ("expert", {"jobs": 0}, "jobs must be"),
         ("expert", {"seed": -1}, "seed must be"),
