@@ -17,9 +17,9 @@ from .game import Game
 from .model.afterstates import Afterstates, afterstates
 from .model.outcomes import Outcomes, outcomes
 from .model.worlds import Positions, sample_worlds
+from .notation import card_text, move_text, parse_card, parse_move
 from .piles import Piles
 from .rules import Rules
-from .text.notation import card_text, move_text, parse_card, parse_move
 
 __all__ = [
     "ACTIONS",

@@ -23,10 +23,10 @@ from .engine.planning import apply_opening_look, needs_opening_look, planning_mo
 from .engine.rules import apply_move, legal_moves, write_table_mask
 from .engine.scoring import standard_score_after, vegas_score
 from .engine.state import State, lay_out
+from .notation import MOVE_TEXTS, as_card, check_action, illegal_move_error, names_in
 from .piles import Piles, check_piles, read_piles, write_piles
 from .rendering import ansi, picture
 from .rules import RuleKeywords, Rules, read_rules, write_rules
-from .text.notation import MOVE_TEXTS, as_card, check_action, illegal_move_error, names_in
 from .text.positions import format_position
 from .text.typed_moves import read_action
 

@@ -29,8 +29,8 @@ from klondike_env.engine.expansion import (
 )
 from klondike_env.engine.planning import planning_moves
 from klondike_env.engine.state import State
+from klondike_env.notation import check_action
 from klondike_env.rules import read_rules
-from klondike_env.text.notation import check_action
 from klondike_env.text.typed_moves import action_in
 from .answers import IllegalActionError, illegal_choice, read_answers
 from .inputs import InputCheck
@@ -190,7 +190,3 @@ def _begin_moves(
             return index
         out[row] = begin_move(expansions[games[row]], views[row], moves[index])
     return _ALL_FINE
-
-
-def check_trained_with(agent: BatchedAgent, asked: Any) -> None:  # TRANSITION
-    __import__("klondike_agents.fitting").fitting.check_trained_with(agent, asked)

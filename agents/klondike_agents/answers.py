@@ -9,7 +9,7 @@ import numpy as np
 from klondike_env.checks import InputError
 from klondike_env.compiler.records import Bools, Int64s
 from klondike_env.engine.actions import ACTIONS, NEVER_LEGAL
-from klondike_env.text.notation import MOVE_TEXTS, check_action, names_in
+from klondike_env.notation import MOVE_TEXTS, check_action, names_in
 
 
 class IllegalActionError(InputError):

@@ -15,8 +15,8 @@ from klondike_env.checks import InputError, check_choice
 from klondike_env.compiler.cache import is_our_module
 from klondike_env.encoders.decoding import check_observation, decode_observation
 from klondike_env.encoders.registry import ENCODERS
+from klondike_env.notation import names_in
 from klondike_env.text.answers import stated_move
-from klondike_env.text.notation import names_in
 from klondike_env.text.typed_moves import read_action
 from .answers import one_each, read_answers
 

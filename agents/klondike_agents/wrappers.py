@@ -11,7 +11,7 @@ import numpy as np
 
 from klondike_env.checks import InputError, check_choice
 from klondike_env.compiler.records import Bools, Floats, Int64s
-from klondike_env.text.notation import check_action
+from klondike_env.notation import check_action
 from .interface import MOVE_KINDS, BatchedAgent, Policy, RankedMove, observation_of
 from .sb3 import ModelAgent, is_model
 

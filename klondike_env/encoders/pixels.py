@@ -11,7 +11,7 @@ from ..compiler.jit import kernel
 from ..compiler.records import Bools, Bytes, Int8s, Records
 from ..engine.cards import CARDS, SUITS, Card, foundation_height
 from ..engine.state import COLUMNS, State, card_at, talon_card
-from ..text.notation import is_red
+from ..notation import is_red
 from .cards import buried_in_waste, passes_left
 from .encoder import Encoder
 

@@ -18,10 +18,10 @@ from ..engine.actions import ACTIONS, CONCEDE, NEVER_LEGAL
 from ..engine.episode import NO_LIMIT, is_legal
 from ..engine.state import State
 from ..model.worlds import check_positions
+from ..notation import MOVE_TEXTS, check_action, illegal_move_error
 from ..piles import read_piles
 from ..rendering import render
 from ..rules import Rules
-from ..text.notation import MOVE_TEXTS, check_action, illegal_move_error
 from ..text.typed_moves import action_in
 from .info import Secrets
 from .memory import recycling_maker

@@ -37,7 +37,7 @@ from ..engine.expansion import (
 from ..engine.scoring import standard_score_after, vegas_score
 from ..engine.shuffle import write_deck
 from ..engine.state import State, count_face_down
-from ..text.notation import MOVE_TEXTS
+from ..notation import MOVE_TEXTS
 from .options import STEP_LIMIT, Options
 
 MOST_STEPS = 100_000  # every game has room for this many moves, if that is its limit

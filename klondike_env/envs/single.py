@@ -16,8 +16,8 @@ from ..engine.expansion import play_table_moves
 from ..engine.planning import needs_opening_look
 from ..game import Game
 from ..model.worlds import of_states
+from ..notation import check_action
 from ..rules import Rules
-from ..text.notation import check_action
 from .batch import Batch, Start
 from .info import game_info
 from .options import RENDER_MODES, EnvKeywords, Options

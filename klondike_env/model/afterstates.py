@@ -16,7 +16,7 @@ from ..engine.planning import apply_planning_move, planning_moves
 from ..engine.rules import apply_move, legal_moves
 from ..engine.scoring import turns_card
 from ..engine.state import NO_COLUMN, State, index_cards, locate
-from ..text.notation import MOVE_TEXTS
+from ..notation import MOVE_TEXTS
 from .worlds import fill_unseen, write_unseen
 
 _ALL_LEGAL = -1

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from PIL import Image, ImageDraw, ImageFont
 
 from ..engine.cards import KING, SUITS, Card
-from ..text.notation import RANK_LETTERS, is_red
+from ..notation import RANK_LETTERS, is_red
 
 Point: TypeAlias = tuple[float, float]
 Box: TypeAlias = tuple[float, float, float, float]  # left, top, right, bottom

@@ -4,8 +4,8 @@ from itertools import zip_longest
 
 from ..engine.cards import NO_CARD, SUITS, Card
 from ..engine.state import COLUMNS
+from ..notation import CARD_TEXTS, SUIT_SYMBOLS, is_red
 from ..piles import Piles
-from ..text.notation import CARD_TEXTS, SUIT_SYMBOLS, is_red
 
 _CELL = 4
 _EMPTY = " " * _CELL

@@ -12,8 +12,8 @@ import pandas as pd
 from klondike_agents.solver import Hindsight, hindsight
 from klondike_agents.solver.solving import Limits, Solution, Verdict, solve_game
 from klondike_env.checks import InputError, check_choice, quoted
+from klondike_env.notation import format_dollars
 from klondike_env.rules import RULE_NAMES, Rules
-from klondike_env.text.notation import format_dollars
 from .evaluation.metrics import DOLLARS
 from .evaluation.results import Results
 from .evaluation.statistics import wilson_interval

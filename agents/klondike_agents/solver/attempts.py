@@ -14,7 +14,7 @@ from klondike_env.engine.planning import next_finishing_move
 from klondike_env.engine.rules import apply_move
 from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State
 from klondike_env.game import Game
-from klondike_env.text.notation import MOVE_TEXTS
+from klondike_env.notation import MOVE_TEXTS
 from ..compact import planning_action
 from .descent import MOST_CHILDREN, descend, set_root
 from .moves import skipped_cards

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from klondike_env import CARDS, Rules
 from klondike_env.checks import check_choice
 from klondike_env.engine.scoring import VEGAS_STAKE, dollars_for
-from klondike_env.text.notation import format_dollars
+from klondike_env.notation import format_dollars
 from . import statistics
 from .statistics import Estimate, PairedDifference
 

@@ -141,7 +141,7 @@ def _agents(standings: Standings, summary: pd.DataFrame, info: dict[str, Any]) -
     rates |= {"of best": "vegas_share"} if "vegas_share" in summary else {}
     rates |= {"illegal": "illegal_rate"} if "illegal_rate" in summary else {}
     counts_wins = metric is WIN_RATE or not finished
-    headers = ["agent", *["won"] * counts_wins, metric.title, _INTERVAL, *rates, "CPU a game"]
+    headers = ["agent", *["won"] * counts_wins, metric.title, _INTERVAL, *rates, "time a game"]
     table, rows = _NamedRows(headers), summary.to_dict("index")
     for agent in standings.methods:
         row = rows[agent.label]

@@ -23,7 +23,6 @@ from ..runs.deal_lists import Deal
 from ..runs.rows import Row
 from .agent_errors import AgentError, failure_at
 from .scorer import Scorer
-from .scorer import game_seed as game_seed
 
 _SECONDS_BETWEEN_ROWS = 0.25
 
@@ -167,9 +166,3 @@ def _as_text(answer: Any) -> str:
         return answer if isinstance(answer, str) else move_text(answer)
     except ValueError:
         return str(answer)
-
-
-def __getattr__(name: str) -> Any:  # TRANSITION
-    if name not in ("Match", "play_matches", "LARGEST_BATCH"):
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module(f"{__package__}.matches"), name)
