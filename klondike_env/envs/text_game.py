@@ -25,6 +25,7 @@ class TextGame:
             The default is draw-3 with table moves.
 
     Attributes:
+        observation: The latest `"text"` observation, which has the rules and the whole position.
         reward: The sum of the rewards since `reset`.
         over: Whether the game has ended, or has reached the step limit.
 
@@ -40,8 +41,7 @@ class TextGame:
         self._env = gymnasium.make(env_id(3), **keywords)
         if not isinstance(self._env.observation_space, gymnasium.spaces.Text):
             raise InputError('a TextGame has observation="text", and no mask_key')
-        self._position: list[str] = []  # its lines, as the model last saw them
-        self.reward, self.over = 0.0, False
+        self.observation, self.reward, self.over = "", 0.0, False
 
     def reset(self, deal: int | None = None, seed: int | None = None, **other_columns: Any) -> str:
         """Start a game.
@@ -58,9 +58,8 @@ class TextGame:
             The rules, the position and the moves on offer. The text starts with a blank line,
             because TRL appends it directly to the user's message.
         """
-        observation, _ = self._env.reset(seed=seed, options={"deal": deal})
-        rules, position, moves = observation.split("\n\n")
-        self._position = position.splitlines()
+        self.observation, _ = self._env.reset(seed=seed, options={"deal": deal})
+        rules, position, moves = self.observation.split("\n\n")
         self.reward, self.over = 0.0, False
         return f"\n\n{rules}\n{_HOW_TO_PLAY}\n\n{position}\n\n{moves}"
 
@@ -75,11 +74,11 @@ class TextGame:
         """
         if self.over:
             return "The game is over."
-        observation, reward, terminated, truncated, info = self._env.step(str(move))
+        before = self.observation.splitlines()
+        self.observation, reward, terminated, truncated, info = self._env.step(str(move))
         self.reward, self.over = self.reward + float(reward), terminated or truncated
-        _, position, moves = observation.split("\n\n")
-        before, self._position = self._position, position.splitlines()
-        lines = [line for line in self._position if line not in before]
+        _, position, moves = self.observation.split("\n\n")
+        lines = [line for line in position.splitlines() if line not in before]
         if info.get("illegal"):
             env = cast(KlondikeEnv, self._env.unwrapped)
             lines.append(f"Not played: {why_rejected(env.game.state, str(move), env.planning)}.")
