@@ -7,7 +7,7 @@ from pathlib import Path
 from klondike_training import evaluate
 
 DATA = Path(__file__).parents[1] / "data"
-RELEASES = ("0.1.0", "0.2.0")
+RELEASES = ("0.1.0", "0.2.0", "0.3.0")
 STORED = DATA / "release-0.1.0"
 
 

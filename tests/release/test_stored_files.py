@@ -11,6 +11,7 @@ from sb3_contrib import MaskablePPO
 from klondike_agents.network.weights import Weights
 from klondike_env.sb3 import KlondikeVecEnv
 from klondike_training import CardPolicy, Run, evaluate, load_results, solve_deals
+from klondike_training.evaluation import luck
 from klondike_training.replays.playthrough import from_row
 from klondike_training.report.comparison import compare
 from processes import run_klondike
@@ -69,6 +70,8 @@ def test_stored_weights_play_the_same_moves(release, player):
         ("0.2.0", "ppo-run", 384, False),
         ("0.2.0", "value-run", 400, False),
         ("0.2.0", "search-run", 400, True),
+        ("0.3.0", "ppo-run", 384, False),
+        ("0.3.0", "value-run", 400, False),
     ],
 )
 def test_a_training_run_goes_on_from_its_checkpoint(capsys, release, run, steps, is_of_search):
@@ -124,6 +127,16 @@ def test_games_that_would_go_otherwise_today_are_kept_and_not_added_to(capsys, r
     assert complaint in resume(capsys, run).error
     assert before == {file: file.read_bytes() for file in before}
     assert len(load_results(run).games) == 3
+
+
+@pytest.mark.parametrize("release", ["0.3.0"])
+def test_stored_luck_is_what_is_estimated_today_and_is_kept(release):
+    (file,) = Path("evaluation").glob("luck-*.json")
+    content, stored = file.read_bytes(), load_results("evaluation").summary(adjusted=True)
+    assert file.read_bytes() == content
+    assert luck._read(file)
+    file.unlink()
+    pd.testing.assert_frame_equal(load_results("evaluation").summary(adjusted=True), stored)
 
 
 @pytest.mark.parametrize("release", ["0.1.0"])
