@@ -2,8 +2,6 @@
 
     python examples/optuna_study.py --deals test:2000
 
-FIGURE
-
 `on_validation` reports each point of a trial's learning curve, and stops the trial if it is behind
 the median of the earlier ones. Trials are chosen on validation deals, which flatters the best one,
 so it is evaluated again on other deals.

@@ -2,8 +2,6 @@
 
     python examples/rllib_ppo.py --deals test:2000
 
-FIGURE
-
 RLlib leaves masks to the module. With `mask_key="mask"` the mask is part of the observation, and
 `MaskedModule` lowers the logits outside it.
 """

@@ -1,6 +1,7 @@
-"""TRL's GRPO on games, in which a language model makes each move with a tool call.
+r"""TRL's GRPO on games, in which a language model makes each move with a tool call.
 
-    python examples/trl_games.py HuggingFaceTB/SmolLM2-135M-Instruct --steps 2 --rollouts 4 --moves 2
+    python examples/trl_games.py HuggingFaceTB/SmolLM2-135M-Instruct \
+        --steps 2 --rollouts 4 --moves 2
 
 That command only shows that the parts fit: a whole game needs about 60 moves and a far larger
 model. For a small one, see trl_decisions.py. It needs `trl`.

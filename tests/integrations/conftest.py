@@ -1,6 +1,7 @@
 """Fixtures for the examples that run under other libraries, as docs/libraries.md lists them."""
 
 import importlib.util
+import os
 import runpy
 import socket
 import subprocess
@@ -12,11 +13,12 @@ import pytest
 
 from processes import wait_until
 
-# Only the download of a model may leave this computer.
-NO_REPORTS = {
+# Only the download of a model may leave this computer. Libraries read these as they are imported.
+os.environ |= {
     "GRADIO_ANALYTICS_ENABLED": "False",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_UPDATE_CHECK": "1",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # which keeps Ray on the loopback, on Linux too
     "RAY_USAGE_STATS_ENABLED": "0",
     "WANDB_ERROR_REPORTING": "false",
     "WANDB_MODE": "offline",
@@ -24,10 +26,8 @@ NO_REPORTS = {
 
 
 @pytest.fixture(autouse=True)
-def on_this_computer(tmp_path, monkeypatch):
+def own_folder_and_no_key(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, value in NO_REPORTS.items():
-        monkeypatch.setenv(name, value)
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
 

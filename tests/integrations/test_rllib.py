@@ -18,7 +18,6 @@ def test_rllib_keeps_to_the_mask_and_learns(example, run, tmp_path, monkeypatch)
 
     monkeypatch.setattr(KlondikeEnv, "step", watched_step)
     monkeypatch.setenv("HOME", str(tmp_path))  # for Ray's token and its results
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # so Ray stays on the loopback
     # This process would ask cloud providers' metadata addresses, even with usage reports off.
     monkeypatch.setattr("ray._private.services.start_api_server", lambda *_, **__: (None, None))
     printed = run(script, "--draw 1 --steps 4096 --deals validation:100")

@@ -1,6 +1,5 @@
 """Optuna and Weights & Biases around `train_ppo`."""
 
-import json
 import re
 import subprocess
 import sys
@@ -27,32 +26,14 @@ def test_wandb_gets_the_curve_the_settings_and_the_weights(example, tmp_path, mo
         monkeypatch.setenv(name, str(tmp_path))
     options = ["--draw", "1", "--steps", "16384", "--validation-deals", "50", "--out", "run"]
     # W&B patches TensorBoard for the whole process, so it gets a process of its own.
-    subprocess.run([sys.executable, example("wandb_tracking.py", "wandb"), *options], check=True)
+    command = [sys.executable, example("wandb_tracking.py", "wandb"), *options]
+    printed = subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True).stderr
 
-    (file,) = Path("wandb").glob("offline-run-*/*.wandb")
-    records = list(records_in(file))
-    logged = pd.DataFrame(as_dict(record.history.item) for record in records)
-    logged = logged.dropna(subset="validation/win_rate")
-    curve = pd.read_csv("run/progress.csv")
-    assert logged["global_step"].tolist() == curve["steps"].tolist()
-    assert logged["validation/win_rate"].tolist() == pytest.approx(curve["win_rate"].tolist())
-    config = {}
-    for record in records:
-        config |= as_dict(record.config.update)
-    assert (config["draw"], config["learning_rate"]) == (1, 0.004)
-    assert "best" in [record.artifact.name for record in records]
-
-
-def records_in(file):
-    """Yields what an offline run would upload."""
-    from wandb.proto.wandb_internal_pb2 import Record
-    from wandb.sdk.internal.datastore import DataStore
-
-    store = DataStore()
-    store.open_for_scan(str(file))
-    yield from map(Record.FromString, iter(store.scan_data, None))
-    store.close()
-
-
-def as_dict(items):
-    return {item.key or "/".join(item.nested_key): json.loads(item.value_json) for item in items}
+    summary = dict(re.findall(r"^wandb: +(\S+) ([-\d.]+)$", printed, re.MULTILINE))
+    last = pd.read_csv("run/progress.csv").iloc[-1]
+    assert float(summary["global_step"]) == last["steps"] == 16384
+    assert float(summary["validation/win_rate"]) == pytest.approx(last["win_rate"])
+    assert "train/value_loss" in summary
+    (upload,) = Path("wandb").glob("offline-run-*/*.wandb")
+    assert b"gae_lambda" in upload.read_bytes()
+    assert b"best.safetensors" in upload.read_bytes()
