@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from typer import Context
+from typer import Context, Option
 
 from . import options
 from .options import argument, option
@@ -36,6 +36,13 @@ def evaluate(
     move_seconds: Annotated[
         float, option("S", "Seconds that your own agent may think about one move.")
     ] = 30.0,
+    transcripts: Annotated[
+        bool,
+        Option(
+            "--transcripts",
+            help="Keep every prompt and answer of a language model, in transcripts.jsonl.",
+        ),
+    ] = False,
     out: options.Out = None,
     resume: options.Resume = False,
     jobs: options.Jobs = None,

@@ -20,6 +20,7 @@ from ..runs.workers import Workers
 from .agent_specs import AgentSpec
 from .conditions import Conditions
 from .referee import Referee
+from .transcripts import TranscribingReferee
 from .watchdog import watch
 
 LARGEST_BATCH = 4096
@@ -40,6 +41,7 @@ class Match:
     observation: str
     most_at_once: int
     move_seconds: float
+    transcripts: bool
 
     @property
     def batch_size(self) -> int:
@@ -132,7 +134,8 @@ def _play_task(task: _Task, send: Callable[[_Part], None]) -> None:
     match, spec = task.match, task.match.spec
     agent = spec.agent
     options = match.conditions.options(spec.rules, match.observation)
-    referee = Referee(spec.label, agent, options, match.seed, match.conditions.max_episode_steps)
+    kind = TranscribingReferee if match.transcripts else Referee
+    referee = kind(spec.label, agent, options, match.seed, match.conditions.max_episode_steps)
     with nullcontext() if agent.thread_safe or task.is_alone else _one_game_at_a_time:
         stop_if_abandoned()
         if agent.runs_user_code:

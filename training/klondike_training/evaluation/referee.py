@@ -44,6 +44,7 @@ class Referee:
     Attributes:
         agent: The agent that is asked.
         expands: Whether the batch expands that agent's planning moves.
+        takes_text: Whether its observations are prompts.
         first_game: The index, among the deals of `stream`, of the current batch's first deal.
     """
 
@@ -63,6 +64,7 @@ class Referee:
         self._planning = self.expands or options.planning
         observation = observation_of(self.agent) or options.observation
         self._options = replace(options, observation=observation)
+        self.takes_text = observation == "text"
         self._scorer: Scorer | None = None
         self._rejected: dict[int, Any] = {}  # the illegal answers of the latest step, by game
         self.first_game = 0
@@ -120,10 +122,10 @@ class Referee:
     def _inputs(self, batch: RecordedBatch) -> tuple[Int64s, Any, Any]:
         """The policy's arguments. A prompt that is shown again says what was wrong last time."""
         games, observations, masks = batch.agent_inputs()
-        if self._rejected and self._options.observation == "text":
+        if self._rejected and self.takes_text:
             for row in np.isin(games, list(self._rejected)).nonzero()[0].tolist():
                 answer = self._rejected[int(games[row])]
-                reason = why_rejected(batch.states[row], _as_text(answer), self._planning)
+                reason = why_rejected(batch.states[row], answer_as_text(answer), self._planning)
                 observations[row] = with_rejection(observations[row], answer, reason)
         return games, observations, masks
 
@@ -150,6 +152,9 @@ class Referee:
         except AgentError:
             yield scorer.new_rows()
             raise
+        except ConnectionError as error:  # the agent's server is at fault, and not its code
+            yield scorer.new_rows()
+            raise AgentError(f"{self.place()}: {error}") from error
         except (Exception, SystemExit) as error:
             failure = failure_at(self.place(), error)
             yield scorer.new_rows()
@@ -160,8 +165,8 @@ class Referee:
         yield scorer.new_rows()
 
 
-def _as_text(answer: Any) -> str:
-    """An answer in words. A model's wrapper may have returned an action instead."""
+def answer_as_text(answer: Any) -> str:
+    """Return an answer as text. A model's wrapper may have returned an action instead."""
     try:
         return answer if isinstance(answer, str) else move_text(answer)
     except ValueError:

@@ -27,6 +27,7 @@ from .methods import AgentGames, Method, Standings, group_seeds, lead_of
 from .metrics import DOLLARS, WIN_RATE, Metric, choose_metric, share_of_best
 from .printing import ResultTables, paper_table, plain_text
 from .statistics import Estimate, PairedDifference, Values, estimate_rate
+from .transcripts import FIELDS, lines_of, read_lines
 
 _SETTINGS = {"rules": dict, "agents": dict, "deals": str, "deal_count": int, "deal_digest": str}
 
@@ -81,6 +82,18 @@ class Results:
     def outcomes(self) -> pd.DataFrame:
         """`games` without the moves and the illegal texts, which take most of the memory."""
         return self._frame([name for name in COLUMNS if name not in LARGE_COLUMNS])
+
+    @cached_property
+    def transcripts(self) -> pd.DataFrame:
+        """A row for each prompt and its answer, if the evaluation had `transcripts=True`.
+
+        The columns are the game's `agent`, `deal` and `deal_index`, the number of table moves
+        before the prompt as `move_index`, the `prompt`, the `answer`, and the `move` that was
+        played for it, which is None if the answer was illegal. Each game's rows are in order.
+        """
+        # Objects, because an answer cut off inside an emoji is no valid text for pandas' strings.
+        lines = pd.DataFrame(self._transcript_lines(), columns=list(FIELDS), dtype=object)
+        return lines.astype({"deal_index": int, "move_index": int})
 
     def row(self, agent: str, deal: Deal) -> Row:
         """Return one game as a dict, which `replay` takes.
@@ -257,6 +270,11 @@ class Results:
             return read_games(self._source, self.info)
         return iter(self._source)
 
+    def _transcript_lines(self) -> Iterator[Row]:
+        if isinstance(self._source, Path):
+            return read_lines(self._source)
+        return chain.from_iterable(map(lines_of, self._source))
+
     def _frame(self, columns: list[str]) -> pd.DataFrame:
         frame = as_frame(self._rows(), columns, self.agents)
         if self.folder and self.finished:
@@ -305,6 +323,10 @@ class _Joined(Results):
 
     def _rows(self) -> Iterator[Row]:
         return chain.from_iterable(part._rows() for part in dict.fromkeys(self._parts.values()))
+
+    def _transcript_lines(self) -> Iterator[Row]:
+        parts = dict.fromkeys(self._parts.values())
+        return chain.from_iterable(part._transcript_lines() for part in parts)
 
 
 def load_results(folder: StrPath, *more: StrPath, jobs: int | None = None) -> Results:

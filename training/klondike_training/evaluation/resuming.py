@@ -23,6 +23,7 @@ from .fair_sample import Tally
 from .game_rows import GAMES_FILE, read_games
 from .matches import Match, play_matches
 from .scorer import game_seed
+from .transcripts import drop_unstored_games
 
 # An agent plays the fewest of its games again, and more until the seconds are used up.
 _FEWEST_REPLAYS, _MOST_REPLAYS, _REPLAY_SECONDS = 4, 32, 2.0
@@ -52,12 +53,19 @@ class Resumption:
                 f"cannot resume {run.path}: it was started with agents = {labels}, "
                 f"not {sorted(self.entries)}"
             )
+        has_transcripts = bool(run.info.get("transcripts"))
+        if any(match.transcripts != has_transcripts for match in self.matches.values()):
+            started = "with" if has_transcripts else "without"
+            raise InputError(f"cannot resume {run.path}: it was started {started} transcripts")
         samples = self._read_games(run)
         for label in samples:  # digests cost nothing, so all are compared before any game is played
             _refuse(run, label, _recorded_change(run.info["agents"][label], self.entries[label]))
         for label, rows in samples.items():
             _refuse(run, label, self._played_change(label, rows, run.info["agents"][label]))
         run.info["agents"] = {label: self.entries[label] for label in run.info["agents"]}
+        if has_transcripts:
+            missing = {label: set(each.missing().tolist()) for label, each in self.tallies.items()}
+            drop_unstored_games(run.path, missing)
 
     def _read_games(self, run: HeldFolder) -> dict[str, list[Row]]:
         """Add the stored games to the tallies, and return each agent's first few."""

@@ -16,12 +16,14 @@ from ..runs.rows import Row, open_row_run
 from ..runs.workers import open_workers
 from .agent_specs import AgentSpec, resolve_agents
 from .conditions import Conditions
+from .credentials import check_no_credentials
 from .fair_sample import Tally
 from .game_rows import GAMES_FILE
 from .matches import LARGEST_BATCH, Match, play_matches
 from .results import Results
 from .resuming import Resumption
 from .trainings import training_entry
+from .transcripts import store_transcripts
 
 
 def evaluate(
@@ -39,6 +41,7 @@ def evaluate(
     max_episode_steps: int = STEP_LIMIT,
     patience: int | None = None,
     seed: int = 0,
+    transcripts: bool = False,
     out: StrPath | None = None,
     resume: bool = False,
     jobs: int | None = None,
@@ -68,6 +71,8 @@ def evaluate(
         patience: The number of table moves without progress after which a game is lost. The draws
             and splits that a planning move implies count too.
         seed: An agent's seed for a game is a hash of this number and the deal.
+        transcripts: Whether to keep every prompt and answer of the agents that take the `"text"`
+            observation. They are in `Results.transcripts`, and in `transcripts.jsonl` in `out`.
         out: A new folder for `games.jsonl` and `run.json`. By default nothing is written.
         resume: Whether to continue the run in `out`, and play only the games that it lacks. The
             settings and the agents must be those that began it.
@@ -98,9 +103,11 @@ def evaluate(
     if not (isinstance(move_seconds, Real) and move_seconds > 0):
         raise InputError(f"move_seconds must be above 0, not {move_seconds!r}")
     specs = resolve_agents(agents, rules, planning)
+    for spec in specs:
+        check_no_credentials(spec.loaded_from)
     for spec in specs if repeats == "mask" else ():  # the mask can act as a memory
         check_trained_with(spec.agent, {"repeats": repeats})
-    _check_observation(observation, specs)
+    _check_observation(observation, specs, transcripts)
     settings = {
         "rules": asdict(rules),
         "observation": observation,
@@ -114,7 +121,9 @@ def evaluate(
     }
     tallies = {label: Tally(len(listed)) for label in entries}
     matches = {
-        spec.label: Match(spec, seed, conditions, observation, most_at_once, move_seconds)
+        spec.label: Match(
+            spec, seed, conditions, observation, most_at_once, move_seconds, transcripts
+        )
         for spec in specs
     }
     in_memory: list[Row] = []
@@ -129,6 +138,7 @@ def evaluate(
             resume=resume,
             progress=progress,
             agents=entries,
+            transcripts=bool(transcripts),
         ) as run,
     ):
 
@@ -141,16 +151,19 @@ def evaluate(
         left = [(match, tallies[label].missing()) for label, match in matches.items()]
         total = len(listed) * len(matches)
         done = total - sum(len(indices) for _, indices in left)
-        run.record(
-            play_matches(left, listed, workers), tally, label="games", total=total, done=done
-        )
+        batches = play_matches(left, listed, workers)
+        if transcripts and run.folder:
+            batches = store_transcripts(batches, run.folder)
+        run.record(batches, tally, label="games", total=total, done=done)
     return Results(run.info | {"finished": True}, run.folder or in_memory, jobs)
 
 
-def _check_observation(observation: str, specs: list[AgentSpec]) -> None:
-    """Refuse an unknown observation, or one that no agent would be given."""
+def _check_observation(observation: str, specs: list[AgentSpec], transcripts: bool) -> None:
+    """Refuse an observation that is unknown or that no agent gets, and transcripts without text."""
     encoder_for(observation)
     taken = {spec.label: spec.observation(observation) for spec in specs}
+    own = ", ".join(f"{label} takes {name!r}" for label, name in taken.items())
+    if transcripts and "text" not in taken.values():
+        raise InputError(f"transcripts are for agents that take observation='text': {own}")
     if observation not in ("features", *taken.values()):
-        own = ", ".join(f"{label} takes {name!r}" for label, name in taken.items())
         raise InputError(f"no agent would get observation={observation!r}: {own}")
