@@ -65,8 +65,8 @@ class ChatModel:
         try:
             reply = self._client.chat.completions.create(messages=messages, **self._settings)
         except openai.APIError as error:
-            reason = self._without_key(f"{error} {error.__cause__ or ''}".strip())
-            raise ConnectionError(f"the request for {self.name} failed: {reason}") from None
+            reason = self._without_key(str(error.body or error.__cause__ or error))
+            raise ConnectionError(f"{type(error).__name__} from the server: {reason}") from None
         return self._without_key(reply.choices[0].message.content or "")
 
     def _without_key(self, text):
