@@ -1,4 +1,9 @@
-"""Klondike solitaire as a game and as Gymnasium environments."""
+"""Klondike solitaire as a game and as Gymnasium environments.
+
+Importing this package registers the four ids in `ENV_IDS` with Gymnasium. `Game` is the same game
+played by naming moves. `afterstates`, `outcomes` and `sample_worlds` are a model of the game for
+search.
+"""
 
 from .checks import InputError
 from .compiler.records import Bools, Floats, Int8s, Int64s

@@ -1,4 +1,4 @@
-"""Reading and checking what users pass in. Each error names the value and what would be valid."""
+"""Checks of what users pass in. Each error names the value and says what would be valid."""
 
 import inspect
 import json
@@ -21,16 +21,27 @@ class InputError(ValueError):
     """A mistake in an argument, an option or a file, as opposed to a bug.
 
     The message names the cause, so the `klondike` command prints it without a traceback.
+
+    Example:
+        >>> from klondike_env import Rules
+        >>> try:
+        ...     Rules(draw=2)
+        ... except InputError as error:
+        ...     print(error)
+        draw must be one of 1, 3, not 2
     """
 
 
 def quoted(value: object) -> str:
-    """`repr(value)` for a message, shortened where it is long."""
+    """Return `repr(value)` for use in a message, shortened if it is long."""
     return _SHORT.repr(value)
 
 
 def check_integer(name: str, value: Any, lowest: int, highest: int) -> int:
-    """`value` as a Python int. NumPy's integers and 0-d arrays pass; bools and floats do not."""
+    """Return `value` as a Python int, or raise unless it is from `lowest` to `highest`.
+
+    NumPy's integers and 0-d arrays are accepted. Bools and floats are not.
+    """
     try:
         number = operator.index(value)
     except TypeError:
@@ -43,7 +54,10 @@ def check_integer(name: str, value: Any, lowest: int, highest: int) -> int:
 
 
 def at_most(most: int, items: Iterable[_Item], message: str) -> Iterator[_Item]:
-    """The items, with a ValueError for one too many: before the first, if they have a length."""
+    """Yield the items, but raise an InputError with `message` if there are more than `most`.
+
+    If `items` has a length, the error comes before the first item.
+    """
     # The length of a range can be too large for `len`.
     counted = items[: most + 1] if isinstance(items, range) else items
     if isinstance(counted, Sized) and len(counted) > most:
@@ -55,11 +69,13 @@ def at_most(most: int, items: Iterable[_Item], message: str) -> Iterator[_Item]:
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Raise an InputError unless `value` is one of `choices`."""
     if getattr(value, "ndim", 0) or value not in list(choices):
         raise InputError(f"{name} must be one of {_listed(choices)}, not {quoted(value)}")
 
 
 def check_names(kind: str, names: Iterable[str], valid: Collection[str]) -> None:
+    """Raise an InputError for the first of `names` that is not in `valid`."""
     for name in names:
         if name not in valid:
             raise InputError(f"unknown {kind} {quoted(name)}: choose from {_listed(valid)}")
@@ -71,7 +87,7 @@ def _listed(choices: Iterable[Any]) -> str:
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Wraps the imports that only `klondike-env[extra]` provides."""
+    """Turn a failed import into an error that says to install `klondike-env[extra]`."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -81,7 +97,10 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 def parse_options(options: Iterable[str]) -> dict[str, Any]:
-    """From texts such as `effort=4`. A value is a number, `true`, `false`, `none`, or else text."""
+    """Parse texts such as `effort=4` into a dict.
+
+    Each value is read as a number, as JSON, or as `true`, `false` or `none`. Otherwise it is text.
+    """
     values: dict[str, Any] = {}
     for option in options:
         name, equals, text = option.partition("=")
@@ -100,7 +119,11 @@ def _parse_value(text: str) -> Any:
 
 
 def with_keywords(*kinds: Any) -> Callable[[_Function], _Function]:
-    """For a function whose `**keywords` are dataclasses' fields, so that `help` lists them."""
+    """Make a decorator that spells out a function's `**keywords` in its signature.
+
+    The keywords are the fields, with defaults, of the dataclasses in `kinds`. This is only for
+    `help` and for completion: calls are not affected.
+    """
 
     def decorate(function: Any) -> Any:
         signature = inspect.signature(function)

@@ -1,4 +1,8 @@
-"""Deal numbers, the named sets of them, and decks."""
+"""Deal numbers, the three named sets of deals, and decks.
+
+A *deal* is one shuffle of the deck, and its number gives the same cards on every machine. A *pool*
+is a list of deals that an environment samples from.
+"""
 
 import re
 from collections import Counter
@@ -20,7 +24,7 @@ _Item = TypeVar("_Item")
 
 LAST_DEAL = 2**64 - 1
 LARGEST_POOL = 100_000_000
-MOST_DEALS = 10_000_000  # in a run, or in a file that is written
+MOST_DEALS = 10_000_000  # the most in one run, or in one file that we write
 _RANGE = re.compile(r"(-?\d+):(-?\d+)")
 
 DEAL_SETS = MappingProxyType(
@@ -33,13 +37,24 @@ DEAL_SETS = MappingProxyType(
 
 
 def deal_set(name: str) -> range:
-    """The 100,000 deal numbers of `validation`, `test` or `train`."""
+    """Return the 100,000 deal numbers of a named set.
+
+    Args:
+        name: `"train"` to train on, `"validation"` to tune on, or `"test"` to publish on.
+
+    Returns:
+        The numbers, as a range.
+
+    Example:
+        >>> deal_set("test")[:1000]
+        range(2000000000, 2000001000)
+    """
     check_choice("a set of deals", name, DEAL_SETS)
     return DEAL_SETS[name]
 
 
 def parse_range(text: str) -> range | None:
-    """The deals of `test`, `test:1000` or `5000:6000`. None for a text of any other form."""
+    """Return the deals of a text such as `test`, `test:1000` or `5000:6000`, or else None."""
     if ends := _RANGE.fullmatch(text):
         if int(ends[2]) <= int(ends[1]):
             raise InputError(f"there are no deals in {text}; a range leaves out its end")
@@ -57,11 +72,15 @@ def check_deal(number: object) -> int:
 
 
 def deal_pool(deals: str | Iterable[SupportsIndex] | None) -> Int64s:
-    """A named set, a range or some deal numbers as kernels take them. None is the empty array."""
+    """Convert a named set, a range or some deal numbers to the array that kernels sample from.
+
+    None, which means that there is no pool, gives an empty array.
+    """
     if deals is None:
         return np.empty(0, np.int64)
     given = (parse_range(deals) or ()) if isinstance(deals, str) else deals
-    if isinstance(given, np.ndarray) and _is_pool(given):  # a curriculum's, at every update
+    # A curriculum may pass a large array at every update, so arrays skip the check of each number.
+    if isinstance(given, np.ndarray) and _is_pool(given):
         return given.astype(np.int64)
     too_many = f"deals must hold at most {LARGEST_POOL:,} numbers, not {quoted(given)}"
     try:
@@ -80,13 +99,14 @@ def _is_pool(array: NDArray[Any]) -> bool:
 
 
 def weight_totals(weights: ArrayLike | None, count: int) -> Int64s:
-    """The running total of some deals' weights, in whole numbers. None is the empty array."""
+    """Return the cumulative weights of `count` deals as integers, or an empty array for None."""
     if weights is None:
         return np.empty(0, np.int64)
     given = np.asarray(weights)
     if given.shape != (count,) or given.dtype.kind not in "biuf":
         raise InputError(
-            f"weights must be {count} numbers, one a deal, not {given.dtype} in shape {given.shape}"
+            f"weights must be {count} numbers, one for each deal, "
+            f"not {given.dtype} in shape {given.shape}"
         )
     if (bad := given[~np.isfinite(given) | (given < 0)]).size:
         raise InputError(f"weights must be finite and 0 or more, not {bad[0]}")
@@ -97,14 +117,26 @@ def weight_totals(weights: ArrayLike | None, count: int) -> Int64s:
 
 
 def deck_of(deal: SupportsIndex) -> list[Card]:
-    """The 52 cards of a numbered deal: the columns from the left, then the stock."""
+    """Return the 52 cards of a numbered deal.
+
+    Args:
+        deal: The deal's number, from 0 to 2**64 - 1.
+
+    Returns:
+        The cards' numbers: each column from the left, bottom card first, and then the stock.
+
+    Example:
+        >>> from klondike_env import Game
+        >>> Game.from_deck(deck_of(7)) == Game.deal(7)
+        True
+    """
     deck = np.empty(CARDS, np.int8)
     write_deck(signed(check_deal(deal)), deck)
     return list(deck.tolist())
 
 
 def check_deck(deck: Iterable[SupportsIndex | str] | str) -> Int8s:
-    """A deck as kernels take it, from 52 different cards given by number or by name."""
+    """Convert 52 different cards, given by number or by name, to the array that kernels take."""
     try:
         given = list(few_cards(deck.split() if isinstance(deck, str) else deck))
     except TypeError:
@@ -117,12 +149,15 @@ def check_deck(deck: Iterable[SupportsIndex | str] | str) -> Int8s:
 
 
 def few_cards(cards: Iterable[_Item]) -> Iterator[_Item]:
-    """Refuse a flood of cards early. A few too many pass, for `check_all_cards` to name."""
+    """Yield the cards, but raise early if there are far more than a deck has.
+
+    A few too many are let through, so that `check_all_cards` can name the duplicates.
+    """
     return at_most(2 * CARDS - 1, cards, f"there are far more cards than the {CARDS} of a deck")
 
 
 def check_all_cards(holder: str, known: list[Card], unknown: int = 0) -> None:
-    """Check that these cards, with `unknown` more, are each of the 52 once."""
+    """Raise an InputError unless `known`, with `unknown` more cards, can be a whole deck."""
     counts = Counter(known)
     problems = [f"{CARD_TEXTS[card]} is there {n} times" for card, n in counts.items() if n > 1]
     if len(known) + unknown != CARDS:

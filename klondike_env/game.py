@@ -1,4 +1,4 @@
-"""`Game`: the engine for people."""
+"""`Game`, a game of Klondike that is played by naming moves and can be undone and drawn."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -32,11 +32,11 @@ from .text.typed_moves import read_action
 
 
 class _Moment(NamedTuple):
-    """A position of a game. It is never changed, so copies of the game share it."""
+    """One position in a game's history. It never changes, so copies of the game share it."""
 
-    states: Records  # just one
+    states: Records  # an array of one state
     score: int
-    is_midway: bool = False  # whether it comes amid the table moves of one planning move
+    is_midway: bool = False  # whether it lies between the table moves of one planning move
 
     @property
     def state(self) -> State:
@@ -46,25 +46,34 @@ class _Moment(NamedTuple):
 class Game:
     """A game of Klondike, played by naming moves.
 
-    >>> game = Game.deal(0, draw=3)
-    >>> game.play("AH-up")
-    >>> game.moves, game.score
-    (['AH-up'], 15)
+    Start one with `Game.deal`, `from_deck`, `from_text`, `from_file` or `from_observation`. All but
+    the last take a `Rules`, and keywords that replace single rules.
 
-    Each constructor takes `Rules`, and keywords that replace single rules. A game made from an
-    observation, or from text with `<??>`, has unknown cards, and refuses a move that would show
-    one until `resample_hidden` has filled them in.
+    A game made from an observation, or from text with `<??>`, has *unknown* cards. It refuses any
+    move that would show one, until `resample_hidden` has filled them in.
 
-    With `planning=True`, a method answers as a planning id would after a reset to this position,
-    which with unlimited passes includes a look through the stock. Games are equal if their rules
-    and `piles` are, whatever moves led there.
+    With `planning=True`, a method answers as a planning id would after a reset to this position.
+    With unlimited passes, that includes a look through the stock. Two games are equal if their
+    rules and `piles` are, whatever moves led there.
+
+    Example:
+        >>> game = Game.deal(0, draw=3)
+        >>> game.play("AH-up")
+        >>> game.moves, game.score
+        (['AH-up'], 15)
     """
 
     @with_keywords(Rules)
     def __init__(
         self, piles: Piles, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
     ) -> None:
-        """Start from any position."""
+        """Start from any position.
+
+        Args:
+            piles: Where the cards lie.
+            rules: The rules to play by. The default is `Rules()`.
+            **keywords: `draw`, `passes`, `worry_back` or `split_runs`, to replace single rules.
+        """
         self._rules = (rules or Rules()).replace(**keywords)
         check_piles(piles, self._rules)
         self._moments = [_Moment(self._states_of(piles), score=0)]
@@ -76,7 +85,13 @@ class Game:
     def deal(
         cls, number: SupportsIndex, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
     ) -> Self:
-        """Start the deal with this number, from 0 to 2**64 - 1."""
+        """Start a numbered deal.
+
+        Args:
+            number: The deal's number, from 0 to 2**64 - 1.
+            rules: The rules to play by. The default is `Rules()`.
+            **keywords: `draw`, `passes`, `worry_back` or `split_runs`, to replace single rules.
+        """
         return cls.from_deck(deck_of(number), rules, **keywords)
 
     @classmethod
@@ -87,7 +102,12 @@ class Game:
         rules: Rules | None = None,
         **keywords: Unpack[RuleKeywords],
     ) -> Self:
-        """Deal 52 cards: each column from the left, bottom card first, and then the stock."""
+        """Start a game from a deck. The rules are given as for `deal`.
+
+        Args:
+            deck: 52 cards, by number or by name: each column from the left, bottom card first, and
+                then the stock.
+        """
         state = State.new()
         lay_out(state, check_deck(deck))
         return cls(read_piles(state), rules, **keywords)
@@ -97,9 +117,12 @@ class Game:
     def from_text(
         cls, text: str, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
     ) -> Self:
-        """Start from a position as `to_text` writes it, or from a deal in another program's format.
+        """Start from a position or a deal that is written as text.
 
-        Rules given here override the text's.
+        Args:
+            text: A position as `to_text` writes it, or a deal in another program's format.
+            rules: Rules that override those of the text.
+            **keywords: Single rules, which override those of the text too.
         """
         return cls(*position_from_text(text, rules, **keywords))
 
@@ -108,17 +131,22 @@ class Game:
     def from_file(
         cls, path: StrPath, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
     ) -> Self:
-        """Start from a file with one position or deal, as for `from_text`."""
+        """Start from a file that holds one position or deal, which is read as by `from_text`."""
         with text_of(path) as text:
             return cls.from_text(text, rules, **keywords)
 
     @classmethod
     def from_observation(cls, observation: ArrayLike) -> Self:
-        """The position in `"features"`, `"cards"` or `"text"`. Unseen cards are unknown."""
+        """Start from the position that an observation shows. Its unseen cards are unknown.
+
+        Args:
+            observation: One `"features"`, `"cards"` or `"text"` observation.
+        """
         return cls(*decode_observation(observation))
 
     @property
     def rules(self) -> Rules:
+        """The rules that the game is played by."""
         return self._rules
 
     @property
@@ -138,6 +166,7 @@ class Game:
 
     @property
     def won(self) -> bool:
+        """Whether all 52 cards are on the foundations."""
         return bool(self._moments[-1].states["foundations"][0] == ALL_CARDS)
 
     @property
@@ -147,22 +176,28 @@ class Game:
 
     @property
     def vegas_score(self) -> int:
-        """What the cards on the foundations pay, less the stake."""
+        """The dollars that the cards on the foundations pay, less the stake of $52."""
         return int(vegas_score(self._state))
 
     @property
     def has_unknown_cards(self) -> bool:
+        """Whether the position has cards that `resample_hidden` has yet to fill in."""
         return self._has_unknown_cards
 
     def observation(self, kind: str = "features", *, planning: bool = False) -> Any:
-        """What the environments show in this position, with `observation=kind`."""
+        """Return the observation that an environment would give in this position.
+
+        Args:
+            kind: The name of the observation, as for an environment's `observation=`.
+            planning: Whether to answer as a planning id would.
+        """
         encoder, states = encoder_for(kind, planning=planning), self._moments[-1].states
         if planning:
             states = np.array([self._after_look()], states.dtype)
         return encoder.encode(states, self.action_mask(planning=planning)[None])[0]
 
     def action_mask(self, *, planning: bool = False) -> Bools:
-        """The legal actions, as in an environment with `repeats="allow"`."""
+        """Return 158 bools for the legal actions, as an environment with `repeats="allow"` does."""
         mask = np.zeros(ACTIONS, np.int8)
         if self.won:
             mask[CONCEDE] = True
@@ -174,13 +209,19 @@ class Game:
         return mask.view(np.bool_)
 
     def legal_moves(self, *, planning: bool = False) -> list[str]:
-        """The moves that the rules allow, of which a won game has none."""
+        """Return the names of the moves that the rules allow. A won game has none."""
         return names_in(self.action_mask(planning=planning)[:CONCEDE])
 
     def play(self, move: str | SupportsIndex, *, planning: bool = False) -> None:
-        """Play a move, given by name or as an action. After a ValueError nothing has changed.
+        """Play a move.
 
-        A planning move is played as the table moves that it stands for.
+        Args:
+            move: The move's name, such as `"9S-TH"`, or its action.
+            planning: Whether it is a planning move, which is then played as the table moves that it
+                stands for.
+
+        Raises:
+            InputError: If the move is not legal. The game is then unchanged.
         """
         legal = self.legal_moves(planning=planning)
         action = (
@@ -208,7 +249,7 @@ class Game:
         del self._actions[len(self._moments) - 1 :]
 
     def copy(self) -> Self:
-        """An independent game with the same position and moves."""
+        """Return an independent game with the same position and moves."""
         other = object.__new__(type(self))
         vars(other).update(vars(self), _moments=self._moments[:], _actions=self._actions[:])
         return other
@@ -216,10 +257,15 @@ class Game:
     __copy__ = copy
 
     def resample_hidden(self, rng: np.random.Generator | int | None = None) -> Self:
-        """Shuffle the cards that have not been seen among their places, and return this game.
+        """Shuffle the cards that have not been seen among their places.
 
-        The result depends on `rng` and on what was seen, never on where those cards really
-        were. For a separate world, use `game.copy().resample_hidden(rng)`.
+        The result depends on `rng` and on what was seen, never on where those cards really were.
+
+        Args:
+            rng: A NumPy generator or a seed.
+
+        Returns:
+            This game, changed in place. To keep it as it was, call `game.copy().resample_hidden()`.
         """
         now = self.piles
         unseen = sorted(set(range(CARDS)) - set(now.seen_cards))
@@ -231,14 +277,16 @@ class Game:
         return self
 
     def to_text(self, *, reveal: bool = True) -> str:
-        """The position for `from_text`, which names the cards that have not been seen.
+        """Return the position as text that `from_text` reads.
 
-        With `reveal=False` they are `<??>`, as in `str(game)`.
+        Args:
+            reveal: Whether to name the cards that have not been seen. If not, each is written as
+                `<??>`, as in `str(game)`.
         """
         return format_position(self.piles, self.rules, reveal=reveal)
 
     def to_ansi(self, *, reveal: bool = False, highlight: str | SupportsIndex | None = None) -> str:
-        """The position in colour, for a terminal. The keywords are those of `picture`."""
+        """Return the position in colour, for a terminal. The keywords are those of `picture`."""
         return ansi(self.piles, self.rules.draw, reveal, _highlighted(highlight))
 
     def picture(
@@ -248,11 +296,12 @@ class Game:
         highlight: str | SupportsIndex | None = None,
         scale: float = 1,
     ) -> Image:
-        """The position as a Pillow image, 600 by 496 pixels at scale 1.
+        """Draw the position as a Pillow image.
 
         Args:
-            reveal: Show the columns' face-down cards, shaded.
+            reveal: Whether to show the columns' face-down cards, shaded.
             highlight: A card to mark, by name or by number.
+            scale: The size, from 0.25 to 8. At 1, the image is 600 by 496 pixels.
         """
         return picture(self.piles, self.rules.draw, reveal, _highlighted(highlight), scale)
 
@@ -293,7 +342,7 @@ class Game:
         self._actions.append(action)
 
     def _after_look(self) -> State:
-        """The position in which planning moves are chosen."""
+        """Return the state after the opening look, in which planning moves are chosen."""
         if not needs_opening_look(self._state):
             return self._state
         if self._has_unknown_cards and NO_CARD in self.piles.stock:
@@ -307,7 +356,10 @@ class Game:
 
 
 def game_at(states: Records) -> Game:
-    """A game from an array of one state, unchecked: it must be possible, with no unknown card."""
+    """Make a game from an array of one state, without checking it.
+
+    The position must be possible, and must have no unknown card.
+    """
     game = object.__new__(Game)
     game._rules, game._moments = read_rules(states[0]), [_Moment(states, score=0)]
     game._actions, game._has_unknown_cards = [], False
@@ -315,7 +367,7 @@ def game_at(states: Records) -> Game:
 
 
 def states_of(game: Game) -> Records:
-    """A game's position as an array of one state, which the caller must not change."""
+    """Return a game's position as an array of one state, which the caller must not change."""
     return game._moments[-1].states
 
 
@@ -331,7 +383,7 @@ def _shows_unknown_card(piles: Piles, rules: Rules, action: Action) -> bool:
 
 
 def _with_unseen(piles: Piles, later: Piles, cards: list[Card]) -> Piles:
-    """`piles` with `cards` in the places that are still unseen in a later position."""
+    """Return `piles` with `cards` in the places that are still unseen in the position `later`."""
     supply = iter(cards)
     columns = tuple(
         (*islice(supply, face_down), *column[face_down:])

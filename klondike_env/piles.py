@@ -24,6 +24,12 @@ class Piles:
         stock: The stock, in drawing order.
         never_drawn: How many cards at the stock's end have not been seen.
         recycles: How often the waste has been turned over.
+
+    Example:
+        >>> from klondike_env import Game
+        >>> piles = Game.deal(0).piles
+        >>> piles.face_down, len(piles.stock)
+        ((0, 1, 2, 3, 4, 5, 6), 24)
     """
 
     columns: tuple[tuple[Card, ...], ...]

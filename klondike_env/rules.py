@@ -12,7 +12,7 @@ RULE_NAMES = ("draw", "passes", "worry_back", "split_runs")
 
 
 class RuleKeywords(TypedDict, total=False):
-    """Each replaces one rule. One that is left out changes nothing."""
+    """The keywords that each replace one field of a `Rules`. One that is left out has no effect."""
 
     draw: int
     passes: int | None
@@ -22,13 +22,17 @@ class RuleKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Rules:
-    """A valid set of rule options.
+    """The four options that set the rules of a game. An invalid value raises an InputError.
 
     Attributes:
         draw: How many cards a draw turns, 1 or 3.
         passes: How often one may go through the stock; None is unlimited.
         worry_back: Whether a foundation's top card may return to a column.
         split_runs: Whether the tail of a face-up run may move to another column.
+
+    Example:
+        >>> print(Rules(draw=1).replace(passes=3))
+        draw=1 passes=3
     """
 
     draw: int = 3
@@ -48,7 +52,7 @@ class Rules:
             object.__setattr__(self, name, value)
 
     def __str__(self) -> str:
-        """The draw and what differs from the defaults, as in `draw=1 passes=1`."""
+        """Return the draw and whatever differs from the defaults, as in `draw=1 passes=1`."""
         return " ".join(
             f"{name}={value}"
             for name, value in asdict(self).items()
@@ -56,7 +60,7 @@ class Rules:
         )
 
     def replace(self, **rules: Unpack[RuleKeywords]) -> Self:
-        """These rules with some options changed."""
+        """Return a copy of these rules with some options changed."""
         return replace(self, **rules) if rules else self
 
 
@@ -64,13 +68,14 @@ with_keywords(Rules)(Rules.replace)
 
 
 def check_same_rules(own: Rules, asked: Rules, claim: str) -> None:
-    """Raise an error that starts with `claim`, and names the first option that differs."""
+    """Raise an InputError if the rules differ. It starts with `claim`, and names the option."""
     for name in RULE_NAMES:
         if (ours := getattr(own, name)) != (theirs := getattr(asked, name)):
             raise InputError(f"{claim} {name}={ours}, not {name}={theirs}")
 
 
 def rules_in_words(rules: Rules) -> str:
+    """Describe the rules for a reader, as in `draw-3, 3 passes`."""
     words = [f"draw-{rules.draw}"]
     if rules.passes:
         words.append(f"{rules.passes} pass{'es' * (rules.passes > 1)}")
@@ -82,12 +87,15 @@ def rules_in_words(rules: Rules) -> str:
 
 
 def write_rules(rules: Rules, out: State) -> None:
+    """Write the rules into an engine state."""
     out.draw, out.passes = rules.draw, rules.passes or UNLIMITED
     out.worry_back, out.split_runs = rules.worry_back, rules.split_runs
 
 
 def read_rules(state: State) -> Rules:
-    record: Any = state  # whose fields NumPy finds much sooner by key than as attributes
+    """Return the rules that an engine state is played by."""
+    # NumPy finds a record's fields much faster by key than as attributes.
+    record: Any = state
     return _rules_of(record["draw"], record["passes"], record["worry_back"], record["split_runs"])
 
 

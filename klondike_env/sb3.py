@@ -1,4 +1,4 @@
-"""Many games as a Stable-Baselines3 `VecEnv`. This is the only module that needs `[train]`."""
+"""Many games as a Stable-Baselines3 `VecEnv`. No other module here needs the `[train]` extra."""
 
 import time
 from collections.abc import Sequence
@@ -24,13 +24,25 @@ with needs_extra("train"):
 
 
 class KlondikeVecEnv(VecEnv):
-    """`num_envs` games of `env_id` that one kernel call steps, for MaskablePPO and its kin.
+    """A Stable-Baselines3 `VecEnv` that steps all its games in one compiled call.
 
-    It behaves as a `DummyVecEnv` of monitored `KlondikeEnv`s, whose keywords it takes, but for
-    its seeding: see `seed`. To start given deals, call `set_options([{"deal": n}, ...])`;
-    `set_options({"position": p})` takes one position for all or one for each.
-    `draw` and `planning` are the id's unless they are given. `max_episode_steps` and `threads`
-    are as for `KlondikeVectorEnv`.
+    It behaves as a `DummyVecEnv` of monitored `KlondikeEnv`s, except that each game's seed is
+    hashed from the one given. To start given deals, call `set_options([{"deal": n}, ...])` before a
+    reset. `set_options({"position": p})` takes one position for all games, or one for each.
+
+    Args:
+        env_id: One of `ENV_IDS`. It sets `draw` and `planning`, unless they are given too.
+        num_envs: The number of games.
+        seed: The seed for the first reset.
+        max_episode_steps: The step at which a game is truncated; None for no limit.
+        threads: How many threads share each step.
+        **keywords: The keywords of `KlondikeEnv`.
+
+    Example:
+        ```python
+        envs = KlondikeVecEnv("KlondikePlanning-Draw3-v0", num_envs=64)
+        model = MaskablePPO("MlpPolicy", envs).learn(100_000)
+        ```
     """
 
     @with_keywords(Rules, Options)
@@ -57,7 +69,7 @@ class KlondikeVecEnv(VecEnv):
             self.seed(seed)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Seed the next reset, and return each game's own seed, which is mixed from `seed`."""
+        """Seed the next reset, and return each game's own seed, which is hashed from `seed`."""
         self._seeds = list(mixed_seeds(seed, self.num_envs))
         return self._seeds
 
@@ -65,7 +77,9 @@ class KlondikeVecEnv(VecEnv):
         if len(self._options) != self.num_envs:
             raise InputError(f"expected {self.num_envs} options, not {len(self._options)}")
         options, positions = self._options, None
-        if all(each is options[0] for each in options):  # as `set_options` spreads one dict
+        if all(
+            each is options[0] for each in options
+        ):  # `set_options` gives all games the same dict when it is passed just one.
             remaining, positions = self._batch.split_positions(options[0])
             options = [remaining] * self.num_envs
         pairs = zip(self._seeds, options, strict=True)
@@ -95,13 +109,13 @@ class KlondikeVecEnv(VecEnv):
         return observed, outcomes["reward"].astype(np.float32), dones, infos
 
     def action_masks(self) -> Bools:
-        """Every game's mask, as bools."""
+        """Return every game's action mask, as bools."""
         self._batch.check_started()
         masks: Bools = self._masks.copy()
         return masks
 
     def set_deals(self, pool: Any, weights: ArrayLike | None = None) -> None:
-        """As `KlondikeEnv.set_deals`. The games in progress go on."""
+        """Replace the pool of deals, as `KlondikeEnv.set_deals` does. Games in progress go on."""
         self._batch.set_deals(pool, weights)
 
     def render(self, mode: str | None = None) -> Any:
@@ -118,7 +132,7 @@ class KlondikeVecEnv(VecEnv):
         self._batch.threads.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """The games share their attributes, which are this object's."""
+        """Return an attribute of this object once for each game, since the games share them all."""
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
@@ -127,7 +141,10 @@ class KlondikeVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
-        """Call `action_masks`, which gives one array for all the games, `render` or `set_deals`."""
+        """Call `action_masks`, `render` or `set_deals`, which are the only methods of the games.
+
+        `action_masks` returns one array for all the games rather than a list.
+        """
         check_choice("a method of the games", method_name, ("action_masks", "render", "set_deals"))
         if method_name == "set_deals":
             if indices is not None:
@@ -140,11 +157,11 @@ class KlondikeVecEnv(VecEnv):
         return masks if indices is None else masks[list(self._get_indices(indices))]
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
-        """True for `Monitor` alone, whose `episode` info the games give."""
+        """Return True for `Monitor` only, since the games report each `episode` as it does."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def _infos(self, masks: Int8s, illegal: Bools) -> list[Info]:
-        """As if every game went on."""
+        """Build each game's `info` as if none had ended. `_report_endings` corrects that."""
         usual = game_info(self._batch.options.info, masks[0])
         usual["TimeLimit.truncated"] = False
         infos = [dict(usual, action_mask=mask) for mask in masks]

@@ -1,7 +1,7 @@
-"""Operations on 64-bit signed integers that are an instruction or two in a kernel.
+"""Operations on signed 64-bit integers that compile to an instruction or two in a kernel.
 
-Each is written in Python, for callers outside kernels and for runs with the JIT off, and is
-given its instructions below.
+Each is first written in Python, which runs outside kernels and when the JIT is off. The end of the
+file gives each the LLVM instructions that kernels use instead.
 """
 
 from collections.abc import Callable
@@ -17,48 +17,55 @@ _ONE = INT64(1)
 
 
 def signed(number: int) -> int:
-    """The signed 64-bit integer with the same low 64 bits as `number`. Not for kernels."""
+    """Return the signed 64-bit integer with the same low 64 bits as `number`. Not for kernels."""
     return (int(number) + _MODULUS // 2) % _MODULUS - _MODULUS // 2
 
 
 def widen(number: SupportsInt) -> int:
-    """An item of a narrow array as 64 bits. In a kernel, `int` would leave it narrow."""
+    """Convert an item of a narrow array to 64 bits. In a kernel, `int` would leave it narrow."""
     return int(number)
 
 
 def as_index(number: SupportsInt) -> int:
-    """A number from 0 to 255. As it cannot be negative, indexing with it needs no test for that."""
+    """Return a number from 0 to 255 in a way that tells the compiler that it is not negative.
+
+    Indexing with the result then needs no test for Python's negative indices.
+    """
     return int(number) & 0xFF
 
 
 def count_bits(bits: int) -> int:
+    """Return how many of the 64 bits are set, which for a set of cards is its size."""
     return (int(bits) % _MODULUS).bit_count()
 
 
 def lowest_bit(bits: int) -> int:
-    """The index of the lowest set bit. Of zero it is harmless, and means nothing."""
+    """Return the index of the lowest set bit. For zero the result is meaningless, but harmless."""
     return (int(bits) & -int(bits)).bit_length() - 1
 
 
 def without_lowest_bit(bits: int) -> int:
+    """Return `bits` with the lowest set bit cleared."""
     return signed(int(bits) & int(bits) - 1)
 
 
 def only_lowest_bit(bits: int) -> int:
-    """`bits` with all but the lowest set bit cleared. Zero stays zero."""
+    """Return `bits` with all but the lowest set bit cleared. Zero stays zero."""
     return signed(int(bits) & -int(bits))
 
 
 def bits_below(index: int) -> int:
-    """The bits from 0 to `index - 1`, for an index below 64."""
+    """Return a number with the bits from 0 to `index - 1` set. `index` must be below 64."""
     return (1 << int(index)) - 1
 
 
 def wrapping_add(a: int, b: int) -> int:
+    """Add, wrapping around at 64 bits."""
     return signed(int(a) + int(b))
 
 
 def wrapping_multiply(a: int, b: int) -> int:
+    """Multiply, wrapping around at 64 bits."""
     return signed(int(a) * int(b))
 
 
@@ -68,11 +75,12 @@ def unsigned_shift(bits: int, places: int) -> int:
 
 
 def unsigned_modulo(bits: int, divisor: int) -> int:
+    """Return the remainder of `bits`, read as an unsigned number, divided by `divisor`."""
     return int(bits) % _MODULUS % int(divisor)
 
 
 def pick(condition: int, if_true: int, if_false: int) -> int:
-    """A conditional expression without a branch, for conditions that follow no pattern."""
+    """Choose a value without a branch, which is faster if the condition follows no pattern."""
     return if_true if condition else if_false
 
 

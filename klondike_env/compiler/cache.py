@@ -1,7 +1,8 @@
-"""Compiled code on disk, named by all that it was made from, so that it cannot go stale.
+"""The cache of compiled kernels on disk.
 
-Paths and dates are no part of a name: installations with the same sources share their code. Each
-entry is one file, which appears whole or not at all, so processes need no lock.
+An entry's name is a hash of everything that it was compiled from, so an entry cannot go stale.
+Paths and dates are not part of the name, so installations with the same sources share their
+entries. Each entry is one file that is written atomically, so processes need no lock.
 """
 
 import functools
@@ -31,10 +32,11 @@ def is_our_module(name: str) -> bool:
 
 
 def folder_for(function: Callable[..., Any]) -> Path | None:
-    """Where a kernel's entries belong, or None if its sources cannot vouch for its code.
+    """Return the folder for a kernel's entries, or None if the kernel must not be cached.
 
-    That is so for a closure, after a reload, and outside the project, whose imports alone are
-    followed. Each source is read once, so ask as soon as the kernel is defined.
+    A kernel is cached only if the source files determine its code. That fails for a closure, after
+    a module has been reloaded, and outside this project, since only our own imports are followed.
+    Each source is read just once, so call this as soon as the kernel is defined.
     """
     module = function.__module__ or ""
     if not is_our_module(module) or "<locals>" in function.__qualname__:
@@ -52,9 +54,10 @@ def digest(*parts: object) -> str:
 
 
 def read_entry(path: Path) -> bytes:
-    """Raises if the file is damaged, which gzip's checksum shows before its code can run."""
+    """Return an entry's content. If the file is damaged, gzip's checksum makes this raise."""
     content = gzip.decompress(path.read_bytes())
-    with suppress(OSError):  # it may be another user's
+    # The folder's date tells `_prune` that it is in use. Setting it fails if another user owns it.
+    with suppress(OSError):
         os.utime(path.parent)
     return content
 
@@ -72,7 +75,7 @@ def write_entry(path: Path, content: bytes) -> None:
 
 @functools.cache
 def _prune(root: Path) -> None:
-    """Drop the folders that nothing has used for a month, as when their sources are gone."""
+    """Delete the folders that have not been used for a month, such as those of old sources."""
     for folder in root.glob("klondike_*"):
         with suppress(OSError):
             if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
@@ -86,7 +89,7 @@ def _root() -> Path:
 
 @functools.cache
 def _sources_digest(module: str) -> str:
-    """Of all that `module` draws on: a kernel bakes in other files' kernels and constants."""
+    """Hash `module` and all that it imports, since a kernel includes other files' code."""
     return digest(*((name, _source(name)) for name in sorted(_with_dependencies(module))))
 
 
@@ -102,7 +105,7 @@ def _is_reloaded(module: str) -> bool:
 
 @functools.cache
 def _with_dependencies(module: str) -> set[str]:
-    """`module` and the project's modules that it imports, directly or not."""
+    """Return `module` and the project's modules that it imports, directly or not."""
     found, pending = set(), [module]
     while pending:
         name = pending.pop()

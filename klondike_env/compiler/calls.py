@@ -1,4 +1,4 @@
-"""Calling kernels from Python: without Numba's look at each argument, and one thread at a time."""
+"""Helpers for calling kernels from Python: a call with less overhead, and a lock that pickles."""
 
 import pkgutil
 import threading
@@ -13,25 +13,26 @@ Result = TypeVar("Result")
 
 
 class Specialised(Generic[Parameters, Result]):
-    """A kernel, for a caller that makes all the arguments itself.
+    """Calls a kernel without Numba's check of each argument's type, which makes short calls faster.
 
-    Every call must have the types of the first, down to each array's dtype, dimensions and layout.
-    Others corrupt memory. It must be defined at the top of a module, where a copy or a pickle
-    finds it again. A plain function is called as it is.
+    Use it only where the caller makes all the arguments itself. Every call must have the types of
+    the first, down to each array's dtype, dimensions and layout; other types corrupt memory. The
+    kernel must be defined at the top level of a module, so that a copy or a pickle can find it
+    again. A plain Python function is simply called.
     """
 
     def __init__(self, kernel: Callable[Parameters, Result]) -> None:
         self._kernel = kernel
 
     def call(self, *arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        """This body runs once, and leaves the compiled code in its place."""
+        """Call the kernel. The first call replaces this method with the compiled code."""
         kernel: Any = self._kernel
         code = kernel.compile(tuple(map(numba.typeof, arguments))) if is_jitted(kernel) else kernel
         vars(self)["call"] = code
         return self.call(*arguments, **keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """By name: compiled code has no pickle, and a kernel's own would lose its cache."""
+        """Pickle by name. Compiled code cannot be pickled, and a pickled kernel loses its cache."""
         if not is_jitted(self._kernel):
             return Specialised, (self._kernel,)
         return _named, (f"{self._kernel.__module__}:{self._kernel.__name__}",)
@@ -42,7 +43,7 @@ def _named(name: str) -> Specialised[..., Any]:
 
 
 class Lock(type(threading.RLock())):  # type: ignore[misc]
-    """Reentrant. A copy, or a pickle, is a new lock that nobody holds."""
+    """A reentrant lock that can be copied or pickled. The copy is a new lock that nobody holds."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lock, ()

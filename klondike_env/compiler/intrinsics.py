@@ -36,10 +36,14 @@ class Operand(NamedTuple):
 def compiles(
     function: Callable[..., Any], *parameters: Any, returns: Any = types.none
 ) -> Callable[[Emitter], Emitter]:
-    """In kernels, a call of `function` becomes what `emit(builder, *arguments)` builds.
+    """Make a decorator for `emit(builder, *arguments)`, which builds `function`'s instructions.
 
-    A parameter is a Numba type, to which the argument is converted, or a test of the argument's
-    type, such as `array_of` gives. `emit` gets an LLVM value for a type, an `Operand` for a test.
+    Args:
+        function: The Python function whose calls are replaced in kernels.
+        *parameters: For each parameter, either a Numba type or a test of the argument's type, such
+            as `array_of` returns. With a type, the argument is converted, and `emit` gets its LLVM
+            value. With a test, `emit` gets an `Operand`.
+        returns: The Numba type of the result.
     """
 
     @functools.wraps(function)  # Numba reads the names of the parameters
@@ -75,7 +79,7 @@ def _argument(context: Any, builder: Any, parameter: Any, kind: Any, value: Any)
 
 
 def array_of(item: Any, dimensions: int = 1) -> Callable[[Any], bool]:
-    """The test for a contiguous array of a Numba type, or of any in a class of them."""
+    """Return a test for a contiguous array. `item` is a Numba type, or a class of such types."""
 
     def accepts(kind: Any) -> bool:
         if not isinstance(kind, types.Array) or (kind.ndim, kind.layout) != (dimensions, "C"):
@@ -86,22 +90,22 @@ def array_of(item: Any, dimensions: int = 1) -> Callable[[Any], bool]:
 
 
 def is_constant(kind: Any) -> bool:
-    """The test for an integer that is known while compiling, as `type.literal_value`."""
+    """Test for an integer that is known while compiling. Its value is `type.literal_value`."""
     return isinstance(kind, types.IntegerLiteral)
 
 
 def pointer(builder: Any, array: Operand, index: Any, target: Any) -> Any:
-    """The address of an item, counted through all dimensions, as a pointer to `target`."""
+    """Return the address of the item at a flat `index`, as a pointer to the type `target`."""
     return builder.bitcast(builder.gep(array.value, [index]), target.as_pointer())
 
 
 def shuffle(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
-    """A vector of the given lanes of `vector`."""
+    """Return a vector made of the given lanes of `vector`."""
     return builder.shuffle_vector(vector, vector, ir.VectorType(INT32, len(lanes))(list(lanes)))
 
 
 def broadcast(builder: Any, value: Any, count: int) -> Any:
-    """A vector with `value` in each of its `count` lanes."""
+    """Return a vector with `value` in each of its `count` lanes."""
     single = builder.insert_element(ir.VectorType(value.type, 1)(None), value, INT32(0))
     return shuffle(builder, single, [0] * count)
 

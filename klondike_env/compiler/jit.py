@@ -1,4 +1,4 @@
-"""The `@kernel` decorator."""
+"""The `@kernel` decorator, which compiles a function with Numba."""
 
 import sys
 from collections.abc import Callable
@@ -13,20 +13,34 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call. It releases the GIL, and cannot allocate.
+    """Compile a function with Numba when it is first called.
 
-    Callers pass in the buffers to fill. Its arguments are not checked, nor are its indices.
+    A kernel releases the GIL. It cannot allocate memory, so callers pass in the buffers to fill.
+    Neither its arguments nor its indices are checked.
+
+    Args:
+        function: A function that Numba's nopython mode can compile.
+
+    Returns:
+        A function that both Python and other kernels can call.
+
+    Example:
+        ```python
+        @kernel
+        def cards_up(state: State) -> int:
+            return count_bits(state.foundations)
+        ```
     """
     return cast(Function, dispatcher(function, inline=False))
 
 
 def inlined_kernel(function: Function) -> Function:
-    """A kernel that is always copied into its callers, which runs faster and compiles slower."""
+    """Like `kernel`, but copy the code into each caller. It runs faster and compiles slower."""
     return cast(Function, dispatcher(function, inline=True))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once in a process, when a kernel is not in the cache."""
+    """Prints one notice in each process, to explain the wait when a kernel is not in the cache."""
 
     shown = False
 

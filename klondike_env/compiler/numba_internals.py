@@ -1,7 +1,10 @@
-"""All that rests on Numba's private classes. Check it at each release of Numba.
+"""The code that depends on Numba's private classes. Check it at each release of Numba.
 
-It gives what `numba.njit` does not: one compilation for all constant arguments, no wrapper for
-Python where only kernels call, and a cache that outlives a torn file or a full disk.
+It provides three things that `numba.njit` does not:
+
+- A kernel is compiled once for all constant arguments, rather than once for each value.
+- A kernel that only other kernels call gets no wrapper for Python, which is slow to compile.
+- The cache survives a half-written file or a full disk.
 """
 
 import contextlib
@@ -37,7 +40,7 @@ _OPTIONS = {
 
 
 def dispatcher(function: Callable[..., Any], inline: bool) -> Any:
-    """`function`, compiled when Python or a kernel first calls it with each set of types."""
+    """Wrap `function`, so that it is compiled on its first call with each set of types."""
     if numba.config.DISABLE_JIT:
         return function
     entry = _cached(_Entry(function, targetoptions=_OPTIONS))
@@ -49,7 +52,7 @@ class _Callee(CPUDispatcher):  # type: ignore[misc]
     """A kernel as other kernels call it."""
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        """Constant arguments would each get a compilation of their own."""
+        """Treat constants as ordinary values, or each would get a compilation of its own."""
         return super().get_call_template([types.unliteral(arg) for arg in args], kws)
 
 
@@ -79,14 +82,15 @@ def _cached(kernel: Any) -> Any:
 
 
 class _Cache(NullCache):  # type: ignore[misc]
-    """Any failure to load is a miss, and a failure to save is ignored."""
+    """Numba's interface to our cache. A failure to load is a miss, and one to save is ignored."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._function = function
         self._variant = (function.__code__.co_firstlineno, sorted(options.items()))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # all that loaded code needs of the compiler's slow set-up
+        # This is the only part of the compiler's slow set-up that loaded code needs.
+        rtsys.initialize(context)
         with contextlib.suppress(Exception):
             saved_for, parts = pickle.loads(cache.read_entry(self._path(signature, context)))
             if saved_for == signature:  # different types may print alike
@@ -94,7 +98,9 @@ class _Cache(NullCache):  # type: ignore[misc]
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # addresses, which hold in this process only
+        if (
+            result.library.has_dynamic_globals
+        ):  # it holds addresses that are valid only in this process
             return
         with contextlib.suppress(Exception):
             content = serialize.dumps((signature, result._reduce()))

@@ -1,7 +1,8 @@
-"""Work on short arrays that a kernel does in a few special instructions.
+"""Operations on short arrays that compile to a few SIMD instructions in a kernel.
 
-Numba does not find these instructions by itself. Each function is written in Python, and is
-given its instructions below. The arrays must be contiguous, and a *set* is the bits of an integer.
+Numba does not find these instructions by itself. Each function is first written in Python, and the
+second half of the file gives its LLVM instructions. The arrays must be contiguous. A *set* of small
+numbers is held as the bits of an integer.
 """
 
 from typing import Any
@@ -33,34 +34,44 @@ _BYTES, _INT8S = array_of(types.uint8), array_of(types.int8)
 
 
 def write_membership(out: Floats | Int8s, sets: tuple[int, ...], size: int) -> None:
-    """For each number below the constant `size`, write 1 or 0 for whether it is in each set."""
+    """Write 1 or 0 for whether each number below `size` is in each set, by number and then by set.
+
+    `size` must be a constant.
+    """
     out[: size * len(sets)] = (np.array(sets) >> np.arange(size)[:, None] & 1).ravel()
 
 
 def write_members(out: Bytes, members: int, values: Int8s, marked: int, mark: int) -> None:
-    """For each index of `values`, a field of a record: one more than its value if it is a member.
+    """Write `values[i] + 1` for each index in the set `members`.
 
-    Other indices get `mark` if they are in the set `marked`, and else 0.
+    The other indices get `mark` if they are in the set `marked`, and otherwise 0. `values` must be
+    a field of a record, so that its length is known while compiling.
     """
     is_member, is_marked = np.array([[members], [marked]]) >> np.arange(len(values)) & 1
     out[: len(values)] = np.where(is_member, values + 1, is_marked * mark)
 
 
 def members_at(members: Int8s, indices: int) -> int:
-    """The set of those `members`, a field of a record, whose indices are given as bits."""
+    """Return the set of the numbers `members[i]`, for each index `i` in the set `indices`.
+
+    `members` must be a field of a record.
+    """
     return signed(sum(1 << int(each) for i, each in enumerate(members) if indices >> i & 1))
 
 
 def equal_bits(values: NDArray[Any], start: int, value: int) -> int:
-    """Which of the 64 integers from `start` are `value`. Only a record's field may be shorter."""
+    """Return, as bits, which of the 64 integers from index `start` on equal `value`.
+
+    There must be 64 of them, unless `values` is a field of a record.
+    """
     matches = np.flatnonzero(values[start : start + WORD] == value)
     return signed(sum(1 << int(bit) for bit in matches))
 
 
 def prefetch(items: NDArray[Any], index: int, size: int) -> None:
-    """Have the bytes from an item on, which need not exist, fetched while other work goes on.
+    """Ask the processor to fetch `size` bytes, from `items[index]` on, while other work goes on.
 
-    Their number, `size`, is a constant.
+    The item need not exist. `size` must be a constant.
     """
 
 
@@ -151,7 +162,7 @@ def _vector_of(builder: Any, sets: Operand) -> Any:
 
 
 def _membership(builder: Any, sets: Any, size: int) -> Any:
-    """For each number below `size`, a bit for whether it is in each of a vector of sets."""
+    """Return a bit for whether each number below `size` is in each of a vector of sets."""
     count = sets.type.count
     octets = builder.bitcast(sets, ir.VectorType(BYTE, count * WORD // BYTE.width))
     bits = [lane * WORD + number for number in range(size) for lane in range(count)]

@@ -23,18 +23,18 @@ Vector: TypeAlias = Floats
 
 
 def aligned(kind: type[Record]) -> Records:
-    """An array of one zeroed record, placed so that its leading rows straddle no cache line."""
+    """Return an array of one zeroed record that starts on a cache line."""
     dtype = kind.array(0).dtype
     return aligned_bytes(dtype.itemsize).view(dtype)
 
 
 def aligned_floats(*shape: int) -> Floats:
-    """Zeros, placed likewise."""
+    """Return float32 zeros that start on a cache line."""
     return aligned_bytes(4 * math.prod(shape)).view(np.float32).reshape(shape)
 
 
 def aligned_bytes(count: int) -> Bytes:
-    """Zeros that begin a cache line."""
+    """Return `count` zero bytes that start on a cache line."""
     memory = np.zeros(count + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + count]
@@ -49,7 +49,7 @@ def store(rows: Floats, row: int, vector: Vector) -> None:
 
 
 def spread(value: float) -> Vector:
-    """`value` in every lane."""
+    """Return a vector with `value` in every lane."""
     return np.full(WIDTH, value, np.float32)
 
 
@@ -62,17 +62,17 @@ def multiply_add(a: Vector, b: Vector, c: Vector) -> Vector:
 
 
 def where_positive(test: Vector, vector: Vector) -> Vector:
-    """`vector`, with zeros where `test` is not above zero."""
+    """Return `vector`, with zeros in the lanes where `test` is not above zero."""
     return np.where(test > 0, vector, np.float32(0))
 
 
 def splice(low: Vector, start: int, high: Vector) -> Vector:
-    """`low`, with the lanes from `start` on taken from `high`. It may lie outside them."""
+    """Return `low` with the lanes from `start` on taken from `high`. Any `start` will do."""
     return np.where(np.arange(WIDTH) < start, low, high)
 
 
 def nonzero(vector: Vector) -> int:
-    """The lanes that are not zero, as bits."""
+    """Return, as bits, the lanes that are not zero."""
     return signed(sum(1 << lane for lane in np.flatnonzero(vector).tolist()))
 
 

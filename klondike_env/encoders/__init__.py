@@ -1,1 +1,1 @@
-"""The observations: each is an `Encoder`, and `registry` gives it its name."""
+"""The observations. An `Encoder` makes each from engine states, and `registry` names them."""

@@ -1,7 +1,7 @@
-"""`"cards"`: the pile and the place of each card that has been seen, as small integers.
+"""The `"cards"` observation: the pile and the place of each seen card, as small integers.
 
-`"visible"` has the same layout, with only what lies in sight now, and `"thoughtful"` has it with
-every card, face-down and undrawn ones too.
+Two more observations have the same layout. `"visible"` has only the cards that are in sight now,
+and `"thoughtful"` has every card, even those that are face down or were never drawn.
 """
 
 import contextlib
@@ -27,13 +27,13 @@ from .encoder import Encoder
 
 UNKNOWN = 0  # the piles from 1 to 7 are the columns
 FOUNDATION, WASTE, STOCK = range(COLUMNS + 1, COLUMNS + 4)
-LARGEST_COUNT = 255  # which stands for any larger one too
+LARGEST_COUNT = 255  # larger counts are clipped to this
 
 _PILE, _PLACE, _FACE_DOWN = 0, CARDS, 2 * CARDS
 
 
 class Globals(NamedTuple):
-    """The defaults are the highest values."""
+    """The counts and rules that end the observation. Each default is the field's highest value."""
 
     waste_size: int = DEALT_TO_STOCK
     stock_size: int = DEALT_TO_STOCK
@@ -57,6 +57,7 @@ CARD_SLICES = MappingProxyType(
         **{name: slice(i, i + 1) for name, i in _AT._asdict().items()},
     }
 )
+"""The slice of each named part of a `"cards"`, `"visible"` or `"thoughtful"` observation."""
 
 
 def space(first_pile: int = UNKNOWN, last_pile: int = STOCK) -> spaces.Box:
@@ -76,7 +77,7 @@ ENCODER = Encoder(space, _write, (SIZE,), np.uint8)
 
 @inlined_kernel
 def _write_remembered(state: State, in_columns: CardSet, left_out: int, out: Bytes) -> None:
-    """The table and its counts, and the talon but for so many cards at its end."""
+    """Write the table, the counts, and all of the talon but its last `left_out` cards."""
     write_table(state, in_columns, out)
     write_talon(state, 0, state.talon_size - left_out, out)
     out[_AT.never_drawn] = state.never_drawn
@@ -98,7 +99,7 @@ def write_table(state: State, in_columns: CardSet, out: Bytes) -> None:
 
 @inlined_kernel
 def write_talon(state: State, start: int, stop: int, out: Bytes) -> None:
-    """Add the cards at these indices of the talon."""
+    """Add the cards of the talon from index `start` up to `stop`."""
     waste_size = as_index(state.waste_size)
     for index in range(as_index(start), min(waste_size, stop)):
         card = as_index(talon_card(state, index))
@@ -110,12 +111,12 @@ def write_talon(state: State, start: int, stop: int, out: Bytes) -> None:
 
 @kernel
 def passes_left(state: State) -> int:
-    """This one included, up to `LARGEST_COUNT`; 0 if they are unlimited."""
+    """Return the passes left, with this one, clipped to `LARGEST_COUNT`. Unlimited passes are 0."""
     return 0 if state.passes == UNLIMITED else min(state.passes - state.recycles, LARGEST_COUNT)
 
 
 def decode(observation: ArrayLike) -> tuple[Piles, Rules]:
-    """The view that an observation holds. Anything that `ENCODER` would not give is refused."""
+    """Return the piles and rules in a `"cards"` observation. Any other array is refused."""
     given, states = np.asarray(observation, float), State.array(1)
     with contextlib.suppress(ValueError):
         piles, rules = _read(list(map(int, given.clip(0, LARGEST_COUNT))))
@@ -158,7 +159,7 @@ def _read_pile(values: list[int], pile: int, size: int) -> tuple[Card, ...]:
 
 @kernel
 def buried_in_waste(state: State) -> int:
-    """How many cards of the waste lie under those that are fanned out."""
+    """Return how many cards of the waste are hidden under those that are fanned out."""
     return max(state.waste_size - state.draw, 0)
 
 
@@ -178,7 +179,9 @@ VISIBLE = Encoder(
 @kernel
 def _write_thoughtful(states: Records, masks: Int8s, out: Bytes) -> None:
     for row in range(len(states)):
-        state = states[row]  # the talon is written last, over what this says of its cards
+        # This writes the talon's cards as if they were in columns at first, and then overwrites
+        # them.
+        state = states[row]
         _write_remembered(state, ALL_CARDS & ~state.foundations, 0, out[row])
 
 

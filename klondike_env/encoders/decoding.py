@@ -1,4 +1,4 @@
-"""Names for the parts of an observation, and a checked way from one back to a position."""
+"""Names for the parts of a `"features"` observation, and the way from observations to positions."""
 
 from types import MappingProxyType
 
@@ -26,17 +26,21 @@ OBSERVATION_SLICES = MappingProxyType(
         **{name: slice(i, i + 1) for name, i in AT._asdict().items()},
     }
 )
+"""The slice of each named part of a `"features"` observation.
+
+A card's feature, such as `"safe"`, selects 52 values, one for each card.
+"""
 
 
 def check_observation(observation: ArrayLike) -> Floats:
-    """A float32 copy of `observation`, which must be the view of a possible position."""
+    """Return a float32 copy of a `"features"` observation, or raise unless it shows a position."""
     values = np.array(observation, np.float32)
     _read_view(values)
     return values
 
 
 def decode_observation(observation: ArrayLike) -> tuple[Piles, Rules]:
-    """The player's view in `"features"`, `"cards"` or `"text"`. Cards not yet seen are unknown."""
+    """Return the piles and rules in `"features"`, `"cards"` or `"text"`. Unseen cards are -1."""
     if isinstance(observation, str):
         return text.decode(observation)
     if np.shape(observation) == (cards.SIZE,):
@@ -60,7 +64,10 @@ def _read_view(values: Floats) -> State:
 
 
 def read_views(observations: ArrayLike, *, allow_afterstates: bool = False) -> Records:
-    """The player's view in each of some `"features"` or `"cards"`, or in a single one."""
+    """Return the player's view in each observation, as an array of engine states.
+
+    `observations` is a batch of `"features"` or of `"cards"`, or a single one of either.
+    """
     given = np.atleast_2d(np.asarray(observations))
     is_numeric = given.dtype.kind in "biuf"
     if not is_numeric or given.shape[1:] not in ((OBSERVATION_SIZE,), (cards.SIZE,)):
@@ -82,6 +89,7 @@ def read_views(observations: ArrayLike, *, allow_afterstates: bool = False) -> R
 
 @kernel
 def _read_views(observations: Floats, allow_afterstates: bool, out: Records) -> int:
+    """Read each observation. Return the first row that shows no position, or `_ALL_READ`."""
     for row in range(len(observations)):
         if not read_view(observations[row], allow_afterstates, out[row]):
             return row

@@ -1,4 +1,4 @@
-"""What the environments need to know of an observation."""
+"""`Encoder`, which is all that the environments need to know about one kind of observation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,10 +25,10 @@ class Encoder:
         space: Makes the space of one observation. No two encoders have equal spaces.
         write: `write(states, masks, out)` fills all of `out[row]` for each state. It is usually a
             kernel, and trusts its input.
-        shape, dtype: Of one row of `out`. Text is `()` and `object`.
+        shape, dtype: Those of one row of `out`. For text they are `()` and `object`.
         remembers_stock: Whether it shows the stock cards that have been seen. A planning mask
             gives those away, so the planning game takes no observation that hides them.
-        sees_every_card: Without it, cards that have not been seen must leave no trace.
+        sees_every_card: Whether it shows unseen cards. If not, they must leave no trace in it.
     """
 
     space: Callable[[], spaces.Space[Any]]
@@ -39,11 +39,11 @@ class Encoder:
     sees_every_card: bool = False
 
     def empty(self, count: int) -> NDArray[Any]:
-        """An array for `write` to fill."""
+        """Return an uninitialised array of `count` observations, for `write` to fill."""
         return np.empty((count, *self.shape), self.dtype)
 
     def encode(self, states: Records, masks: NDArray[Any]) -> NDArray[Any]:
-        """New observations of states that the engine made, each with its action mask."""
+        """Return new observations of some engine states, given the action mask of each."""
         if states.dtype != _STATE or states.ndim != 1 or masks.shape != (len(states), ACTIONS):
             raise InputError(
                 f"expected a row of `State`s and a mask of {ACTIONS} entries for each, "

@@ -1,6 +1,7 @@
-"""`"features"`: a position as a player with perfect memory knows it, and the way back.
+"""The `"features"` observation: a position as a player with perfect memory knows it.
 
-It is a block of features for each card, then a few global ones, all from 0 to 1.
+It has a block of 16 features for each card, and then 16 features of the whole position, all from 0
+to 1. `write_observation` makes it from a state, and `read_observation` reads it back.
 """
 
 from typing import NamedTuple
@@ -47,26 +48,30 @@ OBSERVATION_VERSION = 0
 
 
 class CardBlock(NamedTuple):
+    """The features of one card, in order. The first twelve are 0 or 1."""
+
     unseen: int
     on_foundation: int
     in_column: int  # face up
     in_waste: int
     in_stock: int  # and seen on an earlier pass
     on_top: int  # of a column, the waste or a foundation
-    uncoverable: int  # on top of a column, or its load can move to its twin
-    heads_run: int
+    uncoverable: int  # on top of a column, or the cards on it can move to its twin
+    heads_run: int  # it is the first face-up card of its column
     reachable: int  # drawing can bring it to the top of the waste
     next_up: int  # its foundation takes it next
     fits_column: int  # a host is on top of a column; for a king, there is a gap
     safe: int
-    column: int  # from the left, 1 to 7, over 7
-    face_down_below: int  # over 6
-    talon_place: int  # in drawing order, 1 to 24, over 24
-    talon_phase: int  # in its group of three from the talon's start, 1 to 3, over 3
+    column: int  # from the left, 1 to 7, divided by 7
+    face_down_below: int  # the face-down cards in its column, divided by 6
+    talon_place: int  # in drawing order, 1 to 24, divided by 24
+    talon_phase: int  # its place in its group of three from the talon's start, divided by 3
 
 
 class GlobalFeatures(NamedTuple):
-    waste_size: int  # over 24, as are the next two
+    """The features of the whole position, which follow the columns' counts of face-down cards."""
+
+    waste_size: int  # divided by 24, as are the next two
     stock_size: int
     never_drawn: int
     passes_left: int  # 1 / passes left, this one included; 0 if unlimited
@@ -74,18 +79,19 @@ class GlobalFeatures(NamedTuple):
     draw_three: int
     worry_back: int
     split_runs: int
-    gaps: int  # over 7
+    gaps: int  # the empty columns, divided by 7
 
 
 BLOCK = len(CardBlock._fields)
-FACE_DOWN = CARDS * BLOCK  # one for each column, over 6
+FACE_DOWN = CARDS * BLOCK  # where the columns' face-down counts start; each is divided by 6
 OBSERVATION_SIZE = FACE_DOWN + COLUMNS + len(GlobalFeatures._fields)
-IN_BLOCK = CardBlock(*range(BLOCK))  # where each feature is
-AT = GlobalFeatures(*range(FACE_DOWN + COLUMNS, OBSERVATION_SIZE))
+"""The length of a `"features"` observation: 848."""
+IN_BLOCK = CardBlock(*range(BLOCK))  # each feature's index within a card's block
+AT = GlobalFeatures(*range(FACE_DOWN + COLUMNS, OBSERVATION_SIZE))  # each one's index
 
 _MOST_FACE_DOWN = COLUMNS - 1
 _QUARTER_BYTES = OBSERVATION_SIZE * np.float32().itemsize // 4
-_TINY = 1e-12  # no count is as large as its reciprocal
+_TINY = 1e-12  # a reciprocal below this belongs to no count that a game can reach
 
 # Looking these up is faster than dividing.
 _COLUMN_VALUES = ((np.arange(COLUMNS) + 1) / COLUMNS).astype(np.float32)
@@ -124,7 +130,11 @@ def write_observation(state: State, out: Floats) -> None:
 
 @inlined_kernel
 def _prefetch_next_row(out: Floats, quarter: int) -> None:
-    """Writing waits on memory. Fetched a quarter at a time, it arrives during other work."""
+    """Prefetch one quarter of the next observation in the batch.
+
+    Writing is limited by the speed of memory. Fetching a quarter at a time overlaps with other
+    work.
+    """
     prefetch(out, OBSERVATION_SIZE + quarter * OBSERVATION_SIZE // 4, _QUARTER_BYTES)
 
 
@@ -132,7 +142,8 @@ def _prefetch_next_row(out: Floats, quarter: int) -> None:
 def _write_flags(state: State, out: Floats) -> None:
     """Write every card's block, with 0 for the features that are not flags."""
     talon = talon_cards(state, seen_indices(state))
-    waste = talon & talon_cards(state, bits_below(state.waste_size))  # an afterstate's is unseen
+    # The waste of an afterstate may end in unseen cards, so it is limited to the seen talon.
+    waste = talon & talon_cards(state, bits_below(state.waste_size))
     top_of_waste = talon & only(waste_top(state)) if state.waste_size else 0
     flags = (  # in the order of CardBlock
         ALL_CARDS & ~(state.foundations | state.face_up | talon),
@@ -171,7 +182,8 @@ def _write_columns(state: State, out: Floats) -> None:
 @inlined_kernel
 def _write_talon(state: State, out: Floats) -> None:
     indices = seen_indices(state)
-    while indices:  # a `range` would be unrolled into several loops, each with an end to mispredict
+    # A `range` would be unrolled into several loops, each with an exit to mispredict.
+    while indices:
         index = lowest_bit(indices)
         indices = without_lowest_bit(indices)
         block = as_index(talon_card(state, index)) * BLOCK
@@ -193,17 +205,17 @@ def _write_globals(state: State, out: Floats) -> None:
 
 @kernel
 def read_observation(observation: Floats, out: State) -> bool:
-    """Rebuild the player's view. Cards that have not been seen are `NO_CARD`.
+    """Rebuild the player's view in `out`, with `NO_CARD` for cards that have not been seen.
 
-    Any floats of the right number are safe to read. Unless they are the view of a possible
-    position, this returns False and leaves a state without cards.
+    Any array of the right length is safe to read. If it does not show a possible position, this
+    returns False and leaves a state without cards.
     """
     return read_view(observation, False, out)
 
 
 @kernel
 def read_view(observation: Floats, allow_afterstate: bool, out: State) -> bool:
-    """`read_observation`, which may be asked to take an afterstate whose cards have yet to show."""
+    """Do what `read_observation` does, but accept an afterstate if `allow_afterstate` is set."""
     out.columns[:] = NO_CARD
     out.talon[:] = NO_CARD
     is_view = (
@@ -273,6 +285,7 @@ def _read_cards(observation: Floats, out: State) -> bool:
 
 @kernel
 def _lay_in_column(state: State, column: int, card: Card) -> bool:
+    """Add a face-up card to a column. Return False if it cannot lie there."""
     if column < 0:
         return False
     row = widen(state.heights[column])
@@ -286,7 +299,7 @@ def _lay_in_column(state: State, column: int, card: Card) -> bool:
 
 @kernel
 def _is_complete(state: State) -> bool:
-    """Whether no pile has a hole in it."""
+    """Return whether all 52 cards are there, and no foundation skips a rank."""
     cards = count_bits(state.foundations) + state.talon_size
     for column in range(COLUMNS):
         cards += int(state.heights[column])
@@ -296,7 +309,7 @@ def _is_complete(state: State) -> bool:
 
 @kernel
 def _count_unrevealed(state: State) -> int:
-    """The columns and the waste, as far as they end in an unseen card."""
+    """Count the piles, among the columns and the waste, whose top card is unseen."""
     piles = int(state.waste_size > state.talon_size - state.never_drawn)
     for column in range(COLUMNS):
         piles += int(0 < state.face_down[column] == state.heights[column])

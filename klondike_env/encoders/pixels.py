@@ -1,7 +1,7 @@
-"""`"pixels"`: `"visible"` as a small grey picture.
+"""The `"pixels"` observation, which is `"visible"` drawn as a small grey picture.
 
-From the top: the sizes of stock and waste, and the passes left if they are limited; the waste's
-fan and the foundations' top cards; the columns.
+The top row has the sizes of the stock and the waste, and the passes left if they are limited. The
+next has the fanned cards of the waste and the foundations' top cards. Below are the columns.
 """
 
 import numpy as np
@@ -42,13 +42,13 @@ _SUITS = """
 
 
 def _glyphs(art: str) -> Bools:
-    """From drawings that stand side by side, by drawing, row and column."""
+    """Parse drawings that stand side by side into bools, indexed by drawing, row and column."""
     rows = [[list(word) for word in line.split()] for line in art.strip().splitlines()]
     return np.asarray(np.array(rows).swapaxes(0, 1) == "#")
 
 
 def _face(card: Card) -> Bytes:
-    """Red cards are light on dark, and black cards dark on light."""
+    """Draw a card's tile. Red cards are light on dark, and black cards are dark on light."""
     paper, ink = (RED_PAPER, WHITE) if is_red(card) else (WHITE, TABLE)
     tile = np.full((TILE_HEIGHT, TILE_WIDTH), paper, np.uint8)
     tile[0], tile[:, -1] = EDGE, TABLE
@@ -108,7 +108,7 @@ def _draw_counts(state: State, out: Bytes) -> None:
 
 @kernel
 def _draw_number(number: int, place: int, out: Bytes) -> None:
-    """With its last digit always in the same spot."""
+    """Draw one of the three counts, with its last digit always in the same spot."""
     left = place * _COUNT_WIDTH + 2 * _DIGIT_WIDTH
     while True:
         _stamp(DIGITS[number % 10], _COUNTS_TOP, left, out)
@@ -119,7 +119,7 @@ def _draw_number(number: int, place: int, out: Bytes) -> None:
 
 @kernel
 def _draw_piles(state: State, out: Bytes) -> None:
-    """The waste's top card is always in the last spot before the foundations."""
+    """Draw the waste and the foundations. The waste's top card is always next to the latter."""
     for index in range(buried_in_waste(state), state.waste_size):
         spot = _FIRST_FOUNDATION - (state.waste_size - index)
         _stamp(FACES[talon_card(state, index)], _PILES_TOP, spot * TILE_WIDTH, out)

@@ -21,7 +21,7 @@ ENCODERS = MappingProxyType(
 def encoder_for(
     observation: str, *, planning: bool = False, patience: int | None = None
 ) -> Encoder:
-    """The encoder of this name, if the game can have it."""
+    """Return the encoder with this name, or raise if the planning game cannot use it."""
     check_choice("observation", observation, ENCODERS)
     if planning and not ENCODERS[observation].remembers_stock:
         raise InputError(
@@ -32,7 +32,7 @@ def encoder_for(
 
 
 def sees_every_card(observation: object) -> bool:
-    """Whether an agent that takes the observation of this name is no player."""
+    """Return whether the observation with this name shows unseen cards, which no player may see."""
     return (
         isinstance(observation, str)
         and observation in ENCODERS

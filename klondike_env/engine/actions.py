@@ -1,4 +1,8 @@
-"""The 158 actions, and sets of them."""
+"""The 158 actions, and sets of them.
+
+The action `3 * card + target` moves a card to its foundation, or onto the first or the second of
+its *hosts*, which are the two cards that it can lie on. The last two actions draw and concede.
+"""
 
 from typing import NamedTuple, TypeAlias
 
@@ -13,9 +17,14 @@ Action: TypeAlias = int
 UP, FIRST_HOST, SECOND_HOST = range(3)  # a king's first host is the leftmost gap
 TARGETS = 3
 DRAW = TARGETS * CARDS
+"""The action that draws from the stock, or turns the waste over if the stock is empty: 156."""
 CONCEDE = DRAW + 1
+"""The action that gives up the game: 157."""
 ACTIONS = CONCEDE + 1
-NEVER_LEGAL = DRAW - 1  # the last king to a second host, which no king has
+"""The number of actions: 158."""
+# This is the last king's move to its second host, and a king has none. It stands in for any answer
+# that is to count as an illegal action.
+NEVER_LEGAL = DRAW - 1
 
 
 class Moves(NamedTuple):
@@ -29,7 +38,7 @@ class Moves(NamedTuple):
 
 @kernel
 def action_of(card: Card, target: int) -> Action:
-    """The move of `card` to `UP`, `FIRST_HOST` or `SECOND_HOST`."""
+    """Return the action that moves `card` to `UP`, `FIRST_HOST` or `SECOND_HOST`."""
     return TARGETS * card + target
 
 
@@ -50,13 +59,17 @@ def movable_cards(moves: Moves) -> CardSet:
 
 @kernel
 def cards_for(moves: Moves, target: int) -> CardSet:
+    """Return the cards that `moves` can take to `target`."""
     to_host = pick(target == FIRST_HOST, moves.to_first_host, moves.to_second_host)
     return pick(target == UP, moves.up, to_host)
 
 
 @kernel
 def is_among(moves: Moves, action: Action) -> bool:
-    """For an action of the space. No set has the card of `DRAW` and `CONCEDE`."""
+    """Return whether `moves` holds `action`, which may be any action of the space.
+
+    `DRAW` and `CONCEDE` have the card number 52, which is in no set, so they need no branch.
+    """
     return has(cards_for(moves, target_of(action)), card_of(action)) | (action == DRAW) & moves.draw
 
 
@@ -70,6 +83,7 @@ def write_mask(moves: Moves, out: Int8s) -> None:
 
 @kernel
 def read_mask(mask: Bools) -> Moves:
+    """Return the moves that an action mask allows."""
     up = first = second = 0
     for card in range(CARDS):
         up |= only(card) if mask[action_of(card, UP)] else 0
@@ -80,5 +94,5 @@ def read_mask(mask: Bools) -> Moves:
 
 @kernel
 def to_column(moves: Moves, card: Card) -> Action:
-    """The move that takes `card` to a column."""
+    """Return the one of `moves` that takes `card` to a column, preferring its first host."""
     return action_of(card, FIRST_HOST if has(moves.to_first_host, card) else SECOND_HOST)

@@ -14,6 +14,7 @@ Card: TypeAlias = int
 CardSet: TypeAlias = int
 
 CARDS = 52
+"""The number of cards in the deck: 52."""
 RANKS = 13
 SUITS = 4
 KING = 12
@@ -44,13 +45,13 @@ def twin(card: Card) -> Card:
 
 @kernel
 def first_host(card: Card) -> Card:
-    """The first in suit order of the two cards that `card`, not a king, can lie on."""
+    """Return the first, in suit order, of the two cards that `card` can lie on. Not for a king."""
     return ((card + SUITS) ^ 2) & ~1
 
 
 @kernel
 def only(card: Card) -> CardSet:
-    """The set of one card."""
+    """Return the set that holds just `card`."""
     return 1 << int(card)
 
 
@@ -71,19 +72,19 @@ def with_twins(cards: CardSet) -> CardSet:
 
 @kernel
 def swap_colours(cards: CardSet) -> CardSet:
-    """Hearts for clubs, and diamonds for spades."""
+    """Exchange hearts with clubs, and diamonds with spades."""
     return (cards & RED_CARDS) << 2 | (cards >> 2) & RED_CARDS
 
 
 @kernel
 def guests(cards: CardSet) -> CardSet:
-    """The cards that can lie on one of `cards`."""
+    """Return the cards that can lie on one of `cards`."""
     return swap_colours(with_twins(cards)) >> SUITS
 
 
 @kernel
 def hosts(cards: CardSet) -> CardSet:
-    """The cards that one of `cards` can lie on."""
+    """Return the cards that one of `cards` can lie on."""
     return swap_colours(with_twins(cards)) << SUITS & ALL_CARDS
 
 
@@ -99,15 +100,16 @@ def foundation_tops(foundations: CardSet) -> CardSet:
 
 @kernel
 def next_up(foundations: CardSet) -> CardSet:
-    """The cards that the foundations take next."""
+    """Return the cards that the foundations take next."""
     return (foundations << SUITS | ACES) & ~foundations & ALL_CARDS
 
 
 @kernel
 def safe_cards(foundations: CardSet) -> CardSet:
-    """The cards that no win needs back from the foundations (Blake & Gent).
+    """Return the *safe* cards, which no win needs to bring back from the foundations.
 
-    Both cards of the other colour two ranks lower are up, and so is the twin three lower.
+    A card is safe once both cards of the other colour that are two ranks lower are up, and so is
+    the card of its twin's suit that is three ranks lower (Blake and Gent).
     """
     two_lower_is_up = foundations << 2 * SUITS | 0xFF
     three_lower_is_up = (foundations & ALL_CARDS >> 3 * SUITS) << 3 * SUITS | 0xFFF

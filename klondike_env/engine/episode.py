@@ -1,4 +1,4 @@
-"""One game as an environment plays it: the moves on offer, the rewards and the endings."""
+"""One game as an environment plays it: its legal moves, its mask, its rewards and its ending."""
 
 from ..compiler.bits import count_bits
 from ..compiler.jit import inlined_kernel, kernel
@@ -20,6 +20,7 @@ from .scoring import plays_from_talon, recycle_points, standard_points, turns_ca
 from .state import DEALT_FACE_DOWN, State, lay_out
 
 END_REASONS = (None, "won", "locked", "conceded", "stalled", "illegal")
+"""The values of `info["end_reason"]`, indexed by `info["end_code"]`. None is a game in progress."""
 PLAYING, WON, LOCKED, CONCEDED, STALLED, FORFEITED = range(len(END_REASONS))
 
 REWARDS = ("progress", "win", "standard", "vegas")
@@ -32,7 +33,7 @@ NO_LIMIT = 2**63 - 1
 
 
 class Episode(Record):
-    """A game in progress. Its options, and its state's rules, outlast it."""
+    """A game in progress. The options and the state's rules are kept from one game to the next."""
 
     planning: bool
     mask_repeats: bool
@@ -42,7 +43,7 @@ class Episode(Record):
 
     ending: int  # an index into END_REASONS
     steps: int
-    idle_steps: int  # since the last progress
+    idle_steps: int  # the steps since the last progress, which `patience` limits
     most_cards_up: int
     only_drawing: bool  # draw has been the only legal move since the waste was last empty
 
@@ -58,13 +59,14 @@ class Episode(Record):
 
 @kernel
 def begin_episode(episode: Episode, deck: Int8s) -> None:
+    """Deal `deck`, and begin a game from it."""
     lay_out(episode.state, deck)
     begin_from_state(episode)
 
 
 @kernel
 def begin_from_state(episode: Episode) -> None:
-    """Begin from the position that `episode.state` holds, which is not won."""
+    """Begin a game from the position that `episode.state` holds, which must not be won."""
     if episode.planning and needs_opening_look(episode.state):
         apply_opening_look(episode.state)
     restart_history(episode.history)
@@ -82,7 +84,7 @@ def is_legal(episode: Episode, action: Action) -> bool:
 
 @kernel
 def is_refused(episode: Episode, action: Action) -> bool:
-    """Whether `action` is an error, which the caller raises in place of taking the step."""
+    """Return whether the caller must raise an error for `action` instead of taking the step."""
     return not 0 <= action <= CONCEDE or (
         episode.illegal == _RAISE and not is_legal(episode, action)
     )
@@ -112,7 +114,7 @@ def apply_step(episode: Episode, action: Action) -> float:
 
 @inlined_kernel
 def write_episode_mask(episode: Episode, out: Int8s) -> None:
-    """Fill an action mask with what is on offer."""
+    """Write the action mask: the legal moves, less the repeats if those are masked."""
     moves = _legal_moves(episode)
     if episode.mask_repeats:
         moves = without_repeats(episode.history, episode.state, moves)
@@ -126,6 +128,7 @@ def _legal_moves(episode: Episode) -> Moves:
 
 @inlined_kernel
 def _find_moves(episode: Episode) -> None:
+    """Store the legal moves of the current position in `episode`."""
     state = episode.state
     moves = planning_moves(state) if episode.planning else legal_moves(state)
     episode.up, episode.to_first_host, episode.to_second_host, episode.can_draw = moves
@@ -136,6 +139,7 @@ def _find_moves(episode: Episode) -> None:
 
 @inlined_kernel
 def _play(episode: Episode, action: Action) -> float:
+    """Play a legal move, note any progress or ending, and return the reward."""
     state = episode.state
     reward = _move_reward(episode, action)
     progress = turns_card(state, action) or plays_from_talon(state, action)
@@ -184,7 +188,7 @@ def _move_reward(episode: Episode, action: Action) -> float:
 
 @kernel
 def _is_locked(episode: Episode) -> bool:
-    """No move is legal, or a whole pass through the stock has offered nothing but drawing."""
+    """Return whether no move is legal, or a whole pass has offered nothing but drawing."""
     if movable_cards(_legal_moves(episode)):
         return False
     return not episode.can_draw or (episode.only_drawing and is_stock_empty(episode.state))

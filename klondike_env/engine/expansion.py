@@ -29,7 +29,7 @@ NO_MOVE = -1
 
 @kernel
 def first_table_move(state: State, move: Action) -> Action:
-    """The first table move of a legal planning move: a draw, a split, or `move` itself."""
+    """Return the first table move of a legal planning move: a draw, a split, or `move` itself."""
     card = card_of(move)
     if move == DRAW or (is_in_talon(state, card) and waste_top(state) != card):
         return DRAW
@@ -38,9 +38,9 @@ def first_table_move(state: State, move: Action) -> Action:
 
 @kernel
 def next_table_move(state: State, move: Action) -> Action:
-    """The next table move of a planning game in which `move`, or `NO_MOVE`, is under way.
+    """Return the next table move of a planning game, or `NO_MOVE` if the player has to choose.
 
-    The result is `NO_MOVE` when nothing is implied, and the player has to choose.
+    `move` is the planning move that is under way, or `NO_MOVE` if there is none.
     """
     if needs_opening_look(state):
         return DRAW
@@ -60,10 +60,10 @@ def play_table_moves(state: State, move: Action) -> Iterator[Action]:
 
 
 class Expansion(Record):
-    """What is kept while a player of planning moves plays one game at the table."""
+    """The memory of one game in which a player of planning moves plays at the table."""
 
     move: Action  # the planning move under way, or NO_MOVE
-    history: History  # of planning positions, which is not that of the table
+    history: History  # the planning positions met, which differ from the table's history
 
 
 @kernel
@@ -74,7 +74,7 @@ def restart_expansion(expansion: Expansion) -> None:
 
 @kernel
 def next_implied_move(expansion: Expansion, state: State) -> Action:
-    """The table move that the caller must play next, or `NO_MOVE` if the player has to choose.
+    """Return the table move to play next, or `NO_MOVE` if the player has to choose.
 
     It is `CONCEDE` if no planning move is left, which is where a planning id ends the game.
     """
@@ -105,7 +105,10 @@ def can_begin_move(state: State, move: Action) -> bool:
 
 @kernel
 def begin_move(expansion: Expansion, state: State, move: Action) -> Action:
-    """The first table move of a legal planning move. `next_implied_move` gives the others."""
+    """Begin a legal planning move, and return its first table move.
+
+    `next_implied_move` gives the rest.
+    """
     if move == CONCEDE:
         return CONCEDE
     record_move(expansion.history, state, move)

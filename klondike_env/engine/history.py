@@ -1,9 +1,11 @@
-"""The positions met since the last irreversible move, for masking moves that repeat one.
+"""The positions that a game has been in, from which the repeat mask is made.
 
-Between irreversible moves, positions differ only in what each card lies on and in the size of
-the waste. A position's key is a hash of those, which each move updates.
+Only the positions since the last *irreversible* move are kept, since no earlier one can come back.
+A move is irreversible if it shows a new card, plays a card from the talon, or uses up one of a
+limited number of passes. Between such moves, positions differ only in what each card lies on and in
+the size of the waste. A position's *key* is a hash of those, which each move updates.
 
-Random play makes every branch here a coin toss, so the search has as few as it can.
+Under random play a processor cannot predict the branches here, so the code avoids branches.
 """
 
 from typing import Annotated
@@ -30,25 +32,27 @@ from .scoring import plays_from_talon, turns_card
 from .shuffle import next_random
 from .state import COLUMNS, UNLIMITED, State, card_at, card_on, leftmost_gap, locate
 
-# More than a game has steps by default. A longer stretch of reversible moves forgets its oldest.
+# This is more than the default step limit. In a longer stretch of reversible moves, the oldest
+# positions are forgotten.
 CAPACITY = 1024
 _TAG_SHIFT = 48
 _LATEST_BYTES = 128
 
-# What a card lies on is another card, the base of a column, or its foundation.
+# A card's *support* is what it lies on: another card, the base of a column, or its foundation.
 _COLUMN_BASE = CARDS
 _FOUNDATION = CARDS + COLUMNS
-_WASTE = CARDS  # a piece beside the cards, whose place is the waste's size
+_WASTE = CARDS  # hashed like a 53rd card, whose support is the size of the waste
 
 
-# A key is the sum of each piece's number times that of its place. Any random numbers will do.
+# A key is a sum over the cards: each card's number times the number of its support. Any random
+# numbers will do.
 _PIECE_KEYS, _PLACE_KEYS = np.random.default_rng(0).integers(-(2**63), 2**63, size=(2, WORD))
 
 
 class History(Record):
     key: int  # of the current position
     length: int
-    moved: CardSet  # only these cards can go back to where they have been
+    moved: CardSet  # the cards moved since the restart; moving any other repeats nothing
     supports: Annotated[Int8s, CARDS]  # what each of them lies on
     tags: Annotated[Int16s, CAPACITY]  # the high bits of each key, which are quicker to search
     keys: Annotated[Int64s, CAPACITY]
@@ -64,7 +68,7 @@ def restart_history(history: History) -> None:
 
 @kernel
 def prefetch_history(history: History) -> None:
-    """Have the latest entries fetched, where the next step writes and is most likely to look."""
+    """Prefetch the latest entries, where the next step writes and is most likely to read."""
     place = history.length % CAPACITY
     prefetch(history.keys, place - 4, _LATEST_BYTES)
     prefetch(history.tags, place - 16, _LATEST_BYTES)
@@ -72,7 +76,7 @@ def prefetch_history(history: History) -> None:
 
 @inlined_kernel
 def record_move(history: History, state: State, action: Action) -> None:
-    """Add the position that a table move or a planning move is about to make."""
+    """Add the position that a move is about to lead to. It may be a table or a planning move."""
     if _is_irreversible(state, action):
         restart_history(history)
         return
@@ -103,9 +107,10 @@ def _add_position(history: History) -> None:
 
 @inlined_kernel
 def _has_met(history: History, change: int) -> bool:
-    """Whether the position that has the current key plus `change` is in the history."""
+    """Return whether the history has the position whose key is the current one plus `change`."""
     key, start, matches = wrapping_add(history.key, change), 0, 0
-    place = history.length - 1  # any will do, and this one is in the cache
+    # If no tag matches, any place can be compared, and this one is in the processor's cache.
+    place = history.length - 1
     while start < min(history.length, CAPACITY):  # faster than a `range`
         tagged = equal_bits(history.tags, start, key >> _TAG_SHIFT)
         place = pick(tagged, start + lowest_bit(tagged), place)
@@ -118,7 +123,7 @@ def _has_met(history: History, change: int) -> bool:
 
 @kernel
 def _place_of(history: History, key: int) -> int:
-    """Any place, if the key is in none."""
+    """Return where `key` is stored, or an arbitrary place if it is not."""
     for place in range(min(history.length, CAPACITY)):
         if history.keys[place] == key:
             return place
@@ -127,7 +132,7 @@ def _place_of(history: History, key: int) -> int:
 
 @inlined_kernel
 def without_repeats(history: History, state: State, moves: Moves) -> Moves:
-    """Those of `moves` that lead to a position not yet met."""
+    """Return those of `moves` that lead to a position which is not in the history."""
     if history.length == 1:
         return moves
     up, first, second, draw = moves
@@ -160,7 +165,7 @@ def _draw_key_change(state: State) -> int:
 
 @inlined_kernel
 def _move_key_change(history: History, state: State, card: Card, target: int) -> int:
-    """For a card in `history.moved`."""
+    """Return how the key changes if `card`, which is in `history.moved`, goes to `target`."""
     support = as_index(history.supports[as_index(card)])
     change = _moved(card, support, _support_after(state, card, target))
     if (target == UP) & has(state.face_up & ~state.tops, card):
@@ -170,12 +175,13 @@ def _move_key_change(history: History, state: State, card: Card, target: int) ->
 
 @kernel
 def _unloading_key_change(state: State, card: Card) -> int:
-    """The cards on `card` go to its twin."""
+    """Return how the key changes if the cards that lie on `card` move to its twin."""
     return _moved(card_on(state, card), card, twin(card))
 
 
 @kernel
 def _moved(piece: int, source: int, destination: int) -> int:
+    """Return how the key changes if a card, or the waste, goes from one support to another."""
     places = wrapping_add(_PLACE_KEYS[as_index(destination)], -_PLACE_KEYS[as_index(source)])
     return wrapping_multiply(_PIECE_KEYS[piece], places)
 

@@ -1,8 +1,13 @@
 """Planning moves, each of which plays one card together with the draws or the split that it needs.
 
+A *split* moves the cards that lie on a face-up card over to its twin, so that the card can go to
+its foundation. The *talon* is the waste and the stock as one row in drawing order.
+
 With unlimited passes the player has looked through the stock, and never draws. With limited passes,
-drawing cards that have not been seen is a planning move too. With whole runs, a run cannot hop from
-one host to its twin, so both hosts are offered.
+drawing cards that have not been seen is a planning move too.
+
+Where both hosts of a card are free, only the first is offered, since a run can hop to the other
+later. With `split_runs=False` it cannot, so both are offered.
 """
 
 from ..compiler.bits import bits_below, lowest_bit
@@ -36,7 +41,10 @@ _EVERY_THIRD = 0o111111111
 
 @kernel
 def reachable_indices(size: int, waste_size: int, draw: int, recycle: bool) -> int:
-    """The talon indices that drawing can bring to the top, as bits (K+, Bjarnason et al.)."""
+    """Return, as bits, the talon indices that drawing can bring to the top of the waste.
+
+    With `recycle`, the next pass counts too. This is the K+ representation of Bjarnason et al.
+    """
     stride = _EVERY_THIRD if draw == 3 else _EVERY_THIRD * 0b111
     # These are waste sizes, each one more than the index of the card that is then on top.
     sizes = stride << waste_size | 1 << size
@@ -47,22 +55,22 @@ def reachable_indices(size: int, waste_size: int, draw: int, recycle: bool) -> i
 
 @kernel
 def reachable_cards(state: State) -> CardSet:
-    """The talon cards, of those seen, that drawing can bring to the top."""
+    """Return the seen cards of the talon that drawing can bring to the top of the waste."""
     indices = reachable_indices(state.talon_size, state.waste_size, state.draw, can_recycle(state))
     return talon_cards(state, indices & seen_indices(state))
 
 
 @kernel
 def uncoverable_cards(state: State) -> CardSet:
-    """The face-up cards that are on top, or whose load can move to their twin."""
+    """Return the face-up cards that are on top of a column, or that a split can uncover."""
     return state.face_up & with_twins(state.tops) if state.split_runs else state.tops
 
 
 @inlined_kernel
 def planning_moves(state: State) -> Moves:
-    """The legal planning moves."""
+    """Return the legal planning moves, including those that would repeat a position."""
     from_talon = reachable_cards(state)
-    if state.never_drawn:  # the way to the next pass leads through unseen cards
+    if state.never_drawn:  # the next pass cannot be reached without drawing unseen cards
         from_talon &= talon_cards(state, _indices_this_pass(state) & seen_indices(state))
     movable = from_talon | state.heads
     if state.worry_back:
@@ -78,14 +86,14 @@ def planning_moves(state: State) -> Moves:
 
 @kernel
 def is_as_good_as_won(state: State) -> bool:
-    """Whether every card can simply go up: nothing is face down, and no card is out of reach."""
+    """Return whether every card can simply go up: none is face down, and none is out of reach."""
     all_in_reach = state.talon_size == 0 or (state.draw == 1 and state.passes == UNLIMITED)
     return covering_cards(state) == 0 and all_in_reach
 
 
 @kernel
 def needs_opening_look(state: State) -> bool:
-    """Whether the stock has unseen cards that cost nothing to look at."""
+    """Return whether the stock has unseen cards that cost nothing to look at."""
     return state.never_drawn > 0 and state.passes == UNLIMITED
 
 
@@ -97,20 +105,20 @@ def apply_opening_look(state: State) -> None:
 
 @kernel
 def is_split(state: State, action: Action) -> bool:
-    """Whether a planning move sends up a card that others lie on."""
+    """Return whether a planning move sends up a card that others lie on."""
     return target_of(action) == UP and has(state.face_up & ~state.tops, card_of(action))
 
 
 @kernel
 def unloading_move(state: State, card: Card) -> Action:
-    """The table move that carries the cards on `card` to its twin."""
+    """Return the table move that carries the cards which lie on `card` over to its twin."""
     load = card_on(state, card)
     return action_of(load, FIRST_HOST + twin(card) - first_host(load))
 
 
 @kernel
 def next_finishing_move(state: State) -> Action:
-    """The next table move in a game that is as good as won."""
+    """Return the next table move in a game that is as good as won."""
     cards = legal_moves(state).up
     return action_of(lowest_bit(cards), UP) if cards else DRAW
 
@@ -129,7 +137,7 @@ def apply_planning_move(state: State, action: Action) -> None:
 
 @kernel
 def needs_next_pass(state: State, action: Action) -> bool:
-    """Whether a planning move turns the waste over on the way to its card."""
+    """Return whether a planning move has to turn the waste over to reach its card."""
     card = card_of(action)
     if action == DRAW or not is_in_talon(state, card):
         return False

@@ -1,4 +1,7 @@
-"""The two scores, after classic Windows, untimed. A move's points are asked before it is played."""
+"""The standard score and the Vegas score, as in classic Windows Solitaire without its timer.
+
+The functions that take an action must be called before that action is played.
+"""
 
 from typing import TypeVar
 
@@ -17,7 +20,7 @@ Amount = TypeVar("Amount", int, float)
 
 @kernel
 def turns_card(state: State, action: Action) -> bool:
-    """Whether the move uncovers a face-down card."""
+    """Return whether the move uncovers a face-down card."""
     return action != DRAW and has(covering_cards(state), card_of(action))
 
 
@@ -45,7 +48,7 @@ def standard_points(state: State, action: Action) -> int:
 
 @kernel
 def recycle_points(state: State) -> int:
-    """The standard score's penalty for turning the waste over now."""
+    """Return the standard score's penalty for turning the waste over now."""
     if state.draw == 1:
         return -100
     return -20 if state.recycles >= 2 else 0
@@ -60,12 +63,12 @@ def vegas_points(state: State, action: Action) -> int:
 
 @kernel
 def standard_score_after(score: int, state: State, action: Action) -> int:
-    """The running score with a legal move that is about to be played. It stops at 0."""
+    """Return the score after a legal move that is about to be played. It never falls below 0."""
     return max(0, score + standard_points(state, action))
 
 
 def dollars_for(cards_up: Amount) -> Amount:
-    """What so many cards on the foundations pay, less the stake."""
+    """Return the Vegas score with this many cards on the foundations: their pay, less the stake."""
     return VEGAS_PER_CARD * cards_up - VEGAS_STAKE
 
 

@@ -1,4 +1,4 @@
-"""SplitMix64, and the deck that each deal number names.
+"""The random number generator SplitMix64, and the deck that it gives each deal number.
 
 Kernels hold 64-bit numbers, deal numbers included, as signed integers: see `bits.signed`.
 """
@@ -15,7 +15,7 @@ _SECOND_MULTIPLIER = signed(0x94D049BB133111EB)
 
 @kernel
 def scramble(bits: int) -> int:
-    """SplitMix64's output function: a bijection in which each bit depends on all the others."""
+    """Apply SplitMix64's output function, a bijection in which each bit depends on all others."""
     bits = wrapping_multiply(bits ^ unsigned_shift(bits, 30), _FIRST_MULTIPLIER)
     bits = wrapping_multiply(bits ^ unsigned_shift(bits, 27), _SECOND_MULTIPLIER)
     return bits ^ unsigned_shift(bits, 31)
@@ -23,21 +23,21 @@ def scramble(bits: int) -> int:
 
 @kernel
 def next_random(state: int) -> tuple[int, int]:
-    """The generator's next state, and 64 random bits."""
+    """Return the generator's next state, and 64 random bits."""
     state = wrapping_add(state, _INCREMENT)
     return state, scramble(state)
 
 
 @kernel
 def next_below(state: int, limit: int) -> tuple[int, int]:
-    """The generator's next state, and a number in `range(limit)`."""
+    """Return the generator's next state, and a number in `range(limit)`."""
     state, bits = next_random(state)
     return state, unsigned_modulo(bits, limit)
 
 
 @kernel
 def next_uniform(state: int) -> tuple[int, float]:
-    """The generator's next state, and a number strictly between 0 and 1."""
+    """Return the generator's next state, and a number strictly between 0 and 1."""
     state, number = next_below(state, 1 << 30)
     return state, (number + 0.5) / (1 << 30)
 

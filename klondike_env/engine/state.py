@@ -1,4 +1,7 @@
-"""Where the cards lie, and the ways to lift and lay them. The rules say when."""
+"""`State`, which holds where the cards lie, and the kernels that move cards between its piles.
+
+These kernels do not ask whether a move is legal. `rules.py` decides that.
+"""
 
 from typing import Annotated
 
@@ -9,11 +12,12 @@ from ..compiler.simd import equal_bits, members_at
 from .cards import CARDS, NO_CARD, Card, CardSet, has, only
 
 COLUMNS = 7
+"""The number of columns: 7."""
 TALLEST_COLUMN = 19
 DEALT_TO_COLUMNS = 28
 DEALT_FACE_DOWN = 21
 DEALT_TO_STOCK = 24
-UNLIMITED = 0  # for `State.passes`
+UNLIMITED = 0  # the value of `State.passes` if there is no limit
 NO_COLUMN = -1
 
 
@@ -42,10 +46,10 @@ class State(Record):
     recycles: int
 
     # These follow from the fields above; `index_cards` works them out.
-    face_up: CardSet  # in columns
+    face_up: CardSet  # the face-up cards of the columns
     heads: CardSet  # the first face-up card of each column
     tops: CardSet  # the last card of each column
-    floor: CardSet  # the heads with nothing under them
+    floor: CardSet  # the heads that lie at the base of their column
     column_of: Annotated[Int8s, CARDS]  # for the known cards in columns
     row_of: Annotated[Int8s, CARDS]
 
@@ -108,50 +112,50 @@ def talon_card(state: State, index: int) -> Card:
 
 @kernel
 def seen_indices(state: State) -> int:
-    """The talon indices whose cards have been seen, as bits."""
+    """Return, as bits, the talon indices whose cards have been seen."""
     return bits_below(state.talon_size - state.never_drawn)
 
 
 @kernel
 def talon_cards(state: State, indices: int) -> CardSet:
-    """The seen cards at the talon indices that are given as bits."""
+    """Return the cards at some talon indices, which are given as bits. They must have been seen."""
     return members_at(state.talon, indices)
 
 
 @kernel
 def talon_index(state: State, card: Card) -> int:
-    """For a card in the talon."""
+    """Return the index in the talon of `card`, which must be there."""
     return lowest_bit(equal_bits(state.talon, 0, card))
 
 
 @kernel
 def locate(state: State, card: Card) -> tuple[int, int]:
-    """The column and row of a face-up card."""
+    """Return the column and the row of a face-up card."""
     return as_index(state.column_of[card]), as_index(state.row_of[card])
 
 
 @kernel
 def card_on(state: State, card: Card) -> Card:
-    """The card that lies on a covered face-up card."""
+    """Return the card that lies on `card`, which must be face up and covered."""
     column, row = locate(state, card)
     return card_at(state, column, row + 1)
 
 
 @kernel
 def waste_top(state: State) -> Card:
-    """`NO_CARD` if the waste is empty."""
+    """Return the top card of the waste, or `NO_CARD` if the waste is empty."""
     return talon_card(state, state.waste_size - 1) if state.waste_size else NO_CARD
 
 
 @kernel
 def is_in_talon(state: State, card: Card) -> bool:
-    """For a card that has been seen."""
+    """Return whether `card`, which must have been seen, is in the waste or the stock."""
     return not has(state.face_up | state.foundations, card)
 
 
 @kernel
 def covering_cards(state: State) -> CardSet:
-    """The cards that lie directly on a face-down card."""
+    """Return the cards that lie directly on a face-down card."""
     return state.heads & ~state.floor
 
 
@@ -170,7 +174,7 @@ def has_gap(state: State) -> bool:
 
 @kernel
 def leftmost_gap(state: State) -> int:
-    """The first empty column, or `NO_COLUMN`."""
+    """Return the first empty column, or `NO_COLUMN`."""
     gaps = equal_bits(state.heights, 0, 0)
     return pick(gaps, lowest_bit(gaps), NO_COLUMN)
 
@@ -195,7 +199,7 @@ def pop_column(state: State, card: Card) -> None:
 
 @kernel
 def move_run(state: State, card: Card, to_column: int) -> None:
-    """Move a face-up card, with those on it."""
+    """Move a face-up card, and the cards that lie on it, to another column."""
     column, row = locate(state, card)
     height, target = as_index(state.heights[column]), as_index(to_column)
     base = as_index(state.heights[target])
@@ -214,7 +218,7 @@ def move_run(state: State, card: Card, to_column: int) -> None:
 
 @inlined_kernel
 def _uncover(state: State, card: Card, column: int, row: int) -> None:
-    """End a column below `card`, which has left its `row`. A face-down card there turns."""
+    """Shorten a column after `card` has left its `row`, and turn up a face-down card below it."""
     state.heights[column] = row
     if not has(state.heads, card):
         state.tops |= only(card_at(state, column, as_index(row - 1)))
@@ -228,6 +232,7 @@ def _uncover(state: State, card: Card, column: int, row: int) -> None:
 
 @kernel
 def pop_waste(state: State) -> None:
+    """Take the top card off the waste."""
     for index in range(state.waste_size, state.talon_size):
         state.talon[index - 1] = state.talon[index]
     state.waste_size -= 1

@@ -1,4 +1,4 @@
-"""The environments, and their four ids, which importing this registers with Gymnasium."""
+"""The Gymnasium environments. Importing this package registers their four ids."""
 
 from types import MappingProxyType
 
@@ -11,7 +11,17 @@ from .vector import KlondikeVectorEnv as KlondikeVectorEnv
 
 
 def env_id(draw: int, *, planning: bool = False) -> str:
-    """The id of the table game, or the planning game, with this draw."""
+    """Return one of the four Gymnasium ids.
+
+    Args:
+        draw: How many cards a draw turns, 1 or 3.
+        planning: Whether a step is a planning move, which includes the draws that its card needs,
+            rather than a table move.
+
+    Example:
+        >>> env_id(1, planning=True)
+        'KlondikePlanning-Draw1-v0'
+    """
     return f"Klondike{'Planning' if planning else ''}-Draw{Rules(draw).draw}-v0"
 
 
@@ -23,6 +33,7 @@ ID_KEYWORDS = MappingProxyType(
     }
 )
 ENV_IDS = tuple(ID_KEYWORDS)
+"""The four Gymnasium ids: the table ids for draw-1 and draw-3, and then the planning ids."""
 
 for _id, _keywords in ID_KEYWORDS.items():
     gymnasium.register(

@@ -1,4 +1,8 @@
-"""The games behind every form of the environment, with the checks that kernels leave out."""
+"""`Batch`, which holds the games behind the single, the vector and the SB3 environment.
+
+It makes the checks that kernels leave out, and then calls the kernels of `stepping.py`. A *slot* is
+one place in a batch, where one game follows another.
+"""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -47,25 +51,31 @@ Inputs: TypeAlias = tuple[NDArray[Any], Int8s]  # some games' observations and m
 
 MOST_GAMES = 1 << 24
 _START_OPTIONS = ("deal", "deck", "position")
-_SEED_SALT = 0x4B6C6F6E64696B65  # keeps a seed's stream of deals apart from that deal's shuffle
+# Without the salt, the deals sampled after a seed would use the same random numbers as the shuffle
+# of the deal with that number.
+_SEED_SALT = 0x4B6C6F6E64696B65
 
 
 def check_seed(seed: object) -> int | None:
-    """One that is too large to be a deal, as Gymnasium's own are, only seeds the sampling."""
+    """Return `seed` as an int or None, or raise an InputError.
+
+    Gymnasium's own seeds can be too large to be deal numbers. Such a seed only seeds the sampling.
+    """
     return None if seed is None else check_integer("a seed", seed, 0, 2**128 - 1)
 
 
 def mixed_seeds(seed: object, count: int) -> list[int]:
-    """A seed for each game of a run. With `seed + i`, neighbouring runs would share their deals.
+    """Hash one seed into `count` seeds, one for each game.
 
-    They are 2**63 or more, so as deal numbers they are in no named set.
+    With `seed + i` instead, runs with neighbouring seeds would share their deals. The results are
+    2**63 or more, so as deal numbers they are in no named set.
     """
     mixed = np.random.SeedSequence(check_seed(seed)).generate_state(count, np.uint64)
     return [number | 1 << 63 for number in mixed.tolist()]
 
 
 class Start(NamedTuple):
-    """How one slot is to start its next game. Without any of these it samples a deal."""
+    """How one slot is to start its next game. If every field is None, it samples a deal."""
 
     seed: int | None = None
     deal: int | None = None
@@ -74,7 +84,7 @@ class Start(NamedTuple):
 
     @classmethod
     def checked(cls, seed: object, options: Mapping[str, Any] | None, rules: Rules) -> "Start":
-        """From the arguments of `reset`."""
+        """Check the arguments of an environment's `reset`, and return them as a `Start`."""
         if options is None:
             return cls(check_seed(seed))
         _check_start_options(options)
@@ -92,7 +102,8 @@ def _check_start_options(options: object) -> None:
         raise InputError(
             f"options must be a dict with 'deal', 'deck' or 'position', not {options!r}"
         )
-    check_names("option", options.keys() - {"minari_autoseed"}, _START_OPTIONS)  # its own
+    # Minari passes an option of its own, which is ignored.
+    check_names("option", options.keys() - {"minari_autoseed"}, _START_OPTIONS)
     given = [name for name in _START_OPTIONS if options.get(name) is not None]
     if len(given) > 1:
         raise InputError(f"options must hold {given[0]!r} or {given[1]!r}, not both")
@@ -136,7 +147,7 @@ class Batch:
         self.reseed(np.random.default_rng())
 
     def set_deals(self, deals: Any, weights: ArrayLike | None = None) -> None:
-        """The pool for resets from now on. After an error it is as it was."""
+        """Replace the pool that later resets sample. After an error the pool is unchanged."""
         numbers = deal_pool(deals)
         self.pool: Pool = numbers, weight_totals(weights, len(numbers))
 
@@ -146,7 +157,11 @@ class Batch:
         np.copyto(self.slots["random_state"], states, where=True if chosen is None else chosen)
 
     def split_positions(self, options: Any) -> tuple[Any, Records | None]:
-        """From options for all slots: those that remain, and each slot's position if given."""
+        """Take `"position"` out of the reset options of the whole batch.
+
+        Returns:
+            The remaining options, and a state for each slot or None if no position was given.
+        """
         if not isinstance(options, Mapping) or options.get("position") is None:
             return options, None
         _check_start_options(options)
@@ -155,9 +170,12 @@ class Batch:
     def start(
         self, starts: Sequence[Start], chosen: Bools | None = None, positions: Records | None = None
     ) -> Inputs:
-        """Start games, in the chosen slots or in all. Returns every observation and mask.
+        """Start a game in each chosen slot, and return the observations and masks of all slots.
 
-        `starts` may be empty. `positions`, from `split_positions`, take the place of their deals.
+        Args:
+            starts: How each slot starts. If it is empty, they all sample their deals.
+            chosen: Which slots to start. None is all of them.
+            positions: States from `split_positions`, which replace the deals of `starts`.
         """
         if chosen is None:
             chosen = self.every_slot
@@ -176,7 +194,7 @@ class Batch:
             return observations, masks
 
     def step(self, actions: ArrayLike) -> Inputs:
-        """Step every slot, or raise and step none. Returns the observations and masks."""
+        """Step every slot, and return the observations and masks. After an error none has moved."""
         self.check_started()
         if self.options.observation == "text" and np.shape(actions) == (self.size,):
             actions = list(map(self.action_of, range(self.size), cast(Sequence[Any], actions)))
@@ -191,7 +209,7 @@ class Batch:
         return inputs
 
     def final_inputs(self, rows: Int64s) -> Inputs:
-        """The last observations and masks of games that the latest step ended and replaced."""
+        """Return the last observations and masks of the games just replaced in `rows`."""
         with self._lock:
             states, masks = (each.take(rows, axis=0) for each in self._finals)
         observations = self.options.encoder.empty(len(rows))
@@ -199,7 +217,10 @@ class Batch:
         return observations, masks
 
     def secrets(self, ended: Int64s | None = None) -> Secrets:
-        """Of every game or, like `final_inputs`, of those in these slots that were replaced."""
+        """Return what `privileged=True` adds to the `info` of every game.
+
+        If `ended` lists some slots, it is returned for the games that were just replaced there.
+        """
         with self._lock:
             if ended is None:
                 states, games = self._states, self.slots
@@ -210,7 +231,10 @@ class Batch:
             return Secrets(cards, games["deal"].astype(np.uint64), games["has_deal"].copy())
 
     def action_of(self, index: int, answer: Any) -> Any:
-        """A text environment takes a move's name too. One that means no move is illegal."""
+        """Convert an answer to an action, if it is text and the observation is `"text"`.
+
+        Text that names no move becomes an illegal action. Other answers are returned as they are.
+        """
         if not isinstance(answer, str) or self.options.observation != "text":
             return answer
         self.check_started()
@@ -230,7 +254,7 @@ class Batch:
         return masks.view(np.bool_)
 
     def render(self, index: int) -> Any:
-        """One game's frame in the `render_mode`."""
+        """Return one game's frame, in the `render_mode` of the options."""
         self.check_started()
         piles = read_piles(self.slots[index].episode.state)
         return render(piles, self.options.rules.draw, self.options.render_mode)
@@ -252,6 +276,7 @@ class Batch:
             raise InputError(f"{place}{error}") from None
 
     def _prepare(self, index: int, start: Start) -> None:
+        """Write into a slot how it is to start its next game."""
         seed, deal, deck, position = start
         if seed is not None and seed > LAST_DEAL:
             self.slots["random_state"][index] = np.random.default_rng(seed).integers(NO_LIMIT)
@@ -304,12 +329,13 @@ class Batch:
         return array.astype(np.int64)
 
 
-# Checkers try about a dozen random actions, and TorchRL probes a batch with a few steps of them.
+# The warning needs this much evidence, because environment checkers try about a dozen random
+# actions, and TorchRL probes a batch with a few steps of them.
 _FEWEST_ILLEGAL, _FEWEST_STEPS = 100, 10
 
 
 class _MaskWatch:
-    """Warns once, when most of an environment's actions have been illegal.
+    """Warns once if most of an environment's actions are illegal, as when the mask is ignored.
 
     A text environment is not watched, since its prompt lists the moves of the mask.
     """

@@ -1,4 +1,4 @@
-"""The `info` of one game and of many, in the styles that the `info` keyword names."""
+"""The `info` dicts of one game and of many, in both styles of the `info` keyword."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,13 +12,17 @@ Info: TypeAlias = dict[str, Any]
 
 INFO_STYLES = ("sparse", "numeric")
 
-# By ending. For a batch, NumPy looks these up in less time than it takes to set up a comparison.
+# Both tables are indexed by ending. For a batch, looking a value up takes NumPy less time than
+# setting up a comparison.
 _END_REASONS = np.array(END_REASONS, object)
 _IS_WON = np.arange(len(END_REASONS)) == WON
 
 
 def game_info(style: str, mask: Int8s, illegal: bool = False, ending: int = PLAYING) -> Info:
-    """`is_success` is always there, since a wrapper may truncate the game at any step."""
+    """Return the `info` of one game.
+
+    It always has `is_success`, since a wrapper may truncate the game at any step.
+    """
     won, code = bool(ending == WON), int(ending)
     if style == "numeric":
         return {"action_mask": mask, "illegal": bool(illegal), "is_success": won, "end_code": code}
@@ -31,7 +35,10 @@ def game_info(style: str, mask: Int8s, illegal: bool = False, ending: int = PLAY
 
 
 def vector_info(style: str, games: Bools, masks: Int8s, illegal: Bools, endings: Int64s) -> Info:
-    """The `game_info` of some `games`, merged as Gymnasium would: `_key` marks those with `key`."""
+    """Return the `info` of the chosen `games`, merged as Gymnasium's vector environments do.
+
+    Beside each `key` there is a `_key`, whose bools mark the games that have that key.
+    """
     info = {"action_mask": masks, "is_success": _IS_WON.take(endings)}
     if style == "numeric":
         info |= {"illegal": illegal.copy(), "end_code": endings.copy()}
@@ -49,14 +56,15 @@ class Secrets(NamedTuple):
 
     cards: Bytes  # their `"thoughtful"` observations
     deals: NDArray[np.uint64]
-    has_deal: Bools  # which a deck or a position has not
+    has_deal: Bools  # False for a game that started from a deck or a position
 
     def of_game(self, index: int) -> Info:
+        """Return the entries for the `info` of one game."""
         deal = {"deal": self.deals[index]} if self.has_deal[index] else {}
         return {"privileged": self.cards[index], **deal}
 
     def of_vector(self, games: Bools) -> Info:
-        """As in `vector_info`."""
+        """Return the entries for a vector environment's `info`, laid out as by `vector_info`."""
         has_deal = self.has_deal & games
         deals = self.deals * has_deal if False in has_deal.tobytes() else self.deals
         return {

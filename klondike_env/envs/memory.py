@@ -1,4 +1,7 @@
-"""Large arrays for callers to keep, without asking the system for fresh pages at every step."""
+"""Large arrays that callers may keep, whose memory is used again once they let go of it.
+
+A new array at every step would ask the operating system for fresh pages, which is slow.
+"""
 
 import math
 import weakref
@@ -16,7 +19,10 @@ _LARGE = 1 << 17  # bytes; a smaller array is quicker to make than to recycle
 
 
 def recycling_maker(shape: tuple[int, ...], dtype: DTypeLike) -> Callable[[], NDArray[Any]]:
-    """`np.empty` for arrays of one kind, which recycles where that pays. For one thread."""
+    """Return a function that makes an uninitialised array of this shape and dtype at each call.
+
+    Large arrays reuse the memory of earlier ones. Only one thread may call the function.
+    """
     dtype = np.dtype(dtype)
     if math.prod(shape) * dtype.itemsize < _LARGE or dtype.hasobject:
         return partial(np.empty, shape, dtype)
@@ -26,7 +32,7 @@ def recycling_maker(shape: tuple[int, ...], dtype: DTypeLike) -> Callable[[], ND
 class _Recycler:
     """Makes arrays of one kind. Memory is used again only once nothing refers to it any more.
 
-    It begins a cache line, so that the encoders' wide stores straddle none.
+    Each array starts on a cache line, so that the encoders' wide stores never straddle two.
     """
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:

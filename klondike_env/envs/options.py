@@ -1,4 +1,4 @@
-"""The keywords that every form of the environment takes, and the spaces that follow from them."""
+"""The keywords that all our environments take, and the spaces that follow from them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -17,11 +17,13 @@ from ..rules import RULE_NAMES, RuleKeywords, Rules, write_rules
 from .info import INFO_STYLES
 
 STEP_LIMIT = 1000
-OBSERVATION_KEY = "obs"  # beside the `mask_key`
+OBSERVATION_KEY = "obs"  # the observation's key in the dict that `mask_key` asks for
 RENDER_MODES = ("ansi", "rgb_array", "human")
 
 
 class EnvKeywords(RuleKeywords, total=False):
+    """The keywords of `KlondikeEnv`, for type checkers."""
+
     planning: bool
     repeats: str
     patience: int | None
@@ -37,7 +39,10 @@ class EnvKeywords(RuleKeywords, total=False):
 
 @dataclass(frozen=True)
 class Options:
-    """A valid set of keywords. `KlondikeEnv` says what each means; `deal_pool` checks `deals`."""
+    """An environment's keywords, checked. `KlondikeEnv` documents each of them.
+
+    Only `deals` is not checked here: `deal_pool` does that.
+    """
 
     rules: Rules = field(default_factory=Rules)
     planning: bool = False
@@ -54,6 +59,7 @@ class Options:
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """Make the options from keywords, among which the rules are given one by one."""
         rules = Rules(**{name: keywords[name] for name in RULE_NAMES if name in keywords})
         return cls(rules, **{name: keywords[name] for name in keywords.keys() - RULE_NAMES})
 
@@ -75,6 +81,7 @@ class Options:
         return encoder_for(self.observation, planning=self.planning, patience=self.patience)
 
     def write(self, episodes: Records) -> None:
+        """Write the options into an array of `Episode` records."""
         episodes["planning"] = self.planning
         episodes["mask_repeats"] = self.repeats == "mask"
         episodes["patience"] = self.patience or NO_LIMIT
@@ -85,7 +92,8 @@ class Options:
 
     def action_space(self) -> spaces.Space[Any]:
         space = spaces.Discrete(ACTIONS)
-        # A saved model keeps its space, and so can say which game it learned.
+        # A saved SB3 model keeps its action space, so these attributes tell later which game it
+        # learned.
         game = {"planning": bool(self.planning), "rules": asdict(self.rules)}
         vars(space).update(game, repeats=self.repeats)
         return space
@@ -99,13 +107,14 @@ class Options:
         return spaces.Dict({OBSERVATION_KEY: space, self.mask_key: mask})
 
     def with_mask(self, observation: Any, mask: Int8s) -> Any:
-        """An element of `observation_space`, or a batch of them."""
+        """Return an observation, or a batch, in a dict with its mask if there is a `mask_key`."""
         if self.mask_key is None:
             return observation
         return {OBSERVATION_KEY: observation, self.mask_key: mask != 0}
 
 
 def check_step_limit(limit: int | None) -> int:
+    """Return `max_episode_steps` as kernels take it, where no limit is `NO_LIMIT`."""
     if limit is None or limit == -1:  # which is how `gymnasium.make` is asked for no limit
         return NO_LIMIT
     return check_integer("max_episode_steps", limit, 1, NO_LIMIT)

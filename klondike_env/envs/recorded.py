@@ -1,4 +1,7 @@
-"""Listed deals played once each, with their moves recorded."""
+"""`RecordedBatch`, which plays each of a list of deals once and records the moves.
+
+Evaluations, replays and demonstrations all play their games through it.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -40,7 +43,7 @@ from ..engine.state import State, count_face_down
 from ..notation import MOVE_TEXTS
 from .options import STEP_LIMIT, Options
 
-MOST_STEPS = 100_000  # every game has room for this many moves, if that is its limit
+MOST_STEPS = 100_000  # the highest step limit, since every game gets a buffer of that length
 _NONE_REFUSED = -1
 _MOVE_TEXTS = np.array(MOVE_TEXTS, object)
 
@@ -48,7 +51,7 @@ _MOVE_TEXTS = np.array(MOVE_TEXTS, object)
 class RecordedSlot(Record):
     """A place in the batch, where one game follows another."""
 
-    expands: bool  # whether its player chooses planning moves
+    expands: bool  # whether the player's planning moves are expanded to table moves
     step_limit: int
     is_taken: bool
     game: int  # an index into the deals
@@ -57,13 +60,15 @@ class RecordedSlot(Record):
 
 
 class Scoresheet(Record):
+    """The record of one deal's game."""
+
     is_over: bool
     ending: int
     steps: int
     answers: int  # the steps that the player chose
     illegal_answers: int
     last_reward: float
-    length: int  # the moves played, which conceding and illegal actions are not
+    length: int  # the number of moves played, without conceding and illegal actions
     score: int
     vegas_score: int
     on_foundations: int
@@ -71,10 +76,11 @@ class Scoresheet(Record):
 
 
 class RecordedBatch:
-    """Up to `size` games at the table at once. A finished game's slot goes to the next deal.
+    """Plays up to `size` of the deals at once. When a game ends, its slot goes to the next deal.
 
-    With `expand`, the actions are planning moves and the batch plays them in table moves, so every
-    game in play is waiting for a decision. The outcomes' scores hold for table moves only.
+    With `expand`, the actions are planning moves, and the batch plays each as its table moves. So
+    every game in play is always waiting for a decision. The scores of the outcomes are right only
+    for games that are played in table moves, whether expanded or not.
 
     Attributes:
         playing: How many games are in play. They are the rows of `agent_inputs` and of `step`.
@@ -114,7 +120,7 @@ class RecordedBatch:
 
     @property
     def states(self) -> Records:
-        """Those of the games in play, face-down cards included. Not for agents."""
+        """The states of the games in play. They hold the face-down cards: not for players."""
         return self._states[: self.playing]
 
     @property
@@ -122,13 +128,16 @@ class RecordedBatch:
         return self._masks[: self.playing].view(np.bool_)
 
     def agent_inputs(self) -> tuple[Int64s, NDArray[Any], Bools]:
-        """The games in play, with their observations and masks. Writing to them does no harm."""
+        """Return the games in play, and observations and masks that agents may overwrite."""
         observations, masks = self._observations[: self.playing], self._masks[: self.playing]
         self._encoder.write(self.states, masks, observations)
         return self.games, observations, self.masks
 
     def step(self, actions: Int64s) -> int | None:
-        """Play an action in each game, or else none and return a row that refuses its own."""
+        """Play one action in each game in play, and return None.
+
+        If an action is refused, no game moves, and the row of that action is returned.
+        """
         if actions.shape != (self.playing,) or actions.dtype != np.int64:
             raise InputError(f"expected {self.playing} actions as int64, not {actions!r}")
         refused = _step(self._slots, self._live, actions, self._sheets, self._moves)
@@ -136,23 +145,23 @@ class RecordedBatch:
         return None if refused == _NONE_REFUSED else refused
 
     def step_counts(self) -> Int64s:
-        """The table steps that each deal has taken so far. This is a view."""
+        """Return a live view of how many table steps each deal has taken."""
         return self._sheets["steps"]
 
     def move_counts(self) -> Int64s:
-        """The table moves that each deal has had so far. This is a view."""
+        """Return a live view of how many table moves have been played in each deal."""
         return self._sheets["length"]
 
     def illegal_counts(self) -> Int64s:
-        """The illegal actions that each deal has had so far. This is a view."""
+        """Return a live view of how many illegal actions each deal has had."""
         return self._sheets["illegal_answers"]
 
     def last_rewards(self) -> NDArray[np.float64]:
-        """What each deal's latest step earned. This is a view."""
+        """Return a live view of the reward of each deal's latest step."""
         return self._sheets["last_reward"]
 
     def new_outcomes(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """For each game that has ended since the last call: its index, scores and moves."""
+        """Yield the index and the outcome of each game that has ended since the last call."""
         (games,) = (self._sheets["is_over"] & ~self._reported).nonzero()
         self._reported[games] = True
         for game, sheet in zip(games.tolist(), self._sheets[games].tolist(), strict=True):
@@ -194,6 +203,7 @@ def _decks(deals: Sequence[int | str]) -> Int8s:
 
 @kernel
 def _drop_finished(slots: Records, live: Int64s, playing: int) -> int:
+    """Remove the slots of finished games from `live`, and return how many remain."""
     kept = 0
     for row in range(playing):
         if slots[live[row]].is_taken:
@@ -212,10 +222,11 @@ def _fill_slots(
     sheets: Records,
     moves: Bytes,
 ) -> tuple[int, int]:
-    """Deal to the free slots. Returns how many games are then in play, and how many were dealt."""
+    """Deal to the free slots. Return how many games are then in play, and how many were dealt."""
     for index in range(len(slots)):
         slot = slots[index]
-        while not slot.is_taken and dealt < len(decks):  # a deal may have no planning move
+        # This is a loop because a deal with no planning move ends at once, and frees the slot.
+        while not slot.is_taken and dealt < len(decks):
             slot.is_taken, slot.game = True, dealt
             begin_episode(slot.episode, decks[dealt])
             restart_expansion(slot.expansion)

@@ -12,9 +12,20 @@ from ..engine.actions import ACTIONS, CONCEDE
 
 
 def sample_actions(masks: ArrayLike, rng: np.random.Generator | int | None = None) -> Int64s:
-    """One action for each mask, uniform among those that it allows.
+    """Sample one action for each mask, uniformly among the actions that it allows.
 
-    `masks` has 158 entries on its last axis, which the result lacks. An empty mask concedes.
+    Args:
+        masks: One action mask or an array of them, with 158 entries on the last axis.
+        rng: A NumPy generator or a seed.
+
+    Returns:
+        The actions, in the shape of `masks` without its last axis. An empty mask gives `CONCEDE`.
+
+    Example:
+        >>> from klondike_env import Game
+        >>> mask = Game.deal(0).action_mask()
+        >>> bool(mask[sample_actions(mask, 0)])
+        True
     """
     allowed = np.asarray(masks)
     if allowed.shape[-1:] != (ACTIONS,):
@@ -29,6 +40,7 @@ def sample_actions(masks: ArrayLike, rng: np.random.Generator | int | None = Non
 
 @kernel
 def _choose(masks: Int8s, chances: NDArray[np.float64], out: Int64s) -> None:
+    """Pick each mask's action by its random number, reading the mask as three words of bits."""
     for row in range(len(masks)):
         mask = masks[row]
         low, middle = ~equal_bits(mask, 0, 0), ~equal_bits(mask, WORD, 0)

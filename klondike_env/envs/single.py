@@ -25,17 +25,17 @@ from .stepping import ILLEGAL, REFUSED, step_game
 
 
 class _SingleGame(Batch):
-    """A batch of one, whose step takes less time in its kernels than in the Python around them."""
+    """A batch of one game, with a shorter path through Python, which is most of a step's cost."""
 
     def __init__(self, options: Options) -> None:
         super().__init__(1, options)
         self._step_game = Specialised(step_game)
 
     def step_alone(self, action: Action) -> tuple[Any, Int8s, float, int, bool]:
-        """Returns the observation, mask, reward and ending, and whether `action` is illegal."""
+        """Step, and return the observation, mask, reward, ending and whether it was illegal."""
         self.check_started()
         observations, masks = self._new_observations(), self._new_masks()
-        self._lock.acquire()  # in half the time of `with`
+        self._lock.acquire()  # this takes half the time of a `with` block
         try:
             legality, reward, ending = self._step_game.call(self.slots, action, self._states, masks)
             if legality == REFUSED:
@@ -52,41 +52,49 @@ METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 4}
 
 
 class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
-    """Klondike, as `gymnasium.make("klondike_env:Klondike-Draw3-v0")` makes it.
+    """One game of Klondike, as `gymnasium.make("klondike_env:Klondike-Draw3-v0")` makes it.
 
-    Observation: By default 848 floats from 0 to 1, named by `OBSERVATION_SLICES`. They hold the
-    position as a player with perfect memory knows it.
+    The default observation is 848 floats from 0 to 1, which `OBSERVATION_SLICES` names. They hold
+    the position as a player with perfect memory knows it.
 
-    Action: `3 * card + target`, 156 to draw, or 157 to concede. Target 0 is the foundation,
-    and 1 and 2 are the cards that it can lie on or, for a king, 1 is the leftmost gap.
+    An action is `3 * card + target`, 156 to draw, or 157 to concede. Target 0 is the foundation.
+    Targets 1 and 2 are the two cards that the card can lie on; for a king, 1 is the leftmost gap.
 
-    Info: `action_mask` (int8) and `is_success`; `illegal` after an illegal action; and, once
-    terminated, `end_reason`, which is `won`, `locked`, `conceded`, `stalled` or `illegal`.
+    `info` always has `action_mask`, as int8, and `is_success`. After an illegal action it has
+    `illegal`. Once the game has terminated it has `end_reason`, which is `won`, `locked`,
+    `conceded`, `stalled` or `illegal`.
 
     Args:
         draw, passes, worry_back, split_runs: As in `Rules`. The id sets `draw`.
-        planning: Set by the id. In the planning game, a step includes the draws that it needs,
-            and any stock card that drawing can reach is playable.
-        repeats: `"mask"` leaves moves into a position already met out of the mask, though they
-            stay legal. With `"allow"` the mask has every legal move.
-        patience: None, or the number of steps without progress after which the game is lost.
-        reward: `"progress"` pays 1/21 for each face-down card turned and 1 for the win, `"win"`
-            the latter only, and `"standard"` and `"vegas"` the move's points.
-        deals: None, or a pool that every reset samples: `"train:100"`, a range, or numbers.
-        illegal: An illegal action is a step that changes nothing (`"ignore"`), an error
+        planning: Set by the id. In the planning game, a step includes the draws that it needs, so
+            any stock card that drawing can reach is playable.
+        repeats: With `"mask"`, the mask leaves out moves that would return to an earlier position,
+            though they stay legal. With `"allow"`, it has every legal move.
+        patience: None, or the number of steps in a row without progress that loses the game.
+        reward: `"progress"` pays 1/21 for each face-down card turned and 1 for the win. `"win"`
+            pays only for the win. `"standard"` and `"vegas"` pay the move's points in that score.
+        deals: None, or a pool from which every reset samples its deal: a text such as
+            `"train:100"`, a range, or a list of numbers.
+        illegal: What an illegal action is: a step that changes nothing (`"ignore"`), an error
             (`"raise"`) or a loss (`"terminate"`).
         render_mode: None, `"ansi"`, `"rgb_array"`, or `"human"`, which prints every position.
-        observation: `"features"`; `"cards"`, the same view as small integers, named by
-            `CARD_SLICES`; `"visible"`, those of them that lie in sight; `"pixels"`, a picture of
-            that; `"text"`, a prompt; or `"thoughtful"`, which is `"cards"` with the face-down and
-            undrawn cards too, and so not for players.
-            The planning game takes neither `"visible"` nor `"pixels"`.
-        mask_key: With a name, the observation is a dict of `obs` and, under that name, the mask
-            as bools.
-        info: `"sparse"`, as above, or `"numeric"`: always `action_mask`, `illegal`, `is_success`
-            and `end_code`, which is an index into `END_REASONS`.
-        privileged: Add to `info` what no player may see, for a critic or a curriculum:
-            `privileged`, the `"thoughtful"` observation, and `deal`, if the game has a number.
+        observation: `"features"` is the default. `"cards"` is the same knowledge as small integers,
+            which `CARD_SLICES` names. `"visible"` has only the cards that are in sight, and
+            `"pixels"` is a picture of those; the planning game takes neither. `"text"` is a prompt.
+            `"thoughtful"` is `"cards"` with the unseen cards too, so it is not for players.
+        mask_key: If this is a name, the observation is a dict with the usual observation under
+            `obs` and the mask, as bools, under that name.
+        info: `"sparse"` is the `info` described above. `"numeric"` always has `action_mask`,
+            `illegal`, `is_success` and `end_code`, which is an index into `END_REASONS`.
+        privileged: Whether to add to `info` what no player may see, for a critic or a curriculum:
+            the `"thoughtful"` observation as `privileged`, and the deal's number, if any, as
+            `deal`.
+
+    Example:
+        >>> env = gymnasium.make("klondike_env:Klondike-Draw3-v0")
+        >>> observation, info = env.reset(seed=7)
+        >>> action = env.action_space.sample(mask=info["action_mask"])
+        >>> observation, reward, terminated, truncated, info = env.step(action)
     """
 
     metadata = METADATA
@@ -97,8 +105,10 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         options = Options.of(keywords)
         self._batch = _SingleGame(options)
         self._start = Start()
-        self._game: Game | None = None  # as far as it was asked for
-        self._actions: list[Action] = []  # those since
+        # The `game` property brings `_game` up to date only when it is read, by playing the
+        # `_actions` that were taken since.
+        self._game: Game | None = None
+        self._actions: list[Action] = []
         self.rules, self.planning = options.rules, options.planning
         self.render_mode = options.render_mode
         self.observation_space = options.observation_space()
@@ -107,10 +117,18 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
     def reset(
         self, *, seed: SupportsIndex | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start `options["deal"]`, `options["deck"]` or `options["position"]`, or a pool's deal.
+        """Start a new game.
 
-        Without a pool it starts deal `seed`, or without a seed a random one from 2**32 up.
-        A position is a `Game` or its text, under this environment's rules and with no unknown card.
+        Args:
+            seed: The number of the deal to start. If there is a pool of `deals`, the seed chooses
+                one of those instead. Without a seed or a pool, the deal is a random one from 2**32
+                up.
+            options: At most one of `"deal"`, a number; `"deck"`, 52 cards; and `"position"`, a
+                `Game` or its text. A position must have this environment's rules and no unknown
+                card.
+
+        Returns:
+            The observation and the `info`.
         """
         start = Start.checked(seed, options, self.rules)
         super().reset(seed=start.seed)
@@ -129,7 +147,11 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
     def step(self, action: SupportsIndex | str) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take an action. After an error nothing has changed.
 
-        With `observation="text"` it may be a move's name.
+        Args:
+            action: An integer from 0 to 157. With `observation="text"`, it may be a move's name.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` and the `info`.
         """
         if isinstance(action, str):
             action = self._batch.action_of(0, action)
@@ -149,12 +171,18 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
         return self._batch.render(0)
 
     def action_masks(self) -> Bools:
-        """The mask as bools, which is how MaskablePPO asks for it."""
+        """Return the action mask as bools. MaskablePPO calls this method."""
         mask: Bools = self._batch.masks()[0]
         return mask
 
     def set_deals(self, pool: Any, weights: ArrayLike | None = None) -> None:
-        """Replace `deals` for resets from now on. Each deal's chance goes by its weight."""
+        """Replace the pool of deals that later resets sample.
+
+        Args:
+            pool: Anything that the `deals` keyword takes.
+            weights: A weight for each deal, to which its probability is proportional. By default
+                all deals are equally likely.
+        """
         self._batch.set_deals(pool, weights)
 
     @property
@@ -185,7 +213,7 @@ class KlondikeEnv(gymnasium.Env[Any, SupportsIndex]):
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        """Its keywords are stored as JSON, by Minari for one, which has no ranges or arrays."""
+        """Keep the spec, with `deals` as text or a list, since Minari saves specs as JSON."""
         deals = spec and spec.kwargs.get("deals")
         if spec and isinstance(deals, range) and deals.step == 1:
             spec.kwargs["deals"] = f"{deals.start}:{deals.stop}"

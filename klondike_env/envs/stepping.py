@@ -1,6 +1,7 @@
-"""The kernels that environments call: they deal, step and restart any number of games at once.
+"""The kernels that environments call, which deal, step and restart any number of games at once.
 
-They leave each game's mask, and a copy of its state for an encoder to make the observation from.
+They write each game's mask, and a copy of its state from which an encoder then makes the
+observation.
 """
 
 from typing import Annotated, TypeAlias
@@ -26,15 +27,20 @@ from ..engine.episode import (
 from ..engine.history import prefetch_history
 from ..engine.shuffle import next_below, next_random, write_deck
 
-# Deal numbers and, unless each is as likely as the next, the running total of their weights.
+# The deal numbers, and their cumulative weights. The latter are empty if all deals are equally
+# likely.
 Pool: TypeAlias = tuple[Int64s, Int64s]
-Tally: TypeAlias = tuple[int, int, int]  # `first_refused`, the actions taken, and the illegal ones
+# What a step reports: the result of `first_refused`, the number of actions taken, and how many of
+# those were illegal.
+Tally: TypeAlias = tuple[int, int, int]
 
-SAMPLED, NUMBERED, GIVEN, PLACED = range(4)  # a slot's next deck; PLACED is a position instead
+# How a slot gets its next game: from a sampled deal, a numbered deal, a given deck, or a position
+# that has been placed in it.
+SAMPLED, NUMBERED, GIVEN, PLACED = range(4)
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
 LEGAL, ILLEGAL, REFUSED = range(3)
 NONE_REFUSED = -1
-_BUSY_BYTES = 832  # of a slot: what every step reads, up to the first tags of its history
+_BUSY_BYTES = 832  # the start of a slot that every step reads, up to its history's first tags
 
 
 class Slot(Record):
@@ -47,7 +53,7 @@ class Slot(Record):
     random_state: int
     next_deck: int
     deal: int
-    has_deal: bool  # which a deck or a position has not
+    has_deal: bool  # False for a game that started from a deck or a position
     deck: Annotated[Int8s, CARDS]
     episode: Episode
 
@@ -79,7 +85,7 @@ def start_games(slots: Records, pool: Pool, chosen: Bools, states: Records, mask
 def step_game(
     slots: Records, action: Action, states: Records, masks: Int8s
 ) -> tuple[int, float, int]:
-    """Step the first slot alone. Returns the action's legality, the reward and the ending."""
+    """Step only the first slot, and return the action's legality, the reward and the ending."""
     episode = slots[0].episode
     if is_refused(episode, action):
         return REFUSED, 0.0, episode.ending
@@ -91,7 +97,7 @@ def step_game(
 
 @kernel
 def first_refused(slots: Records, actions: Int64s) -> int:
-    """The first slot that cannot take its action."""
+    """Return the first slot that cannot take its action, or `NONE_REFUSED`."""
     for index in range(len(slots)):
         slot = slots[index]
         if slot.autoreset == DISABLED if slot.is_over else is_refused(slot.episode, actions[index]):
@@ -108,10 +114,10 @@ def step_games(
     out: tuple[Records, Int8s],
     final_out: tuple[Records, Int8s],
 ) -> Tally:
-    """Step every slot, or else none.
+    """Step every slot. If any slot refuses its action, none moves.
 
-    `out` takes the states and masks. A game that is replaced in the step that ends it leaves
-    its last ones in `final_out`.
+    The states and masks are written to `out`. If a game is replaced in the step that ends it, its
+    last state and mask are written to `final_out`.
     """
     refused = first_refused(slots, actions)
     if refused != NONE_REFUSED:
@@ -144,20 +150,20 @@ def write_masks(slots: Records, out: Int8s) -> None:
 
 @inlined_kernel
 def write_row(episode: Episode, row: int, states: Records, masks: Int8s) -> None:
-    """Fill in what an agent's input is made from."""
+    """Write a game's mask and a copy of its state, from which its observation is made."""
     write_episode_mask(episode, masks[row])
     states[row] = episode.state
 
 
 @kernel
 def _write_row(episode: Episode, row: int, states: Records, masks: Int8s) -> None:
-    """One shared copy for all but the innermost loop, to save compiling."""
+    """Call `write_row` without inlining it, which saves compile time outside the hottest loop."""
     write_row(episode, row, states, masks)
 
 
 @kernel
 def _settle(slot: Slot, outcome: Outcome) -> None:
-    """Complete an outcome that has its reward, and note whether the game is over."""
+    """Fill in the rest of an outcome that has its reward, and note whether the game is over."""
     slot.total_reward += outcome.reward
     outcome.total_reward = slot.total_reward
     outcome.steps, outcome.ending = slot.episode.steps, slot.episode.ending
@@ -183,7 +189,7 @@ def _start_game(slot: Slot, pool: Pool) -> None:
 
 @kernel
 def _sample_deal(slot: Slot, pool: Pool) -> None:
-    """One of the pool or, without a pool, a number from 2**32 up, which is in no named set."""
+    """Sample a deal from the pool or, without one, from 2**32 up, where no named set lies."""
     deals, totals = pool
     if len(deals):
         limit = totals[-1] if len(totals) else len(deals)

@@ -1,4 +1,7 @@
-"""Ordinary threads that share a batch. Numba's own pool would upset torch's, and break `fork`."""
+"""Ordinary Python threads that share the work on a batch.
+
+Numba's own thread pool is not used, because it would interfere with PyTorch's and break `fork`.
+"""
 
 import os
 from collections.abc import Callable
@@ -12,9 +15,10 @@ MOST_THREADS = 1024
 
 
 class Threads:
-    """Runs a job on equal parts of a batch, by default one part for each thread.
+    """Runs a job on equal parts of a batch, on `count` threads of which the caller's is one.
 
-    The caller's own thread is one of them. With the same `parts`, sums round alike on any `count`.
+    By default there is one part for each thread. Give a fixed number of `parts` if floating-point
+    sums must round in the same way whatever the number of threads.
     """
 
     def __init__(self, count: int = 1, parts: int | None = None) -> None:
@@ -24,6 +28,7 @@ class Threads:
         self._process = 0
 
     def map(self, job: Callable[[slice], Result], rows: int) -> list[Result]:
+        """Call `job` with a slice for each part of `rows` rows, and return the results in order."""
         count = max(min(self._parts, rows), 1)
         parts = [slice(*pair) for pair in pairwise(rows * n // count for n in range(count + 1))]
         if self.count == 1:

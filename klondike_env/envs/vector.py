@@ -28,16 +28,29 @@ _MODES = {
 
 
 class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
-    """What `gymnasium.make_vec` makes: `num_envs` games that one kernel call steps.
+    """Many games that one compiled call steps, as `gymnasium.make_vec` makes them.
 
-    It takes the keywords of `KlondikeEnv`, and from a list of seeds it gives the same results as a
-    `SyncVectorEnv` of those.
+    From a list of seeds it gives the same results as a `SyncVectorEnv` of `KlondikeEnv`s.
 
     Args:
-        autoreset_mode: An `AutoresetMode`, or its value.
+        num_envs: The number of games.
+        autoreset_mode: An `AutoresetMode`, or its value: `"NextStep"`, `"SameStep"` or
+            `"Disabled"`.
         max_episode_steps: The step at which a game is truncated; None for no limit.
-        threads: How many threads share each step. More than one pays from a few thousand games.
-        independent_seeds: Mix the seed of `reset` for the first deals too.
+        threads: How many threads share each step. More than one is faster from a few thousand
+            games.
+        independent_seeds: Whether the first deals are hashed from the seed of `reset`, as later
+            ones are, rather than being `seed + i`.
+        **keywords: The keywords of `KlondikeEnv`.
+
+    Example:
+        >>> import gymnasium
+        >>> from klondike_env import sample_actions
+        >>> envs = gymnasium.make_vec("KlondikePlanning-Draw3-v0", num_envs=8)
+        >>> observations, info = envs.reset(seed=0)
+        >>> observations, rewards, *_ = envs.step(sample_actions(info["action_mask"]))
+        >>> observations.shape
+        (8, 848)
     """
 
     @with_keywords(Rules, Options)
@@ -70,12 +83,17 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start games as `KlondikeEnv.reset` does.
+        """Start new games, as `KlondikeEnv.reset` does.
 
-        One seed means `seed + i` for the first deal of game i. Later deals are mixed from it, so
-        that runs seeded 1 and 2 share none. A sequence has a seed or None for each game.
-        `options["deal"]` and `options["position"]` are one for all or one for each, and
-        `options["reset_mask"]` picks the games to start.
+        Args:
+            seed: One seed, or a sequence with a seed or None for each game. One seed means `seed +
+                i` for the first deal of game i. Later deals are hashed from it, so runs with the
+                seeds 1 and 2 share none of those.
+            options: As for `KlondikeEnv`. `"deal"` and `"position"` may be one for all games or one
+                for each. `"reset_mask"` holds a bool for each game, and starts only those marked.
+
+        Returns:
+            The observations and the `info`.
         """
         chosen = None
         if isinstance(options, Mapping) and "reset_mask" in options:
@@ -104,7 +122,7 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
     def step(
         self, actions: ArrayLike
     ) -> tuple[Any, NDArray[np.float64], Bools, Bools, dict[str, Any]]:
-        """Step every game. After an error none has changed."""
+        """Take one action in each game. After an error no game has changed."""
         observations, masks = self._batch.step(actions)
         outcomes = self._batch.outcomes
         terminated, truncated = outcomes["terminated"].copy(), outcomes["truncated"].copy()
@@ -122,11 +140,11 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         return tuple(map(self._batch.render, range(self.num_envs)))
 
     def action_masks(self) -> Bools:
-        """Every game's mask, as bools."""
+        """Return every game's action mask, as bools."""
         return self._batch.masks()
 
     def set_deals(self, pool: Any, weights: ArrayLike | None = None) -> None:
-        """As `KlondikeEnv.set_deals`. The games in progress go on."""
+        """Replace the pool of deals, as `KlondikeEnv.set_deals` does. Games in progress go on."""
         self._batch.set_deals(pool, weights)
 
     def close_extras(self, **kwargs: Any) -> None:
@@ -143,7 +161,7 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         return info | self._batch.secrets().of_vector(games) if options.privileged else info
 
     def _final_info(self, ended: Bools) -> Info:
-        """What `SameStep` adds to `info` about the games that it has replaced."""
+        """Return what `SameStep` adds to `info` about the games that it has just replaced."""
         options, outcomes, (rows,) = self._batch.options, self._batch.outcomes, ended.nonzero()
         if not len(rows) and options.info != "numeric":
             return {}
@@ -167,7 +185,7 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
         }
 
     def _spread(self, values: NDArray[Any], rows: Int64s) -> NDArray[Any]:
-        """With a row for every game. The others are zeros, or None among objects."""
+        """Put `values` in `rows` of an array with a row for every game. The rest is 0 or None."""
         new = np.empty if values.dtype.hasobject else np.zeros
         spread = new((self.num_envs, *values.shape[1:]), values.dtype)
         spread[rows] = values
@@ -193,7 +211,9 @@ class KlondikeVectorEnv(VectorEnv[Any, ArrayLike, NDArray[Any]]):
 
     def _one_each(self, name: str, values: Any) -> list[Any]:
         if len(values) != self.num_envs:
-            raise InputError(f"expected {self.num_envs} {name}, one a game, not {len(values)}")
+            raise InputError(
+                f"expected {self.num_envs} {name}, one for each game, not {len(values)}"
+            )
         return list(values)
 
     def _checked_reset_mask(self, given: ArrayLike) -> Bools:

@@ -1,4 +1,4 @@
-"""Afterstates: the position after each move, before chance has had its turn."""
+"""Afterstates: the position after each move, before any card that the move reveals is known."""
 
 from typing import NamedTuple
 
@@ -20,28 +20,46 @@ from ..notation import MOVE_TEXTS
 from .worlds import fill_unseen, write_unseen
 
 _ALL_LEGAL = -1
-_UNTURNED = CARDS  # heads a column whose top card is face down, which keeps it from being a gap
+# A dummy card. It is the head of a column whose top card is face down, so that the column is not
+# counted as a gap.
+_UNTURNED = CARDS
 
 
 class Afterstates(NamedTuple):
-    """An entry for each move of each mask, by row and then by action."""
+    """What `afterstates` returns: an entry for each move of each mask, by row and then by action.
 
-    rows: Int64s  # (moves,): the index of the move's observation and mask
-    actions: Int64s  # (moves,)
-    observations: Floats  # (moves, 848)
+    Attributes:
+        rows: The index of the move's observation and mask.
+        actions: The move's action.
+        observations: The afterstate, laid out as `"features"`, in shape (entries, 848).
+    """
+
+    rows: Int64s
+    actions: Int64s
+    observations: Floats
 
 
 def afterstates(observations: ArrayLike, masks: ArrayLike) -> Afterstates:
-    """The position after each move in each mask, before any card is revealed.
+    """List the position after each move in each mask, before any card is revealed.
 
-    The masks may hold table moves or planning moves. After a move that reveals nothing, the
-    position is the next observation, but for a planning id's finish. A card that the move would
-    show stays unseen: an uncovered one is still face down, and drawn ones lie in the waste while
+    After a move that reveals nothing, the afterstate is the next observation, except that a
+    planning id also finishes a game that is as good as won. A card that the move would show stays
+    unseen: an uncovered card is still face down, and drawn cards lie in the waste while
     `never_drawn` still counts them. Conceding leaves the position as it is.
 
     Args:
         observations: `"features"` in shape (n, 848), `"cards"`, or a single one of either.
-        masks: In shape (n, 158), or a single one.
+        masks: Masks of table moves or of planning moves, in shape (n, 158), or a single one.
+
+    Returns:
+        Three arrays with an entry for each move.
+
+    Example:
+        >>> from klondike_env import Game
+        >>> game = Game.deal(0)
+        >>> rows, actions, after = afterstates(game.observation(), game.action_mask())
+        >>> after.shape == (len(game.legal_moves()), 848)
+        True
     """
     views, allowed = read_views(observations), np.atleast_2d(masks)
     if allowed.shape != (len(views), ACTIONS) or allowed.dtype.kind not in "biuf":
@@ -64,9 +82,11 @@ def afterstates(observations: ArrayLike, masks: ArrayLike) -> Afterstates:
 def _write_afterstates(
     views: Records, rows: Int64s, actions: Int64s, scratch: tuple[Records, Int8s], out: Floats
 ) -> int:
-    """Returns the index of the first move that is not legal."""
+    """Write the afterstates. Return the index of the first illegal move, or `_ALL_LEGAL`."""
     states, cards = scratch
-    for row in range(len(views)):  # any world will do, since what it shows is hidden again
+    # The engine needs every card to play a move. Any order of the unseen cards will do, since
+    # whatever a move shows is hidden again.
+    for row in range(len(views)):
         write_unseen(views[row], cards)
         fill_unseen(views[row], cards)
     for index in range(len(rows)):

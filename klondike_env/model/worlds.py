@@ -1,4 +1,7 @@
-"""Positions to start games from, and worlds: the positions that a player's view could be."""
+"""Sampled worlds, and the checks of positions that games start from.
+
+A *view* is a position as the player knows it. A *world* is a view with its unseen cards filled in.
+"""
 
 import reprlib
 from collections.abc import Sequence
@@ -21,16 +24,22 @@ from ..text.positions import has_line
 
 
 class Positions(Sequence[Game]):
-    """What `sample_worlds` returns: positions that a batch starts from in one call.
+    """A sequence of positions, from which a vector environment starts all its games in one call.
 
-    An integer index gives a new `Game`. A slice, an array of indices or an array of bools gives
-    `Positions`, so `worlds[np.arange(n) % len(worlds)]` repeats them for `n` games.
+    `sample_worlds` returns one. An integer index gives a new `Game`. A slice, an array of indices
+    or an array of bools gives `Positions`, so `worlds[np.arange(n) % len(worlds)]` repeats them for
+    `n` games.
+
+    Example:
+        >>> positions = Positions([Game.deal(0), Game.deal(1)])
+        >>> positions[1] == Game.deal(1)
+        True
     """
 
-    _states: Records  # kernels trust these, so they come from `of_states` alone
+    _states: Records  # kernels trust these, so only `__init__` and `of_states` set them
 
     def __init__(self, games: Sequence[Game] = ()) -> None:
-        """The positions that `games` are in now. None may have unknown cards."""
+        """Take the positions that `games` are in now. No game may have unknown cards."""
         self._states = State.array(len(games))
         for index, game in enumerate(games):
             self._states[index] = states_of(_check_known(game))[0]
@@ -60,14 +69,14 @@ class Positions(Sequence[Game]):
 
 
 def of_states(states: Records) -> Positions:
-    """For possible positions with no unknown card."""
+    """Wrap states without checking them. They must be possible, and have no unknown card."""
     positions = Positions()
     positions._states = states
     return positions
 
 
 def check_positions(given: object, rules: Rules, count: int) -> Records:
-    """The states for `count` games under `rules`, from one position for all or one for each."""
+    """Return the states of `count` games, given one position for all of them or one for each."""
     if isinstance(given, Game | str):
         game = _as_game(given, rules)
         if game.rules != rules or game.won:
@@ -76,7 +85,7 @@ def check_positions(given: object, rules: Rules, count: int) -> Records:
     if not isinstance(given, Sequence | np.ndarray) or getattr(given, "ndim", 1) != 1:
         raise _not_a_position(given)
     if len(given) != count:
-        expected = f"one position, or {count}, one a game" if count > 1 else "one position"
+        expected = f"one position, or {count}, one for each game" if count > 1 else "one position"
         raise InputError(f"expected {expected}, not {len(given)}")
     if not isinstance(given, Positions):
         given = Positions([_nth_game(index, each, rules) for index, each in enumerate(given)])
@@ -91,7 +100,7 @@ def _nth_game(index: int, given: object, rules: Rules) -> Game:
 
 
 def _as_game(given: object, rules: Rules) -> Game:
-    """Text that names no rules is played under `rules`."""
+    """Convert a position to a `Game`. Text that names no rules is played under `rules`."""
     if isinstance(given, str):
         given = Game.from_text(given, None if has_line(given, "rules") else rules)
     return _check_known(given)
@@ -138,10 +147,21 @@ MOST_WORLDS = 1 << 22  # 1.5 GB
 def sample_worlds(
     observation: ArrayLike, count: int, seed: np.random.Generator | int | None = None
 ) -> Positions:
-    """`count` positions that agree with an observation, each with its own shuffle of unseen cards.
+    """Sample positions that agree with an observation, each with its own shuffle of unseen cards.
 
-    Every order of those cards is equally likely. For a batch of observations, there are `count`
-    worlds for the first, then `count` for the second, and so on.
+    Every order of the unseen cards is equally likely.
+
+    Args:
+        observation: One `"features"` or `"cards"` observation, or a batch of them.
+        count: How many worlds to sample for each observation.
+        seed: A NumPy generator or a seed.
+
+    Returns:
+        `count` worlds for the first observation, then `count` for the second, and so on.
+
+    Example:
+        >>> sample_worlds(Game.deal(0).observation(), 32, seed=0)
+        <32 positions>
     """
     views = read_views(observation)
     count = check_integer("count", count, 1, MOST_WORLDS // max(len(views), 1))
@@ -168,7 +188,7 @@ def unseen_cards(view: State) -> CardSet:
 
 @kernel
 def write_unseen(view: State, out: Int8s) -> int:
-    """List the cards that have not been seen, and count them."""
+    """Write the cards that have not been seen to `out`, and return how many there are."""
     unseen, count = unseen_cards(view), 0
     while unseen:
         out[count] = lowest_bit(unseen)
@@ -179,7 +199,7 @@ def write_unseen(view: State, out: Int8s) -> int:
 
 @kernel
 def fill_unseen(view: State, cards: Int8s) -> None:
-    """Make a world of a view, by putting `cards` in the places of the unseen ones."""
+    """Turn a view into a world, by putting `cards` in the places of its unseen cards."""
     dealt = 0
     for column in range(COLUMNS):
         for row in range(int(view.face_down[column])):

@@ -1,4 +1,4 @@
-"""Positions for the eye. Cards that have not been seen stay hidden unless asked for."""
+"""Positions drawn for people. Cards that have not been seen stay hidden unless asked for."""
 
 import sys
 from typing import Any
@@ -13,7 +13,7 @@ __all__ = ["ansi", "picture", "render"]
 
 
 def render(piles: Piles, draw: int, mode: str | None) -> Any:
-    """What an environment's `render` returns in this `render_mode`."""
+    """Return what an environment's `render` returns in this mode. `"human"` prints instead."""
     if mode == "rgb_array":
         return np.array(picture(piles, draw))
     if mode == "ansi":

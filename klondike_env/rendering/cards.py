@@ -1,4 +1,4 @@
-"""Pictures of single cards. Each is drawn once for a scale, and must not be changed."""
+"""Pictures of single cards. Each is cached for its scale, so callers must not change it."""
 
 import functools
 import math
@@ -49,7 +49,7 @@ _SUIT_SHAPES = {
 
 
 class Pen:
-    """Draws on a clear sheet, in units of which each becomes `scale` pixels."""
+    """Draws smooth shapes on a transparent sheet. One unit of length becomes `scale` pixels."""
 
     def __init__(self, width: int, height: int, scale: float) -> None:
         size = round(width * scale) * _OVERSAMPLING, round(height * scale) * _OVERSAMPLING
@@ -83,12 +83,12 @@ class Pen:
         self.polygon(_circle(x, y, radius), fill)
 
     def suit(self, suit: int, x: float, y: float, size: float, fill: str) -> None:
-        """A suit's symbol about (x, y). A negative size turns it over."""
+        """Draw a suit's symbol centred on (x, y). A negative size turns it upside down."""
         for shape in _SUIT_SHAPES[suit]:
             self.polygon(((x + size * dx, y + size * dy) for dx, dy in shape), fill)
 
     def text(self, text: str, x: float, y: float, size: float, fill: str) -> None:
-        """Bold letters about (x, y), in the font that Pillow carries."""
+        """Draw bold text centred on (x, y), in the font that comes with Pillow."""
         self._draw.text(
             (x * self._unit, y * self._unit),
             text,
@@ -167,7 +167,7 @@ def empty_place(scale: float, suit: int | None = None) -> Image.Image:
 
 
 def _draw_index(pen: Pen, rank: int, suit: int, ink: str) -> None:
-    """Rank and suit side by side, so that both show in a column and in the waste's fan."""
+    """Draw rank and suit side by side, so that both show in a column and in the waste's fan."""
     if RANK_LETTERS[rank] == "T":
         pen.text("1", 7, 10.5, 15, ink)
         pen.text("0", 14.5, 10.5, 15, ink)
@@ -185,7 +185,7 @@ def _draw_pips(pen: Pen, rank: int, suit: int, ink: str) -> None:
 
 
 def _draw_court(pen: Pen, rank: int, suit: int, robe: str) -> None:
-    """A bust in a frame: a bearded king, a long-haired queen, or a jack in a feathered cap."""
+    """Draw a framed bust: a bearded king, a long-haired queen, or a jack in a feathered cap."""
     hair = {_JACK: "#7a4a21", _QUEEN: "#b5651d", KING: "#9aa0a8"}[rank]
     pen.panel((10, 21, 62, 79), 3, "#fbf0d2")
     pen.panel((24.5, 36, 47.5, 64 if rank == _QUEEN else 53), 7, hair)

@@ -38,7 +38,7 @@ _Layers = Iterator[tuple[Image.Image, float, float]]  # what to paste, and where
 def picture(
     piles: Piles, draw: int, reveal: bool = False, highlight: Card = NO_CARD, scale: float = 1
 ) -> Image.Image:
-    """An RGB image whose size, which is even, depends on `scale` alone."""
+    """Draw a position as an RGB image, whose sides are even and depend only on `scale`."""
     if not (isinstance(scale, Real) and SMALLEST_SCALE <= float(scale) <= LARGEST_SCALE):
         raise InputError(
             f"scale must be from {SMALLEST_SCALE} to {LARGEST_SCALE}, not {quoted(scale)}"

@@ -18,7 +18,7 @@ _FAINT = 244
 
 
 def ansi(piles: Piles, draw: int, reveal: bool = False, highlight: Card = NO_CARD) -> str:
-    """Stock, waste and foundations in a row, above the columns."""
+    """Return a position as coloured text: the stock, waste and foundations above the columns."""
     stock = _paint(f"{len(piles.stock):^{_CELL}}", _FACE, _BACK) if piles.stock else _outline("  ")
     fan = [_face(card, _FACE, highlight) for card in piles.waste[-draw:]] or [_outline("  ")]
     foundations = [

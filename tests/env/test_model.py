@@ -54,7 +54,7 @@ def midgame(deal, **keywords):
     return env.game
 
 
-def form_of(name):
+def reset_and_step_of(name):
     """Functions that reset and step three games, and give their observations."""
     if name == "sb3":
         envs = pytest.importorskip("klondike_env.sb3").KlondikeVecEnv(TABLE, 3)
@@ -97,9 +97,9 @@ def test_cards_that_were_up_at_the_start_are_no_progress():
     assert env.step(DRAW)[4]["end_reason"] == "stalled"
 
 
-@pytest.mark.parametrize("form", ["vector", "sb3"])
-def test_a_batch_starts_from_one_position_or_from_one_each(form):
-    reset, step = form_of(form)
+@pytest.mark.parametrize("api", ["vector", "sb3"])
+def test_a_batch_starts_from_one_position_or_from_one_each(api):
+    reset, step = reset_and_step_of(api)
     games = [midgame(deal) for deal in range(3)]
     for given, expected in [
         (games[0], [games[0]] * 3),
@@ -115,7 +115,7 @@ def test_a_batch_starts_from_one_position_or_from_one_each(form):
 
 
 def test_sb3_mixes_positions_with_deals():
-    reset, _ = form_of("sb3")
+    reset, _ = reset_and_step_of("sb3")
     expected = [midgame(0), Game.deal(7), Game.from_text(ENDGAME)]
     observations = reset([{"position": expected[0]}, {"deal": 7}, {"position": ENDGAME}])
     assert np.array_equal(observations, [game.observation() for game in expected])
@@ -130,7 +130,7 @@ def test_only_the_chosen_games_start_from_their_positions_and_then_deals_follow(
     assert Game.from_observation(envs.step([DRAW, DRAW])[0][1]).piles.face_down == tuple(range(7))
 
 
-@pytest.mark.parametrize("form", ["vector", "sb3"])
+@pytest.mark.parametrize("api", ["vector", "sb3"])
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -144,14 +144,14 @@ def test_only_the_chosen_games_start_from_their_positions_and_then_deals_follow(
             {"position": "rules: passes=2" + ENDGAME},
             "has passes=2, but .* passes=None",
         ),
-        ({"position": [ENDGAME] * 2}, "or 3, one a game, not 2"),
+        ({"position": [ENDGAME] * 2}, "or 3, one for each game, not 2"),
         ({"position": 7}, "a position is a Game"),
         ({"position": np.zeros((3, 848))}, "a position is a Game"),
         ({"position": ENDGAME, "deal": 7}, "'deal' or 'position', not both"),
     ],
 )
-def test_a_bad_position_is_refused_and_leaves_the_games_as_they_were(form, options, message):
-    reset, step = form_of(form)
+def test_a_bad_position_is_refused_and_leaves_the_games_as_they_were(api, options, message):
+    reset, step = reset_and_step_of(api)
     game = midgame(2)
     reset({"position": game})
     with pytest.raises(ValueError, match=message):
