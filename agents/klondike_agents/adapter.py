@@ -40,7 +40,10 @@ _ALL_FINE = -1
 
 
 class PlanningAdapter(BatchedAgent):
-    """Plays the table from `"features"`, and shows `inner` the observation that `inner` takes."""
+    """Plays a table id from `"features"`, and asks `inner` for each planning move.
+
+    `inner` is shown the observation that it takes, which need not be `"features"`.
+    """
 
     plays = "table"
     observation = "features"
@@ -68,7 +71,7 @@ class PlanningAdapter(BatchedAgent):
         self.single_game = _AdaptedGames(self, choose, 1)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        """The inner agent's ranking or, amid a planning move, that move with no estimate."""
+        """Return the inner agent's ranking, or just the planning move that is under way."""
         if self.single_game is None:
             self.reset()
         assert isinstance(self.single_game, _AdaptedGames)
@@ -76,12 +79,12 @@ class PlanningAdapter(BatchedAgent):
 
 
 def decider_of(agent: BatchedAgent) -> BatchedAgent:
-    """The agent that makes the choices: an adapter's inner one, or else `agent` itself."""
+    """Return the agent that makes the choices: the one inside an adapter, or else `agent`."""
     return agent.inner if isinstance(agent, PlanningAdapter) else agent
 
 
 def with_chores(view: State, ranked: RankedMove) -> RankedMove:
-    """A ranked planning move with the table moves that come before it. This changes `view`."""
+    """Add to a ranked planning move the table moves that come before it. This changes `view`."""
     move = check_action(ranked.action)
     if not is_among(planning_moves(view), move):
         return ranked
@@ -90,7 +93,7 @@ def with_chores(view: State, ranked: RankedMove) -> RankedMove:
 
 
 class _Implied(NamedTuple):
-    """A row for each game that is to move."""
+    """What the planning game implies next, with a row for each game that is to move."""
 
     actions: Int64s  # the next table move, or `NO_MOVE` where the agent has to choose
     views: Records
@@ -98,7 +101,7 @@ class _Implied(NamedTuple):
 
 
 class _AdaptedGames:
-    """The adapter's policy, which keeps each game's planning move under way."""
+    """The adapter's policy. It remembers the planning move that is under way in each game."""
 
     def __init__(self, adapter: PlanningAdapter, choose: Policy, games: int) -> None:
         self._inner, self._choose, self._check = adapter.inner, choose, InputCheck(adapter, games)
@@ -110,7 +113,7 @@ class _AdaptedGames:
             return self._play(*self._check(games, observations, masks)[:2])
 
     def ranked_moves(self, observations: Floats, masks: Bools) -> list[RankedMove]:
-        """For a batch of one game, which stays as it is."""
+        """Rank the moves in a batch of one game, without changing what is remembered of it."""
         with self._check.lock:
             games, observations, _ = self._check([0], observations, masks)
             expansions = self._expansions.copy()
@@ -154,6 +157,7 @@ class _AdaptedGames:
         return _Implied(actions, views, masks.view(np.bool_))
 
     def _shown(self, observations: Floats, implied: _Implied, rows: Int64s) -> Any:
+        """Return the observations of `rows`, of the kind that the inner agent takes."""
         if self._observation == "features":
             return observations[rows]
         encoder = encoder_for(self._observation, planning=True)
@@ -162,7 +166,7 @@ class _AdaptedGames:
 
 @kernel
 def _read_views(observations: Floats, out: Records) -> int:
-    """Returns the first row that holds no position."""
+    """Read each observation. Return the first row that shows no position, or `_ALL_FINE`."""
     for row in range(len(observations)):
         if not read_observation(observations[row], out[row]):
             return row
@@ -183,7 +187,10 @@ def _write_implied_moves(
 def _begin_moves(
     expansions: Records, games: Int64s, views: Records, rows: Int64s, moves: Int64s, out: Int64s
 ) -> int:
-    """Write the first table move of each planning move. Returns the index of an illegal one."""
+    """Write the first table move of each planning move.
+
+    Return the index of the first illegal planning move, or `_ALL_FINE`.
+    """
     for index in range(len(rows)):
         row = rows[index]
         if not can_begin_move(views[row], moves[index]):

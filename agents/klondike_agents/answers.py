@@ -1,4 +1,4 @@
-"""From what a policy returns to actions. An answer is an action, or a move's name."""
+"""Converting a policy's *answers*, each of which is an action or a move's name, to actions."""
 
 import reprlib
 from collections.abc import Callable
@@ -17,17 +17,20 @@ class IllegalActionError(InputError):
 
 
 class Answers(NamedTuple):
-    actions: Int64s  # an answer that cannot be read stands as an action that is never legal
+    """The actions that a policy's answers stand for."""
+
+    actions: Int64s  # `NEVER_LEGAL` for an answer that cannot be read
     faults: dict[int, str]  # what is wrong with each such answer, by row
 
     def checked(self) -> Int64s:
+        """Return the actions, or raise an IllegalActionError if any answer could not be read."""
         if self.faults:
             raise IllegalActionError(next(iter(self.faults.values())))
         return self.actions
 
 
 def one_each(returned: Any, count: int) -> Any:
-    """The answers as a list, a tuple or a NumPy array, unless there are not `count` of them."""
+    """Return the answers as a list, a tuple or an array, or raise unless there are `count`."""
     given = returned if isinstance(returned, list | tuple) else np.asarray(returned)
     shape = given.shape if isinstance(given, np.ndarray) else (len(given),)
     if shape != (count,):
@@ -38,7 +41,11 @@ def one_each(returned: Any, count: int) -> Any:
 
 
 def read_answers(returned: Any, count: int, read_name: Callable[[int, str], int]) -> Answers:
-    """`read_name(row, text)` gives an action or raises. Only a wrong count raises here."""
+    """Convert what a policy returned to actions, and note each answer that cannot be read.
+
+    `read_name(row, text)` returns the action for a move's name, or raises a ValueError. This
+    function itself raises only if there are not `count` answers.
+    """
     given = one_each(returned, count)
     if isinstance(given, np.ndarray) and given.dtype.kind in "iu":
         actions = given.astype(np.int64)
@@ -56,6 +63,7 @@ def read_answers(returned: Any, count: int, read_name: Callable[[int, str], int]
 
 
 def illegal_choice(action: int, mask: Bools, planning: bool) -> str:
+    """Return the message for an agent that chose an illegal action."""
     kind = "a legal planning move" if planning else "legal"
     offered = ", ".join(names_in(mask))
     return f"chose {MOVE_TEXTS[action]}, which is not {kind}; the mask has {offered}"

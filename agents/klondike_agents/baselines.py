@@ -1,4 +1,4 @@
-"""Players made of fixed rules, to compare learned ones against."""
+"""Players that follow fixed rules, as baselines to compare learned players with."""
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class AgentState(Record):
 
 
 class Baseline(BatchedAgent):
-    """An agent of fixed rules, which plays under any rules of the game."""
+    """An agent that follows fixed rules. It can play under any rule options."""
 
     observation = "features"
     _kind: int
@@ -75,7 +75,7 @@ class Baseline(BatchedAgent):
 
 
 class Uniform(Baseline):
-    """Every move in the mask is equally likely. It concedes only when there is none."""
+    """Chooses uniformly among the moves of the mask, and concedes only if there is none."""
 
     name, _kind = "random", _RANDOM
 
@@ -106,7 +106,7 @@ class Tactics(Baseline):
 
 
 class Expert(Baseline):
-    """The strategy of D. R. Collins: a list of rules, of which the first that applies."""
+    """The strategy of D. R. Collins, which plays by the first of its rules that applies."""
 
     name, plays, _kind = "expert", "table", _EXPERT
 
@@ -131,13 +131,13 @@ def _act(
 
 @kernel
 def building_cards(moves: Moves) -> CardSet:
-    """The cards that can move to a column."""
+    """Return the cards that can move to a column."""
     return moves.to_first_host | moves.to_second_host
 
 
 @kernel
 def deepest(view: State, cards: CardSet) -> Card:
-    """Of some column cards, the one over most face-down cards. Ties go to the right."""
+    """Return the one of `cards` whose column has most face-down cards. Ties go to the right."""
     best, best_depth = 0, (-1, -1)
     while cards:
         card = lowest_bit(cards)
@@ -151,13 +151,13 @@ def deepest(view: State, cards: CardSet) -> Card:
 
 @kernel
 def waste_card(view: State) -> CardSet:
-    """The top of the waste, as a set that may be empty."""
+    """Return the top card of the waste as a set, which is empty if the waste is."""
     return only(waste_top(view)) if view.waste_size else 0
 
 
 @kernel
 def freeing_splits(view: State, moves: Moves) -> CardSet:
-    """The cards that can move off a face-up card which its foundation takes next."""
+    """Return the cards that can move off a face-up card which its foundation takes next."""
     covered = view.face_up & ~view.tops & next_up(view.foundations)
     loads = 0
     while covered:
@@ -184,7 +184,7 @@ _UP_AND_TURN, _UP, _TURN, _STOCK_TO_COLUMN, _DRAW, _WORRY_BACK, _OTHER = range(7
 
 @kernel
 def _greedy_move(agent: AgentState, mask: Bools) -> Action:
-    """One of the moves of the first kind that there is, at random."""
+    """Choose at random among the moves of the best kind that the mask has."""
     best, best_kind, ties = CONCEDE, _OTHER, 0
     for action in range(CONCEDE):
         if not mask[action]:
@@ -202,6 +202,7 @@ def _greedy_move(agent: AgentState, mask: Bools) -> Action:
 
 @kernel
 def _kind_of_move(view: State, action: Action) -> int:
+    """Return the place of a move in the greedy order, where lower is better."""
     if action == DRAW:
         return _DRAW
     if is_split(view, action):  # at the table it starts with a column move that turns nothing
@@ -220,20 +221,21 @@ _ACES_AND_TWOS = ACES | ACES << SUITS
 
 @kernel
 def _tactics_move(view: State, moves: Moves) -> Action:
+    """Follow the advice. If drawing cannot help, fall back on any progress, or else concede."""
     action = _advised_move(view, moves)
     if action != DRAW:
         return action
     reachable = reachable_cards(view)
-    hopeful = view.never_drawn > 0 or reachable & _welcome_cards(view, moves) != 0
-    if not (hopeful and can_recycle(view)):
-        action = _grudging_move(view, moves)
-    worth_drawing = hopeful or reachable & next_up(view.foundations) != 0
-    return CONCEDE if action == DRAW and not (moves.draw and worth_drawing) else action
+    draws_may_help = view.never_drawn > 0 or reachable & _wanted_from_waste(view, moves) != 0
+    if not (draws_may_help and can_recycle(view)):
+        action = _fallback_move(view, moves)
+    should_draw = draws_may_help or reachable & next_up(view.foundations) != 0
+    return CONCEDE if action == DRAW and not (moves.draw and should_draw) else action
 
 
 @kernel
 def _advised_move(view: State, moves: Moves) -> Action:
-    """The first move that the advice calls for, or else `DRAW`."""
+    """Return the first move that the advice calls for, or else `DRAW`."""
     building, waste = building_cards(moves), waste_card(view)
     spare = moves.up & ~_useful_cards(view)
     turning = (building | moves.up) & covering_cards(view)
@@ -251,8 +253,8 @@ def _advised_move(view: State, moves: Moves) -> Action:
 
 
 @kernel
-def _welcome_cards(view: State, moves: Moves) -> CardSet:
-    """The cards for which the advice would have a move, if they were on top of the waste."""
+def _wanted_from_waste(view: State, moves: Moves) -> CardSet:
+    """Return the cards that the advice would play if they were on top of the waste."""
     spare = next_up(view.foundations) & ~_useful_cards(view)
     kings = KINGS if building_cards(moves) & view.floor else 0
     return spare | fits_first_host(view) | fits_second_host(view) | kings
@@ -260,14 +262,14 @@ def _welcome_cards(view: State, moves: Moves) -> CardSet:
 
 @kernel
 def _useful_cards(view: State) -> CardSet:
-    """The cards above two that a card which has no place yet could lie on."""
+    """Return the cards, twos and aces apart, that another card may still need to lie on."""
     placed = view.foundations | view.face_up & ~view.heads
     return hosts(ALL_CARDS & ~placed) & ~_ACES_AND_TWOS
 
 
 @kernel
-def _grudging_move(view: State, moves: Moves) -> Action:
-    """Any card up, or a split that lets one go up, or else `DRAW`."""
+def _fallback_move(view: State, moves: Moves) -> Action:
+    """Return a move that sends any card up, or a split that lets one go up, or else `DRAW`."""
     if moves.up:
         return action_of(lowest_bit(moves.up), UP)
     loads = freeing_splits(view, moves)
@@ -278,7 +280,8 @@ def _grudging_move(view: State, moves: Moves) -> Action:
 
 @kernel
 def _expert_move(agent: AgentState, moves: Moves) -> Action:
-    if not agent.has_begun:  # a pass that it joins halfway is no reason to give up
+    # If the agent joins a game in the middle of a pass, that pass is no reason to give up.
+    if not agent.has_begun:
         agent.has_begun, agent.moved_this_pass = True, agent.state.waste_size > 0
     action = _card_move(agent.state, moves)
     if action != DRAW:
@@ -293,7 +296,7 @@ def _expert_move(agent: AgentState, moves: Moves) -> Action:
 
 @kernel
 def _card_move(view: State, moves: Moves) -> Action:
-    """The move of the first rule that applies, or else `DRAW`."""
+    """Return the move of the first of the expert's rules that applies, or else `DRAW`."""
     building, waste = building_cards(moves), waste_card(view)
     runs = building & view.heads
     if runs:

@@ -1,14 +1,15 @@
-"""A compact position for search, with the planning moves of every rule set.
+"""`Position`, the compact representation of a game that the search and the solver work on.
 
-It does not matter which column is which. Nor, where runs can be split, which of two twins a run
-lies on, since it can hop to the other and back. What is left fits a few sets of cards.
+It leaves out what does not affect play. It does not matter which column is which. Where runs can be
+split, it does not matter which of two twins a run lies on either, since the run can hop to the
+other and back. What is left fits in a few sets of cards. The moves are planning moves.
 
-A position never holds an unseen card's identity. A move that uncovers or draws one leaves the
-position *turning*, and `turn` goes on with a given card: the true one for a solver, and each
-unseen card in turn for a player.
+A position never says which card an unseen one is. A move that uncovers or draws such a card leaves
+the position *turning*, and `turn` then continues with a given card. The solver gives the true card,
+and a player tries each unseen card.
 
-Where runs can be split, a move to a column is always listed as one to the first host, and
-`planning_action` names it for the table.
+Where runs can be split, a move to a column is always listed as a move to the first host.
+`planning_action` finds the action that it stands for in the real game.
 """
 
 from typing import Annotated, NamedTuple
@@ -66,18 +67,22 @@ from klondike_env.engine.state import (
     talon_card,
 )
 
-ENDLESS = -1  # for `Position.recycles_left`
-EITHER_TWIN = -1  # for `Position.on_second_host`, where runs can be split
+ENDLESS = -1  # the value of `Position.recycles_left` with unlimited passes
+EITHER_TWIN = -1  # the value of `Position.on_second_host` where runs can be split
 
 
 class Position(NamedTuple):
-    face_up: CardSet  # in columns
+    """The part of a game that moves change. It is read together with a `Layout`."""
+
+    face_up: CardSet  # the face-up cards of the columns
     covering: CardSet  # the face-up cards that lie directly on a face-down card
     floor: CardSet  # the face-up cards with nothing under them
     foundations: CardSet
     talon: CardSet  # the seen cards of the waste and the stock
-    waste_size: int  # with endless passes, 0 wherever that reaches the same cards
-    turning: int  # face-down cards in the column that turns one; below 0, cards being drawn
+    waste_size: int  # with unlimited passes, 0 whenever an empty waste reaches the same cards
+    # This is 0 if no card is waiting to turn. If a column's card is, it is the number of face-down
+    # cards in that column. If unseen cards are being drawn, it is minus their number.
+    turning: int
     never_drawn: int
     recycles_left: int
     on_second_host: CardSet  # the face-up cards that lie on a diamond or a spade
@@ -87,11 +92,11 @@ POSITION_FIELDS = len(Position._fields)
 
 
 class Layout(Record):
-    """What moves do not change, shared by all the positions of one search."""
+    """The part of a game that moves do not change, which all positions of one search share."""
 
     draw: int
     worry_back: bool
-    talon_size: int  # of the seen cards
+    talon_size: int  # the number of talon cards that have been seen
     talon: Annotated[Int8s, DEALT_TO_STOCK]  # at the root, in drawing order
     drawn_before: Annotated[Int64s, CARDS]  # the cards ahead of each talon card
     depth: Annotated[Int8s, CARDS]  # the face-down cards under each covering card
@@ -119,7 +124,7 @@ def copy_layout(layout: Layout, out: Layout) -> None:
 
 @kernel
 def read_state(state: State, layout: Layout) -> Position:
-    """The position on `state`, with `layout` filled to go with it. Reads only seen cards."""
+    """Return the position of an engine state, and fill in `layout`. Only seen cards are read."""
     layout.draw, layout.worry_back = state.draw, state.worry_back
     talon = layout.talon_size = 0
     for index in range(state.talon_size - state.never_drawn):
@@ -149,7 +154,7 @@ def read_state(state: State, layout: Layout) -> Position:
 
 @kernel
 def add_to_talon(talon: CardSet, card: Card, layout: Layout) -> CardSet:
-    """The seen cards of the talon, with `card` noted in `layout` as the last of them."""
+    """Append a newly seen card to the talon in `layout`, and return the set `talon` with it."""
     layout.talon[layout.talon_size] = card
     layout.talon_size += 1
     layout.drawn_before[card] = talon
@@ -167,14 +172,17 @@ def _on_second_host(state: State) -> CardSet:
 
 @kernel
 def plain_waste_size(layout: Layout, talon: CardSet, waste_size: int) -> int:
-    """With endless passes: 0, if an empty waste reaches the same cards."""
+    """Return 0 if an empty waste reaches the same cards as `waste_size`, and otherwise that size.
+
+    This makes equivalent positions equal. It is right only with unlimited passes.
+    """
     in_step = layout.draw == 1 or waste_size % 3 == 0 or waste_size == count_bits(talon)
     return 0 if in_step else waste_size
 
 
 @kernel
 def heads(position: Position) -> CardSet:
-    """The first face-up card of each column."""
+    """Return the first face-up card of each column."""
     return position.covering | position.floor
 
 
@@ -195,7 +203,7 @@ def count_talon(position: Position) -> int:
 
 @kernel
 def cards_under(position: Position, cards: CardSet) -> CardSet:
-    """The face-up cards that some of `cards` lie on, or can hop to."""
+    """Return the face-up cards that some of `cards` lie on, or can hop to."""
     loads = cards & position.face_up & ~heads(position)
     if position.on_second_host == EITHER_TWIN:
         return hosts(loads) & position.face_up
@@ -205,29 +213,30 @@ def cards_under(position: Position, cards: CardSet) -> CardSet:
 
 @kernel
 def uncoverable_cards(position: Position) -> CardSet:
-    """The face-up cards that are, or can be brought, on top of a column.
+    """Return the face-up cards that are on top of a column, or that a hop can put on top.
 
-    A pair of twins has as many on top as it has face up, less the cards that lie on them. If
-    that is one or more, a hop frees either twin.
+    Of a pair of twins, the number on top is the number face up less the number of cards that lie on
+    them. If that is one or more, a hop can free either twin.
     """
     face_up = position.face_up
     if position.on_second_host != EITHER_TWIN:
         return face_up & ~cards_under(position, face_up)
     loads = swap_colours(face_up & ~heads(position)) << SUITS
-    # There are never more loads than twins, so each pair's two bits subtract without a borrow.
+    # No pair has more cards on it than it has face up, so each pair's two bits subtract without a
+    # borrow.
     on_top = _count_pairs(face_up) - _count_pairs(loads)
     return face_up & with_twins(on_top)
 
 
 @kernel
 def _count_pairs(cards: CardSet) -> int:
-    """How many of each pair of twins are among `cards`, in that pair's two bits."""
+    """Count how many of each pair of twins are among `cards`, in that pair's two bits."""
     return (cards & FIRST_TWINS) + (twins(cards) & FIRST_TWINS)
 
 
 @kernel
 def fitting_cards(position: Position) -> CardSet:
-    """The cards, wherever they are, for which a column has a place."""
+    """Return the cards for which some column has a place, wherever they are themselves."""
     kings = KINGS & ~position.floor if count_gaps(position) else 0
     return guests(uncoverable_cards(position)) | kings
 
@@ -239,7 +248,10 @@ def talon_index(position: Position, layout: Layout, card: Card) -> int:
 
 @kernel
 def reachable_cards(position: Position, layout: Layout, recycle: bool) -> CardSet:
-    """The seen cards that drawing brings to the top: in this pass, or with `recycle` the next."""
+    """Return the seen cards that drawing can bring to the top in this pass.
+
+    With `recycle`, the next pass counts too.
+    """
     if layout.draw == 1 and recycle:
         return position.talon
     indices = reachable_indices(count_talon(position), position.waste_size, layout.draw, recycle)
@@ -254,13 +266,13 @@ def reachable_cards(position: Position, layout: Layout, recycle: bool) -> CardSe
 
 @kernel
 def is_talon_free(position: Position, layout: Layout) -> bool:
-    """Whether any talon card can be played at any time, at no cost."""
+    """Return whether any talon card can be played at any time, at no cost."""
     return layout.draw == 1 and position.recycles_left == ENDLESS
 
 
 @kernel
 def is_won(position: Position, layout: Layout) -> bool:
-    """Whether only chores remain, once any turning card has turned."""
+    """Return whether every card can simply go up, once any turning card has turned."""
     all_face_up = position.covering == 0 and position.turning <= 1
     return all_face_up and (is_talon_free(position, layout) or count_talon(position) == 0)
 
@@ -276,7 +288,10 @@ def position_key(position: Position) -> int:
 
 @kernel
 def list_moves(position: Position, layout: Layout) -> Moves:
-    """For a position that is not turning. Drawing is a move while the stock has unseen cards."""
+    """Return the planning moves of a position that is not turning.
+
+    Drawing is one of them while the stock has unseen cards.
+    """
     can_draw = position.never_drawn > 0
     from_talon = reachable_cards(position, layout, position.recycles_left != 0 and not can_draw)
     movable = from_talon | heads(position)
@@ -288,7 +303,7 @@ def list_moves(position: Position, layout: Layout) -> Moves:
 
 @kernel
 def moves_of(position: Position, up: CardSet, fitting: CardSet, can_draw: bool) -> Moves:
-    """With every move that takes one of the `fitting` cards to a column."""
+    """Return the moves of the `up` cards to their foundations, and the `fitting` to columns."""
     if position.on_second_host == EITHER_TWIN:
         return Moves(up, fitting, 0, can_draw)
     tops = uncoverable_cards(position)
@@ -304,7 +319,7 @@ def count_moves(moves: Moves) -> int:
 
 @kernel
 def take_move(moves: Moves) -> tuple[Action, Moves]:
-    """The first of some moves, and the others."""
+    """Return the first of `moves`, and the remaining ones."""
     up, first, second, draw = moves
     if up:
         return action_of(lowest_bit(up), UP), Moves(without_lowest_bit(up), first, second, draw)
@@ -319,7 +334,7 @@ def take_move(moves: Moves) -> tuple[Action, Moves]:
 
 @kernel
 def play(position: Position, layout: Layout, action: Action) -> Position:
-    """The position after a legal move."""
+    """Return the position after a legal move."""
     if action == DRAW:
         return _draw(position, layout)
     return move_card(position, layout, card_of(action), target_of(action))
@@ -351,7 +366,7 @@ def move_card(position: Position, layout: Layout, card: Card, target: int) -> Po
 
 @kernel
 def _draw_to(position: Position, layout: Layout, card: Card) -> tuple[int, int]:
-    """The waste's size and the recycles left, once `card` has been drawn and played."""
+    """Return the waste's size and the recycles left once `card` has been drawn and played."""
     index = talon_index(position, layout, card)
     if position.recycles_left == ENDLESS:
         plain = plain_waste_size(layout, position.talon ^ only(card), index)
@@ -370,9 +385,9 @@ def _draw(position: Position, layout: Layout) -> Position:
 
 @kernel
 def turn(position: Position, layout: Layout, card: Card) -> Position:
-    """The position after the next card to turn proves to be `card`. Notes its place in `layout`.
+    """Return the position after the turning card proves to be `card`, and note it in `layout`.
 
-    A draw of three unseen cards takes three turns.
+    A draw of three unseen cards takes three calls.
     """
     face_up, covering, floor, up, talon, waste, turning, unseen, recycles, second = position
     if turning < 0:
@@ -389,7 +404,7 @@ def turn(position: Position, layout: Layout, card: Card) -> Position:
 
 @kernel
 def planning_action(state: State, move: Action) -> Action:
-    """The planning move on `state` that a move of its position stands for."""
+    """Return the action in `state` that a move of its compact position stands for."""
     if move == DRAW or target_of(move) == UP or not state.split_runs:
         return move
     card = card_of(move)

@@ -36,7 +36,7 @@ def planning(agent: AgentLike) -> BatchedAgent:
 
 
 def as_planner(agent: BatchedAgent) -> BatchedAgent:
-    """An agent with `plays = "planning"`: `agent`, the one inside its adapter, or a copy."""
+    """Return `agent` with `plays = "planning"`: itself, the one inside its adapter, or a copy."""
     agent = decider_of(agent)
     if agent.plays == "table":
         raise InputError(f"{agent.name} chooses table moves, not planning moves")
@@ -47,7 +47,7 @@ def as_planner(agent: BatchedAgent) -> BatchedAgent:
 
 
 def at_the_table(agent: BatchedAgent) -> BatchedAgent:
-    """An agent that plays table moves: `agent`, with an adapter if it plans."""
+    """Return `agent` ready to play table moves, in an adapter if it chooses planning moves."""
     return PlanningAdapter(agent) if agent.plays == "planning" else agent
 
 

@@ -1,4 +1,9 @@
-"""The checks between a caller and a policy whose kernels trust their input."""
+"""Checks of the arguments that a policy gets, since its kernels trust their input.
+
+They also catch an agent that was loaded for one game and is given another: the other draw, or a
+planning id in place of a table id. The policy sees only observations and masks, so the wrong id
+is recognised by a mask that the right one would not give.
+"""
 
 from typing import Any
 
@@ -20,17 +25,17 @@ _EITHER, _TABLE, _PLANNING = range(len(MOVE_KINDS))
 _FINE, _UNKNOWN_GAME, _WRONG_ID, _WRONG_DRAW = range(4)
 _REMEDIES = {
     "table": "plays the table ids, but this mask is from a planning id: make Klondike-Draw1-v0 or "
-    "Klondike-Draw3-v0, or load(..., moves='planning') if the agent thinks in planning moves",
+    "Klondike-Draw3-v0, or load(..., moves='planning') if the agent chooses planning moves",
     "planning": "chooses planning moves, but this mask is from a table id: make a planning id, "
     "load it without moves='planning', or wrap it in klondike_agents.planning",
 }
 
 
 class InputCheck:
-    """Checks each call of one policy that takes `"features"`, started with `count` seeds.
+    """Checks each call of one policy that takes `"features"`, and was started with `count` seeds.
 
     Attributes:
-        lock: For the policy to hold throughout a call, so that threads take turns.
+        lock: The policy holds this throughout a call, so that threads take turns.
     """
 
     def __init__(self, agent: BatchedAgent, count: int) -> None:
@@ -41,7 +46,7 @@ class InputCheck:
     def __call__(
         self, games: ArrayLike, observations: ArrayLike, masks: ArrayLike
     ) -> tuple[Int64s, Floats, Bools]:
-        """The arguments as kernels take them."""
+        """Return the arguments with the types that kernels take, or raise an InputError."""
         indices, rows = np.asarray(games), np.size(games)
         if indices.ndim != 1 or indices.dtype.kind not in "iu":
             raise InputError(
@@ -68,7 +73,7 @@ class InputCheck:
 def _as_rows(name: str, given: ArrayLike, dtype: type, shape: tuple[int, ...]) -> Any:
     array = np.asarray(given)
     if array.shape != shape:
-        raise InputError(f"expected {name} in shape {shape}, a row a game, not {array.shape}")
+        raise InputError(f"expected {name} in shape {shape}, one row per game, not {array.shape}")
     return np.require(array, dtype, ["C", "A", "W"])
 
 
@@ -81,18 +86,23 @@ def _find_fault(
     has_begun: Bools,
     view: Records,
 ) -> int:
-    """`takes` is the agent's kind of moves, and its draw or else 0."""
+    """Return the first fault in a call, or `_FINE`.
+
+    `takes` holds the agent's kind of moves, and its draw or 0 for both. Reading an observation
+    takes time, so only two kinds of row are read: a game's first, and one whose `draw` action is
+    unusual for the agent's kind of moves.
+    """
     plays, draw = takes
     for row in range(len(games)):
         game, mask = games[row], masks[row]
         if not 0 <= game < len(has_begun):
             return _UNKNOWN_GAME
-        is_suspect = plays == (_PLANNING if mask[DRAW] else _TABLE)
+        is_unusual = plays == (_PLANNING if mask[DRAW] else _TABLE)
         is_first = not has_begun[game]
-        if (is_suspect or is_first) and read_observation(observations[row], view[0]):
+        if (is_unusual or is_first) and read_observation(observations[row], view[0]):
             if draw not in (0, view[0].draw):
                 return _WRONG_DRAW
-            if is_suspect and _is_of_other_id(view[0], mask, is_first):
+            if is_unusual and _is_of_other_id(view[0], mask, is_first):
                 return _WRONG_ID
         has_begun[game] = True
     return _FINE
@@ -100,16 +110,12 @@ def _find_fault(
 
 @kernel
 def _is_of_other_id(view: State, mask: Bools, is_first: bool) -> bool:
-    """For a planning agent's mask with `draw`, or a table agent's without."""
+    """Return whether a row whose `draw` action is unusual comes from the other kind of id."""
     if mask[DRAW]:
-        # A planning id has looked through a free stock, and draws only unseen cards otherwise.
+        # A planning id offers a draw only with limited passes, and only while cards are unseen.
         return (view.never_drawn > 0) == (view.passes == UNLIMITED)
-    return _is_planning_mask(view, mask, is_first)
-
-
-@kernel
-def _is_planning_mask(view: State, mask: Bools, is_first: bool) -> bool:
-    """For a mask without `draw`, which a table's may lack too, as a repeat."""
+    # A table id also leaves out a draw, if that would repeat a position. So a planning id is known
+    # by starting with the whole stock drawn, or by offering a move that is not legal at the table.
     moves = legal_moves(view)
     if is_first and moves.draw and view.waste_size == DEALT_TO_STOCK and view.recycles == 0:
         return True

@@ -1,4 +1,4 @@
-"""The contract that every agent keeps, the shipped ones included."""
+"""`BatchedAgent`, the contract that every agent keeps, the shipped ones included."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -39,6 +39,11 @@ class RankedMove:
         line: The moves that the agent plans to play after this one.
         chores: The draws or the split that come before a planning move at the table.
         dollars: What the whole game is expected to make at Vegas, after the move.
+
+    Example:
+        ```python
+        RankedMove(action, move_text(action), win_chance=0.4)
+        ```
     """
 
     action: int
@@ -70,7 +75,7 @@ class BatchedAgent(ABC):
         plays: The moves that it chooses, `"table"` or `"planning"`, under any rules. An agent that
             leaves this at `"either"` gets table moves unless its caller asks for planning moves.
         observation: The name of the observation that it takes. None leaves that to the caller.
-        draw: The only draw that it can play, if there is one.
+        draw: The only draw, 1 or 3, that it can play. None means both.
         trained_with: The rule options and the `repeats` that it learned under, by name. It is
             refused in a game that differs, unless its spec has the option `other_rules=true`.
         batch_size: The most games that one call of its policy gets. A slow search wants 1.
@@ -100,15 +105,19 @@ class BatchedAgent(ABC):
     def start(self, seeds: Int64s) -> Policy:
         """Begin one game for each seed, and return the policy that plays them.
 
-        The policy is called as `policy(games, observations, masks)` for the games that are to
-        move, where `games` holds their indices in `seeds`, and returns an action or a move's name
-        for each. There may be more seeds than `batch_size`, but never more rows in a call.
+        Three rules keep the results independent of how games are batched. Keep each game's memory
+        and scratch space in the policy, not in the agent. Copy any array that you keep, because the
+        caller reuses it. Let no game's moves depend on another game.
 
-        The caller reuses its arrays, so the policy must copy any that it keeps. Memory and scratch
-        space belong in the policy, not in the agent, and a game's moves must not depend on the
-        other games.
+        Args:
+            seeds: A seed for the agent's random choices in each game. There may be more seeds than
+                `batch_size`, but a call of the policy never has more rows than that.
 
-        With `fixed_batch`, spare rows hold a valid position, and their entry in `games` is -1.
+        Returns:
+            A function `policy(games, observations, masks)`. Each argument has a row for each game
+            that is to move, and `games` holds those games' indices in `seeds`. It returns an action
+            or a move's name for each row. With `fixed_batch`, padding rows hold a valid position
+            and have the index -1.
         """
 
     def reset(self, seed: int = 0) -> None:
@@ -116,7 +125,15 @@ class BatchedAgent(ABC):
         self.single_game = start_policy(self, np.array([int(seed) % 2**63]))
 
     def act(self, observation: ArrayLike, mask: ArrayLike) -> int:
-        """Choose the next action of the single game."""
+        """Choose the next action of the single game that `reset` began.
+
+        Args:
+            observation: One observation, of the kind that the agent takes.
+            mask: Its action mask.
+
+        Returns:
+            An action from 0 to 157.
+        """
         if self.single_game is None:
             self.reset()
         assert self.single_game is not None
@@ -126,7 +143,7 @@ class BatchedAgent(ABC):
         return int(answers.checked()[0])
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        """The moves of the mask that the agent considers in the single game, best first.
+        """Return the moves of the mask that the agent considers in the single game, best first.
 
         An agent that does not rank its moves returns an empty list. Asking changes no later move.
         """
@@ -138,7 +155,7 @@ class BatchedAgent(ABC):
             raise InputError(f"{self.name} plays draw={self.draw}, not draw={rules.draw}")
 
     def weights_digest(self) -> str | None:
-        """A digest of the agent's weights, by which a resumed evaluation knows that it changed."""
+        """Return text that changes with the weights, so that a resumed evaluation notices."""
         return None
 
     @property
@@ -147,7 +164,7 @@ class BatchedAgent(ABC):
         return not is_our_module(type(self).__module__)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy leaves the single game behind: policies are closures, which cannot be shared."""
+        """Leave the single game out of a copy, since its policy may be a closure."""
         return {key: value for key, value in vars(self).items() if key != "single_game"}
 
     def __repr__(self) -> str:
@@ -169,9 +186,9 @@ def start_policy(agent: BatchedAgent, seeds: Int64s) -> Policy:
 
 
 def rank_by_scores(scores: Floats, mask: Bools, *, logits: bool = True) -> list[RankedMove]:
-    """The moves in `mask`, from scores that are minus infinity outside it.
+    """Rank the moves in `mask` by `scores`, which must be minus infinity outside it.
 
-    Only logits give probabilities.
+    The moves get probabilities only if the scores are logits.
     """
     odds = np.exp(scores - scores.max())
     return [
@@ -181,7 +198,7 @@ def rank_by_scores(scores: Floats, mask: Bools, *, logits: bool = True) -> list[
 
 
 def observation_of(agent: object) -> str | None:
-    """The name of the observation that an agent says it takes, if it says so.
+    """Return the name of the observation that an agent says it takes, or None.
 
     Many agents keep their latest observation in an attribute of that name, which is ignored.
     """
@@ -193,7 +210,7 @@ def observation_of(agent: object) -> str | None:
 
 
 def check_mask(mask: ArrayLike) -> Bools:
-    """A copy of one mask, as bools."""
+    """Return a copy of one mask as bools, or raise if it has the wrong shape."""
     checked = np.array(mask, np.bool_)
     if checked.shape != (ACTIONS,):
         raise InputError(f"a mask has shape ({ACTIONS},), not {checked.shape}")
@@ -205,7 +222,7 @@ def batch_of_one(
 ) -> tuple[NDArray[Any], Bools]:
     """Check one observation and its mask, and give them the shapes and types that kernels trust.
 
-    `kind` names the observation. With None, its shape does.
+    `kind` is the name of the observation. If it is None, the observation's shape decides.
     """
     if isinstance(observation, Mapping):
         raise InputError('with mask_key the observation is a dict: pass its "obs" and its mask')
@@ -224,7 +241,10 @@ def batch_of_one(
 
 
 def _read_name(text: str, observation: ArrayLike, mask: ArrayLike) -> int:
-    """Columns go by their numbers only in an observation that can be read back."""
+    """Return the action that a move's name stands for.
+
+    A name may refer to a column by its number only if the observation can be read back to piles.
+    """
     piles = None
     with suppress(ValueError):
         piles, _ = decode_observation(observation)

@@ -1,4 +1,4 @@
-"""From the text that names an agent to the agent."""
+"""`load`, which makes an agent from its *spec*: the text that names it."""
 
 import functools
 import inspect
@@ -15,7 +15,7 @@ from .adapter import decider_of
 from .fitting import as_planner, at_the_table, check_fit
 from .interface import BatchedAgent
 from .sb3 import ModelAgent, is_model, load_model
-from .specs import AGENTS, is_user_object, split_options, training_of, weights_file
+from .specs import AGENTS, LEARNED, is_user_object, split_options, training_of, weights_file
 from .user_code import CrashError, find_user_object
 from .wrappers import as_batched
 
@@ -65,7 +65,7 @@ def load(
 
 
 def create(text: str, rules: Rules, options: Mapping[str, Any]) -> BatchedAgent:
-    """The agent that a spec names, once it has accepted the rules. It is given no adapter."""
+    """Make the agent that a spec names, and check it against the rules. It gets no adapter."""
     source, written = split_options(text)
     if misplaced := written.keys() & asdict(rules):
         raise InputError(f"{min(misplaced)} is a rule of the game, not an option of {source}")
@@ -75,7 +75,9 @@ def create(text: str, rules: Rules, options: Mapping[str, Any]) -> BatchedAgent:
         raise InputError("planning and other_rules must be true or false")
     agent = _create(source, rules, options)
     if "planning" in written and isinstance(agent, ModelAgent):
-        agent.plays = "either"  # it may have gone on to train on the other kind of moves
+        # The option overrides what the model's spaces say, since its training may have continued on
+        # the other kind of moves.
+        agent.plays = "either"
     if plans and agent.plays == "either":
         agent = as_planner(agent)
     decider = decider_of(agent)
@@ -91,7 +93,10 @@ def create(text: str, rules: Rules, options: Mapping[str, Any]) -> BatchedAgent:
 
 def _create(source: str, rules: Rules, options: dict[str, Any]) -> BatchedAgent:
     if source in AGENTS:
-        return as_batched(_call(source, pkgutil.resolve_name(AGENTS[source]), rules, options))
+        factory = pkgutil.resolve_name(AGENTS[source])
+        if source in LEARNED:
+            factory = functools.partial(factory, rules)
+        return as_batched(_call(source, factory, rules, options))
     if file := weights_file(source):
         return _from_file(source, file, rules, options)
     if is_user_object(source):
@@ -128,6 +133,7 @@ def _from_user_module(source: str, rules: Rules, options: dict[str, Any]) -> Bat
 
 
 def _call(source: str, factory: Callable[..., Any], rules: Rules, options: dict[str, Any]) -> Any:
+    """Call `factory` with the options, and with those of the rules that it has as parameters."""
     _check_options(source, factory, options)
     parameters = inspect.signature(factory).parameters
     wanted = {name: value for name, value in asdict(rules).items() if name in parameters}

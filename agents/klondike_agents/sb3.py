@@ -21,9 +21,10 @@ from .inputs import InputCheck
 from .interface import BatchedAgent, Policy, RankedMove, batch_of_one, rank_by_scores
 from .network.weights import digest_arrays
 
-# Torch rounds differently for each batch size, which would turn near ties, so it gets only this.
+# PyTorch rounds differently for each batch size, which could decide a near tie between two moves.
+# So the policy always gets batches of this size.
 _BLOCK = 32
-_NORMALIZER = "vecnormalize.pkl"  # in a model's zip, where SB3 passes over it
+_NORMALIZER = "vecnormalize.pkl"  # our addition to a model's zip, which SB3 ignores
 _LOST = (
     "the model was trained under a VecNormalize that it no longer has: load it with that env, or "
     "name the file that VecNormalize.save wrote, as in model.zip:normalizer=vecnormalize.pkl"
@@ -32,17 +33,17 @@ _SCALED = (
     "the model was trained on observations that a wrapper scaled, and would get "
     "them unscaled: give a function that scales them and calls the model"
 )
-_one_caller = threading.Lock()  # a policy keeps its latest distribution in itself
+_one_caller = threading.Lock()  # an SB3 policy stores its latest distribution in itself
 
 
 def is_model(candidate: object) -> bool:
-    """Whether `candidate` is an SB3 algorithm or policy."""
+    """Return whether `candidate` is an SB3 algorithm or policy."""
     policies = sys.modules.get("stable_baselines3.common.policies")
     return policies is not None and isinstance(_policy_of(candidate), policies.BasePolicy)
 
 
 def model_zip(model: Any) -> bytes:
-    """What `model.save` writes, with any `VecNormalize` that the model trains under."""
+    """Return the zip that `model.save` writes, with the model's `VecNormalize` if it has one."""
     archive = io.BytesIO()
     model.save(archive)
     if normalizer := model.get_vec_normalize_env():
@@ -52,7 +53,7 @@ def model_zip(model: Any) -> bytes:
 
 
 def load_model(path: Path, normalizer: str | Path | None = None) -> BatchedAgent:
-    """The policy in a model zip, of whichever algorithm. A zip holds pickles, which run code.
+    """Load the policy in a model's zip, of any algorithm. A zip holds pickles, which run code.
 
     `normalizer` is the file that `VecNormalize.save` wrote, for a model trained under one.
     """
@@ -77,9 +78,10 @@ def load_model(path: Path, normalizer: str | Path | None = None) -> BatchedAgent
 
 
 class ModelAgent(BatchedAgent):
-    """Plays the model's best action among those in the mask, also if it was trained without.
+    """Plays an SB3 model's best action within the mask, even if it was trained without a mask.
 
-    `training` holds the attributes of the algorithm, for a policy that comes without it.
+    If `model` is a bare policy, `training` may give the attributes of the algorithm that trained
+    it.
     """
 
     batch_size = 8 * _BLOCK
@@ -123,7 +125,7 @@ class ModelAgent(BatchedAgent):
         return hasattr(self.policy, "get_distribution")
 
     def scores(self, observations: Any, masks: Bools, memories: Floats) -> tuple[Floats, Floats]:
-        """Logits or Q-values, and minus infinity outside the masks; and the next memories."""
+        """Return the logits or Q-values, minus infinity outside the masks, and the LSTM states."""
         count = len(masks)
         blocks = np.arange(count + -count % _BLOCK).clip(max=count - 1).reshape(-1, _BLOCK)
         parts = [self._forward(observations[rows], masks[rows], memories[rows]) for rows in blocks]
@@ -148,7 +150,7 @@ class ModelAgent(BatchedAgent):
             return moves.distribution.logits.cpu(), torch.stack(after).movedim(2, 0).cpu()
 
     def _check_scaling(self, training: Mapping[str, Any]) -> None:
-        """A model must get its observations as it did in training."""
+        """Raise unless the model will get its observations scaled as they were in training."""
         last, ours = training.get("_last_obs"), ENCODERS[self.observation].space()
         had_normalizer = training.get("_last_original_obs") is not None
         if self._normalizer is not None:
@@ -181,7 +183,7 @@ class _ModelGames:
 
 @contextmanager
 def _one_torch_thread() -> Iterator[None]:
-    """A block is small, and `jobs` alone decides how many cores an evaluation takes."""
+    """Limit PyTorch to one thread, so that `jobs` alone decides how many cores are used."""
     import torch
 
     usual = torch.get_num_threads()
@@ -197,7 +199,7 @@ def _policy_of(model: object) -> Any:
 
 
 def _observation_for(policy: Any) -> tuple[str, str | None]:
-    """The name of the observation that a policy takes, and its `mask_key` if it has one."""
+    """Return the name of the observation that a policy takes, and its `mask_key` or None."""
     space, mask_key = _without_mask(policy.observation_space)
     # SB3 moves a picture's channels to the front, and VecNormalize changes a picture's bounds.
     shape = sorted(space.shape or [0])
@@ -229,7 +231,7 @@ def _size(holder: Any) -> int:
 
 
 def _read_normalizer(file: Path | zipfile.Path) -> Any:
-    """`VecNormalize.load` would ask for an environment."""
+    """Unpickle a `VecNormalize` directly, since its own `load` would need an environment."""
     try:
         normalizer = pickle.loads(file.read_bytes())
     except Exception as error:

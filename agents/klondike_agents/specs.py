@@ -15,7 +15,7 @@ from klondike_env.checks import parse_options
 from .user_code import file_of_code
 
 # Each shipped agent's class or function, imported only when needed. It is called with the options
-# of the spec, and with whichever of the four rules it has as parameters.
+# of the spec. Those in `LEARNED` get the `Rules` first.
 AGENTS = {
     "random": "klondike_agents.baselines:Uniform",
     "greedy": "klondike_agents.baselines:Greedy",

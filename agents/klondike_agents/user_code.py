@@ -1,4 +1,4 @@
-"""Users' code: finding it from `module:object` or `file.py:object`, and sending it to a worker."""
+"""Finding a user's code from `module:object` or `file.py:object`, and sending it to a worker."""
 
 import importlib
 import importlib.util
@@ -18,14 +18,14 @@ _one_pickler = threading.Lock()
 
 
 class CrashError(ValueError):
-    """An agent, or a user's module, raised the exception that is this one's cause.
+    """An agent or a user's module raised an exception, which is this error's `__cause__`.
 
-    That is no `InputError`: the `klondike` command shows the traceback, to find the bug by.
+    This is not an `InputError`, so the `klondike` command shows the traceback that locates the bug.
     """
 
 
 def find_user_object(source: str) -> Any:
-    """The object that `module:object` or `file.py:object` names."""
+    """Import and return the object that `module:object` or `file.py:object` names."""
     place, name = source.rsplit(":", 1)
     module_name = _make_importable(place)
     try:
@@ -66,14 +66,18 @@ def _make_importable(place: str) -> str:
 
 
 def file_of_code(source: str) -> str | None:
-    """The file of a `module:object` that has been loaded."""
+    """Return the file of a `module:object` that has been imported, or None."""
     module = source.rsplit(":", 1)[0]
     return module if module.endswith(".py") else getattr(sys.modules.get(module), "__file__", None)
 
 
 @dataclass(frozen=True)
 class WithCode:
-    """Pickles as `value`, with the code of a user's class, for a worker that cannot import it."""
+    """Wraps `value` so that its pickle includes the code of a user's module.
+
+    That is the module which holds `definition`, so a worker need not be able to import it.
+    Unpickling gives `value` itself.
+    """
 
     value: Any
     definition: Any
@@ -83,7 +87,8 @@ class WithCode:
 
     def __reduce__(self) -> tuple[Any, ...]:
         with _one_pickler, ExitStack() as stack:
-            # A scheduler, which passes it on, lacks the module, and so pickles by value anyway.
+            # A scheduler that passes this on does not have the module, so it pickles by value
+            # anyway.
             if module := sys.modules.get(self.definition.__module__):
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)

@@ -1,4 +1,4 @@
-"""Users' functions and objects as batched agents."""
+"""Wrappers that turn a user's function, object or SB3 model into a `BatchedAgent`."""
 
 import copy
 import inspect
@@ -17,20 +17,34 @@ from .sb3 import ModelAgent, is_model
 
 
 class Agent(Protocol):
-    """Anything with these two methods is an agent. It sees observations and masks only."""
+    """The protocol of an agent that plays one game at a time. It need not be subclassed.
+
+    Anything with these two methods is an agent. It sees only observations and masks.
+
+    Example:
+        ```python
+        class Coin:
+            def reset(self, seed):
+                self.rng = np.random.default_rng(seed)
+
+            def act(self, observation, mask):
+                return self.rng.choice(np.flatnonzero(mask))
+        ```
+    """
 
     def reset(self, seed: int) -> None:
         """Begin a game. The same seed and the same observations give the same moves."""
 
     def act(self, observation: Any, mask: Bools) -> int | str:
-        """Choose an action, or name a move."""
+        """Return the next action, or the name of a move, given an observation and its mask."""
 
 
-# An SB3 model or policy is one too.
+# `Any` stands for an SB3 model or policy.
 AgentLike: TypeAlias = BatchedAgent | Agent | Callable[[Any, Bools], Any] | Any
 
 
 def as_batched(agent: AgentLike) -> BatchedAgent:
+    """Return any kind of agent as a `BatchedAgent`, or raise if it is not an agent."""
     if isinstance(agent, BatchedAgent):
         check_choice("an agent's plays", agent.plays, MOVE_KINDS)
         if not (isinstance(agent.batch_size, Real) and agent.batch_size >= 1):
@@ -55,9 +69,10 @@ def as_batched(agent: AgentLike) -> BatchedAgent:
 
 
 class _OneAtATime(BatchedAgent):
-    """A function, or an object with `act`. Either may have state, so its games never overlap.
+    """Wraps a function, or an object with `act`.
 
-    They do if it says that it is `thread_safe`. An object then plays each with a shallow copy.
+    Either may have state, so its games are played one after another unless it says that it is
+    `thread_safe`. An object then plays each game as a shallow copy of itself.
     """
 
     batch_size = 1
@@ -82,7 +97,7 @@ class _OneAtATime(BatchedAgent):
         return _begin(copy.copy(self.agent) if has_own_state else self.agent, int(seeds[0]))
 
     def reset(self, seed: int = 0) -> None:
-        """The single game is the object's own, so that its ranking knows of it."""
+        """Begin the single game on the object itself, so that its `ranked_moves` knows the game."""
         self.single_game = _begin(self.agent, int(seed) % 2**63)
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
@@ -101,6 +116,6 @@ def _begin(agent: Any, seed: int) -> Policy:
         try:
             return np.array([check_action(answer)])
         except ValueError:
-            return [answer]  # a move's name, or a fault for the caller to judge
+            return [answer]  # the caller reads a move's name, and reports anything else
 
     return policy

@@ -26,6 +26,11 @@ def test_a_table_agent_refuses_the_first_move_of_a_planning_id(name, draw):
             next(steps_of(agent, {"deal": deal}, draw=draw, planning=True))
 
 
+def test_a_table_agent_refuses_a_planning_id_whose_start_is_like_the_tables():
+    with pytest.raises(ValueError, match="from a planning id"):
+        play(load("expert", passes=3), passes=3, planning=True)
+
+
 @pytest.mark.parametrize("name", ["greedy", "ppo", "value"])
 def test_an_agent_for_the_planning_ids_plays_them_and_no_other(name):
     agent = load(name, moves="planning")

@@ -1,4 +1,7 @@
-"""`value:search=false`: the best afterstate alone, which shows what the network has learned."""
+"""The agent `value:search=false`, which plays the move whose afterstate has the highest value.
+
+Without the search, its win rate shows what the network alone has learned.
+"""
 
 from typing import Any
 
@@ -21,7 +24,7 @@ from .planner import Planner
 
 
 class AfterstatePlayer(Planner):
-    """Chooses among the moves that the trainer lists, as far as the mask has them."""
+    """Looks one move ahead, among the moves of the mask that the search would try."""
 
     def start(self, seeds: Int64s) -> Policy:
         network, check = self.weights.network(self.worker_code), InputCheck(self, len(seeds))
@@ -36,24 +39,27 @@ class AfterstatePlayer(Planner):
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         _, *inputs = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
         network = self.weights.network(self.worker_code)
-        (worths,) = afterstate_worths(network, self.for_dollars, *inputs)
-        worths[~inputs[1][0]] = -np.inf  # conceding has a worth even where the mask lacks it
-        actions = np.argsort(-worths, kind="stable")[: np.isfinite(worths).sum()].tolist()
+        (returns,) = afterstate_worths(network, self.for_dollars, *inputs)
+        returns[~inputs[1][0]] = -np.inf  # conceding gets a return even if the mask lacks it
+        actions = np.argsort(-returns, kind="stable")[: np.isfinite(returns).sum()].tolist()
         unit = "dollars" if self.for_dollars else "win_chance"
-        figures = dollars_for(CARDS * worths) if self.for_dollars else worths
+        figures = dollars_for(CARDS * returns) if self.for_dollars else returns
         return [
             RankedMove(each, move_text(each), **{unit: figures[each].item()}) for each in actions
         ]
 
 
 def afterstate_worths(network: Network, for_dollars: bool, observations: Any, masks: Any) -> Any:
-    """Of each action, from the start of the game; minus infinity if it is not listed."""
+    """Return the expected return of each action, counted from the start of the game.
+
+    It is minus infinity for a move that is outside the mask, or that the search would not try.
+    """
     features, certain = Features.array(MOST_MOVES * len(masks)), np.full(masks.shape, -np.inf)
     places, views = np.empty(len(features), np.int64), read_views(observations)
     count = _list(views, Layout.array(1), masks, for_dollars, certain, places, features)
     values, _ = network(features[: max(count, 1)])
-    worths = certain.ravel()
-    worths[places[:count]] += (1 - worths[places[:count]]) * expit(values[:count])
+    returns = certain.ravel()
+    returns[places[:count]] += (1 - returns[places[:count]]) * expit(values[:count])
     return certain
 
 
@@ -67,7 +73,11 @@ def _list(
     places: Int64s,
     features: Records,
 ) -> int:
-    """Write what each move is sure of. Those that need an estimate get features and a place."""
+    """Write to `certain` the return that each move has already secured.
+
+    Also write each move's afterstate to `features`, and its flat index in `certain` to `places`.
+    Return the number of moves.
+    """
     count, layout, objective = 0, layouts[0], Objective(for_dollars, 0)
     for row in range(len(views)):
         position = read_state(views[row], layout)

@@ -1,4 +1,4 @@
-"""`value` and `lookahead`: the search, with the networks of weights files."""
+"""The agents `value` and `lookahead`, which are the search with networks from weights files."""
 
 from dataclasses import asdict
 from typing import Any, cast
@@ -9,7 +9,7 @@ from ..search.agent import SearchAgent
 
 
 class Planner(SearchAgent):
-    """A `SearchAgent` whose value functions are weights. Ours run as kernels, without PyTorch.
+    """A `SearchAgent` whose value functions are `Weights`. Our networks need no PyTorch for it.
 
     Args:
         weights: The value network.
@@ -28,7 +28,9 @@ class Planner(SearchAgent):
             value, effort, objective=weights.objective, second_opinion=second_opinion, **rules
         )
         self.name = "lookahead" if effort else "value"
-        if compiled_class(weights.architecture):  # which gains little from large calls
+        if compiled_class(
+            weights.architecture
+        ):  # a compiled network gains little from large batches
             self.batch_size = 4 if effort else 16
 
     @property

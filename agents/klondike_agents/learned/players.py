@@ -1,4 +1,4 @@
-"""The players that weights make: the shipped ones, and those of a training run."""
+"""Making players from weights: the shipped `ppo`, `value` and `lookahead`, and a training run's."""
 
 from pathlib import Path
 from typing import Any
@@ -18,21 +18,20 @@ from .shipped import policy_weights, second_opinion_weights, value_weights
 from .spare_passes import MANY_PASSES, SparePasses
 
 
-def ppo(draw: int) -> BatchedAgent:
-    return PolicyPlayer(policy_weights(draw))
+def ppo(rules: Rules) -> BatchedAgent:
+    """Return the shipped policy network for the draw of `rules`."""
+    return PolicyPlayer(policy_weights(rules.draw))
 
 
-def value(
-    draw: int, passes: int | None, worry_back: bool, split_runs: bool, search: bool = True
-) -> BatchedAgent:
-    return _shipped(Rules(draw, passes, worry_back, split_runs), 0, search)
+def value(rules: Rules, search: bool = True) -> BatchedAgent:
+    """Return the shipped value network with its search or, without `search`, one move ahead."""
+    return _shipped(rules, 0, search)
 
 
-def lookahead(
-    draw: int, passes: int | None, worry_back: bool, split_runs: bool, effort: int = DEFAULT_EFFORT
-) -> BatchedAgent:
+def lookahead(rules: Rules, effort: int = DEFAULT_EFFORT) -> BatchedAgent:
+    """Return the shipped value network with a longer search, followed by expectimax."""
     check_integer("effort", effort, 1, MOST_EFFORT)
-    return _shipped(Rules(draw, passes, worry_back, split_runs), effort)
+    return _shipped(rules, effort)
 
 
 def _check_search(search: bool, **options: Any) -> None:
@@ -57,11 +56,15 @@ def load_weights(
     second_opinion: str | Path | None = None,
     search: bool = True,
 ) -> BatchedAgent:
-    """A policy plays as `ppo` does. A value plays as `value`, or with `effort` as `lookahead`.
+    """Make a player from a weights file. A policy network plays as `ppo` does.
 
-    `network` is the class, an instance or the `file.py:Class` of a user's own network.
-    `second_opinion` is the file of another value, for its search to consult.
-    Without `search`, a value plays its best afterstate.
+    Args:
+        path: The `.safetensors` file.
+        effort: For a value network: 0 plays as `value` does, and more as `lookahead` does.
+        network: The class, an instance or the `file.py:Class` of a user's own network.
+        second_opinion: The file of a second value network, which joins the first in an ensemble
+            that scores the best few leaves of the search.
+        search: For a value network: False plays the best afterstate, with no search.
     """
     weights = Weights.read(path)
     _check_search(search, effort=effort, second_opinion=second_opinion)
@@ -69,7 +72,8 @@ def load_weights(
     if weights.kind == "policy":
         if effort or second_opinion or not search:
             raise InputError(
-                f"{path} holds a policy, and only a value takes effort, search or second_opinion"
+                f"{path} holds a policy, and only a value network takes effort, search or "
+                "second_opinion"
             )
         return PolicyPlayer(weights, network)
     second = _read_second_opinion(Path(second_opinion), weights) if second_opinion else None
@@ -82,11 +86,14 @@ def _read_second_opinion(path: Path, first: Weights) -> Weights:
     second = Weights.read(path)
     second.check_rules(first.rules, str(path))
     if (second.kind, second.objective) != ("value", first.objective):
-        raise InputError(f"{path} does not hold a value with the objective {first.objective!r}")
+        raise InputError(
+            f"{path} does not hold a value network with the objective {first.objective!r}"
+        )
     return second
 
 
 def player_of(weights: Weights, network: Any = None) -> BatchedAgent:
+    """Return the default player for some weights: as `ppo` for a policy, or else as `value`."""
     if weights.kind == "policy":
         return PolicyPlayer(weights, network)
     return Planner(weights, 0, network)
@@ -101,7 +108,7 @@ class PolicyPlayer(BatchedAgent):
     def __init__(self, weights: Weights, definition: Any = None) -> None:
         self.weights, self.worker_code = weights, definition
         self.plays, self.draw = weights.moves, weights.rules.draw
-        weights.network(definition)  # so that a definition that does not fit shows now
+        weights.network(definition)  # raises now if the definition does not fit the weights
 
     def check_rules(self, rules: Rules) -> None:
         self.weights.check_rules(rules, self.name)
@@ -125,6 +132,6 @@ class PolicyPlayer(BatchedAgent):
         return rank_by_scores(logits, masks[0])
 
     def _logits(self, network: Network, observations: Floats, masks: Bools) -> Floats:
-        """Minus infinity outside the masks."""
+        """Return the policy's logits, with minus infinity outside the masks."""
         _, logits = network(features_for(self.weights.network_version)(observations))
         return np.where(masks, logits, np.float32(-np.inf))

@@ -1,4 +1,8 @@
-"""The player of games with many passes, which the networks for limited passes cannot count."""
+"""The player of games with a large but limited number of passes.
+
+The networks for limited passes were trained with only a few, and cannot make use of many. So the
+player for unlimited passes plays first, and hands over near the end.
+"""
 
 from typing import Any
 
@@ -9,15 +13,16 @@ from klondike_env.encoders.features import AT, OBSERVATION_SIZE
 from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one
 
-# A player that counts no passes uses several, so it does better only from this many on, by draw.
+# By draw, the fewest passes for which this pays. The player for unlimited passes spends several
+# passes, so with fewer it does worse.
 MANY_PASSES = {1: 6, 3: 7}
-_LAST_PASSES = 3  # which it leaves to one that counts them
+_LAST_PASSES = 3  # the passes that are left to the player for limited passes
 
 
 class SparePasses(BatchedAgent):
-    """Plays to win, as if there were no limit, until few passes are left or it sees no way on.
+    """Plays to win as if passes were unlimited, and then plays for Vegas dollars.
 
-    From there it plays for dollars.
+    It switches when only a few passes are left, or when the first player would concede.
     """
 
     plays = "planning"
@@ -37,7 +42,7 @@ class SparePasses(BatchedAgent):
         return self._joined(self._unlimited.start(seeds), self._limited.start(seeds), len(seeds))
 
     def reset(self, seed: int = 0) -> None:
-        """The single game is both planners' own too, so that a ranking knows their plans."""
+        """Begin the single game of both players too, so that their rankings know their plans."""
         self._unlimited.reset(seed)
         self._limited.reset(seed)
         self.single_game = self._joined(self._unlimited.single_game, self._limited.single_game, 1)
@@ -48,8 +53,8 @@ class SparePasses(BatchedAgent):
         if looks:
             return [RankedMove(DRAW, "draw")]
         ranking = self._unlimited.ranked_moves(_endless(observations)[0], masks[0]) if wins else []
-        has_way_on = ranking and ranking[0].action != CONCEDE
-        return ranking if has_way_on else self._limited.ranked_moves(observation, mask)
+        can_continue = ranking and ranking[0].action != CONCEDE
+        return ranking if can_continue else self._limited.ranked_moves(observation, mask)
 
     def _joined(self, unlimited: Any, limited: Any, count: int) -> Policy:
         check = InputCheck(self, count)
@@ -68,11 +73,12 @@ class SparePasses(BatchedAgent):
 
 
 def _endless(observations: Floats) -> Floats:
+    """Return the observations as they would be with unlimited passes."""
     return np.where(np.arange(OBSERVATION_SIZE) == AT.passes_left, 0, observations)
 
 
 def _stages(observations: Floats) -> tuple[Bools, Bools]:
-    """Of the games with passes to spare: those that have yet to see the stock, and the others."""
+    """Mark the games with passes to spare: those still to see the stock, and those that have."""
     has_spare = observations[:, AT.passes_left] < 1 / (_LAST_PASSES + 0.5)
     has_unseen = observations[:, AT.never_drawn] > 0
     return has_spare & has_unseen, has_spare & ~has_unseen

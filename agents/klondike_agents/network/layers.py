@@ -1,7 +1,9 @@
-"""The compiled layers: a few matrix operations on rows of 64 floats, and message passing.
+"""The compiled layers that both networks share: matrix operations, and message passing.
 
-The eight sources are the card itself, its twin, its hosts, its guests, the cards below and above
-it in suit, the card drawn after it, and those drawn before it. Each sends an eighth of the units.
+The operations work on rows of 64 floats. In message passing, each card hears from eight *sources*:
+the card itself, its twin, its hosts, its guests (the cards that can lie on it), the card below it
+in suit, the card above it, the card drawn next after it, and all those drawn before it. Each source
+supplies an eighth of the message's units.
 """
 
 from typing import Annotated
@@ -27,7 +29,8 @@ from klondike_env.engine.cards import ALL_CARDS, CARDS, SUITS, CardSet, first_ho
 from klondike_env.engine.state import DEALT_TO_STOCK
 from .features import CARD_SETS, UNSEEN, Features
 
-_ROWS_AT_ONCE = 2 if HAS_WIDE_REGISTERS else 1  # which share each load, if both fit in registers
+# Two rows can share each load of the weights, if both fit in the processor's registers.
+_ROWS_AT_ONCE = 2 if HAS_WIDE_REGISTERS else 1
 
 
 @kernel
@@ -42,7 +45,7 @@ def dot(a: Vector, b: Vector) -> float:
 
 @kernel
 def add_rows(rows: Floats, chosen: int) -> Vector:
-    """The sum of the rows whose bits are set in `chosen`."""
+    """Return the sum of the rows whose bits are set in `chosen`."""
     vector = spread(0.0)
     while chosen:
         vector = add(vector, load(rows, lowest_bit(chosen)))
@@ -52,7 +55,7 @@ def add_rows(rows: Floats, chosen: int) -> Vector:
 
 @kernel
 def add_product(rows: Floats, row: int, matrix: Floats, vector: Vector) -> Vector:
-    """`vector + rows[row] @ matrix`. It skips zeros, which most rectified units are."""
+    """Return `vector + rows[row] @ matrix`. It skips zeros, which most units are after a ReLU."""
     return add_chosen_product(rows, row, nonzero(load(rows, row)), matrix, vector)
 
 
@@ -60,7 +63,10 @@ def add_product(rows: Floats, row: int, matrix: Floats, vector: Vector) -> Vecto
 def add_chosen_product(
     rows: Floats, row: int, chosen: int, matrix: Floats, vector: Vector
 ) -> Vector:
-    """With the lanes found beforehand, the processor learns early where each loop will end."""
+    """Do `add_product`, where `chosen` has a bit for each lane of the row that is not zero.
+
+    If those bits were computed earlier, the processor knows in advance where the loop will end.
+    """
     while chosen:
         lane = lowest_bit(chosen)
         vector = multiply_add(spread(rows[as_index(row), lane]), load(matrix, lane), vector)
@@ -70,7 +76,7 @@ def add_chosen_product(
 
 @kernel
 def add_products(rows: Floats, matrix: Floats, out: Floats) -> None:
-    """`out += rows @ matrix`, for an even number of dense rows."""
+    """Do `out += rows @ matrix`, for an even number of dense rows."""
     for row in range(0, len(rows), _ROWS_AT_ONCE):
         other = row + _ROWS_AT_ONCE - 1
         first, second = load(out, row), load(out, other)
@@ -85,7 +91,7 @@ def add_products(rows: Floats, matrix: Floats, out: Floats) -> None:
 
 @kernel
 def add_outer(rows: Floats, row: int, vector: Vector, out: Floats) -> None:
-    """`out += outer(rows[row], vector)`."""
+    """Do `out += outer(rows[row], vector)`."""
     chosen = nonzero(load(rows, row))
     while chosen:
         lane = lowest_bit(chosen)
@@ -105,6 +111,7 @@ def add_to_rows(rows: Floats, chosen: int, vector: Vector) -> None:
 def embed_cards(
     features: Features, ranks: Floats, sets: Floats, facts: Vector, out: Floats
 ) -> None:
+    """Write each card's embedding: `facts`, plus the rows for its rank and for its sets."""
     for card in range(CARDS):
         store(out, card, add(facts, load(ranks, rank(card))))
     for index in range(CARD_SETS):
@@ -122,10 +129,12 @@ TALON_SCALE = 1 / 4  # and the sum over the cards drawn earlier
 
 PAD = SUITS  # rows of zeros below the aces and above the kings, so a card's row is `PAD + card`
 ROWS = CARDS + 2 * PAD
-_NOBODY = -1  # whose row is zeros
+_NOBODY = -1  # no card; its row is padding, and so is zeros
 
 
 class TalonLinks(Record):
+    """How the talon's cards follow one another, for the two sources that depend on that."""
+
     drawn_before: Annotated[Floats, DEALT_TO_STOCK + 1, WIDTH]  # the sum up to each place
     drawn_next: Annotated[Int8s, CARDS]
     place: Annotated[Int8s, CARDS]  # in the talon's order
@@ -146,7 +155,7 @@ def link_talon(features: Features, out: TalonLinks) -> None:
 def gather_messages(
     cards: Floats, features: Features, links: TalonLinks, width: int, first_unit: int, out: Floats
 ) -> None:
-    """The messages in one vector's worth of a layer's `width` units, from `first_unit` on."""
+    """Write each card's message, for the 64 of a layer's `width` units from `first_unit` on."""
     earlier, share = spread(0.0), width // SOURCES
     for index in range(features.ordered):
         vector = load(cards, PAD + int(features.order[index]))
@@ -172,6 +181,6 @@ def gather_messages(
 
 @kernel
 def pooled_cards(features: Features, part: int) -> tuple[CardSet, float]:
-    """The cards of one of two sums, all or the unseen ones, and the weight of each."""
+    """Return the cards of a pooled sum and each one's weight. Part 0 is all, part 1 the unseen."""
     unseen = features.card_sets[UNSEEN]
     return (unseen, 1 / max(count_bits(unseen), 1)) if part else (ALL_CARDS, SUM_SCALE)

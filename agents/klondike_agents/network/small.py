@@ -1,4 +1,4 @@
-"""The small network, compiled. `pytorch/modules.py` has its definition."""
+"""The forward pass of the small network, as kernels. `pytorch/modules.py` defines the network."""
 
 from typing import Annotated
 
@@ -32,7 +32,7 @@ MOST_LAYERS = 8
 
 
 class Parameters(Record):
-    """Named as in PyTorch. What a network does not have is zeros."""
+    """The weights, named as in PyTorch. Those that a network does not have are zeros."""
 
     rank_embeddings: Annotated[Floats, RANKS, WIDTH]
     set_embeddings: Annotated[Floats, CARD_SETS, WIDTH]
@@ -49,7 +49,7 @@ class Parameters(Record):
 
 
 class Activations(Record):
-    """Room for one thread to work in."""
+    """Scratch space for the forward passes of one thread."""
 
     cards: Annotated[Floats, ROWS, WIDTH]
     messages: Annotated[Floats, CARDS, WIDTH]
@@ -58,10 +58,14 @@ class Activations(Record):
     context: Annotated[Floats, 1, WIDTH]
     policy_input: Annotated[Floats, 1, WIDTH]  # what the context tells each card, for the policy
     links: TalonLinks
-    lanes: Annotated[Int64s, WIDTH]  # of each card's messages that are not zero
+    lanes: Annotated[
+        Int64s, WIDTH
+    ]  # for each card, bits for the lanes of its message that are not zero
 
 
 class CompiledSmall:
+    """A small network that maps a batch of `Features` to values and logits, on one thread."""
+
     def __init__(self, arrays: dict[str, Floats]) -> None:
         self.parameters, self.activations = aligned(Parameters), aligned(Activations)
         write_parameters(arrays, self.parameters)
@@ -69,6 +73,7 @@ class CompiledSmall:
 
     @staticmethod
     def shapes(policy: bool, layers: int) -> dict[str, tuple[int, ...]]:
+        """Return the name and shape of each array of weights in a network of this size."""
         if not 1 <= layers <= MOST_LAYERS:
             raise InputError(f"the small network has 1 to {MOST_LAYERS} layers, not {layers}")
         rows = {
@@ -111,6 +116,7 @@ def forward(
 
 @kernel
 def evaluate(weights: Parameters, work: Activations, features: Features) -> float:
+    """Run the network on one position, and return its value as a logit."""
     embed(weights, work, features)
     for layer in range(weights.layers):
         pass_messages(weights, work, features, layer)
@@ -119,7 +125,7 @@ def evaluate(weights: Parameters, work: Activations, features: Features) -> floa
 
 @kernel
 def write_logits(weights: Parameters, work: Activations, out: Floats) -> None:
-    """The policy's logit for each action but conceding, in the position evaluated last."""
+    """Write the logit of each action except conceding, in the position evaluated last."""
     project_context(weights, work)
     for card in range(CARDS):
         vector = policy_hidden(work, card)
@@ -156,7 +162,7 @@ def pass_messages(weights: Parameters, work: Activations, features: Features, la
 
 @kernel
 def pool(weights: Parameters, work: Activations, features: Features) -> float:
-    """Work out the context, and return the value."""
+    """Pool the cards into one vector for the position, the *context*, and return the value."""
     context = add_rows(weights.pool_fact_embeddings, features.facts)
     for part in range(2):
         cards, weight = pooled_cards(features, part)

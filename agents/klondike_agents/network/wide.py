@@ -1,6 +1,7 @@
-"""The wide network, compiled. `pytorch/modules.py` has its definition.
+"""The forward pass of the wide network, as kernels. `pytorch/modules.py` defines the network.
 
-A card's units are held as several *parts* of one vector each, and a matrix as square tiles.
+Kernels compute with vectors of 64 floats. So a card's units are held as several *parts* of one
+vector each, and a matrix is held as square *tiles* of 64 by 64.
 """
 
 import math
@@ -37,7 +38,10 @@ EPSILON = 1e-5  # of the normalisation
 
 
 class Parameters(NamedTuple):
-    """Named as in PyTorch. Rows are `[part, row]`, and matrices `[..., part out, part in, row]`."""
+    """The weights, named as in PyTorch.
+
+    Rows are indexed `[part, row]`, and matrices `[..., output part, input part, row]`.
+    """
 
     rank_embeddings: Floats
     set_embeddings: Floats
@@ -54,7 +58,7 @@ class Parameters(NamedTuple):
 
 
 class Activations(NamedTuple):
-    """Room for one thread to work in, as `[part, row]`."""
+    """Scratch space for the forward passes of one thread, indexed `[part, row]`."""
 
     cards: Floats
     normalised: Floats  # with `PAD` rows around the cards
@@ -65,6 +69,8 @@ class Activations(NamedTuple):
 
 
 class CompiledWide:
+    """A wide network that maps a batch of `Features` to values and logits, on one thread."""
+
     def __init__(self, arrays: dict[str, Floats]) -> None:
         width = arrays["biases"].shape[1]
         self._actions = ACTIONS if "policy_head" in arrays else 0
@@ -83,6 +89,7 @@ class CompiledWide:
 
     @staticmethod
     def shapes(policy: bool, layers: int, width: int) -> dict[str, tuple[int, ...]]:
+        """Return the name and shape of each array of weights in a network of this size."""
         if not 1 <= layers <= MOST_LAYERS:
             raise InputError(f"the wide network has 1 to {MOST_LAYERS} layers, not {layers}")
         if width not in range(WIDTH, MOST_WIDTH + 1, WIDTH):
@@ -109,6 +116,7 @@ class CompiledWide:
 
 
 def _in_parts(name: str, array: Floats) -> Floats:
+    """Rearrange one of PyTorch's arrays into parts or tiles, as `Parameters` holds it."""
     *layers, rows, width = array.shape
     is_matrix = name.endswith("_weights") or name == "pool"
     split = (rows // WIDTH, WIDTH) if is_matrix else (rows,)
@@ -222,7 +230,7 @@ def _add_card_logits(weights: Parameters, work: Activations, out: Floats) -> Non
 
 @kernel
 def _pool(weights: Parameters, work: Activations, features: Features) -> tuple[float, float]:
-    """The value, and the logit of drawing."""
+    """Pool the cards, and return the position's value and the logit of drawing."""
     for part in range(len(work.cards)):
         _rectify(work.normalised[part])
     _write_sums(work, features)

@@ -14,7 +14,7 @@ from ..network.weights import Network
 from .effort import MOST_EFFORT, effort_for_dollars, effort_for_wins
 from .searcher import Plan, Searcher
 
-_GAMES_AT_ONCE, _GAMES_WITH_EXPECTIMAX = 512, 256  # the second at effort 1
+_GAMES_AT_ONCE, _GAMES_WITH_EXPECTIMAX = 512, 256  # the latter is divided by the effort
 
 
 class SearchAgent(BatchedAgent):
@@ -71,7 +71,7 @@ class SearchAgent(BatchedAgent):
             effort_for_dollars(level, self.draw) if self.for_dollars else effort_for_wins(level)
         )
         self.batch_size = _GAMES_WITH_EXPECTIMAX // level if level else _GAMES_AT_ONCE
-        self.searcher(1)  # so that a function that does not fit shows now
+        self.searcher(1)  # raises now if `value` cannot serve as a value function
 
     @property
     def runs_user_code(self) -> bool:
@@ -95,11 +95,11 @@ class SearchAgent(BatchedAgent):
         return _PlannedGames(searcher, InputCheck(self, len(seeds)), len(seeds))
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
-        """The move that it plays, then the others, each with the best line that it starts.
+        """Return the move that the agent plays and then the others, each with its best line.
 
-        A line shows nothing new before its end, so no move is rated above the one played, though
-        a fresh search from it may end on a luckier estimate. If the agent is about to concede and
-        the mask does not offer that, only the other moves are listed.
+        No move is rated above the one played. A fresh search from another move may end on a higher
+        estimate, but that is noise, since a line shows nothing new before its end. If the agent is
+        about to concede and the mask does not offer that, only the other moves are listed.
         """
         _, observations, (mask,) = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
         games = cast(_PlannedGames, self.single_game or self.start(np.zeros(1, np.int64)))
@@ -130,14 +130,14 @@ class _PlannedGames:
             games, observations, masks = self.check(games, observations, masks)
             (rows,) = (masks[:, :DRAW].any(axis=1) | ~masks[:, DRAW]).nonzero()
             plans = self.plans_from(games[rows].tolist(), observations[rows])
-        actions = np.full(len(games), DRAW)  # which needs no search where it is the only move
+        actions = np.full(len(games), DRAW)  # kept where drawing is the only move
         for row, (line, foreseen, estimate) in zip(rows.tolist(), plans, strict=True):
             self._plans[games[row]] = Plan(line[1:], foreseen[1:], estimate)
             actions[row] = line[0] if line else CONCEDE
         return actions
 
     def plans_from(self, games: list[int], observations: Floats) -> list[Plan]:
-        """Each game's plan under way, if it foresaw this observation, or else a new one."""
+        """Return each game's current plan if that foresaw this observation, or else a new plan."""
         plans = list(map(self._plan_under_way, games, observations))
         rows = [row for row, plan in enumerate(plans) if plan is None]
         new = iter(self.searcher.best_plans(observations[rows]) if rows else ())

@@ -1,10 +1,11 @@
 """The search of `value`: best first through the known cards, up to the next card to be turned.
 
-Its leaves are the positions just before a card turns, wins and, for dollars, the best place to
-stop. Their values are the logits of their worth.
+A leaf is a position just before a card turns, or a win. When playing for dollars, the best place to
+stop is a leaf too. A node's value is the logit of its expected return.
 
-It calls no network itself. `next_nodes` runs until some nodes need an estimate, and `rate` takes
-each, so that many searches can share a batch.
+The search never calls a network itself, so that many searches can share one batch. Its caller
+repeats three steps: `next_nodes` searches until some nodes need an estimate, `describe` writes
+their features, and `rate` takes each estimate.
 """
 
 from typing import Annotated, NamedTuple, TypeAlias
@@ -73,7 +74,7 @@ def position_at(tree: Tree, node: Node) -> Position:
 
 @kernel
 def add_node(tree: Tree, position: Position, parent: Node, move: int) -> Node:
-    """The new node, or `NO_NODE` if the position was met before or the tree is full."""
+    """Add a node and return it, or `NO_NODE` if the position is known or the tree is full."""
     if tree.node_count == CAPACITY:
         return NO_NODE
     slot = position_key(position) & _SLOTS - 1
@@ -91,7 +92,7 @@ def add_node(tree: Tree, position: Position, parent: Node, move: int) -> Node:
 
 @kernel
 def add_leaf(tree: Tree, node: Node) -> None:
-    """Among equals the first found stays ahead."""
+    """Insert `node` among the leaves, in order of value. Among equals the first stays ahead."""
     place = tree.leaf_count
     tree.leaf_count += 1
     while place and tree.values[tree.leaves[place - 1]] < tree.values[node]:
@@ -138,17 +139,30 @@ def write_line(tree: Tree, node: Node, out: Int32s) -> int:
     return length
 
 
-MOST_MOVES = 24  # four up, two onto each column, four kings and a draw is more than there can be
+# An upper bound on the moves of a position: four cards up, two onto each column, four kings and a
+# draw.
+MOST_MOVES = 24
 
 
 class Budget(NamedTuple):
-    expansions: int  # once a leaf is known
-    margin: float  # positions this far below the best leaf are not expanded
-    nodes: int = CAPACITY  # while no leaf is known
-    negligible: float = 0.0  # nor are those that are worth only this much more than stopping
+    """The limits of one best-first search.
+
+    Attributes:
+        expansions: The most nodes to expand, once a leaf has been found.
+        margin: A node whose logit is this far below the best leaf's is not expanded.
+        nodes: The most nodes to make while no leaf has been found.
+        negligible: A node is expanded only if its expected return beats stopping by this much.
+    """
+
+    expansions: int
+    margin: float
+    nodes: int = CAPACITY
+    negligible: float = 0.0
 
 
 class Search(Record):
+    """One search in progress, with the nodes that are waiting for the network's estimate."""
+
     layout: Layout
     for_dollars: bool
     banked: int
@@ -162,7 +176,7 @@ class Search(Record):
 
 @kernel
 def begin(search: Search, root: Position, objective: Objective) -> None:
-    """`search.layout` must go with `root`."""
+    """Begin a search from `root`. `search.layout` must already hold the layout of `root`."""
     search.for_dollars, search.banked = objective
     search.expansions = search.unrated_count = 0
     search.best_stop, search.is_over = ROOT, False
@@ -176,9 +190,9 @@ def begin(search: Search, root: Position, objective: Objective) -> None:
 
 @kernel
 def next_nodes(search: Search, budget: Budget) -> int:
-    """Search on. Returns how many nodes need an estimate, which is 0 once the search is over."""
+    """Continue the search, and return how many nodes need an estimate. At the end it is 0."""
     while search.unrated_count == 0 and not search.is_over:
-        if search.tree.waiting and _is_worth_going_on(search, budget):
+        if search.tree.waiting and _should_continue(search, budget):
             _expand(search, dequeue(search.tree))
             search.expansions += 1
         else:
@@ -188,13 +202,13 @@ def next_nodes(search: Search, budget: Budget) -> int:
 
 @kernel
 def describe(search: Search, index: int, out: Features) -> None:
-    """Write the features of a node that needs an estimate."""
+    """Write the features of the node with this index among those that need an estimate."""
     write_features(position_at(search.tree, search.unrated[index]), search.layout, out)
 
 
 @kernel
 def rate(search: Search, index: int, value: float) -> None:
-    """Take the network's estimate for such a node. The last of them must come last."""
+    """Take the network's estimate for the node with this index. The last index must come last."""
     tree, node = search.tree, int(search.unrated[index])
     tree.values[node] = worth_logit(position_at(tree, node), value, objective_of(search))
     if _is_leaf(search, node):
@@ -217,10 +231,10 @@ def objective_of(search: Search) -> Objective:
 
 
 @kernel
-def _is_worth_going_on(search: Search, budget: Budget) -> bool:
+def _should_continue(search: Search, budget: Budget) -> bool:
     tree = search.tree
     promise = tree.values[tree.queue[0]]
-    if search.expansions and sigmoid(promise) < _worth_of_best_stop(search) + budget.negligible:
+    if search.expansions and sigmoid(promise) < _return_of_best_stop(search) + budget.negligible:
         return False
     if tree.leaf_count == 0:
         return tree.node_count < budget.nodes
@@ -231,7 +245,7 @@ def _is_worth_going_on(search: Search, budget: Budget) -> bool:
 @kernel
 def _expand(search: Search, node: Node) -> None:
     moves = promising_moves(position_at(search.tree, node), search.layout)
-    while moves.up and count_moves(moves) == 1:  # no choice, so nothing to estimate
+    while moves.up and count_moves(moves) == 1:  # a forced move needs no estimate
         node = _add_child(search, node, take_move(moves)[0])
         if node == NO_NODE or _is_leaf(search, node):
             _await_rating(search, node)
@@ -246,7 +260,7 @@ def _expand(search: Search, node: Node) -> None:
 def _add_child(search: Search, node: Node, move: Action) -> Node:
     after = play(position_at(search.tree, node), search.layout, move)
     child = add_node(search.tree, after, node, move)
-    is_better_stop = worth_of_stopping(after, objective_of(search)) > _worth_of_best_stop(search)
+    is_better_stop = worth_of_stopping(after, objective_of(search)) > _return_of_best_stop(search)
     if child != NO_NODE and is_better_stop:
         search.best_stop = child
     return child
@@ -271,21 +285,22 @@ def _await_rating(search: Search, node: Node) -> None:
 
 
 @kernel
-def _worth_of_best_stop(search: Search) -> float:
+def _return_of_best_stop(search: Search) -> float:
     return worth_of_stopping(position_at(search.tree, search.best_stop), objective_of(search))
 
 
 @kernel
 def _finish(search: Search) -> None:
     search.is_over = True
-    worth = _worth_of_best_stop(search)
-    if worth > 0 and not _is_leaf(search, search.best_stop):
-        search.tree.values[search.best_stop] = logit_of(worth)
+    certain = _return_of_best_stop(search)
+    if certain > 0 and not _is_leaf(search, search.best_stop):
+        search.tree.values[search.best_stop] = logit_of(certain)
         add_leaf(search.tree, search.best_stop)
 
 
 @kernel
 def promising_moves(position: Position, layout: Layout) -> Moves:
+    """Return the moves to try: a safe card up if there is one, or else those that can help."""
     moves = list_moves(position, layout)
     forced = _forced_cards(position, layout, moves.up)
     if forced:
@@ -296,9 +311,9 @@ def promising_moves(position: Position, layout: Layout) -> Moves:
 
 @kernel
 def _forced_cards(position: Position, layout: Layout, up: CardSet) -> CardSet:
-    """The cards among `up` that lose no win by going up at once (Blake & Gent).
+    """Return the cards among `up` that can go up at once without losing a win (Blake and Gent).
 
-    Out of the talon that holds only where the order of the others does not matter.
+    A talon card counts only if playing it does not change which of the others can be reached.
     """
     cards = up & safe_cards(position.foundations)
     return cards if is_talon_free(position, layout) else cards & ~position.talon
@@ -306,7 +321,7 @@ def _forced_cards(position: Position, layout: Layout, up: CardSet) -> CardSet:
 
 @kernel
 def _wanted_in_columns(position: Position, layout: Layout) -> CardSet:
-    """The cards whose move to a column does some good, or makes a place for one that does."""
+    """Return the cards whose move to a column helps, or makes a place for a move that does."""
     wanted = position.covering
     if not is_talon_free(position, layout):
         wanted |= position.talon  # each play changes what drawing reaches

@@ -15,7 +15,7 @@ from .worth import sigmoid
 
 @kernel
 def count_outcomes(search: Search, leaf: Node) -> int:
-    """How many cards may turn at a leaf. None does at a win or a stop, which end the game."""
+    """Count the cards that may turn at a leaf. At a win or a stop, which end the game, it is 0."""
     position = position_at(search.tree, leaf)
     if position.turning == 0 or is_won(position, search.layout):
         return 0
@@ -40,7 +40,7 @@ def begin_outcomes(search: Search, leaf: Node, cards: Int8s, out: Records) -> No
 
 @kernel
 def mean_return(outcomes: Records) -> float:
-    """The mean of what the finished searches of a leaf's outcomes expect."""
+    """Return the mean expected return of the finished searches of a leaf's outcomes."""
     total = 0.0
     for search in outcomes:
         total += sigmoid(best_value(search))
@@ -49,7 +49,7 @@ def mean_return(outcomes: Records) -> float:
 
 @kernel
 def shuffle_cards(cards: int, random: int, out: Int8s) -> int:
-    """Write a set's cards in an order drawn from the state `random`, and count them."""
+    """Write a set's cards in an order drawn from the generator state `random`, and count them."""
     count = 0
     while cards:
         random, place = next_below(random, count + 1)

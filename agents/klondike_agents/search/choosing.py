@@ -58,7 +58,7 @@ class Chooser:
         self._outcomes = Search.array(outcomes if effort.candidates > 1 else 0)
 
     def choose(self, searches: Records) -> list[tuple[Node, float]]:
-        """Each search's best leaf and its expected return. With no leaf, the root and zero."""
+        """Return each search's best leaf and its expected return, or the root and 0 if no leaf."""
         effort, shortlists = self._effort, self._shortlists[: len(searches)]
         _write_shortlists(searches, effort, self._longest, shortlists)
         if self._second:
@@ -72,7 +72,7 @@ class Chooser:
         return list(zip(leaves.tolist(), returns.tolist(), strict=True))
 
     def expectimax(self, searches: Records, leaves: Int64s) -> None:
-        """Estimate `leaves` anew, as the mean over the next card. Each is a search and a node."""
+        """Estimate `leaves` again, as the mean over the next card. Each is a search and a node."""
         while len(leaves):
             taken, count = _begin_outcomes(searches, leaves, self._cards, self._outcomes)
             outcomes = self._outcomes[:count]
@@ -92,7 +92,7 @@ class Chooser:
 
 
 def _contested(shortlists: Records) -> Int64s:
-    """The leaves that have a rival, each as its search and its node."""
+    """Return the leaves of the shortlists that have several, each as its search and its node."""
     counts = shortlists["count"]
     is_listed = np.arange(counts.max()) < np.where(counts > 1, counts, 0)[:, None]
     rows, places = is_listed.nonzero()
@@ -101,7 +101,7 @@ def _contested(shortlists: Records) -> Int64s:
 
 @kernel
 def _rank(search: Search, leaf: Node, turn_odds: float) -> float:
-    """A leaf's expected return, raised where the leaf turns a column's card."""
+    """Return a leaf's expected return, with a bonus if the leaf turns a column's card."""
     expected = sigmoid(float(search.tree.values[leaf]))
     odds = turn_odds if position_at(search.tree, leaf).turning > 0 else 1.0
     return expected * odds / (1 + expected * (odds - 1))
@@ -170,7 +170,7 @@ def _describe(searches: Records, leaves: Int64s, out: Records) -> None:
 
 @kernel
 def _mix_in(searches: Records, leaves: Int64s, values: Floats, share: float) -> None:
-    """Give the second network's `values` their share. A win or a stop is certain, and stays."""
+    """Average in the second network's `values`. A win or a stop is certain, and is left alone."""
     for row in range(len(leaves)):
         search, leaf = searches[leaves[row, 0]], leaves[row, 1]
         if count_outcomes(search, leaf):
@@ -182,7 +182,7 @@ def _mix_in(searches: Records, leaves: Int64s, values: Floats, share: float) -> 
 def _begin_outcomes(
     searches: Records, leaves: Int64s, cards: Int8s, out: Records
 ) -> tuple[int, int]:
-    """Begin the outcomes of as many leaves as fit. Returns the numbers of leaves and outcomes."""
+    """Begin the outcomes of as many leaves as fit. Return the numbers of leaves and outcomes."""
     begun = 0
     for row in range(len(leaves)):
         search, leaf = searches[leaves[row, 0]], leaves[row, 1]
@@ -196,6 +196,7 @@ def _begin_outcomes(
 
 @kernel
 def _back_up(searches: Records, leaves: Int64s, outcomes: Records, first_share: float) -> None:
+    """Move each leaf's estimate towards the mean of its outcomes."""
     start = 0
     for row in range(len(leaves)):
         search, leaf = searches[leaves[row, 0]], leaves[row, 1]

@@ -38,9 +38,10 @@ class Effort(NamedTuple):
 
 
 def effort_for_wins(level: int) -> Effort:
-    """The effort of `value` at level 0, and of `lookahead` from level 1 on.
+    """Return the limits when playing to win: `value`'s at level 0, and `lookahead`'s from 1 on.
 
-    A long search before the turn pays, and so do more candidates. A long search after it does not.
+    A longer search before the card turns wins more games, and so do more candidates. A longer
+    search after the turn does not.
     """
     if level == 0:
         search = Budget(20, margin=0.4, negligible=_NEGLIGIBLE)
@@ -58,8 +59,12 @@ def effort_for_wins(level: int) -> Effort:
 
 
 def effort_for_dollars(level: int, draw: int) -> Effort:
-    """The same at Vegas, where drawing is a move, so lines are longer and estimates rougher."""
-    turn_odds = 1.1  # left to its estimates, a player keeps drawing where it should turn a card
+    """Return the limits when playing for Vegas dollars.
+
+    Drawing is a move there, so lines are longer and estimates are less accurate.
+    """
+    # Without this bonus, a player keeps drawing where it should turn a card.
+    turn_odds = 1.1
     if level == 0:
         search = Budget(80, margin=0.6, negligible=_NEGLIGIBLE)
         return Effort(search, rescored=4, shortlist_spread=0.01, turn_odds=turn_odds)

@@ -24,7 +24,7 @@ class Explorer:
         self._features = Features.array(MOST_MOVES * capacity)
 
     def explore(self, searches: Records, budget: Budget) -> None:
-        """Run searches that have begun to their end."""
+        """Run searches, each of which has been begun, until all have ended."""
         values = np.empty(0, np.float32)
         while count := _exchange(searches, values, budget, self._features):
             values = self._network(self._features[:count])
@@ -32,7 +32,7 @@ class Explorer:
 
 @kernel
 def _exchange(searches: Records, values: Floats, budget: Budget, out: Records) -> int:
-    """Hand out the values that were asked for last, and write the features that are wanted next."""
+    """Give the searches the `values` that they asked for, and write the features they want next."""
     taken = wanted = 0
     for search in searches:
         for index in range(search.unrated_count if len(values) else 0):
@@ -58,7 +58,7 @@ class _Row(Record):
 
 
 class CachedNetwork:
-    """A network that is asked about each position once, as far as its cache holds.
+    """A network with a cache, so that it is rarely asked about the same position twice.
 
     Two lines of play that turn the same card soon meet, so about half of `lookahead`'s positions
     come again. A call takes up to `capacity` positions, and overwrites the result of the last.

@@ -1,4 +1,4 @@
-"""From an observation to the line of moves worth playing, up to the next card to be turned."""
+"""`Searcher`, which finds the best line of moves from an observation to the next card to turn."""
 
 from typing import NamedTuple
 
@@ -27,8 +27,10 @@ _OUTCOMES_A_GAME = 8  # searches after a turn that run side by side, for each ga
 
 
 class Plan(NamedTuple):
+    """A line of planning moves, which is played for as long as the game goes as foreseen."""
+
     actions: list[Action]  # planning moves; none if the game is over
-    observations: Floats  # before each
+    observations: Floats  # the observation that is expected before each move
     estimate: float  # the chance of winning, or the dollars that the whole game will make
 
 
@@ -52,7 +54,7 @@ class Searcher:
         self._banked = self._searches["banked"]
 
     def best_plans(self, observations: Floats, first: Int64s | None = None) -> list[Plan]:
-        """For each observation the best plan, or the best that starts with its `first` move."""
+        """Return each observation's best plan, or the best that starts with its `first` move."""
         first = np.full(len(observations), ANY_MOVE) if first is None else first
         plans: list[Plan] = []
         capacity = len(self._searches)
@@ -82,7 +84,7 @@ class Searcher:
 def _begin(
     observations: Floats, first: Int64s, for_dollars: bool, states: Records, searches: Records
 ) -> bool:
-    """Returns whether all are observations, and their first moves legal."""
+    """Begin a search from each observation. Return False if one is invalid or its move illegal."""
     for index in range(len(searches)):
         search: Search = searches[index]
         if not read_observation(observations[index], states[index]):
@@ -107,7 +109,7 @@ def _write_moves(searches: Records, index: int, leaf: Node, first: Action, out: 
 
 @kernel
 def _foresee(states: Records, index: int, moves: Int32s, out: Floats) -> None:
-    """Play the line on the view, to name each move's target and foresee each observation."""
+    """Play a line on the view, to turn its moves into actions and write each observation."""
     view: State = states[index]
     for step in range(len(moves)):
         if step:  # the last move is left unplayed, since it may turn a card

@@ -1,9 +1,11 @@
-"""What a position is worth, on one scale for wins and for Vegas dollars.
+"""Expected returns, on one scale from 0 to 1 both for wins and for Vegas dollars.
 
-A network's value is a logit. For wins it is that of the chance of winning. For dollars it is that
-of the share of the cards still down that will go up. A *worth* is the chance of winning, or the
-share that goes up of the cards that were down at some earlier position. So stopping there, like
-losing, is worth 0, and a win is worth 1.
+When the objective is to win, the expected return is the probability of winning. When it is dollars,
+the return is counted from some earlier position: of the cards that were not yet on the foundations
+there, it is the share that ends up on them. So losing, or stopping at that earlier position,
+returns 0, and winning returns 1.
+
+A value network outputs the logit of the expected return, counted from the position that it sees.
 """
 
 import math
@@ -19,6 +21,8 @@ _TINY = 1e-12
 
 
 class Objective(NamedTuple):
+    """What a return measures, and from which position it is counted."""
+
     for_dollars: bool
     banked: int  # for dollars: the cards that were up at the earlier position
 
@@ -29,17 +33,19 @@ def sigmoid(logit: float) -> float:
 
 
 @kernel
-def logit_of(worth: float) -> float:
-    return math.log(max(worth, _TINY) / max(1 - worth, _TINY))
+def logit_of(expected: float) -> float:
+    return math.log(max(expected, _TINY) / max(1 - expected, _TINY))
 
 
 @kernel
 def objective_at(position: Position, for_dollars: bool) -> Objective:
+    """Return the objective whose returns are counted from `position`."""
     return Objective(for_dollars, count_bits(position.foundations) if for_dollars else 0)
 
 
 @kernel
 def worth_of_stopping(position: Position, objective: Objective) -> float:
+    """Return what a player gets by stopping at `position`. If it plays to win, that is 0."""
     if not objective.for_dollars:
         return 0.0
     return (count_bits(position.foundations) - objective.banked) / max(CARDS - objective.banked, 1)
@@ -47,6 +53,9 @@ def worth_of_stopping(position: Position, objective: Objective) -> float:
 
 @kernel
 def worth_logit(position: Position, value: float, objective: Objective) -> float:
-    """The logit of the worth of a position to which the network gave `value`."""
+    """Convert the network's `value` of a position to the logit of its return under `objective`.
+
+    The result includes the cards that have gone up since the objective's earlier position.
+    """
     certain = worth_of_stopping(position, objective)
     return logit_of(certain + (1 - certain) * sigmoid(value)) if certain else value

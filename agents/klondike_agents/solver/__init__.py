@@ -1,4 +1,4 @@
-"""The solver, which sees every card: it says what could be won, and is never a player."""
+"""The solver, which says whether a position can be won. It sees every card, so it is no player."""
 
 from .losses import Fall, Hindsight, hindsight
 from .shipped import shipped_verdict, winnable_deals

@@ -1,4 +1,8 @@
-"""One search with its memory, of the real game or of an easier one, and its line as table moves."""
+"""`Attempt`, which is one search of the real game or of an easier one, with its memory.
+
+An attempt is made of many short *descents* from the root, which share a transposition table.
+PROOFS.md explains the easier games, and the *queue*: the part of the talon drawn by the rules.
+"""
 
 from collections.abc import Iterator
 
@@ -23,13 +27,14 @@ from .state import Descent, Frame, copy_entries, empty_transpositions
 _FIRST_SLOTS = 1 << 12
 _FIRST_STACK = 1 << 10
 _SLOTS_COPIED_AT_ONCE = 1 << 20  # Ctrl-C is seen between kernel calls
-# Many short descents in shuffled orders find wins soonest, and cost a refutation next to nothing.
+# Many short descents, each in a shuffled order, find wins soonest. They hardly slow a proof that
+# there is no win, since the table keeps what each has refuted.
 _FIRST_DESCENT, _DESCENT_GROWTH, _LONGEST_DESCENT = 4000, 16, 1 << 19
 _NOISE = 3000
 
 
 class Attempt:
-    """A search of the position on a table, with the first `queue_size` talon cards in a queue."""
+    """A search of `state`, in which the first `queue_size` talon cards form the queue."""
 
     def __init__(self, state: State, queue_size: int) -> None:
         self._descent = Descent.array(1)
@@ -45,9 +50,13 @@ class Attempt:
     def descend(
         self, most_nodes: int, to_beat: int = CARDS - 1, goal: int = CARDS
     ) -> tuple[int, int, int]:
-        """Search for a moment for more than `to_beat` cards up, where `goal` are enough.
+        """Run one short descent, in search of a line that sends more than `to_beat` cards up.
 
-        Returns `SOLVED`, `REFUTED` or `STOPPED`, the most cards so far, and the nodes made.
+        A line that sends `goal` cards up ends the search.
+
+        Returns:
+            `SOLVED`, `REFUTED` or `STOPPED`; the most cards up so far; and the number of nodes
+            made.
         """
         nodes = min(
             _FIRST_DESCENT + _DESCENT_GROWTH * self._descent_count, _LONGEST_DESCENT, most_nodes
@@ -60,7 +69,7 @@ class Attempt:
         return outcome, most, made
 
     def make_room(self, spare_bytes: int) -> bool:
-        """Grow for the next descent where needed. False if `spare_bytes` are too few for that."""
+        """Grow the stack and the table if needed. Return False if `spare_bytes` are too few."""
         if self._stack_size + MOST_CHILDREN > len(self._stack):
             if 4 * self._stack.nbytes > spare_bytes:
                 return False
@@ -75,8 +84,8 @@ class Attempt:
         return True
 
     def play_best(self, state: State) -> tuple[tuple[str, ...], int]:
-        """Play the best line on the search's first state. Returns its moves, and the cards up."""
-        actions = np.empty(2 * len(self._stack) + _MOST_CHORES, np.int64)
+        """Play the best line on `state`, the root. Return its table moves and the cards up."""
+        actions = np.empty(2 * len(self._stack) + _MOST_IMPLIED_MOVES, np.int64)
         length = _write_best(self._descent, self._stack, state, actions)
         moves = tuple([MOVE_TEXTS[action] for action in actions[:length].tolist()])
         return moves, count_bits(state.foundations)
@@ -89,12 +98,16 @@ class Attempt:
 
 
 def real_game(game: Game) -> Attempt:
+    """Return an attempt on the game under its own rules."""
     state = _plain_state(game)
     return Attempt(state, _queue_sizes(state)[-1])
 
 
 def each_easier_game(game: Game) -> Iterator[Attempt]:
-    """Games with unlimited passes that allow every line of the real one, from the easiest on."""
+    """Yield attempts on games that allow every line of the real one, easiest first.
+
+    All of them have unlimited passes.
+    """
     real, state = _plain_state(game), game.state
     state.passes = UNLIMITED
     for state.split_runs in dict.fromkeys([True, real.split_runs]):
@@ -104,7 +117,7 @@ def each_easier_game(game: Game) -> Iterator[Attempt]:
 
 
 def _plain_state(game: Game) -> State:
-    """A recycle for each card of the talon is as good as no limit."""
+    """Return the game's state, with no limit on passes if each talon card has a recycle left."""
     state = game.state
     if state.passes - state.recycles > state.talon_size:
         state.passes = UNLIMITED
@@ -112,13 +125,14 @@ def _plain_state(game: Game) -> State:
 
 
 def _queue_sizes(state: State) -> range:
-    """The last one gives the rules of `state` themselves."""
+    """Return the queue sizes to try, easiest first. The last gives the rules of `state`."""
     is_free = state.draw == 1 and state.passes == UNLIMITED
     return range(1) if is_free else range(0, DEALT_TO_STOCK + 1, 3)
 
 
-# Besides a split and a move for each node: a pass for each stock card, and each card's last move.
-_MOST_CHORES = DEALT_TO_STOCK * (DEALT_TO_STOCK + 1) + CARDS
+# The table moves that a line may need besides a split and a move for each node: a whole pass for
+# each stock card, and each card's last move to its foundation.
+_MOST_IMPLIED_MOVES = DEALT_TO_STOCK * (DEALT_TO_STOCK + 1) + CARDS
 
 
 @kernel
@@ -139,6 +153,7 @@ def _write_best(descents: Records, stack: Records, state: State, out: Int64s) ->
 
 @kernel
 def _play(state: State, action: Action, out: Int64s, length: int) -> int:
+    """Play a planning move, append its table moves to `out`, and return the new length."""
     while True:
         move = first_table_move(state, action)
         apply_move(state, move)

@@ -1,8 +1,9 @@
-"""The most cards that could still go up with limited passes, from a relaxed game.
+"""An upper bound on the cards that can still go up with limited passes, from a relaxed game.
 
-In that game a card that has once been on top of a column takes any number of guests for ever, and
-a card that can leave its place does so in every way at once. So no move has a price, and playing
-all of them as they come does at least as well as any real line.
+In the relaxed game, a card that has once been on top of a column can take any number of cards for
+ever, and a card that can leave its place goes to every destination at once. So no move rules out
+another, and playing all of them does at least as well as any real line. PROOFS.md has the proof,
+and defines the *queue* and the *reserve*.
 """
 
 from typing import NamedTuple
@@ -25,8 +26,10 @@ from .moves import Puzzle, queue, queue_indices, queued_cards
 
 
 class Relaxed(NamedTuple):
+    """A position of the relaxed game."""
+
     loose: CardSet  # the reserve, and the cards that have left the queue
-    heads: CardSet  # those that have yet to leave their place
+    heads: CardSet  # the columns' first face-up cards that have yet to leave their place
     tops: CardSet
     fitting: CardSet
     foundations: CardSet
@@ -34,7 +37,11 @@ class Relaxed(NamedTuple):
 
 @kernel
 def most_cards_up(position: Position, puzzle: Puzzle) -> int:
-    """Later passes are drawn in ones, since their threes depend on which cards are left."""
+    """Return an upper bound on the cards that are up at the end of any line from `position`.
+
+    Later passes draw one card at a time, since their groups of three depend on which cards are
+    left.
+    """
     reserve, tops = position.talon & puzzle.reserve, uncoverable_cards(position)
     game = Relaxed(reserve, heads(position), tops, fitting_cards(position), position.foundations)
     game, left = _settle(position, puzzle, game, 0), queue(position, puzzle)

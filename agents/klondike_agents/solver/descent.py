@@ -1,12 +1,13 @@
-"""A depth-first search from group to group.
+"""One *descent*: a depth-first search, with a limit on its nodes, over groups of positions.
 
-Groups form no cycle, so one whose exits are all lost is lost. A descent that stops early leaves
-in the table only what it has proved lost. The next one starts again from the root, in another
-order, and repeats none of that work.
+A *group* is the positions that differ only by cards that have moved before going up or coming back.
+The search reaches a group at its *entry*, and the other positions are its *members*. A *helper* is
+a move to a column that only makes room, and which the next move must use. Every other move is an
+*exit*, which leads to another group, with fewer cards unmoved or face down.
 
-The position is the *entry* of a group. Its *members* are reached by sending cards that have
-moved before up and back. A *helper* is a waiting card's move to a column, which the next move
-must use. Every other move is an *exit*, after which fewer cards are unmoved or face down.
+So groups form no cycle, and a group is lost if all its exits are. A descent that stops early leaves
+in the transposition table only what it has proved lost. The next one starts again from the root, in
+another order, and repeats none of that work. PROOFS.md has the proofs.
 """
 
 from klondike_env import CARDS, Int64s
@@ -56,7 +57,7 @@ from .state import (
 )
 
 SOLVED, REFUTED, STOPPED = range(3)
-_NODES_A_BOUND = 8  # which take about as long
+_NODES_A_BOUND = 8  # computing a bound counts as this many nodes, which take about as long
 
 
 @kernel
@@ -80,7 +81,9 @@ def descend(
 ) -> tuple[int, int, int, int, int]:
     """Search about `nodes` nodes for a line that sends more than `to_beat` cards up.
 
-    Returns the outcome, the most cards so far, the nodes made, and the sizes in use.
+    Returns:
+        The outcome, the most cards up so far, the number of nodes made, and how much of the stack
+        and of the table is in use.
     """
     descent, root = descents[0], stack[ROOT]
     descent.stack_size, descent.nodes_left, descent.noise = 1, nodes, noise
@@ -125,7 +128,7 @@ def _search_groups(descent: Descent, stack: Records, transpositions: Int64s) -> 
 
 @kernel
 def _meets_goal(descent: Descent, stack: Records, index: int) -> bool:
-    """Keeps the line to the node `index` if it is the best so far."""
+    """Return whether node `index` reaches the goal, and keep its line if it is the best yet."""
     cards = assured_cards(position_of(stack[index]), descent.puzzle)
     if count_bits(cards) > count_bits(descent.best):
         descent.best, descent.line_length = cards, 0
@@ -138,7 +141,7 @@ def _meets_goal(descent: Descent, stack: Records, index: int) -> bool:
 
 @kernel
 def _has_hope(descent: Descent, node: Frame) -> bool:
-    """If not, its marks stay for good."""
+    """Return whether the node's bound beats `to_beat`. If not, it is lost, and its marks stay."""
     position = position_of(node)
     if position.recycles_left == ENDLESS:
         return True
@@ -163,7 +166,7 @@ MOST_CHILDREN = 2 * CARDS + SUITS
 
 @kernel
 def gather_group(descent: Descent, stack: Records, transpositions: Int64s, entry: int) -> bool:
-    """Push the group of `entry`, nearest members first. False if it had to stop."""
+    """Push the group of `entry`, nearest members first. Return False if it had to stop early."""
     offered = offered_cards(position_of(stack[entry]), descent.puzzle, stack[entry].offers)
     index, following = entry, descent.stack_size
     while _can_go_on(descent, stack, transpositions):
@@ -193,7 +196,7 @@ def _can_go_on(descent: Descent, stack: Records, transpositions: Int64s) -> bool
 def _choose_moves(
     descent: Descent, stack: Records, entry: int, index: int, offered: CardSet
 ) -> Moves:
-    """The moves to try at the node `index`."""
+    """Return the moves to try at node `index`."""
     node, puzzle = stack[index], descent.puzzle
     position = position_of(node)
     safe = 0 if node.kind == HELPER else safe_move(position, puzzle)
@@ -215,7 +218,7 @@ def _choose_moves(
 
 @kernel
 def _old_moves(node: Frame, parent: Frame, puzzle: Puzzle) -> tuple[CardSet, CardSet, CardSet]:
-    """The moves of a member or a helper that were as good before it was reached, by target."""
+    """Return, by target, the moves of a member or a helper that its parent already covers."""
     up, first, second = parent.tried_up, parent.tried_on_first_host, parent.tried_on_second_host
     if node.kind == HELPER:
         return up, first, second
@@ -230,7 +233,7 @@ def _old_moves(node: Frame, parent: Frame, puzzle: Puzzle) -> tuple[CardSet, Car
 def _make_child(
     descent: Descent, stack: Records, transpositions: Int64s, entry: int, move: Action
 ) -> bool:
-    """Fill in the node past the stack's end, and say whether it is worth keeping."""
+    """Fill in the node just past the stack's end, and return whether to keep it."""
     child, puzzle = stack[descent.stack_size], descent.puzzle
     start, before = position_of(stack[entry]), position_of(stack[child.parent])
     after, card = advance(before, puzzle, move), card_of(move)
@@ -248,8 +251,8 @@ def _make_child(
     if not new_marks(transpositions, after, child.offers):
         return False
     child.kind = EXIT
-    descent.random, lot = next_random(descent.random)
-    child.promise = promise(start, after, puzzle, move) + ((lot & 0xFFFF) * descent.noise >> 16)
+    descent.random, bits = next_random(descent.random)
+    child.promise = promise(start, after, puzzle, move) + ((bits & 0xFFFF) * descent.noise >> 16)
     return True
 
 
@@ -266,7 +269,7 @@ _PER_CARD_PASSED = -400  # where passes are limited
 
 @kernel
 def promise(start: Position, after: Position, puzzle: Puzzle, move: Action) -> int:
-    """How good it looks to go from `start` to `after`, by this last move."""
+    """Score an exit for move ordering: `move` is the last step from `start` to `after`."""
     card, up = card_of(move), target_of(move) == UP
     recycles = start.recycles_left - after.recycles_left
     passed = recycles * count_bits(after.talon) + after.waste_size - start.waste_size

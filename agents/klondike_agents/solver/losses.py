@@ -20,6 +20,10 @@ class Fall(NamedTuple):
         dollars: The size of the fall.
         is_exact: Whether that size is exact. If not, the fall was at least that large.
         line: The best table moves that the solver found from `before`.
+
+    Example:
+        >>> Fall(before=3, after=4, dollars=10, is_exact=False, line=()).amount()
+        'at least $10'
     """
 
     before: int
@@ -51,6 +55,10 @@ class Hindsight:
         vegas_bound: With limited passes, an amount that no line exceeds.
         falls: The proved falls, in order. They add up to `vegas_best - vegas_score` if the solver
             decided every position, and otherwise to no more than that.
+
+    Example:
+        >>> hindsight(Game.deal(0, draw=1)).verdict
+        'winnable'
     """
 
     moves: tuple[str, ...]

@@ -1,6 +1,6 @@
 """The game with every card known, and the moves that a complete search must try.
 
-PROOFS.md proves each pruning, under the name that it has here.
+PROOFS.md defines the terms, and proves each way of pruning moves under the name that it has here.
 """
 
 from typing import Annotated
@@ -41,11 +41,11 @@ from ..compact import (
 
 
 class Puzzle(Record):
-    """What moves do not change, the face-down cards included.
+    """The part of a game that moves do not change, including the face-down cards.
 
     The talon starts with a *queue*, which is drawn by the rules, and ends in a *reserve*, of which
-    any card can be played at any time. It is all reserve in draw-1 with unlimited passes, and
-    otherwise all queue. Anything between is an easier game.
+    any card can be played at any time. In draw-1 with unlimited passes it is all reserve, and under
+    other rules it is all queue. Anything in between is an easier game than the real one.
     """
 
     layout: Layout
@@ -55,7 +55,7 @@ class Puzzle(Record):
 
 @kernel
 def read_puzzle(state: State, queue_size: int, out: Puzzle) -> Position:
-    """The position on `state`, where no card counts as never drawn, with `out` filled."""
+    """Return the position of `state`, and fill in `out`. `state.never_drawn` must be 0."""
     for column in range(COLUMNS):
         for row in range(min(state.face_down[column] + 1, state.heights[column])):
             card = card_at(state, column, row)
@@ -76,14 +76,14 @@ def queue(position: Position, puzzle: Puzzle) -> CardSet:
 
 @kernel
 def queue_indices(position: Position, puzzle: Puzzle, recycle: bool) -> int:
-    """The places in the queue that drawing can bring to the top, as bits."""
+    """Return, as bits, the places in the queue that drawing can bring to the top."""
     size = count_bits(queue(position, puzzle))
     return reachable_indices(size, position.waste_size, puzzle.layout.draw, recycle)
 
 
 @kernel
 def queued_cards(position: Position, puzzle: Puzzle, indices: int) -> CardSet:
-    """The cards at these places in the queue."""
+    """Return the cards at some places in the queue, which are given as bits."""
     left, cards, slot = queue(position, puzzle), 0, 0
     while left:
         card = widen(puzzle.layout.talon[slot])
@@ -97,9 +97,9 @@ def queued_cards(position: Position, puzzle: Puzzle, indices: int) -> CardSet:
 
 @kernel
 def assured_cards(position: Position, puzzle: Puzzle) -> CardSet:
-    """The cards that are up, or that chores alone will send up.
+    """Return the cards that are up, or that can go up with no further decision.
 
-    With no card face down or out of reach, the lowest one can always go up.
+    If no card is face down or out of reach, that is all of them, since the lowest can always go up.
     """
     if position.covering | queue(position, puzzle) == 0:
         return ALL_CARDS
@@ -111,25 +111,25 @@ def assured_cards(position: Position, puzzle: Puzzle) -> CardSet:
 
 @kernel
 def unmoved_cards(position: Position) -> CardSet:
-    """The cards that, once moved, can never return to their place. None is face down."""
+    """Return the cards that could never return to their place, other than face-down ones."""
     return position.talon | position.covering | position.floor & ~KINGS
 
 
 @kernel
 def waiting_cards(position: Position, puzzle: Puzzle) -> CardSet:
-    """The cards that go to a column only as helpers: to make room for the very next move."""
+    """Return the cards that go to a column only as helpers, to make room for the next move."""
     return position.floor & ~KINGS | position.talon & puzzle.reserve
 
 
 @kernel
 def skipped_cards(foundations: CardSet, card: Card) -> CardSet:
-    """The cards that must go up before `card` can."""
+    """Return the cards that must go up before `card` can."""
     return HEARTS << suit(card) & only(card) - 1 & ~foundations
 
 
 @kernel
 def advance(position: Position, puzzle: Puzzle, move: Action) -> Position:
-    """The position after a move, with the reserve cards that it skips and the card it turns."""
+    """Return the position after a move, with skipped reserve cards up and any new card turned."""
     card, target = card_of(move), target_of(move)
     skipped = skipped_cards(position.foundations, card) if target == UP else 0
     reserve = position.talon & puzzle.reserve & ~skipped & ~only(card)
@@ -149,7 +149,7 @@ def _with(position: Position, foundations: CardSet, talon: CardSet) -> Position:
 
 @kernel
 def safe_move(position: Position, puzzle: Puzzle) -> CardSet:
-    """One card that loses no win by going up at once, or none."""
+    """Return, as a set, one card that can go up at once without losing a win, if any can."""
     free = uncoverable_cards(position) | position.talon & puzzle.reserve
     cards = free & next_up(position.foundations) & safe_cards(position.foundations)
     return only_lowest_bit(cards)
@@ -157,7 +157,7 @@ def safe_move(position: Position, puzzle: Puzzle) -> CardSet:
 
 @kernel
 def needed_moves(position: Position, puzzle: Puzzle, offered: CardSet) -> Moves:
-    """The moves to try, where the queue has `offered` in reach."""
+    """Return the moves to try, where `offered` are the queue's cards that are in reach."""
     uncoverable, fitting = uncoverable_cards(position), fitting_cards(position)
     reserve = position.talon & puzzle.reserve
     due = next_up(assured_cards(position, puzzle))
@@ -175,7 +175,7 @@ def needed_moves(position: Position, puzzle: Puzzle, offered: CardSet) -> Moves:
 
 @kernel
 def _helpers(floor: CardSet, reserve: CardSet, wanted: CardSet, housed: CardSet) -> CardSet:
-    """The waiting cards that make room for a `wanted` one, or for another helper."""
+    """Return the waiting cards that make room for a `wanted` card, or for another helper."""
     helpers = 0
     while True:
         homeless = (wanted | helpers) & ~housed

@@ -1,8 +1,9 @@
-"""The verdicts that come with the package, for the start of each named set of deals.
+"""The verdicts that come with the package, for the first deals of each named set.
 
-verdicts.json has a record for each set and rules, with the command that solved it and one letter
-for each deal. With limited passes, two more give its best line's dollars, and their bound.
-benchmarks/ship_verdicts.py writes it.
+verdicts.json has a record for each set and rules. A record holds the command that solved it, and a
+text with one letter for each deal's verdict. With limited passes, two more such texts give the
+dollars of each deal's best line, and the bound on them. benchmarks/ship_verdicts.py writes the
+file.
 """
 
 import functools
@@ -32,24 +33,48 @@ _DOLLARS = {letter: dollars for dollars, letter in DOLLAR_LETTERS.items()}
 def shipped_verdict(
     deal: SupportsIndex | str, rules: Rules | None = None, **keywords: Unpack[RuleKeywords]
 ) -> Verdict | None:
-    """The verdict on a deal, without solving it. None unless it is shipped for these rules.
+    """Look up the verdict on a deal, without solving it.
 
     Verdicts are shipped for the first 10,000 deals of each named set, for either draw with the
     other rules at their defaults. Those of `test` are also shipped for draw-1 with one pass, draw-3
-    with three, and draw-3 with whole runs and no worrying back. A deck, as text, has none.
+    with three, and draw-3 with whole runs and no worrying back.
+
+    Args:
+        deal: A deal's number. A deck, given as text, is accepted but has no verdict.
+        rules: The rules. The default is `Rules()`.
+        **keywords: `draw`, `passes`, `worry_back` or `split_runs`, to replace single rules.
+
+    Returns:
+        `"winnable"`, `"unwinnable"` or `"unknown"`; or None if no verdict is shipped.
+
+    Example:
+        >>> shipped_verdict(deal_set("test")[0], draw=1)
+        'winnable'
     """
     return _VERDICTS.get(_letter(deal, (rules or _DEFAULT_RULES).replace(**keywords), "verdicts"))
 
 
 def shipped_dollars(deal: SupportsIndex | str, rules: Rules) -> tuple[int, int] | None:
-    """A deal's `vegas_score` and `vegas_bound`, where they are shipped."""
+    """Return a deal's `vegas_score` and `vegas_bound`, or None if they are not shipped."""
     if not (score := _letter(deal, rules, "vegas_score")):
         return None
     return _DOLLARS[score], _DOLLARS[_letter(deal, rules, "vegas_bound")]
 
 
 def winnable_deals(name: str = "train", *, draw: int = 3) -> list[int]:
-    """The deals known to be winnable among a set's first 10,000: a pool for `deals=`."""
+    """List the deals among a named set's first 10,000 that are known to be winnable.
+
+    Args:
+        name: `"train"`, `"validation"` or `"test"`.
+        draw: 1 or 3. The other rules are at their defaults.
+
+    Returns:
+        The deals' numbers, which can be passed to an environment as `deals=`.
+
+    Example:
+        >>> len(winnable_deals("train", draw=1)) > 8000
+        True
+    """
     verdicts = zip(
         deal_set(name), _load().get((name, Rules(draw)), {}).get("verdicts", ""), strict=False
     )
@@ -57,7 +82,7 @@ def winnable_deals(name: str = "train", *, draw: int = 3) -> list[int]:
 
 
 def _letter(deal: SupportsIndex | str, rules: Rules, field: str) -> str:
-    """Empty if it is not shipped."""
+    """Return a deal's letter in one field of its record, or "" if it is not shipped."""
     if isinstance(deal, str):
         return ""
     number = check_deal(deal)

@@ -36,7 +36,13 @@ class Solution:
         nodes: How many moves the search made.
         seconds: The processor time that it took.
         vegas_score: With limited passes, the dollars that the game has made after `moves`.
-        vegas_bound: No line makes more. It equals `vegas_score` where the best is proved.
+        vegas_bound: With limited passes, an amount that no line exceeds. It equals `vegas_score`
+            if the line is proved to be the best.
+
+    Example:
+        >>> solution = solve(0, draw=1)
+        >>> solution.verdict, len(solution.moves) > 52
+        ('winnable', True)
     """
 
     verdict: Verdict
@@ -50,7 +56,7 @@ class Solution:
 
 @dataclass(frozen=True)
 class Limits:
-    """When to give up on one position. None is no limit."""
+    """When to give up on one position, as `solve` documents. None means no limit."""
 
     seconds: float | None = 2.0
     nodes: int | None = None
@@ -78,15 +84,24 @@ def solve(
 ) -> Solution:
     """Decide whether a position can be won with every card known, face-down ones included.
 
-    With limited passes, the time that the verdict leaves goes to finding the best dollars.
+    With limited passes, any time that is left after the verdict goes to finding the line that makes
+    the most dollars.
 
     Args:
-        game: A `Game`, from where it stands, which is left as it is. Or a deal number or a deck.
+        game: A `Game`, which is solved from its current position and not changed. It may also be a
+            deal number or a deck.
         seconds: A limit on this thread's processor time, so a busy machine changes little.
         nodes: A limit on the moves made. With `seconds=None`, results repeat exactly.
         memory_mb: A limit on the search's memory, in megabytes.
-        rules, draw, passes, worry_back, split_runs: As for `Game.deal`, with a deal number or a
-            deck.
+        rules, draw, passes, worry_back, split_runs: The rules for a deal number or a deck, as for
+            `Game.deal`.
+
+    Returns:
+        The verdict, with the winning moves if there are any.
+
+    Example:
+        >>> solve(0, draw=1).verdict
+        'winnable'
     """
     if not isinstance(game, Game):
         start: Any = Game.from_deck if isinstance(game, Iterable) else Game.deal
@@ -97,7 +112,7 @@ def solve(
 
 
 def solve_game(game: Game, limits: Limits, poll: Callable[[], None] = lambda: None) -> Solution:
-    """`solve`, calling `poll` many times a second, which may raise to end the search."""
+    """Do what `solve` does. `poll` is called many times a second, and may raise to stop it."""
     if game.has_unknown_cards:
         raise InputError(
             "the solver needs every card, and some are unknown: "
@@ -108,7 +123,7 @@ def solve_game(game: Game, limits: Limits, poll: Callable[[], None] = lambda: No
 
 
 class _Solver:
-    """Takes turns between the real game and an easier one, which may be refuted sooner."""
+    """Alternates between the real game and an easier one, which may be proved lost sooner."""
 
     def __init__(self, game: Game, limits: Limits, poll: Callable[[], None]) -> None:
         self._started, self._nodes = time.thread_time(), 0
@@ -156,7 +171,7 @@ class _Solver:
         return None if real.make_room(self._spare_bytes(real, easier)) else "memory"
 
     def _descend(self, attempt: Attempt) -> tuple[int, int]:
-        """Returns the outcome, and the most cards that the attempt has sent up."""
+        """Run one descent. Return its outcome, and the most cards the attempt has sent up."""
         to_beat, left = max(self._floor, self._most), (self._limits.nodes or _MOST) - self._nodes
         outcome, most, nodes = attempt.descend(left, to_beat, self._bound)
         self._nodes += nodes

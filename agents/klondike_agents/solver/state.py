@@ -1,9 +1,12 @@
-"""What a search holds: a few counters, a stack of nodes, and the transposition table.
+"""The solver's memory: a few counters, a stack of nodes, and the transposition table.
 
-The table has what is lost, or is being searched, in each position met. Keys are exact, and nothing
-is ever evicted, so a hit is never wrong. Positions that differ only in the size of the waste share
-an entry. Its *marks* are the places in the queue that have been tried for the next card to leave.
-The passes left are part of the key, and marks hold for fewer passes too.
+The table records what is lost, or is being searched, in each position met. Its keys are exact and
+nothing is ever evicted, so a hit is never wrong.
+
+Positions that differ only in the size of the waste share an entry, because that size decides only
+which card of the queue can be played first. An entry's *marks* are bits for the places in the queue
+that have been tried as that first card. The passes left are part of the key, and marks also hold
+for fewer passes. PROOFS.md defines the other terms.
 """
 
 from typing import Annotated
@@ -26,6 +29,8 @@ MEMBER, HELPER, EXIT, CLOSED = range(4)
 
 
 class Descent(Record):
+    """The state of a search that is kept from one descent to the next."""
+
     puzzle: Puzzle
     stack_size: int
     transposition_count: int
@@ -35,19 +40,21 @@ class Descent(Record):
     to_beat: int  # a position is lost unless more cards than this can go up
     goal: int  # and solved once this many are assured
     best: CardSet  # the most cards that were assured anywhere
-    line_length: int  # of the way there
+    line_length: int  # the number of moves that lead there
 
 
 class Frame(Record):
+    """One node on the stack."""
+
     position: Annotated[Int64s, POSITION_FIELDS]
     offers: int  # the marks that searching this node earns
 
     kind: int
     parent: int
     move: Action  # from the parent
-    promise: int  # of an exit
+    promise: int  # for an exit: how good it looks, which decides the order of the search
 
-    tried_up: CardSet  # the moves that this node, or one before it, answers for
+    tried_up: CardSet  # the moves tried at this node or at one before it
     tried_on_first_host: CardSet
     tried_on_second_host: CardSet
     slot: int
@@ -56,7 +63,8 @@ class Frame(Record):
     group_start: int  # of an entry: its group lies on the stack from here on
     previous_entry: int
 
-    best_move: Action  # nothing of this node: the best line lies along the stack, last move first
+    # Not about this node: the best line is stored here along the stack, last move first.
+    best_move: Action
 
 
 @kernel
@@ -69,12 +77,13 @@ MET = 1 << DEALT_TO_STOCK  # the mark for stopping, and for a recycle if passes 
 
 @kernel
 def offers_of(position: Position, puzzle: Puzzle) -> int:
+    """Return the marks that searching `position` earns."""
     return MET | queue_indices(position, puzzle, position.recycles_left == ENDLESS)
 
 
 @kernel
 def offered_cards(position: Position, puzzle: Puzzle, marks: int) -> CardSet:
-    """The cards of the queue that some marks stand for."""
+    """Return the cards of the queue that some marks stand for."""
     if marks & MET and position.recycles_left > 0:
         marks |= queue_indices(position, puzzle, True) & ~queue_indices(position, puzzle, False)
     return queued_cards(position, puzzle, marks)
@@ -82,7 +91,7 @@ def offered_cards(position: Position, puzzle: Puzzle, marks: int) -> CardSet:
 
 @kernel
 def claim(descent: Descent, node: Frame, transpositions: Int64s) -> bool:
-    """Mark what `node` offers in the table, and say whether any of it is new."""
+    """Enter the marks that `node` offers in the table, and return whether any of them is new."""
     cards, rest = _key(position_of(node))
     slot, node.unproved = _probe(transpositions, cards, rest | node.offers)
     if node.unproved:
@@ -94,6 +103,7 @@ def claim(descent: Descent, node: Frame, transpositions: Int64s) -> bool:
 
 @kernel
 def new_marks(transpositions: Int64s, position: Position, marks: int) -> int:
+    """Return those of `marks` that the table does not have for `position`."""
     cards, rest = _key(position)
     return _probe(transpositions, cards, rest | marks)[1]
 
@@ -111,7 +121,7 @@ _SPREAD = 0x2545F4914F6CDD1D
 
 
 def empty_transpositions(slots: int) -> Int64s:
-    """A table with room for `slots`, a power of two."""
+    """Return an empty table with this many slots, which must be a power of two."""
     return np.zeros((slots, 2), np.int64)
 
 
@@ -138,7 +148,7 @@ def _key(position: Position) -> tuple[int, int]:
 
 @kernel
 def _crossed_pairs(position: Position) -> int:
-    """A bit for each pair of twins whose first lies on the second host, or the other way round."""
+    """Return a bit for each pair of twins whose first lies on the second host, or vice versa."""
     if position.on_second_host == EITHER_TWIN:
         return 0
     on_first_host = position.face_up & ~heads(position) & ~position.on_second_host
@@ -148,14 +158,17 @@ def _crossed_pairs(position: Position) -> int:
 
 @kernel
 def _first_slot(transpositions: Int64s, cards: int, rest: int) -> int:
-    """The same for any number of passes left, so that one probe meets them all."""
+    """Return where probing starts. It ignores the passes left, so one probe meets them all."""
     mixed = scramble(wrapping_multiply(cards, _SPREAD) ^ rest >> _PLACES_AT)
     return mixed & len(transpositions) - 1
 
 
 @kernel
 def _probe(transpositions: Int64s, cards: int, rest: int) -> tuple[int, int]:
-    """The marks of `rest` that are new, after the slot where they belong, if there are any."""
+    """Return the slot for a key, and those marks in `rest` that are new.
+
+    The slot has a meaning only if some marks are new.
+    """
     slot, own, marks = _first_slot(transpositions, cards, rest), -1, rest & _MARKS
     while marks and transpositions[slot, _CARDS]:
         theirs = transpositions[slot, _REST]

@@ -18,24 +18,39 @@ from ..runs.deal_lists import Deal, DealsLike, parse_deals
 from .agent_specs import resolve_agent
 from .referee import Referee
 
-_FEWEST_STEPS = 20  # of the mean game
+_FEWEST_STEPS = 20  # a low estimate of the mean game's length, for the first check of memory
 _TEXT_BYTES = 5 * 1024  # a prompt, as a string and in the array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Demonstrations(Mapping[str, NDArray[Any]]):
-    """Arrays with a row for each step, one game after another.
+    """What `demonstrations` returns: arrays with a row for each step, one game after another.
 
-    It is also a mapping of them by name, as in `np.savez(path, **data)`.
+    It is also a mapping from the arrays' names to the arrays.
+
+    Attributes:
+        observations: The observation before the action.
+        masks: The environment's action mask, in shape (steps, 158). If the agent played a legal
+            action outside it, for example to concede, that action is added.
+        actions: The action that the agent played.
+        rewards: The reward for that action.
+        terminated: Whether the step ended the game.
+        truncated: Whether the step limit ended the game instead.
+        deals: The game's deal, as a number, or as text if any of the deals is a deck.
+
+    Example:
+        ```python
+        np.savez_compressed("greedy.npz", **demonstrations("greedy", deals="train:100"))
+        ```
     """
 
-    observations: NDArray[Any]  # before the action
-    masks: Bools  # (steps, 158): the environment's, and the action if that lay outside it
+    observations: NDArray[Any]
+    masks: Bools
     actions: Int64s
     rewards: Floats
     terminated: Bools
-    truncated: Bools  # a game's last step has this or `terminated`
-    deals: NDArray[Any]  # numbers, or texts if any deal is a deck
+    truncated: Bools
+    deals: NDArray[Any]
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         array: NDArray[Any] = vars(self)[name]
@@ -66,13 +81,23 @@ def demonstrations(
     reward: str = "progress",
     seed: int = 0,
 ) -> Demonstrations:
-    """Play each deal once, and keep every step as an environment would give it.
+    """Play each deal once with an agent, and keep every step as an environment would give it.
 
     Args:
-        agent, deals, seed: As for `evaluate`. There is one agent.
+        agent, deals, seed: As for `evaluate`, but with just one agent.
         draw, passes, worry_back, split_runs, repeats, reward: As for the environments.
-        planning: Whether the steps are those of a planning id, rather than of the table.
-        observation: The one to keep. An agent that says which it takes still plays from that.
+        planning: Whether the steps are those of a planning id, rather than of a table id.
+        observation: The observation to keep. An agent that says which observation it takes still
+            plays from that one, so a shipped agent can demonstrate for any observation.
+
+    Returns:
+        The steps of all the games, as arrays.
+
+    Example:
+        ```python
+        data = demonstrations("greedy", draw=3, deals="train:100", planning=True)
+        print(data.observations.shape, data.actions.shape)
+        ```
     """
     rules, listed = Rules(draw, passes, worry_back, split_runs), parse_deals(deals)
     options = Options(
@@ -105,7 +130,10 @@ def demonstrations(
 
 
 def _check_room(encoder: Encoder, steps: int) -> None:
-    """Ask for the memory that so many steps need, without touching it."""
+    """Raise an InputError if the observations of this many steps would not fit in memory.
+
+    It only asks for the memory, without touching it.
+    """
     size = steps * (encoder.empty(1).nbytes if encoder.shape else _TEXT_BYTES)
     try:
         np.empty(size, np.uint8)
@@ -117,7 +145,7 @@ def _check_room(encoder: Encoder, steps: int) -> None:
 
 
 class _Recording(Referee):
-    """Keeps states, which are a fraction of the size of most observations."""
+    """A referee that keeps each step's state, which is much smaller than most observations."""
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
@@ -125,7 +153,7 @@ class _Recording(Referee):
         self.steps = 0
 
     def by_game(self) -> list[NDArray[Any]]:
-        """The deals' indices, states, masks, actions and rewards of all steps."""
+        """Return the deal index, state, mask, action and reward of all steps, game by game."""
         columns = [np.concatenate(column) for column in zip(*self._steps, strict=True)]
         order = columns[0].argsort(kind="stable")
         return [column[order] for column in columns]

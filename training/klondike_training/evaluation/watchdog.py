@@ -21,7 +21,7 @@ def watch(work: Callable[[], Result], place: Callable[[], str], seconds: float) 
     """
     helper = DaemonThreads(1)
     outcome = helper.submit(work)
-    # Looks are counted, rather than time read, so that a suspended process has not stalled.
+    # Counting checks, rather than reading a clock, keeps a suspended process from seeming stalled.
     last, looks = place(), 0
     try:
         while looks * _SECONDS_BETWEEN_LOOKS < seconds:

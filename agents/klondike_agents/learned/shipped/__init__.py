@@ -11,16 +11,20 @@ SHIPPED = Path(__file__).parent
 
 
 def policy_weights(draw: int) -> Weights:
+    """Return the shipped policy network for a draw."""
     return Weights.read(SHIPPED / f"ppo-draw{draw}.safetensors")
 
 
 def value_weights(rules: Rules) -> Weights:
-    """Those that were trained on the nearest rules, set to play these."""
+    """Return the value network that was trained on the nearest rules, set to play `rules`."""
     return replace(_nearest_value(rules), rules=rules)
 
 
 def second_opinion_weights(rules: Rules) -> Weights | None:
-    """Another value, if there is one that was trained on the same rules as `value_weights`."""
+    """Return the second network of the ensemble for `rules`, or None if none is shipped.
+
+    It was trained on the same rules as `value_weights(rules)`.
+    """
     trained = _nearest_value(rules).rules
     return next((each for each in _all("opinion") if each.rules == trained), None)
 
@@ -35,7 +39,7 @@ def _all(role: str) -> list[Weights]:
 
 
 def _distance(trained: Rules, asked: Rules) -> tuple[bool, ...]:
-    """The differences, from the one that matters most."""
+    """Return the differences between two rule sets, with the one that matters most first."""
     return (
         trained.draw != asked.draw,
         (trained.passes is None) != (asked.passes is None),
