@@ -26,7 +26,7 @@ STRIDE = 3
 
 
 def decisions(game: Game, moves: str) -> Iterator[np.ndarray]:
-    """The observations at which a line is chosen: once the stock is seen, and after each turn."""
+    """The observations in which a line is chosen: once the stock is seen, and as cards turn."""
     face_down = None
     for move in [*moves.split(), None]:
         table = game.state
@@ -50,7 +50,7 @@ def estimates(results: Results, agent: str, deals: int) -> pd.DataFrame:
 
 
 def by_tenths(rows: pd.DataFrame) -> pd.DataFrame:
-    """For the estimates nearest to 0, 0.1, ..., 1: their mean, and how often they were won."""
+    """Group estimates by the nearest tenth, and compare each group's mean with its win rate."""
     rows = rows.assign(tenth=rows["estimate"].round(1))
     table = rows.groupby("tenth").agg(
         decisions=("won", "size"), estimate=("estimate", "mean"), won=("won", "mean")

@@ -13,14 +13,14 @@ from typing import Annotated
 
 import typer
 
-# The quickest games there are, so that the cost of rows shows the most.
+# These games are the quickest there are, so the cost of storing their rows shows most.
 ARGUMENTS = ["expert", "--draw", "3", "--passes", "1", "--jobs", "1"]
 KLONDIKE = [sys.executable, "-c", "from klondike_training.cli import main; main()"]
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 def measure(games: int) -> str:
-    """One whole command, from its start to its printed table."""
+    """Measure one whole command, from its start to its printed table."""
     with tempfile.TemporaryDirectory() as folder:
         command = [*KLONDIKE, "evaluate", *ARGUMENTS, "--deals", f"0:{games}", "--out", folder]
         started = time.perf_counter()

@@ -1,4 +1,6 @@
-"""What luck adjustment gains and costs, and whether its intervals cover, for docs/results.md.
+"""Measure luck adjustment: its gain in variance, its time, and the coverage of its intervals.
+
+The figures are in docs/results.md.
 
 python benchmarks/luck.py
 """
@@ -13,7 +15,7 @@ from klondike_training.evaluation.statistics import estimate_adjusted_rate
 
 
 def results_of(results: Results, agent: str, column: str = "won") -> np.ndarray:
-    """Raw and adjusted, by deal."""
+    """Return an agent's result on each deal in two rows: as played, and luck-adjusted."""
     played = results.played(agent)
     raw = played.games[column].to_numpy(float)
     return np.array([raw, without_luck(raw, played.luck())])
@@ -33,7 +35,7 @@ def report_gains() -> None:
 
 
 def report_coverage(deals: int = 30_000) -> None:
-    """On disjoint sets, against the figure for all the deals."""
+    """Print how often the intervals of disjoint sets of deals hold the rate on all of them."""
     games, _, luck, _ = evaluate("ppo", draw=1, deals=f"validation:{deals}").played("ppo")
     won = games["won"].to_numpy(float)
     truth = without_luck(won, luck()).mean()

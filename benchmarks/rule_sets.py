@@ -18,7 +18,8 @@ from klondike_training.evaluation.metrics import choose_metric
 from klondike_training.evaluation.statistics import Estimate
 
 HEURISTICS = ["expert", "tactics"]
-DEALS = {1: 20_000, 3: 2000, None: 1000}  # by passes: the fewer, the smaller the leads
+# How many deals to play, by passes. With fewer passes the leads are smaller, and need more deals.
+DEALS = {1: 20_000, 3: 2000, None: 1000}
 SWITCHES = {
     "Defaults": {},
     "No worrying back": {"worry_back": False},
@@ -33,7 +34,7 @@ class Lead(NamedTuple):
 
 
 def narrowest_lead(rules: Rules, deal_set: str) -> Lead:
-    """Of the two paired leads of `value`, the one whose interval starts lower."""
+    """Return the lead of `value` over either heuristic whose interval starts lower."""
     deals, metric = f"{deal_set}:{DEALS[rules.passes]}", choose_metric(None, rules)
     results = evaluate(["value", *HEURISTICS], deals=deals, progress=False, **asdict(rules))
     leads = [

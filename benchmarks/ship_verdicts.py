@@ -2,7 +2,7 @@
 
     python benchmarks/ship_verdicts.py RUN...
 
-Each replaces what is shipped for its set and rules.
+Each run replaces the shipped verdicts for its set of deals and its rules.
 """
 
 import json

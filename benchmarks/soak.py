@@ -22,7 +22,7 @@ from klondike_env.engine.cards import ALL_CARDS, CARDS, only
 from klondike_env.engine.state import COLUMNS, card_at, talon_card
 
 GAMES = 512
-WILD_ACTIONS = 0.01  # the share that is drawn from the whole space, not from the mask
+WILD_ACTIONS = 0.01  # the share of actions that are drawn from the whole space, not the mask
 MOST_GROWTH = 5  # megabytes, after the first tenth of the run
 
 
@@ -81,7 +81,8 @@ def main() -> None:
     wanted = parser.parse_args().steps
     batches = [KlondikeVectorEnv(GAMES, **keywords) for keywords in every_set_of_keywords()]
     for number, envs in enumerate(batches):
-        # Otherwise its pages would be counted only as games first grow long enough to use them.
+        # Touch all the memory now, or its pages would count as growth when long games first use
+        # them.
         envs._batch.slots["episode"]["history"]["keys"].fill(0)
         envs.reset(seed=number * GAMES)
     steps = -(-wanted // (10 * GAMES * len(batches)))

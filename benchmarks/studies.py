@@ -29,7 +29,10 @@ app = typer.Typer()
 
 
 def with_hidden_cards(observations, privileged):
-    """Unseen cards get their column, and how many face-down cards lie below and above them."""
+    """Return the critic's observations, which also say where each unseen card lies.
+
+    Such a card gets its column, and the numbers of face-down cards below and above it.
+    """
     filled = observations.copy()
     cards = filled[:, OBSERVATION_SLICES["cards"]].reshape(-1, CARDS, 16)
     pile, place, face_down = (
@@ -41,7 +44,7 @@ def with_hidden_cards(observations, privileged):
 
 
 class ForBoth(gym.vector.VectorWrapper):
-    """The actor's observation, and then the critic's."""
+    """Joins two observations end to end: the actor's, and then the critic's."""
 
     def reset(self, **options):
         observations, info = self.env.reset(**options)
@@ -98,7 +101,7 @@ def train_with_critic(privileged, seed):
 
 @app.command()
 def critic(folder: Path):
-    """What a critic that sees the face-down cards does for an honest actor."""
+    """Measure whether a critic that sees face-down cards helps an actor that does not."""
     torch.set_num_threads(1)
     players = {
         f"{name}-critic/{seed}": train_with_critic(name == "privileged", seed)
@@ -109,7 +112,7 @@ def critic(folder: Path):
 
 @app.command()
 def deals(folder: Path):
-    """How the gap between the training deals and others falls with their number."""
+    """Measure how the gap between training deals and new deals shrinks with more of the former."""
     for count in (10, 100, 1000, 10_000):
         pool, runs = f"train:{count}", folder / str(count)
         for seed in SEEDS:

@@ -48,7 +48,7 @@ class Network(nn.Module):
 
 @torch.no_grad()
 def look_ahead(network, observations, masks):
-    """The logit of a win after each action, which is minus infinity outside the mask."""
+    """Return the logit of a win after each action, and minus infinity outside the mask."""
     rows, actions, after = afterstates(observations, masks)
     logits = np.full(masks.shape, -np.inf, np.float32)
     logits[rows, actions] = network(torch.from_numpy(after)).numpy()
@@ -101,7 +101,8 @@ def main(draw: int = 3, steps: int = 1_000_000, seed: int = 0, deals: str = "val
             logits = look_ahead(network, observations, info["action_mask"])
             outcomes.append((value, won, ended, expit(logits.max(1))))
 
-        # An afterstate is worth the best move that follows it, so exploring does not lower it.
+        # An afterstate's target is the value of the best move after it, so exploring does not lower
+        # it.
         targets, error = [], 0
         for value, won, ended, best_next in reversed(outcomes):
             targets.insert(0, np.where(ended, won, GAMMA * (best_next + LAMBDA * error)))

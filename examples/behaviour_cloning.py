@@ -2,7 +2,7 @@
 
     python examples/behaviour_cloning.py --deals test:2000
 
-After 30 s on 3,000 of its teacher's games, the clone wins 24.3% of those deals (22.5 to 26.3%).
+After 30 s on 3,000 games of that player, the clone wins 24.3% of those deals (22.5 to 26.3%).
 """
 
 import torch
@@ -19,7 +19,7 @@ LEARNING_RATE = 1e-2  # falls linearly to zero
 
 
 class Network(nn.Module):
-    """An action is `3 * card + target`, so all cards share the weights that score moves."""
+    """A policy whose weights all cards share, since an action is `3 * card + target`."""
 
     def __init__(self, width=48):
         super().__init__()

@@ -41,9 +41,10 @@ RELATIONS = torch.cat([LIES_ON, GOES_UP_AFTER]).float()
 
 
 class Network(nn.Module):
-    """An action is `3 * card + target`, so all cards share the weights that score moves.
+    """A policy and a value, with weights that all cards share.
 
-    Each card first hears from the cards that wait for it, and then from the whole table.
+    An action is `3 * card + target`, so each card scores its own three moves. A card first gets a
+    message from the cards that wait for it, and then one from the whole table.
     """
 
     def __init__(self, width=32):
@@ -94,7 +95,7 @@ class Player(BatchedAgent):
 
 @torch.no_grad()
 def rollouts(network, envs, seed):
-    """For ever: some steps of all games, with their generalised advantage estimates."""
+    """Yield, without end, some steps of all games with their generalised advantage estimates."""
     observations, info = envs.reset(seed=seed)
     inputs = torch.tensor(observations), torch.tensor(info["action_mask"])
     while True:

@@ -7,7 +7,8 @@ After a million steps, which take 120 s, it wins 17.4% of those deals (15.8 to 1
 about what a list of rules wins, and it gains little after 100,000 steps: it is a baseline to beat.
 
 The `"visible"` observation hides the stock and the buried waste, and every draw is a step. The
-mask is memory too, as it leaves out repeats; `repeats="allow"` on `make_vec` and `Run` ends that.
+mask acts as a memory too, since it leaves out moves that repeat a position. To turn that off, pass
+`repeats="allow"` to `make_vec` and `Run`.
 """
 
 from pathlib import Path
@@ -37,7 +38,7 @@ VALIDATE_EVERY = 50  # updates
 
 
 class Network(nn.Module):
-    """All cards share the weights that score their moves, and hear from one memory."""
+    """A recurrent policy. All cards share its weights, and read one memory of the game."""
 
     def __init__(self, width=32):
         super().__init__()
@@ -52,7 +53,7 @@ class Network(nn.Module):
         nn.init.normal_(self.pile.weight, std=0.2)
 
     def see(self, observations, masks):
-        """A vector for each card, and one for the table."""
+        """Encode the observations as a vector for each card, and one for the whole table."""
         pile, place, face_down, waste, stock = (
             observations[..., CARD_SLICES[name]]
             for name in ("pile", "place", "face_down", "waste_size", "stock_size")
@@ -67,7 +68,7 @@ class Network(nn.Module):
         return cards, torch.cat([cards.relu().sum(-2) / 8, *sizes, masks[..., [DRAW]]], -1)
 
     def forward(self, memory, observations, masks, firsts):
-        """The inputs are by step and then by game. `firsts` marks the start of a new game."""
+        """Run on inputs indexed by step and then by game. `firsts` marks the start of a game."""
         cards, tables = self.see(observations, masks)
         memories = []
         for table, first in zip(tables, firsts, strict=True):
@@ -113,7 +114,7 @@ class Player(BatchedAgent):
 
 @torch.no_grad()
 def rollouts(network, envs, seed):
-    """For ever: the memory, and then some steps of all games with their advantages."""
+    """Yield, without end, the starting memory and some steps of all games with advantages."""
     observations, info = envs.reset(seed=seed)
     inputs = one_step(observations, info["action_mask"], [True] * GAMES)
     memory = torch.zeros(GAMES, MEMORY)

@@ -23,11 +23,11 @@ from klondike_training import evaluate
 
 GAMES = 128
 ROLLOUT_STEPS = 16
-BATCH_SIZE = 256  # there is one update for as many steps
+BATCH_SIZE = 256  # also the number of steps between updates
 
 
 class Games:
-    """`make_vec` as Tianshou's collector wants it, which resets finished games by their indices.
+    """Adapts `make_vec` to Tianshou's collector, which resets finished games by their indices.
 
     All games step together, so collect by steps and not by episodes.
     """
