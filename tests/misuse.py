@@ -67,8 +67,8 @@ SAME_VALUES = (read_only, unaligned, strided, np.asfortranarray, np.ndarray.toli
 
 
 def reshaped(rng, array):
-    forms = (array[1:], array[:0], array[0], array[None], array[..., 1:], array.T, array.ravel())
-    return choose(rng, (*forms, array.repeat(40, axis=0), np.zeros(()), None, "text"))
+    shapes = (array[1:], array[:0], array[0], array[None], array[..., 1:], array.T, array.ravel())
+    return choose(rng, (*shapes, array.repeat(40, axis=0), np.zeros(()), None, "text"))
 
 
 def retyped(rng, array):
@@ -107,8 +107,8 @@ def steps_at(table):
     return steps
 
 
-def stepped(form, actions, **keywords):
-    env = form(env_id(3), **keywords)
+def stepped(make, actions, **keywords):
+    env = make(env_id(3), **keywords)
     env.reset(seed=0)
     return env.step(actions)[0]
 

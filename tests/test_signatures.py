@@ -55,12 +55,12 @@ def test_a_misspelt_keyword_is_refused(make):
         make(drow=1)
 
 
-@pytest.mark.parametrize("form", ENVIRONMENTS)
-def test_every_form_of_the_environment_has_every_option_with_its_default(form):
+@pytest.mark.parametrize("environment", ENVIRONMENTS)
+def test_every_environment_has_every_option_with_its_default(environment):
     expected = asdict(Options())
     expected |= expected.pop("rules")
 
-    parameters = inspect.signature(form).parameters
+    parameters = inspect.signature(environment).parameters
     assert {name: parameters[name].default for name in expected} == expected
 
 

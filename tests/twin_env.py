@@ -21,7 +21,7 @@ def planning_moves(twin):
     for pile in twin.foundations.values():
         if twin.worry_back and pile and not _is_safe(twin, pile[-1]):
             plans |= {f"{pile[-1]}-{place}": [] for place in _places(twin, pile[-1])}
-    return {move: [*chores, move] for move, chores in plans.items()}
+    return {move: [*implied, move] for move, implied in plans.items()}
 
 
 def _draws_to_reach(twin):

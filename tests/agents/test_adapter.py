@@ -81,7 +81,7 @@ def test_only_planning_agents_are_adapted_and_only_once():
         planning(load("expert"))
 
 
-def test_ranked_moves_come_with_chores_that_make_them_legal():
+def test_ranked_moves_come_with_the_implied_moves_that_make_them_legal():
     game, agent = Game.deal(7), load("random", planning=True)
     assert agent.ranked_moves(game.observation(), game.action_mask()) == [RankedMove(DRAW, "draw")]
     for _ in range(8):

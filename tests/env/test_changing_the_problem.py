@@ -137,7 +137,7 @@ def test_a_new_pool_leaves_the_game_in_progress():
 
 
 @pytest.mark.parametrize("name", ["AH-up", "ah f", " A♥ up\n", "ah"])
-def test_every_form_reads_a_name_alike(name):
+def test_every_environment_reads_a_name_alike(name):
     game, env = Game.deal(0), gym.make(TABLE, observation="text", repeats="allow")
     envs = gym.make_vec(TABLE, 2, observation="text", repeats="allow")
     env.reset(seed=0), envs.reset(seed=[0, 0]), game.play(name)

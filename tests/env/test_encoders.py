@@ -52,7 +52,7 @@ def test_exchanging_unseen_cards_changes_nothing(name, kind):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(("name", "kind"), GAMES)
-def test_the_batched_forms_give_what_single_games_give(name, kind, threads):
+def test_the_batched_environments_give_what_single_games_give(name, kind, threads):
     keywords = {"observation": kind, "max_episode_steps": 12}
     oracle = gym.make_vec(name, 3, "sync", {"autoreset_mode": "SameStep"}, **keywords)
     ours = gym.make_vec(name, 3, autoreset_mode="SameStep", threads=threads, **keywords)

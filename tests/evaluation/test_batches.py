@@ -37,7 +37,7 @@ def test_calls_hold_a_third_of_the_batch_size_on_average(name, moves, batch_size
 
 
 @pytest.mark.parametrize("name", ["greedy", "random:planning=true", "ppo", "value"])
-def test_the_batch_does_the_chores_that_the_adapter_does(name):
+def test_the_batch_plays_the_same_implied_moves_as_the_adapter(name):
     results = evaluate(name, deals=[46, 0, 1, 2], batch_size=2)
     assert untimed(results) == untimed(evaluate(name, deals=[46, 0, 1, 2], batch_size=1))
     for row in results.games.itertuples():

@@ -48,7 +48,7 @@ def test_an_afterstate_gets_what_the_search_gives_that_position():
     assert win_chance(after) == pytest.approx(1 / (1 + np.exp(-values)), abs=1e-6)
 
 
-def test_a_game_with_only_chores_left_is_certain():
+def test_a_game_that_is_as_good_as_won_is_certain():
     game = Game.from_text("Foundations: QH KD KC KS\n1: KH")
     assert win_chance(game.observation()).tolist() == [1]
 

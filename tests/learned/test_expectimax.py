@@ -29,7 +29,7 @@ def test_a_ten_would_lead_to_another_turn_and_the_other_two_would_lose():
     assert mean_after_the_first_turn(text) == pytest.approx((0.5 + 0 + 0) / 3)
 
 
-def test_a_second_opinion_has_half_of_the_say_after_the_turn_but_none_in_a_win():
+def test_a_second_network_has_half_the_weight_after_the_turn_but_none_in_a_win():
     def sure(features):
         return np.full(len(features), 30, np.float32), None
 
@@ -41,12 +41,12 @@ def test_a_second_opinion_has_half_of_the_say_after_the_turn_but_none_in_a_win()
 
 def test_for_dollars_the_ten_is_one_of_four_cards_and_half_of_the_other_three():
     text = "Foundations: 9H KD KC KS\n1: <QH> <JH> <TH> KH"
-    worth = mean_after_the_first_turn(text, for_dollars=True, passes=1)
-    assert worth == pytest.approx(((1 + 3 / 2) / 4 + 0 + 0) / 3)
+    expected = mean_after_the_first_turn(text, for_dollars=True, passes=1)
+    assert expected == pytest.approx(((1 + 3 / 2) / 4 + 0 + 0) / 3)
 
 
 def test_each_of_three_cards_drawn_is_on_top_once():
     """The jack on top wins and the queen loses. The king wins only if the jack is next."""
     text = "Foundations: TH KD KC KS\nStock: <KH> <QH> <JH>"
-    worth = mean_after_the_first_turn(text, for_dollars=True, draw=3, passes=1)
-    assert worth in (pytest.approx((1 + 0 + 1) / 3), pytest.approx((1 + 0 + 0) / 3))
+    expected = mean_after_the_first_turn(text, for_dollars=True, draw=3, passes=1)
+    assert expected in (pytest.approx((1 + 0 + 1) / 3), pytest.approx((1 + 0 + 0) / 3))

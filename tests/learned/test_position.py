@@ -121,12 +121,12 @@ def test_it_follows_random_table_games_under_the_other_rules(draw, passes, split
                 assert in_columns == {move for move in moves if position.face_up >> move // 3 & 1}
             if not moves:
                 break
-            choice, chore, steps = random.integers(len(moves)), None, steps + 1
+            choice, table_move, steps = random.integers(len(moves)), None, steps + 1
             position = play(position, layout, moves[choice])
-            while chore != actions[choice]:
-                chore = first_table_move(state, actions[choice])
-                read_observation(env.step(chore)[0], state)
-                game.play(chore)
+            while table_move != actions[choice]:
+                table_move = first_table_move(state, actions[choice])
+                read_observation(env.step(table_move)[0], state)
+                game.play(table_move)
             assert is_won(position, layout) == is_as_good_as_won(state)
             position = turned_as_on(state, position, layout)
             assert position == read_state(state, Layout.new())

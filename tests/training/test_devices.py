@@ -91,11 +91,11 @@ def test_overlap_repeats_on_any_threads_from_its_recorded_command(tmp_path, caps
 def test_fixed_shapes_learn_what_the_cpu_does_also_after_a_resume(tmp_path, device):
     """One update at a time, so that no weights are old, and of whole batches."""
     sizes = {"batch_size": 128, "epochs": 1, "layers": 1, "learning_rate": 1e-3}
-    forms = {"plain": {"device": "cpu"}, "fixed": {"device": device, "overlap": True}}
-    for name, form in forms.items():
+    setups = {"plain": {"device": "cpu"}, "fixed": {"device": device, "overlap": True}}
+    for name, setup in setups.items():
         for steps in (128, 256):
-            small_run("threaded", tmp_path / name, steps=steps, resume=True, **sizes, **form)
-    plain, fixed = (load_file(tmp_path / name / "checkpoint.safetensors") for name in forms)
+            small_run("threaded", tmp_path / name, steps=steps, resume=True, **sizes, **setup)
+    plain, fixed = (load_file(tmp_path / name / "checkpoint.safetensors") for name in setups)
     assert fixed["optimizer/0/step"] == 2
     torch.testing.assert_close(fixed, plain, rtol=0, atol=1e-4 if device == "cpu" else 0.02)
 
@@ -146,17 +146,17 @@ def test_a_failure_of_inductor_keeps_the_cuda_graphs(tmp_path, capsys, monkeypat
 
 
 @pytest.mark.parametrize(
-    "form",
+    "setup",
     [{}, {"overlap": True}, pytest.param({"device": "cuda"}, marks=needs_gpu)],
     ids=["plain", "fixed", "cuda"],
 )
-def test_a_value_learns_a_teachers_estimates_and_not_the_games_results(tmp_path, form):
+def test_a_value_learns_a_teachers_estimates_and_not_the_games_results(tmp_path, setup):
     """This teacher gives every position three chances in four, and plays at random."""
     shipped = Weights.read(VALUE)
     arrays = {name: 0 * array for name, array in shipped.arrays.items()}
     arrays["pool_fact_embeddings"][:7, 0] = arrays["value_head"][0, 0] = np.log(3) ** 0.5
     (tmp_path / "teacher").write_bytes(replace(shipped, arrays=arrays).to_bytes())
-    options = {"draw": 1, "teacher": tmp_path / "teacher", "steps": 4000, "layers": 1, **form}
+    options = {"draw": 1, "teacher": tmp_path / "teacher", "steps": 4000, "layers": 1, **setup}
     student = Weights.read(
         small_run("afterstates", tmp_path / "run", **options) / "last.safetensors"
     )
