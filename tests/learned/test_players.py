@@ -104,8 +104,9 @@ def test_it_concedes_when_no_card_can_be_turned(name):
     # The five of hearts lies on the four that it waits for, and on both black sixes.
     columns = "1: <4H> <6C> <6S> 5H\n2: KS QH JS TH 9S 8H 7S 6H\n3: KH QS JH TS 9H 8S 7H\n"
     text = "Foundations: 3H KD 5C 5S\n" + columns + "4: KC\nWaste: 7C 8C 9C TC JC QC"
-    best = advice(name, text)
-    assert (best.move, best.win_chance) == ("concede", 0)
+    game = Game.from_text(text)
+    assert load(name).act(game.observation(), game.action_mask()) == CONCEDE
+    assert advice(name, text).win_chance == 0
 
 
 def test_it_thinks_again_when_its_advice_is_not_followed():
