@@ -181,7 +181,7 @@ def report_observations(draw: int) -> None:
     print_table(title, header, map(row, ENCODERS))
 
 
-def report_forms(draw: int) -> None:
+def report_interfaces(draw: int) -> None:
     forms = {
         "`gym.make`": single,
         f"`make_vec`, {MANY_GAMES:,} games on {CORES} threads": partial(
@@ -191,7 +191,9 @@ def report_forms(draw: int) -> None:
     }
     names = env_id(draw), env_id(draw, planning=True)
     rows = ([label, *beside(open_spiel(), *map(form, names))] for label, form in forms.items())
-    print_table("Steps a second in the other forms", ["Form", "Table", "Planning"], rows)
+    print_table(
+        "Steps a second through the other interfaces", ["Interface", "Table", "Planning"], rows
+    )
 
 
 def report_changes(draw: int) -> None:
@@ -386,7 +388,7 @@ def report_start(draw: int) -> None:
 
 SECTIONS = {
     "observations": report_observations,
-    "forms": report_forms,
+    "interfaces": report_interfaces,
     "changes": report_changes,
     "gains": report_gains,
     "model": report_model,

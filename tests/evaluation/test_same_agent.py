@@ -6,7 +6,8 @@ from itertools import count
 
 import pytest
 
-from klondike_agents.learned import planner
+from klondike_agents.search.best_first import Budget
+from klondike_agents.search.effort import Effort
 from klondike_env import CONCEDE
 from klondike_training import evaluate, load_results
 
@@ -61,7 +62,7 @@ def test_an_edited_file_is_noticed_though_it_plays_the_same_games(tmp_path, monk
 def test_a_shipped_player_whose_search_has_changed_is_noticed(tmp_path, monkeypatch):
     begun("value", tmp_path, max_episode_steps=1000)
     monkeypatch.setattr(
-        planner, "_effort_for_wins", lambda *_: planner.Effort(planner.Budget(1, 0.0))
+        "klondike_agents.search.agent.effort_for_wins", lambda _: Effort(Budget(1, 0.0))
     )
     assert_refused("value", tmp_path, "differently", max_episode_steps=1000)
 
