@@ -2,6 +2,8 @@
 
     python examples/rllib_ppo.py --deals test:2000
 
+After 100,000 steps, which take 30 s, it wins 18.6% of those deals (17.0 to 20.4%).
+
 RLlib leaves masks to the module. With `mask_key="mask"` the mask is part of the observation, and
 `MaskedModule` lowers the logits outside it.
 """

@@ -1,7 +1,7 @@
 r"""TRL's GRPO on single decisions, for language models too small to play a whole game.
 
     python examples/trl_decisions.py HuggingFaceTB/SmolLM2-135M-Instruct \
-        --no-rules --bf16 --deals test:300
+        --no-rules --bf16 --deals test:200
 
 Each row of the data set is one position, with a reward for each move on offer. The script prints
 how the model answers held-out positions before and after training, and docs/libraries.md has the
@@ -123,14 +123,16 @@ def summary(answers, rows):
 def main(
     model_name: str,
     draw: int = 3,
-    steps: int = 60,
+    steps: int = 20,
     learning_rate: float = 3e-5,
     rules: bool = typer.Option(True, help="Whether prompts state the rules, in 300 more tokens."),
     bf16: bool = typer.Option(False, help="Mixed precision, for hardware that has it."),
     seed: int = 0,
-    deals: str = typer.Option("validation:300", help="The deals of the held-out positions."),
+    deals: str = typer.Option("validation:200", help="The deals of the held-out positions."),
     out: Path = Path("runs/trl-decisions"),
 ):
+    if out.exists():
+        raise typer.BadParameter(f"{out} exists already; choose a new folder with --out")
     training, held_out = decisions(f"train:{2 * steps}", draw), decisions(deals, draw)
     if set(training["deal"]) & set(held_out["deal"]):
         raise typer.BadParameter("the held-out deals must not be training deals")

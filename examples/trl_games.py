@@ -84,6 +84,8 @@ def main(
     seed: int = 0,
     out: Path = Path("runs/trl-games"),
 ):
+    if out.exists():
+        raise typer.BadParameter(f"{out} exists already; choose a new folder with --out")
     tokenizer = AutoTokenizer.from_pretrained(model_name, padding_side="left")
     model = AutoModelForCausalLM.from_pretrained(model_name, dtype=torch.float32)
     generation = None if supports_tool_calling(tokenizer) else add_tool_calls(model, tokenizer)

@@ -34,10 +34,10 @@ class Referee:
 
     Args:
         label: The agent's name in errors.
-        agent: An agent that plays the table. If it is an adapter, the batch expands the planning
-            moves itself, which is faster, and only the inner agent is asked.
-        options: The game. Its observation is for an agent that does not say which it takes.
-        seed: With each deal, it decides the agent's seed for that game.
+        agent: An agent that plays table moves. If it is the adapter of a planning agent, only that
+            inner agent is asked, and the batch turns its moves into table moves, which is faster.
+        options: The game's options. Their observation is for an agent that does not name one.
+        seed: The run's seed, from which `game_seed` derives the agent's seed for each game.
         step_limit: The table steps after which a game is lost.
         ask_every_step: Whether to ask even an adapter for each table move.
 
@@ -84,7 +84,7 @@ class Referee:
                     yield {first + game: row for game, row in rows.items()}
 
     def place(self, row: int | None = None) -> str:
-        """The agent, the deal and the move, in words. Another thread may ask."""
+        """Return the agent, the deal and the move in words. Any thread may call this."""
         scorer = self._scorer
         if scorer is None or not len(playing := scorer.batch.games):
             return self.label
@@ -95,7 +95,7 @@ class Referee:
         return f"{self.label}, {where} {scorer.deals[game]}, move {move}"
 
     def start(self, seeds: Int64s) -> Policy:
-        """Begin the agent's games."""
+        """Begin a game for each seed, and return the agent's policy for them."""
         return start_policy(self.agent, seeds)
 
     def step(self, batch: RecordedBatch, policy: Policy) -> Int64s:
@@ -120,7 +120,7 @@ class Referee:
         return actions
 
     def _inputs(self, batch: RecordedBatch) -> tuple[Int64s, Any, Any]:
-        """The policy's arguments. A prompt that is shown again says what was wrong last time."""
+        """Return the policy's arguments. A repeated prompt says why its answer was not played."""
         games, observations, masks = batch.agent_inputs()
         if self._rejected and self.takes_text:
             for row in np.isin(games, list(self._rejected)).nonzero()[0].tolist():

@@ -18,7 +18,11 @@ _MOST_TEXTS, _LONGEST_TEXT = 3, 500  # of the illegal answers that a row keeps
 
 
 def game_seed(seed: int, deal: Deal) -> int:
-    """An agent's seed for one game: 32 bits, which every generator takes, and no deal number."""
+    """Return an agent's seed for one game.
+
+    The seed is a hash, so that the agent is not told the deal's number. It has 32 bits, which every
+    random generator accepts.
+    """
     return int.from_bytes(hashlib.blake2b(f"{seed} {deal}".encode(), digest_size=4).digest())
 
 
@@ -47,11 +51,12 @@ class Scorer:
         self._seconds, self._steps = np.zeros(len(deals)), np.zeros(len(deals), np.int64)
 
     def keep_illegal(self, game: int, answer: object) -> None:
+        """Note an illegal answer for the game's row, which keeps the start of the first few."""
         if len(texts := self._texts[game]) < _MOST_TEXTS:
             texts.append(str(answer)[:_LONGEST_TEXT])
 
     def new_rows(self) -> dict[int, Row]:
-        """The rows of the games that have ended since the last call, by their deals' indices."""
+        """Return the rows of the games that ended since the last call, by their deals' indices."""
         steps = self.batch.step_counts() - self._steps
         if total := steps.sum():
             self._readings, before = np.array([clock() for clock in self._clocks]), self._readings
