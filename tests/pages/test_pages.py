@@ -115,7 +115,10 @@ class Quitter:
 def test_rankings_and_hindsight_are_shown(open_page, tmp_path):
     page = open_page(replay(Quitter(), deal=7).save(tmp_path / "ranked.html"))
     assert page.locator(".measure").inner_text() == "chance of winning"
-    assert [text.split()[-1] for text in page.locator("li").all_inner_texts()] == ["62.5%", "25.0%"]
+    assert [text.split()[-1] for text in page.locator(".ranking li").all_inner_texts()] == [
+        "62.5%",
+        "25.0%",
+    ]
     assert "25.0%" in page.locator(".chosen").inner_text()
     assert "In hindsight" in page.locator(".hindsight").inner_text()
     page.get_by_text("Go there").click()

@@ -75,7 +75,7 @@ def report(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:  # made-up games cannot be replayed
         patch.setattr("klondike_training.report.page.highlights", lambda comparisons: [])
         return write_report(
-            *runs, out=tmp_path_factory.mktemp("report") / "report.html", adjusted=True
+            *runs, out=tmp_path_factory.mktemp("report") / "report.html", adjusted=True, review=40
         )
 
 
@@ -112,7 +112,7 @@ def test_no_plot_names_a_shade_that_the_dark_theme_inverts(open_page, report):
 
 def test_the_counts_of_deals_are_explained(open_page, report):
     page = open_page(report)
-    for pairs in page.locator("details").all_text_contents():
+    for pairs in page.locator(":not(#why) > details").all_text_contents():
         assert "Ahead : behind counts the deals on which" in pairs
         assert ("mean of its seeds" in pairs) == bool(
             re.search(r"\b(mine|m) over|over (mine|m)\b", pairs)
@@ -129,7 +129,7 @@ def test_no_line_runs_through_a_figure(open_page, report):
 
 
 def test_long_names_are_told_apart_in_every_plot(open_page, report):
-    plots = [plot for plot in plots_on(open_page(report), "main") if "ppo.py" in plot]
+    plots = [plot for plot in plots_on(open_page(report), "section:not(#why)") if "ppo.py" in plot]
     assert len(plots) == 9
     for plot in plots:
         assert set(re.findall(r"progress-\d", plot)) == {"progress-0", "progress-1"}

@@ -126,7 +126,9 @@ def test_a_pair_fits_a_laptop(pair, open_page, runs, tmp_path):
     assert page.evaluate(fits) == [1366, 700]
     report = open_page(write_report(runs / "first", out=tmp_path / "report.html"), 1366, 700)
     assert report.evaluate(fits)[0] == 1366
-    assert report.locator(".pair").first.bounding_box()["height"] < 600
+    shown = report.locator(".pair").first
+    parts = [part.bounding_box() for part in shown.locator(".felt, .commentary").all()]
+    assert max(box["y"] + box["height"] for box in parts) - shown.bounding_box()["y"] < 600
 
 
 def test_what_is_missing_is_explained(open_page, tmp_path):
@@ -174,7 +176,10 @@ def test_limited_passes_are_shown_in_dollars(open_page, tmp_path):
     page = open_page(shown.save(tmp_path / "vegas.html"))
     assert statuses(page) == ["The deal · Vegas \N{MINUS SIGN}$52 · pass 1 of 3, 2 more to come"]
     assert page.locator(".measure").inner_text() == "expected dollars"
-    assert page.locator("li > :last-child").all_inner_texts() == ["+$39.00", "\N{MINUS SIGN}$2.50"]
+    assert page.locator(".ranking li > :last-child").all_inner_texts() == [
+        "+$39.00",
+        "\N{MINUS SIGN}$2.50",
+    ]
     assert page.locator(".even-text").inner_text() == "$0"
     assert page.locator(".even").get_attribute("d") == "M0 80H100"
     assert page.locator(".curve").get_attribute("d").startswith("M0 65H")

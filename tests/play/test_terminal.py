@@ -62,7 +62,8 @@ def test_a_game_can_be_typed_to_its_end(typing, capsys, solved_deals):
     row = next(row for row in solved_deals if row["verdict"] == "winnable")
     typing(*row["moves"].split())
     ending = run_klondike(capsys, "play", "--deal", row["deal"], "--draw", row["draw"])
-    assert (ending.status, ending.out.split()[-2:]) == (0, ["You", "won!"])
+    assert ending.status == 0
+    assert "You won!\n\nReview this game? [y/N]" in ending.out
 
 
 def test_hints_that_are_followed_are_legal_and_turn_cards(typing):
@@ -125,3 +126,11 @@ def test_a_real_table_is_asked_for_and_followed(typing, capsys):
     for move in [*["draw"] * 8, "AH-up"]:
         game.play(move)
     assert said.endswith(game.to_text(reveal=False) + "\n")
+
+
+@pytest.mark.parametrize(("answer", "is_reviewed"), [("y", True), ("", False)])
+def test_a_review_is_offered_when_the_game_is_left(answer, is_reviewed, typing, capsys):
+    typing("ah up", "q", answer)
+    shown = run_klondike(capsys, "play", "--deal", 7).out
+    assert "Review this game?" in shown
+    assert ("chance of winning this deal" in shown) == is_reviewed

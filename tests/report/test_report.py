@@ -13,11 +13,16 @@ from klondike_agents.solver import shipped_verdict
 from klondike_env import deal_set
 from klondike_training.pages.short_names import short_names
 from klondike_training.report.highlights import highlights
+from klondike_training.report.reviews import reviews_of
 from klondike_training.report.sources import Sources
 from klondike_training.runs.curve_file import read_curve
 from klondike_training.runs.deal_lists import digest_deals
 from processes import run_klondike
 from sample_runs import made_up_results
+
+
+def highlights_in(runs):
+    return highlights(reviews_of(comparisons_in(runs), least_games=0, jobs=1))
 
 
 def comparisons_in(runs):
@@ -235,7 +240,7 @@ def test_the_report_says_what_it_skipped(tmp_path, caplog, write_training_run):
 
 
 def test_the_replays_show_what_their_headings_say(runs):
-    win, loss = highlights(comparisons_in([runs / "first"]))
+    win, loss = highlights_in([runs / "first"])
     assert win.heading == "expert wins where random loses"
     assert [game["won"] for game in win.data["games"]] == [True, False]
     assert loss.heading == "expert loses a deal that could be won"
@@ -246,7 +251,7 @@ def test_the_replays_do_not_depend_on_how_long_the_games_took():
     real = kt.evaluate(["value", "random"], deals="test:6", jobs=1)
     rows = real.games.to_dict("records")
     slow = [row | {"seconds": 1 / row["seconds"]} for row in rows]
-    usual, loaded = (highlights(comparisons_in([kt.Results(real.info, x)])) for x in (rows, slow))
+    usual, loaded = (highlights_in([kt.Results(real.info, x)]) for x in (rows, slow))
     assert usual == loaded
     assert [bool(each.data["games"][0]["decisions"]) for each in loaded] == [True, True]
 
@@ -254,7 +259,7 @@ def test_the_replays_do_not_depend_on_how_long_the_games_took():
 def test_a_report_does_not_repeat_a_deep_search():
     real = kt.evaluate("value", deals="test:2", jobs=1)
     rows = [row | {"spec": "lookahead:effort=64"} for row in real.games.to_dict("records")]
-    first, *_ = highlights(comparisons_in([kt.Results(real.info, rows)]))
+    first, *_ = highlights_in([kt.Results(real.info, rows)])
     assert "effort=64. Use klondike replay" in first.data["games"][0]["whyUnranked"]
 
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .report.plots import plot_learning_curves as plot_learning_curves
     from .report.plots import plot_scores as plot_scores
     from .report.plots import plot_win_rates as plot_win_rates
+    from .reviews.findings import Review as Review
+    from .reviews.reviewing import review as review
     from .solving import solve_deals as solve_deals
     from .terminal.advice import Advice as Advice
     from .terminal.advice import hint as hint
@@ -42,6 +44,8 @@ _MODULES = {
     "write_report": "report.page",
     **dict.fromkeys(("plot_cards_left", "plot_differences", "plot_endings"), "report.plots"),
     **dict.fromkeys(("plot_learning_curves", "plot_scores", "plot_win_rates"), "report.plots"),
+    "Review": "reviews.findings",
+    "review": "reviews.reviewing",
     "solve_deals": "solving",
     "Advice": "terminal.advice",
     "hint": "terminal.advice",

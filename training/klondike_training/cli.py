@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from .commands import demo, evaluate, play, solve, train, viewing
+from .commands import demo, evaluate, play, review, solve, train, viewing
 
 _INTERRUPTED = 130  # the status after Ctrl-C
 _LONGEST_ERROR = 1000
@@ -26,6 +26,7 @@ app.command()(demo.demo)
 app.add_typer(train.app, name="train")
 app.command()(evaluate.evaluate)
 app.command()(evaluate.benchmark)
+app.command()(review.review)
 app.command()(viewing.report)
 app.command()(viewing.replay)
 app.command()(play.play)

@@ -13,9 +13,11 @@ _POLICY, _VALUE = "ppo, just trained", "value, just trained"
 _RIVALS = ("random", "greedy", "tactics", "expert", "ppo", "value", "lookahead")
 _VALUE_STEPS = 2  # for each step of PPO, so that the two trainings take about as long
 _VALIDATION: dict[str, Any] = {"validations": 5, "validation_deals": 300}
+_REVIEWED_GAMES = 1080  # 60 deals for each agent and draw, which take 30 s on two cores
 # Compiling holds the GIL, so a second process compiles the later stages while this one trains.
-_COMPILE_AHEAD = """from klondike_training import evaluate, solve_deals
-evaluate(["ppo", "lookahead", "expert"], deals=[0]), solve_deals([0])"""
+_COMPILE_AHEAD = """from klondike_training import evaluate, review, solve_deals
+results = evaluate(["ppo", "lookahead", "expert"], deals=[0])
+solve_deals([0]), review(results, deep=False)"""
 
 
 def demo(
@@ -64,5 +66,6 @@ def demo(
             agents |= {name: name for name in _RIVALS}
             results = klondike_training.evaluate(agents, deals=deals, out=games, **shared)
             klondike_training.print_results(results, paired=False)
-        report = klondike_training.write_report(folder)
+        print("\nReviewing the games on the first deals, and writing the report")
+        report = klondike_training.write_report(folder, review=_REVIEWED_GAMES, jobs=jobs)
     print(f"\nThe run is saved in {folder}. Open {report} in a browser.")

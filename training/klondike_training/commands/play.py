@@ -1,6 +1,7 @@
 """`klondike play` and `klondike hint`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -26,12 +27,17 @@ def play(
     worry_back: options.WorryBack = True,
     split_runs: options.SplitRuns = True,
 ) -> None:
-    """Play a game in the terminal, with undo and hints."""
+    """Play a game in the terminal, with undo, hints and a review at the end."""
     from ..runs.deal_lists import only_deal
     from ..terminal import terminal_game
 
     dealt = None if deal is None else only_deal(deal)
-    terminal_game.play(dealt, agent=agent, resume=resume, **options.typed(context))
+    game = terminal_game.play(dealt, agent=agent, resume=resume, **options.typed(context))
+    with suppress(EOFError):
+        if game.moves and terminal_game.ask("Review this game? [y/N] ").lower() in ("y", "yes"):
+            from ..reviews.reviewing import review
+
+            print(review(game))
 
 
 _AFTER_LOOKING = """\

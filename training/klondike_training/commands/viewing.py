@@ -19,13 +19,17 @@ def report(
         option("FILE", "The page to write.", "report.html, in DIR if there is only one"),
     ] = None,
     adjusted: options.Adjusted = False,
+    review: Annotated[
+        int,
+        option("N", "Review at least this many games, if `klondike review` has not done so."),
+    ] = 200,
     jobs: options.Jobs = None,
 ) -> None:
-    """Write one HTML page of win rates, learning curves, losses and replays."""
+    """Write one HTML page of win rates, learning curves, why agents lose, and replays."""
     from klondike_env.checks import InputError
     from ..report.page import report_on
 
-    file, damaged = report_on(runs, out, adjusted, jobs)
+    file, damaged = report_on(runs, out, adjusted, review, jobs)
     print(f"The report is in {file}")
     if damaged:
         raise InputError(f"the report leaves out damaged runs: {', '.join(map(str, damaged))}")
@@ -45,6 +49,9 @@ def replay(
         "replay.html"
     ),
     reveal: Annotated[bool, Option("--reveal", help="Show the face-down cards.")] = False,
+    review: Annotated[
+        bool, Option(help="Mark the moves that were mistakes, given what the player had seen.")
+    ] = True,
     hindsight: Annotated[
         bool,
         Option(

@@ -13,6 +13,7 @@ from klondike_env import Game, Piles
 from klondike_env.engine.cards import SUITS, Card
 from klondike_env.notation import format_dollars
 from ..evaluation.rankings import Measure, measure_of
+from ..reviews.games import Reviewed
 from .playthrough import Playthrough, RankedChoice
 
 _MOST_RANKED = 5
@@ -21,14 +22,31 @@ _MOST_RANKED = 5
 _HINDSIGHT_NODES = 300_000
 
 
-def page_data(playthroughs: Sequence[Playthrough], hindsight: bool) -> dict[str, Any]:
+def page_data(
+    playthroughs: Sequence[Playthrough], reviews: Sequence[Reviewed | None], hindsight: bool
+) -> dict[str, Any]:
     """Return the data of one replay. With `hindsight`, the solver examines each game not won."""
     rules = playthroughs[0].game.rules
     return {
         "draw": rules.draw,
         "drawsAreDecisions": rules.passes is not None,
-        "games": [_game(each, hindsight) for each in playthroughs],
+        "games": [
+            _game(playthrough, hindsight) | {"review": review_data(review)}
+            for playthrough, review in zip(playthroughs, reviews, strict=True)
+        ],
     }
+
+
+def review_data(game: Reviewed | None) -> dict[str, Any] | None:
+    """Return a game's review: its luck in words, and the moves that have a label."""
+    if game is None:
+        return None
+    mistakes = [
+        {"played": index, "label": label, "cost": game.move_amount(cost), "best": best}
+        for (index, best, cost), label in zip(game.review.costly, game.labels(), strict=True)
+        if label
+    ]
+    return {"text": game.luck_in_words(), "mistakes": mistakes}
 
 
 def _game(playthrough: Playthrough, hindsight: bool) -> dict[str, Any]:
@@ -38,7 +56,7 @@ def _game(playthrough: Playthrough, hindsight: bool) -> dict[str, Any]:
         "won": playthrough.game.won,
         "outcome": playthrough.outcome(),
         "moves": playthrough.game.moves,
-        "frames": [_frame(game.piles) for game in positions],
+        "frames": [frame_of(game.piles) for game in positions],
         "scores": list(map(_score, positions)),
         "decisions": {index: _decision(each) for index, each in playthrough.decisions.items()},
         "whyUnranked": "" if playthrough.decisions else playthrough.why_unranked,
@@ -55,7 +73,7 @@ def _score(game: Game) -> str:
     return f"Vegas {format_dollars(game.vegas_score, 0)} · pass {current} of {passes:,}, {left}"
 
 
-def _frame(piles: Piles) -> str:
+def frame_of(piles: Piles) -> str:
     """Return a position as text: the stock, the waste, the foundations and the columns.
 
     Spaces separate the piles. A pile has a letter for each card, from the bottom up, with a dot
@@ -137,7 +155,7 @@ def _hindsight(playthrough: Playthrough, is_wanted: bool) -> dict[str, Any]:
     if found.vegas_score is None and found.last_winnable is not None:
         mark = "the losing move" if found.losing_move else ""
         points.append(_turning_point(found.last_winnable, "Go there", mark))
-    return {"text": str(found), "turningPoints": points}
+    return {"text": str(found), "turningPoints": points, "isSolved": True}
 
 
 def _turning_point(played: int, button: str, mark: str) -> dict[str, Any]:

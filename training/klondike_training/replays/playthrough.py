@@ -13,18 +13,19 @@ from klondike_agents.interface import BatchedAgent, Policy, RankedMove
 from klondike_agents.loading import load
 from klondike_agents.network.weights import ARCHITECTURES, Weights
 from klondike_agents.specs import AGENTS, split_options, weights_file
-from klondike_env import Game, Int64s, Rules
+from klondike_env import Game, Int64s
 from klondike_env.checks import InputError
 from klondike_env.envs.options import Options
 from klondike_env.envs.recorded import RecordedBatch
 from klondike_env.notation import format_dollars
-from klondike_env.rules import RULE_NAMES
 from ..evaluation.conditions import Conditions
 from ..evaluation.methods import SEES_EVERY_CARD
 from ..evaluation.rankings import CHANCE, PAYOUT, Measure, chosen_from, measure_of, ranking_of
 from ..evaluation.referee import Referee
+from ..reviews.games import Played, opening_of
 from ..runs.deal_lists import Deal, as_deal, start_game
 from ..runs.folder import read_run
+from ..runs.recorded_games import game_of_row
 
 
 class RankedChoice(NamedTuple):
@@ -64,10 +65,11 @@ class Playthrough:
 
     def opening(self) -> Game:
         """Return the game as it was before the first move."""
-        game = self.game.copy()
-        while game.moves:
-            game.undo()
-        return game
+        return opening_of(self.game)
+
+    def played(self) -> Played:
+        """Return the game in the form that a review takes."""
+        return Played.of(self.label, self.game, self.deal, self.end_reason)
 
     def outcome(self) -> str:
         """Return how the game ended, such as `lost after 46 moves (conceded)`."""
@@ -138,7 +140,6 @@ def _tells_nothing(ranking: Sequence[RankedMove]) -> bool:
     return len(ranking) < 2 and measure_of(ranking) is None
 
 
-_ROW_FIELDS = ("deal", "draw", "moves")
 _HARMLESS_OPTIONS = {"effort", "planning", "search"}
 
 
@@ -172,14 +173,7 @@ def from_row(row: Mapping[str, Any]) -> Playthrough:
 
 def as_recorded(row: Mapping[str, Any], why_unranked: str) -> Playthrough:
     """Return the game that a row of results records, without rankings."""
-    if missing := [name for name in _ROW_FIELDS if name not in row]:
-        raise InputError(f"the row has no {missing[0]!r}; take it from results.row(agent, deal)")
-    rules = Rules(**{name: row[name] for name in RULE_NAMES if name in row})
-    label, deal = str(row.get("agent", "game")), as_deal(row["deal"])
-    try:
-        game = start_game(deal, row["moves"], rules=rules)
-    except InputError as error:
-        raise InputError(f"the moves of {label} do not fit deal {deal}: {error}") from None
+    label, game, deal = game_of_row(row)
     return Playthrough(
         _marked(label, row), game, deal, row.get("end_reason"), why_unranked=why_unranked
     )

@@ -16,6 +16,7 @@ from ..evaluation.agent_specs import resolve_agent
 from ..evaluation.conditions import Conditions
 from ..evaluation.scorer import game_seed
 from ..pages.files import check_output, data_url, render, write_output
+from ..reviews.reviewing import review_one
 from ..runs.deal_lists import Deal, as_deal, start_game
 from ..runs.folder import StrPath
 from .animation import as_gif, still
@@ -32,11 +33,13 @@ class Replay:
     has stopped. Elsewhere, `save` writes it to a file.
     """
 
-    def __init__(self, playthroughs: Sequence[Playthrough], hindsight: bool = True) -> None:
+    def __init__(
+        self, playthroughs: Sequence[Playthrough], hindsight: bool = True, review: bool = True
+    ) -> None:
         openings = {each.opening().to_text() for each in playthroughs}
         if len(openings) > 1:
             raise InputError("games side by side must have the same deal and the same rules")
-        self._playthroughs, self._hindsight = playthroughs, hindsight
+        self._playthroughs, self._hindsight, self._review = playthroughs, hindsight, review
 
     @property
     def games(self) -> list[Game]:
@@ -86,7 +89,11 @@ class Replay:
 
     @cached_property
     def _data(self) -> dict[str, Any]:
-        return page_data(self._playthroughs, self._hindsight)
+        reviews = [
+            review_one(each.played(), deep=True) if self._review else None
+            for each in self._playthroughs
+        ]
+        return page_data(self._playthroughs, reviews, self._hindsight)
 
 
 @with_keywords(Rules)
@@ -100,6 +107,7 @@ def replay(
     max_episode_steps: int = STEP_LIMIT,
     patience: int | None = None,
     seed: int = 0,
+    review: bool = True,
     hindsight: bool = True,
     **keywords: Unpack[RuleKeywords],
 ) -> Replay:
@@ -114,6 +122,7 @@ def replay(
             the default is the row's deal.
         planning, observation, repeats, illegal, max_episode_steps, patience, seed: How agents
             play. They mean the same as in `evaluate`.
+        review: Whether the page marks the mistakes that `review` finds, with the better moves.
         hindsight: Whether the solver, which sees every card, looks for the move that made a win
             impossible. With limited passes it also looks for the moves that cost dollars.
         draw, passes, worry_back, split_runs: The rules that agents play by. If one of the
@@ -144,7 +153,7 @@ def replay(
         known or _play(player, deal, rules, planning, seed, conditions, observation)
         for player, known in zip(players, recorded, strict=True)
     ]
-    return Replay(_told_apart(playthroughs), hindsight)
+    return Replay(_told_apart(playthroughs), hindsight, review)
 
 
 def _recorded(player: Any) -> Playthrough | None:

@@ -97,6 +97,10 @@ class Comparison(Standings):
         sources = (self._sources[label] for label in method.agents)
         return sorted({kind_of(results.info["agents"][agent]) for results, agent in sources})
 
+    def source_of(self, label: str) -> tuple[Results, str]:
+        """Return the evaluation of the agent that has this label here, and its label there."""
+        return self._sources[label]
+
     def row(self, label: str, deal: Deal) -> Row:
         """Return the recorded game of the agent that has this label in the comparison."""
         results, agent = self._sources[label]

@@ -12,9 +12,10 @@ from klondike_agents.search.effort import DEFAULT_EFFORT
 from klondike_agents.specs import split_options
 from ..replays.page_data import page_data
 from ..replays.playthrough import Playthrough, as_recorded, from_row
+from ..reviews.reviewing import review_one
 from ..runs.deal_lists import Deal
 from ..runs.rows import Row
-from .comparison import Comparison
+from .reviews import ComparisonReviews
 
 _MOST_REPLAYS = 4
 
@@ -29,21 +30,28 @@ class Highlight(NamedTuple):
 
 class _Pick(NamedTuple):
     heading: str
-    comparison: Comparison
+    reviews: ComparisonReviews
     deal: Deal
     agents: list[str]
 
 
-def highlights(comparisons: Sequence[Comparison]) -> list[Highlight]:
+def highlights(reviews: Sequence[ComparisonReviews]) -> list[Highlight]:
     """Return the report's replays. Every comparison gets one before any gets a second."""
-    in_turn = chain.from_iterable(zip_longest(*map(_picks, comparisons)))
+    in_turn = chain.from_iterable(zip_longest(*map(_picks, reviews)))
     return list(map(_highlight, islice(filter(None, in_turn), _MOST_REPLAYS)))
 
 
 def _highlight(pick: _Pick) -> Highlight:
-    games = [_playthrough(pick.comparison.row(agent, pick.deal)) for agent in pick.agents]
+    comparison = pick.reviews.comparison
+    games = [_playthrough(comparison.row(agent, pick.deal)) for agent in pick.agents]
+    reviews = [
+        pick.reviews.review_of(agent, pick.deal) or review_one(game.played(), deep=False)
+        for agent, game in zip(pick.agents, games, strict=True)
+    ]
     deal = "" if isinstance(pick.deal, str) else f", deal {pick.deal}"
-    return Highlight(pick.heading, pick.comparison.title + deal, page_data(games, hindsight=True))
+    return Highlight(
+        pick.heading, comparison.title + deal, page_data(games, reviews, hindsight=True)
+    )
 
 
 def _playthrough(row: Row) -> Playthrough:
@@ -59,11 +67,12 @@ def _playthrough(row: Row) -> Playthrough:
     return from_row(row)
 
 
-def _picks(comparison: Comparison) -> Iterator[_Pick]:
+def _picks(reviews: ComparisonReviews) -> Iterator[_Pick]:
     """Yield the best agent's shortest win on a deal that a rival lost, and its narrowest loss.
 
     A method with several seeds is represented by its first seed.
     """
+    comparison = reviews.comparison
     (best, games), *others = (next(iter(each.agents.items())) for each in comparison.methods)
     wins, losses = games[games["won"]], games[~games["won"]]
     lost_by = {agent: wins.index.intersection(its.index[~its["won"]]) for agent, its in others}
@@ -72,7 +81,7 @@ def _picks(comparison: Comparison) -> Iterator[_Pick]:
     if len(wins):
         heading = f"{best} wins" + (f" where {rival} loses" if rival else "")
         deal = wins["deal"][wins["move_count"].idxmin()]
-        yield _Pick(heading, comparison, deal, [best, rival] if rival else [best])
+        yield _Pick(heading, reviews, deal, [best, rival] if rival else [best])
     avoidable = comparison.on_winnable(losses)
     if avoidable is not None and len(avoidable):
         heading, losses = f"{best} loses a deal that could be won", avoidable
@@ -80,4 +89,4 @@ def _picks(comparison: Comparison) -> Iterator[_Pick]:
         heading = f"One of the narrowest losses of {best}"
     if len(losses):
         deal = losses.sort_values(["face_down", "move_count"])["deal"].iloc[0]
-        yield _Pick(heading, comparison, deal, [best])
+        yield _Pick(heading, reviews, deal, [best])

@@ -11,20 +11,25 @@ from typing import NamedTuple
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from klondike_env.checks import InputError
+from klondike_agents.reviewer import kinds
+from klondike_env.checks import InputError, check_integer
 from klondike_env.rules import rules_in_words
 from ..evaluation.methods import Standings
 from ..evaluation.metrics import WIN_RATE
 from ..evaluation.printing import UNFINISHED, format_duration, format_p_value, spread_text
 from ..evaluation.results import Results
 from ..pages.files import check_output, data_url, render, write_output
+from ..pages.plot_style import as_svg, with_minus_signs
+from ..reviews import printing
+from ..reviews.plots import plot_costs
 from ..runs.folder import StrPath
 from ..runs.workers import count_jobs
 from . import plots
 from .comparison import KINDS, Comparison
 from .curves import by_game, reasons_apart
+from .game_table import game_table
 from .highlights import highlights
-from .plot_style import as_svg, with_minus_signs
+from .reviews import reviews_of
 from .sources import RunsLike, Sources, run_name
 
 _FILE = "report.html"
@@ -32,7 +37,11 @@ _SIGNED_NUMBER = re.compile(r"(?<!\S)[+-]\$?\d+(?:[,.]\d+)*")
 
 
 def write_report(
-    *runs: RunsLike, out: StrPath | None = None, adjusted: bool = False, jobs: int | None = None
+    *runs: RunsLike,
+    out: StrPath | None = None,
+    adjusted: bool = False,
+    review: int = 200,
+    jobs: int | None = None,
 ) -> Path:
     """Write a report on evaluations and training runs, as one HTML file.
 
@@ -45,7 +54,9 @@ def write_report(
         out: The `.html` file to write. The default is `report.html`, inside the folder if `runs`
             is one folder, and otherwise in the working folder.
         adjusted: Whether to add a section of luck-adjusted figures, which have narrower intervals.
-        jobs: How many threads compute the luck of the games in folders. The default is all cores.
+        review: The least number of games to have reviewed, shared among the agents, on the first
+            deals. The report also shows every game that `review` has been through.
+        jobs: How many threads compute luck and reviews. The default is all cores.
 
     Returns:
         The path of the file.
@@ -55,15 +66,16 @@ def write_report(
         write_report("runs/ppo", "runs/evaluate-1", out="report.html")
         ```
     """
-    return report_on(runs, out, adjusted, jobs)[0]
+    return report_on(runs, out, adjusted, review, jobs)[0]
 
 
 def report_on(
-    runs: Sequence[RunsLike], out: StrPath | None, adjusted: bool, jobs: int | None
+    runs: Sequence[RunsLike], out: StrPath | None, adjusted: bool, review: int, jobs: int | None
 ) -> tuple[Path, list[Path]]:
     """Do what `write_report` does, and also return the damaged runs that the page leaves out."""
     file = check_output(_default_file(runs) if out is None else out, [".html"])
-    sources = Sources(runs, lenient=True, jobs=count_jobs(jobs))
+    review, jobs = check_integer("review", review, 0, 2**63 - 1), count_jobs(jobs)
+    sources = Sources(runs, lenient=True, jobs=jobs)
     if sources.frames:
         raise InputError("a report takes runs; only plot_learning_curves takes a DataFrame")
     comparisons, curves = sources.comparisons(), sources.curves()
@@ -73,6 +85,7 @@ def report_on(
         logging.getLogger(__name__).warning("Skipped %s: %s.", folder, reason)
     if not (comparisons or curves):
         raise InputError("there is nothing to report: no evaluated game and no learning curve")
+    reviews = reviews_of(comparisons, review, jobs)
     page = render(
         "report",
         "report.html",
@@ -86,7 +99,13 @@ def report_on(
         reasons_apart=reasons_apart,
         skipped=sources.skipped,
         run_name=run_name,
-        replays=highlights(comparisons),
+        reviews=reviews,
+        costs=printing,
+        faults=kinds.KINDS,
+        stages=kinds.STAGES,
+        plot_costs=plot_costs,
+        game_table=game_table(reviews),
+        replays=highlights(reviews),
         plots=plots,
         embed=_embed,
         duration=format_duration,

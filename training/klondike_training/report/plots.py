@@ -23,10 +23,10 @@ from klondike_env.engine.state import DEALT_FACE_DOWN
 from klondike_env.rules import rules_in_words
 from ..evaluation.metrics import DOLLARS, SCORE, WIN_RATE, Metric
 from ..evaluation.statistics import Estimate
-from . import plot_style
+from ..pages import plot_style
+from ..pages.plot_style import FAINT, GREEN, INK, LINE_HEIGHT, PALE_GREEN, SMALL, as_labels
 from .comparison import Comparison, people
 from .curves import CLOCK_TITLES, Curve, by_game, by_method, fairest_clock, mean_curve
-from .plot_style import FAINT, GREEN, INK, LINE_HEIGHT, PALE_GREEN, SMALL, as_labels
 from .sources import RunsLike, Sources
 
 _SCORES = {None: None, "standard": SCORE, "vegas": DOLLARS}

@@ -65,19 +65,24 @@ class Board {
     const moved = move === "draw" ? piles.waste.at(-1)?.card : cardNamed(move?.split("-")[0]);
     this.showCards(piles, reveal, moved);
     this.showTalon(piles, reveal, -1);
-    this.highlight(this.cards[moved], undefined, false);
+    this.highlight({ from: this.cards[moved] }, {}, false);
   }
 
-  // Shows a position, and highlights a move that is still to come, if there is one. A card that lies
-  // under others in the stock or the waste is highlighted only in the talon, where it can be seen.
-  showBefore(frame, move, reveal) {
-    const piles = parseFrame(frame), [source, target] = move?.split("-") ?? [];
-    const moving = cardNamed(source);
+  // Shows a position, and highlights a move that is still to come and a better one, if there are any.
+  showBefore(frame, move, reveal, betterMove) {
+    const piles = parseFrame(frame), coming = this.endsOf(piles, move), better = this.endsOf(piles, betterMove);
+    this.showCards(piles, reveal, -1);
+    this.showTalon(piles, reveal, coming.card, better.card);
+    this.highlight(coming, better, true);
+  }
+
+  // Returns a move's card, and the tiles that it goes from and to. A card that lies under others in
+  // the stock or the waste has no such tile, and is highlighted only in the talon, where it can be seen.
+  endsOf(piles, move) {
+    const [source, target] = move?.split("-") ?? [], moving = cardNamed(source);
     const isBuried = [...piles.stock, ...piles.waste.slice(0, -1)].some(({ card }) => card === moving);
     const from = move === "draw" ? this.topOf(piles.stock, this.stockPlace) : !isBuried && this.cards[moving];
-    this.showCards(piles, reveal, -1);
-    this.showTalon(piles, reveal, moving);
-    this.highlight(from, target && this.destination(piles, moving, target), true);
+    return { card: moving, from, to: target && this.destination(piles, moving, target) };
   }
 
   topOf(pile, place) {
@@ -90,11 +95,13 @@ class Board {
     return this.cards[cardNamed(target)];
   }
 
-  highlight(source, destination, isComing) {
+  highlight(move, better, isComing) {
     this.felt.classList.toggle("coming", isComing);
     for (const tile of this.tiles) {
-      tile.classList.toggle("moved", tile === source);
-      tile.classList.toggle("destination", tile === destination);
+      tile.classList.toggle("moved", tile === move.from);
+      tile.classList.toggle("destination", tile === move.to);
+      tile.classList.toggle("better", tile === better.from);
+      tile.classList.toggle("better-destination", tile === better.to);
     }
   }
 
@@ -111,12 +118,13 @@ class Board {
     Object.assign(this.felt.querySelector(".stock-size"), { textContent: size, hidden: !size });
   }
 
-  showTalon({ stock, waste }, reveal, lit) {
+  showTalon({ stock, waste }, reveal, lit, better) {
     const chip = ({ card, unseen }, kind) => {
       const node = unseen && !reveal
         ? element("span", "unknown")
         : element("span", `${unseen ? "unseen" : kind} ${colourOf(card)}`, `${rankOf(card)}\n${suitOf(card)}`);
       node.classList.toggle("lit", card === lit);
+      node.classList.toggle("better", card === better);
       return node;
     };
     this.felt.querySelector(".talon").replaceChildren(

@@ -4,10 +4,9 @@
 const MILLISECONDS_A_STEP = 550;
 
 class Replay {
-  constructor(root) {
-    const { games, draw, reveal, drawsAreDecisions } = JSON.parse(root.firstElementChild.textContent);
+  constructor(root, { games, draw, reveal, drawsAreDecisions }) {
     root.append(fromTemplate("controls"));
-    for (const name of ["controls", "previous", "play", "next", "slider", "skip", "reveal", "part", "seats"])
+    for (const name of ["controls", "previous", "play", "next", "slider", "skip", "reveal", "part", "marks", "seats"])
       this[name] = root.querySelector(`.${name}`);
     this.root = Object.assign(root, { tabIndex: 0 });
     this.timeline = new Timeline(games, drawsAreDecisions);
@@ -16,6 +15,8 @@ class Replay {
     root.classList.toggle("pair", games.length > 1);
     this.partings = this.timeline.partings;
     Object.assign(this.part, { hidden: games.length < 2, disabled: !this.partings.length });
+    this.nextMistake = root.querySelector(".next-mistake");
+    this.nextMistake.hidden = !games.some(({ review }) => review);
     this.reveal.checked = Boolean(reveal);
     this.skip.checked = !drawsAreDecisions;
     this.listen();
@@ -28,6 +29,7 @@ class Replay {
     this.play.onclick = () => this.setPlaying(!this.timer);
     this.slider.oninput = () => this.go(this.stops[this.slider.valueAsNumber]);
     this.part.onclick = () => this.jump(this.partings.find((step) => step > this.step) ?? this.partings[0], 0);
+    this.nextMistake.onclick = () => this.goToMistake();
     this.reveal.onchange = () => this.show(this.step);
     this.skip.onchange = () => this.findStops(this.step);
     // After a click with the mouse, the focus leaves the control, so that space plays or pauses
@@ -41,6 +43,7 @@ class Replay {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     const steps = { ArrowLeft: this.stopAhead(-1), ArrowRight: this.stopAhead(1), Home: 0, End: this.stops.at(-1) };
     if (event.key in steps) this.go(steps[event.key]);
+    else if (event.key.toLowerCase() === "m") this.goToMistake();
     else if (event.key === " " && !event.target.matches("[type=checkbox], button, summary")) this.setPlaying(!this.timer);
     else return;
     event.preventDefault();
@@ -49,7 +52,26 @@ class Replay {
   findStops(here) {
     this.stops = this.timeline.stops(this.skip.checked, here);
     this.slider.max = this.stops.length - 1;
+    this.markMistakes();
     this.show(here);
+  }
+
+  // Lists the mistakes of all the games in the order of the timeline, and marks them along the slider.
+  markMistakes() {
+    const placed = (game, seat) => mistakesOf(game).map((mistake) => ({ ...mistake, seat, step: this.timeline.stopAt(this.stops, seat, mistake.played) }));
+    this.mistakes = this.timeline.games.flatMap(placed).sort((one, other) => one.step - other.step);
+    Object.assign(this.nextMistake, { disabled: !this.mistakes.length, textContent: this.mistakes.length ? "Next mistake" : "No mistakes" });
+    this.marks.replaceChildren(...this.mistakes.map(({ step, seat, label, played, cost }) => {
+      const mark = element("button", `${label} ${seat ? "second" : ""}`, SIGNS[label]);
+      setProperties(mark, { "--share": `${(100 * this.stops.indexOf(step)) / Math.max(this.stops.length - 1, 1)}%` });
+      return Object.assign(mark, { tabIndex: -1, title: `Move ${played + 1}: ${label}, ${cost}`, onclick: () => this.jump(step, seat) });
+    }));
+  }
+
+  // After the last mistake comes the first again.
+  goToMistake() {
+    const mistake = this.mistakes.find(({ step }) => step > this.step) ?? this.mistakes[0];
+    if (mistake) this.jump(mistake.step, mistake.seat);
   }
 
   stopAhead(count) {
@@ -96,7 +118,7 @@ class Replay {
   }
 }
 
-for (const root of document.querySelectorAll(".replay")) new Replay(root);
+for (const root of document.querySelectorAll(".replay")) new Replay(root, JSON.parse(root.firstElementChild.textContent));
 
 // In a notebook, the page sits in an iframe, which should be as tall as the page.
 if (window.frameElement) {

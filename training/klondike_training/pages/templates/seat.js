@@ -1,5 +1,5 @@
 // A "seat" is one game on the page: its board, and beside that the agent's ranked moves, its
-// estimates and the solver's hindsight. `played` is always a number of moves from the deal.
+// estimates, the review and the solver's hindsight. `played` is always a number of moves from the deal.
 
 function fromTemplate(id) {
   return document.getElementById(id).content.cloneNode(true);
@@ -13,10 +13,12 @@ class Seat {
     this.find(".label").textContent = game.label;
     this.write(".outcome", game.outcome);
     this.find(".outcome").classList.toggle("won", game.won);
-    this.root.classList.toggle("ranked", !game.whyUnranked);
+    this.root.classList.toggle("ranked", Object.keys(game.decisions).length > 0);
     Object.assign(this.find(".unranked"), { textContent: `No ranked moves: ${game.whyUnranked}.`, hidden: !game.whyUnranked });
     if (game.estimates) this.setUpEstimates(goTo);
+    if (game.review) setUpReview(this.find(".review"), game, goTo);
     if (game.hindsight) this.setUpHindsight(goTo);
+    this.find(".difference").hidden = !(game.review && game.hindsight?.isSolved);
   }
 
   find(selector) {
@@ -66,26 +68,34 @@ class Seat {
     this.write(".reading", text ?? "");
   }
 
-  // The board highlights the last move. Before a move that hindsight blames, and where two games part,
-  // it highlights the next move instead and names it. `parting` is this game's decision there.
+  // The board highlights the last move. Before a mistake or a move that hindsight blames, and where two
+  // games part, it highlights the next move instead and names it.
+  // `parting` is this game's decision there.
   showBoard(played, reveal, parting) {
     const { frames, moves } = this.game, caption = this.find(".decision");
-    const coming = parting ?? (blameAt(this.game, played) && { move: moves[played], before: [] });
+    const mistake = mistakeAt(this.game, played), better = mistake && betterMove(mistake);
+    const next = { move: moves[played], before: [] };
+    const coming = parting ?? ((mistake || blameAt(this.game, played)) && next);
     caption.hidden = !coming;
+    this.find(".instead").hidden = !mistake;
     if (!coming) return this.board.showAfter(frames[played], moves[played - 1], reveal);
-    this.board.showBefore(frames[played], coming.move, reveal);
+    this.board.showBefore(frames[played], coming.move, reveal, better?.move);
     caption.replaceChildren(...(coming.move ? ["Next: ", ...optionInWords(coming)] : ["This game goes no further."]));
+    if (!mistake) return;
+    this.find(".instead").replaceChildren("Better: ", ...optionInWords(better));
+    caption.append(" ", verdictOn(mistake));
   }
 
   show(played, nextPlayed, reveal, parting) {
     const last = this.game.moves[played - 1], blame = blameAt(this.game, played - 1);
     this.showBoard(played, reveal, parting);
+    showReview(this.find(".review"), this.game, played);
     this.showEstimate(showRanking(this.find(".ranking"), this.game, played, nextPlayed));
     const status = this.find(".status");
     status.replaceChildren(
       ...(last ? [`Move ${played}: `, moveInWords(last)] : ["The deal"]),
       ...(blame ? [" ", blameInWords(blame)] : []),
-      ...typeset(` · ${this.game.scores[played]}`),
+      ...(this.game.scores[played] ? typeset(` · ${this.game.scores[played]}`) : []),
     );
     this.find(".board").ariaLabel = status.textContent;
   }

@@ -28,16 +28,16 @@ class Timeline {
   }
 
   // Returns the stops. Skipping draws never skips the step `here`, a parting, or a move that the
-  // solver's hindsight points at.
+  // review or the solver's hindsight points at.
   stops(skipDraws, here) {
     const all = [...this.steps.keys()];
     if (!skipDraws) return all;
     const stops = new Set([...this.cardSteps, ...this.partings, here]);
-    for (const [seat, { hindsight }] of this.games.entries())
-      for (const { played, mark } of hindsight?.turningPoints ?? []) {
+    for (const [seat, game] of this.games.entries())
+      for (const { played, mark, label } of [...(game.hindsight?.turningPoints ?? []), ...mistakesOf(game)]) {
         const before = all.filter((step) => this.steps[step][seat] === played);
         if (!before.some((step) => stops.has(step))) stops.add(before.at(-1));
-        if (mark) stops.add(before.at(-1) + 1);
+        if (mark || label) stops.add(before.at(-1) + 1);
       }
     return all.filter((step) => stops.has(step));
   }

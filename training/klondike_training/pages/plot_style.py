@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
 
-from ..pages.short_names import short_names
+from .short_names import short_names
 
 GREEN, PALE_GREEN, INK, FAINT, GRID = "#1f6f4a", "#bfe0cf", "#1c2321", "#5d6964", "#e4e8e6"
 # From Okabe and Ito's palette, which stays distinct for colour-blind readers.
