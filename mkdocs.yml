@@ -57,6 +57,7 @@ nav:
   - Results:
       - docs/evaluation.md
       - docs/viewing.md
+      - docs/review.md
       - docs/solver.md
       - docs/results.md
   - Notebooks:
@@ -65,6 +66,7 @@ nav:
       - notebooks/3-compare.md
       - notebooks/4-your-agent.md
       - notebooks/5-your-loop.md
+      - notebooks/6-review.md
   - Reference:
       - docs/glossary.md
       - docs/reference.md

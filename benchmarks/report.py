@@ -1,31 +1,52 @@
-"""How long `klondike report` takes over 100,000 games, and how large its page is.
+"""How long `klondike report` takes over 70,000 games, how large its page is, and how fast it opens.
 
-    python benchmarks/report.py            # plays the games first, which is not timed
+    python benchmarks/report.py            # plays and reviews the games first, which is not timed
     python benchmarks/report.py DIR...     # on runs that exist
 
-The targets are 20 s and 5 MB. The time is that of the whole command, with kernels compiled.
+The targets are 30 s to write, 15 MB, and 2 s to open in Chromium with the table of games ready. The
+time to write is that of the whole command, with kernels compiled. Reviewing every game takes over
+half an hour of CPU time, so `--reviewed N` reviews only the first N deals.
 """
 
 import argparse
 import resource
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from klondike_training import evaluate, write_report
+from playwright.sync_api import sync_playwright
 
-AGENTS = ["ppo", "expert", "tactics", "greedy", "random:planning=true"]
+from klondike_training import evaluate, review, write_report
+
+AGENTS = ["value", "value:search=false", "ppo", "expert", "tactics", "greedy", "random"]
 DEALS = 10_000
-MOST_SECONDS, MOST_MEGABYTES = 20, 5
+MOST_SECONDS, MOST_MEGABYTES, MOST_SECONDS_TO_OPEN = 30, 15, 2
 
 
-def play(folder: Path, deals: int) -> list[Path]:
-    runs = {draw: folder / f"draw-{draw}" for draw in (1, 3)}
-    for draw, run in runs.items():
-        evaluate(AGENTS, draw=draw, deals=f"test:{deals}", out=run)
-    return list(runs.values())
+def play(folder: Path, reviewed: int) -> Path:
+    review(evaluate(AGENTS, deals=f"test:{DEALS}", out=folder), deals=f"test:{reviewed}")
+    return folder
+
+
+def seconds_to_open(page: Path) -> float:
+    """Print how long the page and then one of its games take to open, and return the first."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        tab, started = browser.new_page(), time.perf_counter()
+        tab.goto(page.as_uri())
+        tab.wait_for_selector("#games .open")
+        loaded = time.perf_counter()
+        tab.click("#games .open")
+        tab.wait_for_selector("#games .opened h3")
+        opened = time.perf_counter()
+        print(f"It opens in {loaded - started:.1f} s, and a game in {opened - loaded:.1f} s")
+        print(tab.inner_text("#games .held"))
+    return loaded - started
 
 
 def measure(runs: list[Path], page: Path) -> bool:
@@ -38,7 +59,8 @@ def measure(runs: list[Path], page: Path) -> bool:
     megabytes = page.stat().st_size / 1e6
     games = sum(file.read_bytes().count(b"\n") for run in runs for file in run.rglob("games.jsonl"))
     print(f"{games:,} games: {seconds:.1f} s ({cpu_seconds:.1f} s of CPU), {megabytes:.2f} MB")
-    return seconds < MOST_SECONDS and megabytes < MOST_MEGABYTES
+    opens_quickly = seconds_to_open(page) < MOST_SECONDS_TO_OPEN
+    return seconds < MOST_SECONDS and megabytes < MOST_MEGABYTES and opens_quickly
 
 
 def children_cpu_seconds() -> float:
@@ -49,11 +71,12 @@ def children_cpu_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("runs", nargs="*", type=Path, metavar="DIR")
+    parser.add_argument("--reviewed", type=int, default=DEALS, metavar="N")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        runs = arguments.runs or play(Path(folder), DEALS)
+        runs = arguments.runs or [play(Path(folder, "run"), arguments.reviewed)]
         if not measure(runs, Path(folder, "report.html")):
-            sys.exit(f"missed the targets of {MOST_SECONDS} s and {MOST_MEGABYTES} MB")
+            sys.exit("missed a target")
 
 
 if __name__ == "__main__":

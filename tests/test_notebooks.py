@@ -13,7 +13,7 @@ LARGEST_BYTES = 400_000
 
 # This follows the cell tagged `parameters`.
 REDUCED = """
-BATCH_STEPS, DEALS, STEPS = 5, 30, 512
+BATCH_STEPS, DEALS, REVIEWED_DEALS, STEPS = 5, 30, 6, 512
 GAMES, HORIZON = 8, 8
 SETTINGS = {"draw": 3, "validation_deals": 10, "games": 16, "rollout_steps": 16, "batch_size": 128}
 """
@@ -51,7 +51,7 @@ def test_a_notebook_runs(path, kernel, tmp_path):
 
 
 def test_the_notebooks_are_committed_with_small_outputs():
-    assert len(NOTEBOOKS) == 5
+    assert len(NOTEBOOKS) == 6
     for path in NOTEBOOKS:
         notebook = nbformat.read(path, as_version=4)
         counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
