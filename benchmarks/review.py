@@ -115,9 +115,9 @@ def check_depth(results: Results, agent: str) -> bool:
     return max(seconds) <= MOST_SECONDS_IN_DEPTH
 
 
-def measure(name: str, deals: str, folder: Path, all_labels: bool) -> bool:
+def measure(name: str, folder: Path, options: argparse.Namespace) -> bool:
     """Print the figures under one set of rules, and return whether they meet the targets."""
-    rules, agents = GAMES[name]
+    (rules, agents), deals = GAMES[name], options.deals
     results = evaluate(
         [*agents, "value"], deals=deals, out=folder / name, resume=True, jobs=1, **asdict(rules)
     )
@@ -125,6 +125,8 @@ def measure(name: str, deals: str, folder: Path, all_labels: bool) -> bool:
     review(results.row(agents[0], results.outcomes["deal"][0]))  # compiles
     met = []
     for agent in agents:
+        if options.agents and agent not in options.agents:
+            continue
         print(f"{name}, {agent}, {deals}")
         started = time.process_time()
         found = review(in_memory, agents=agent, jobs=1)
@@ -132,7 +134,7 @@ def measure(name: str, deals: str, folder: Path, all_labels: bool) -> bool:
         print(f"  one game in bulk: {seconds:.3f} s")
         met += [seconds <= MOST_SECONDS_IN_BULK, check_depth(results, agent)]
         met.append(check_total(results, found, agent))
-        if agent in LEAST_SHARE and (all_labels or name == "draw-3"):
+        if agent in LEAST_SHARE and (options.all_labels or name == "draw-3"):
             met.append(true_share(results, found, agent) >= LEAST_SHARE[agent])
         sys.stdout.flush()
     return all(met)
@@ -142,14 +144,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("games", nargs="*", metavar="|".join(GAMES), default=list(GAMES))
     parser.add_argument("--deals", default="test:2000")
+    parser.add_argument("--agents", nargs="+", metavar="NAME", help="check only these")
     parser.add_argument("--out", type=Path, metavar="DIR", help="a folder for the games")
     parser.add_argument("--all-labels", action="store_true", help="check them beyond draw-3 too")
     arguments = parser.parse_args()
     with TemporaryDirectory() as temporary:
         folder = arguments.out or Path(temporary)
-        met = [
-            measure(name, arguments.deals, folder, arguments.all_labels) for name in arguments.games
-        ]
+        met = [measure(name, folder, arguments) for name in arguments.games]
     if not all(met):
         sys.exit("missed a target")
 
