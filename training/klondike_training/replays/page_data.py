@@ -13,6 +13,7 @@ from klondike_env import Game, Piles
 from klondike_env.engine.cards import SUITS, Card
 from klondike_env.notation import format_dollars
 from ..evaluation.rankings import Measure, measure_of
+from ..evaluation.transcripts import Exchange
 from ..reviews.games import Reviewed
 from .playthrough import Playthrough, RankedChoice
 
@@ -51,6 +52,7 @@ def review_data(game: Reviewed | None) -> dict[str, Any] | None:
 
 def _game(playthrough: Playthrough, hindsight: bool) -> dict[str, Any]:
     positions = list(playthrough.positions())
+    is_explained = playthrough.decisions or playthrough.transcript
     return {
         "label": playthrough.label,
         "won": playthrough.game.won,
@@ -59,7 +61,8 @@ def _game(playthrough: Playthrough, hindsight: bool) -> dict[str, Any]:
         "frames": [frame_of(game.piles) for game in positions],
         "scores": list(map(_score, positions)),
         "decisions": {index: _decision(each) for index, each in playthrough.decisions.items()},
-        "whyUnranked": "" if playthrough.decisions else playthrough.why_unranked,
+        "answers": [_answer(each, playthrough.game.moves) for each in playthrough.transcript],
+        "whyUnranked": "" if is_explained else playthrough.why_unranked,
         "estimates": _estimates(playthrough),
         "hindsight": None if playthrough.game.won else _hindsight(playthrough, hindsight),
     }
@@ -123,6 +126,16 @@ def _ranked(ranked: RankedMove, measure: Measure | None) -> list[Any]:
         return [str(ranked.move), earlier]
     bar = round(measure.share(rating), 3)
     return [str(ranked.move), earlier, measure.text(rating, measure.decimals), bar]
+
+
+def _answer(exchange: Exchange, moves: Sequence[str]) -> dict[str, Any]:
+    """Return a language model's answer, with the first and the last table move that it led to.
+
+    The two differ for a planning move that needs draws or a split first.
+    """
+    first, _, text, move = exchange
+    last = moves.index(move, first) if move and move in moves[first:] else first
+    return {"first": first, "last": last, "text": text, "move": move}
 
 
 def _estimates(playthrough: Playthrough) -> dict[str, Any] | None:

@@ -21,7 +21,7 @@ from klondike_env.notation import format_dollars
 from ..evaluation.conditions import Conditions
 from ..evaluation.methods import SEES_EVERY_CARD
 from ..evaluation.rankings import CHANCE, PAYOUT, Measure, chosen_from, measure_of, ranking_of
-from ..evaluation.referee import Referee
+from ..evaluation.transcripts import Exchange, TranscribingReferee, transcript_of
 from ..reviews.games import Played, opening_of
 from ..runs.deal_lists import Deal, as_deal, start_game
 from ..runs.folder import read_run
@@ -46,6 +46,7 @@ class Playthrough:
         end_reason: Why the game ended, or None if it has not ended.
         decisions: The agent's rankings, by the number of moves that had been played at each.
         why_unranked: The reason that the page gives if there are no `decisions`.
+        transcript: A language model's prompts and answers, if they were kept.
     """
 
     label: str
@@ -54,6 +55,7 @@ class Playthrough:
     end_reason: str | None = None
     decisions: Mapping[int, RankedChoice] = field(default_factory=dict)
     why_unranked: str = "this agent does not rank its moves"
+    transcript: Sequence[Exchange] = ()
 
     def positions(self) -> Iterator[Game]:
         """Yield the game as it was dealt, and then after each move."""
@@ -101,12 +103,13 @@ def from_agent(
     referee = _RankingReferee(label, agent, options, seed, step_limit)
     (row,) = referee.play([deal])
     game = start_game(deal, row["moves"], rules=options.rules)
+    decisions, transcript = _decisions(referee.rankings, game), transcript_of(row)
     return Playthrough(
-        _marked(label, row), game, deal, row["end_reason"], _decisions(referee.rankings, game)
+        _marked(label, row), game, deal, row["end_reason"], decisions, transcript=transcript
     )
 
 
-class _RankingReferee(Referee):
+class _RankingReferee(TranscribingReferee):
     """Plays one game, and asks the agent for its ranked moves before each of its decisions.
 
     It plays the agent's `single_game`, so that `ranked_moves` knows what the agent remembers.
@@ -175,7 +178,12 @@ def as_recorded(row: Mapping[str, Any], why_unranked: str) -> Playthrough:
     """Return the game that a row of results records, without rankings."""
     label, game, deal = game_of_row(row)
     return Playthrough(
-        _marked(label, row), game, deal, row.get("end_reason"), why_unranked=why_unranked
+        _marked(label, row),
+        game,
+        deal,
+        row.get("end_reason"),
+        why_unranked=why_unranked,
+        transcript=transcript_of(row),
     )
 
 

@@ -68,6 +68,17 @@ class Seat {
     this.write(".reading", text ?? "");
   }
 
+  // Shows what a language model answered for the step from `played` moves to `nextPlayed`, as plain text.
+  showAnswers(played, nextPlayed) {
+    const until = Math.max(nextPlayed - 1, played), box = this.find(".answers");
+    const answers = (this.game.answers ?? []).filter(({ first, last }) => first <= until && last >= played);
+    box.hidden = !answers.length;
+    box.replaceChildren(...answers.flatMap(({ move, text }) => [
+      element("h4", "", element("span", "", ...(move ? ["Answer, played as ", moveInWords(move)] : ["Answer, not played"]))),
+      element("blockquote", "", text),
+    ]));
+  }
+
   // The board highlights the last move. Before a mistake or a move that hindsight blames, and where two
   // games part, it highlights the next move instead and names it.
   // `parting` is this game's decision there.
@@ -91,6 +102,7 @@ class Seat {
     this.showBoard(played, reveal, parting);
     showReview(this.find(".review"), this.game, played);
     this.showEstimate(showRanking(this.find(".ranking"), this.game, played, nextPlayed));
+    this.showAnswers(played, nextPlayed);
     const status = this.find(".status");
     status.replaceChildren(
       ...(last ? [`Move ${played}: `, moveInWords(last)] : ["The deal"]),
