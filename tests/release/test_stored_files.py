@@ -130,13 +130,12 @@ def test_games_that_would_go_otherwise_today_are_kept_and_not_added_to(capsys, r
 
 
 @pytest.mark.parametrize("release", ["0.3.0"])
-def test_stored_luck_is_what_is_estimated_today_and_is_kept(release):
+def test_stored_luck_opens_and_is_kept_beside_that_of_newer_weights(release):
     (file,) = Path("evaluation").glob("luck-*.json")
-    content, stored = file.read_bytes(), load_results("evaluation").summary(adjusted=True)
-    assert file.read_bytes() == content
-    assert luck._read(file)
-    file.unlink()
-    pd.testing.assert_frame_equal(load_results("evaluation").summary(adjusted=True), stored)
+    content, adjusted = file.read_bytes(), load_results("evaluation").summary(adjusted=True)
+    assert file.read_bytes() == content and len(adjusted) == 3
+    for each in Path("evaluation").glob("luck-*.json"):
+        assert luck._read(each).keys() == json.loads(content)["luck"].keys()
 
 
 @pytest.mark.parametrize("release", ["0.1.0"])
