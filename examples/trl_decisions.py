@@ -109,8 +109,8 @@ def expert_answers(draw, rows):
 def summary(answers, rows):
     """Returns the share of legal answers, and the win probability that an answer gives away.
 
-    Both are percentages, with the half-widths of their 95% intervals. In `cost`, an illegal answer
-    loses the game. `cost if legal` leaves such answers out.
+    Both are percentages, with the half-widths of their 95% intervals. Only a move on offer counts
+    as legal. In `cost` any other answer loses the game, and `cost if legal` leaves those out.
     """
     rewards = np.array(win_chance(answers, rows["moves"], rows["rewards"]))
     is_legal = rewards != ILLEGAL_REWARD
