@@ -53,6 +53,7 @@ nav:
       - docs/agents.md
       - docs/model.md
       - docs/training.md
+      - docs/libraries.md
       - examples/README.md
   - Results:
       - docs/evaluation.md

@@ -21,6 +21,7 @@ from klondike_env.checks import InputError
 from klondike_env.encoders.registry import encoder_for
 from klondike_env.rules import Rules
 from ..runs.groups import seed_folders
+from .credentials import check_no_credentials
 from .portable_specs import Digests, PortableSpec, digests_of
 
 _LABELLED = re.compile(r"([^:=]+)=(.+)")  # NAME=SPEC; an option's = comes after a colon
@@ -141,6 +142,7 @@ def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
     agent = as_batched(given) if text is None else create(text, rules, {})
+    check_no_credentials(decider_of(agent).loaded_from or "")
     check_fit(agent, rules)
     if label is None:
         label = text or agent.name

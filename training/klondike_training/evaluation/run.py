@@ -16,7 +16,6 @@ from ..runs.rows import Row, open_row_run
 from ..runs.workers import open_workers
 from .agent_specs import AgentSpec, resolve_agents
 from .conditions import Conditions
-from .credentials import check_no_credentials
 from .fair_sample import Tally
 from .game_rows import GAMES_FILE
 from .matches import LARGEST_BATCH, Match, play_matches
@@ -103,8 +102,6 @@ def evaluate(
     if not (isinstance(move_seconds, Real) and move_seconds > 0):
         raise InputError(f"move_seconds must be above 0, not {move_seconds!r}")
     specs = resolve_agents(agents, rules, planning)
-    for spec in specs:
-        check_no_credentials(spec.loaded_from)
     for spec in specs if repeats == "mask" else ():  # the mask can act as a memory
         check_trained_with(spec.agent, {"repeats": repeats})
     _check_observation(observation, specs, transcripts)
