@@ -37,7 +37,7 @@ CONTRASTS = r"""() => {
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     runs = [evaluate(["value", "expert"], passes=n, deals="test:6", jobs=1) for n in (None, 3)]
-    return write_report(*runs, out=tmp_path_factory.mktemp("report") / "report.html")
+    return write_report(*runs, out=tmp_path_factory.mktemp("report") / "report.html", review=20)
 
 
 def test_no_amount_is_split_over_two_lines(open_page, report):

@@ -138,7 +138,7 @@ def test_a_notebook_output_works_in_its_frame(open_page, tmp_path):
 
 
 def test_the_report_works_on_a_phone_and_names_stay_text(open_page, runs, odd_name, tmp_path):
-    page = open_page(write_report(runs, out=tmp_path / "report.html"), width=360)
+    page = open_page(write_report(runs, out=tmp_path / "report.html", review=10), width=360)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(
         "document.images.length && [...document.images].every(i => i.naturalWidth)"

@@ -124,7 +124,7 @@ def test_a_pair_fits_a_laptop(pair, open_page, runs, tmp_path):
     page = open_page(pair[0], width=1366, height=700)
     page.locator(".slider").fill("20")
     assert page.evaluate(fits) == [1366, 700]
-    report = open_page(write_report(runs / "first", out=tmp_path / "report.html"), 1366, 700)
+    report = open_page(write_report(runs / "first", out=tmp_path / "r.html", review=0), 1366, 700)
     assert report.evaluate(fits)[0] == 1366
     shown = report.locator(".pair").first
     parts = [part.bounding_box() for part in shown.locator(".felt, .commentary").all()]

@@ -149,7 +149,7 @@ def test_runs_with_other_settings_get_no_mean(tmp_path, write_training_run):
     (axes,) = kt.plot_learning_curves(tmp_path).axes
     assert [text.get_text().strip() for text in axes.get_legend().texts] == ["sweep/0", "sweep/1"]
     assert len(axes.lines) == 2
-    page = kt.write_report(tmp_path).read_text()
+    page = kt.write_report(tmp_path, review=0).read_text()
     assert "sweep/0 has learning_rate = 0.1, but sweep/1 has 0.01" in page
 
 
@@ -229,7 +229,7 @@ def test_the_report_says_what_it_skipped(tmp_path, caplog, write_training_run):
     write_training_run(tmp_path / "early", [])
     (tmp_path / "mine" / "logs").mkdir(parents=True)
     kt.solve_deals([0], out=tmp_path / "solved", nodes=1, progress=False)
-    page = kt.write_report(tmp_path).read_text()
+    page = kt.write_report(tmp_path, review=0).read_text()
     reasons = [
         "early: it has not been validated",
         "mine: no run.json",
@@ -266,7 +266,7 @@ def test_a_report_does_not_repeat_a_deep_search():
 def test_a_list_of_deals_is_named_and_the_other_runs_are_adjusted(tmp_path, caplog):
     kt.evaluate("expert", deals="3,7,12", jobs=1, out=tmp_path / "hard-ones")
     kt.evaluate("expert", deals="test:3", jobs=1, out=tmp_path / "final")
-    page = kt.write_report(tmp_path, adjusted=True).read_text()
+    page = kt.write_report(tmp_path, adjusted=True, review=0).read_text()
     for text in (page, caplog.text):
         assert "no luck-adjusted figures for hard-ones: " in text
     assert page.count("luck-adjusted win rate") == 1
@@ -302,7 +302,7 @@ def test_an_unfinished_run_shows_only_its_fair_sample_and_its_marks(tmp_path, mo
         text = " ".join(" ".join(label.get_text() for label in labels).split())
         assert "a (trained on 3 of these deals) (unfinished; first 2 of 8 deals)" in text
     monkeypatch.setattr("klondike_training.report.page.highlights", lambda comparisons: [])
-    page = kt.write_report(results, out=tmp_path / "report.html").read_text()
+    page = kt.write_report(results, out=tmp_path / "report.html", review=0).read_text()
     assert "first 4 of 8 deals)</th><td>2</td>" in page  # b's losses, without that on deal 7
     assert "no game to count yet for late." in page
 
@@ -315,7 +315,7 @@ def test_a_curve_is_marked_if_its_run_trained_on_the_validation_deals(tmp_path, 
     file.with_name("best.safetensors").touch()
     (legend,) = kt.plot_learning_curves(tmp_path).axes[0].get_legend().texts
     assert "trained on these deals" in legend.get_text()
-    assert "trained on 5 of these deals" in kt.write_report(tmp_path).read_text()
+    assert "trained on 5 of these deals" in kt.write_report(tmp_path, review=0).read_text()
 
 
 def test_the_command_refuses_bad_input(runs, tmp_path, capsys, write_training_run):
@@ -336,7 +336,7 @@ def test_the_command_refuses_bad_input(runs, tmp_path, capsys, write_training_ru
 def test_a_method_shows_each_seed_and_their_mean_number_of_losses(tmp_path):
     results = kt.evaluate({"m/0": "expert", "m/1": "tactics", "m/2": "greedy"}, deals="0:100")
     page, rates = (
-        kt.write_report(results, out=tmp_path / "r.html").read_text(),
+        kt.write_report(results, out=tmp_path / "r.html", review=0).read_text(),
         results.summary().win_rate,
     )
     assert ", ".join(map("{:.1%}".format, rates)) + f"; SD {100 * rates.std():.1f}" in page
@@ -348,7 +348,7 @@ def test_a_method_shows_each_seed_and_their_mean_number_of_losses(tmp_path):
 def test_a_damaged_run_is_left_out_and_named(runs, tmp_path, capsys, file):
     copy = shutil.copytree(runs, tmp_path / "runs")
     (copy / file).write_text("{damaged\n")
-    ending, name = run_klondike(capsys, "report", copy), file.partition("/")[0]
+    ending, name = run_klondike(capsys, "report", copy, "--review", 0), file.partition("/")[0]
     assert ending.status == 1
     assert (
         ending.err.splitlines()[-1] == f"error: the report leaves out damaged runs: {copy / name}"

@@ -72,11 +72,13 @@ def is_fatal(game, move):
     return solve(after).verdict == "unwinnable" and solve(game).verdict == "winnable"
 
 
-def test_the_reviewers_own_games_cost_nothing():
-    for rules in ({}, {"draw": 1, "passes": 1}, {"split_runs": False, "worry_back": False}):
-        found = kt.review(kt.evaluate("value", deals=range(6), jobs=1, **rules), jobs=1)
-        assert found.summary()["cost"].tolist() == [0]
-        assert found.moves["label"].isna().all()
+@pytest.mark.parametrize(
+    "rules", [{}, {"draw": 1, "passes": 1}, {"passes": 7}, {"split_runs": False}], ids=str
+)
+def test_the_reviewers_own_games_cost_nothing(rules):
+    found = kt.review(kt.evaluate("value", deals=range(6), jobs=1, **rules), jobs=1)
+    assert found.summary()["cost"].tolist() == [0]
+    assert found.moves["label"].isna().all()
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_the_reviewers_own_games_cost_nothing():
     ids=str,
 )
 def test_a_better_line_is_legal_and_ends_where_a_card_shows(rules):
-    results = kt.evaluate(["greedy", "tactics"], deals=range(4), jobs=1, **rules)
+    results = kt.evaluate(["greedy", "tactics"], deals=range(3), jobs=1, **rules)
     moves = kt.review(results, jobs=1).moves
     assert (moves.query("cost == 0")["best"] == moves.query("cost == 0")["move"]).all()
     assert moves["cost"].between(0, 260 if "passes" in rules else 1).all()

@@ -103,7 +103,8 @@ class Estimator:
             to_win = self._spare[0].best_plans(observations[: len(rows)], first[rows])
             for row, up, plan in zip(rows, cards_up(endless), to_win, strict=True):
                 estimates[row] = max(estimates[row], dollars_for(up + plan.estimate * (CARDS - up)))
-                lines[row] = np.array(plan.actions, np.int64) if plan.actions else lines[row]
+                if len(line := np.array(plan.actions, np.int64)):
+                    lines[row] = line[: _count_spare_moves(states[row : row + 1].copy(), line)]
         return Plans(estimates, lines)
 
     def without_search(self, states: Records, turning: Int64s) -> Estimates:
@@ -151,6 +152,17 @@ def shows_card(state: State, action: Action) -> bool:
     if action == DRAW:
         return waste_size_after_draw(state) > state.talon_size - state.never_drawn
     return turns_card(state, action)
+
+
+@kernel
+def _count_spare_moves(states: Records, line: Line) -> int:
+    """How much of a line that ignores the limit on passes is played before they must be counted."""
+    state: State = states[0]
+    for place in range(len(line)):
+        if state.passes - state.recycles <= _LAST_PASSES:
+            return place
+        apply_planning_move(state, widen(line[place]))
+    return len(line)
 
 
 @kernel

@@ -19,7 +19,7 @@ KINDS = {
     "drawing": "drew past a card that it should have played",
     "giving up": "gave up a game that could go on",
     "running in circles": "ran out of moves or patience in a game that could go on",
-    "illegal move": "lost the game by an answer that was no legal move",
+    "illegal move": "ended the game with an answer that was no legal move",
 }
 (
     STOCK_TO_COLUMN,

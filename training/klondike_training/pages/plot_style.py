@@ -102,6 +102,19 @@ def set_rows(axes: Axes, labels: Sequence[str], headroom: float = 0) -> None:
     axes.grid(axis="x", color=GRID)
 
 
+def write_beside(axes: Axes, row: int, figure: str) -> None:
+    """Write a row's figure to the right of the plot."""
+    axes.annotate(
+        as_text(with_minus_signs(figure)),
+        (1, row),
+        (8, 0),
+        xycoords=axes.get_yaxis_transform(),
+        textcoords="offset points",
+        va="center",
+        fontsize=SMALL,
+    )
+
+
 def legend_below(axes: Axes, marks: Sequence[Artist], names: Sequence[str]) -> None:
     """Put a legend under a panel, in as many columns as fit."""
     entry = max(map(len, names)) + 6  # characters, with room for the mark and the spacing
@@ -122,8 +135,12 @@ def legend_below(axes: Axes, marks: Sequence[Artist], names: Sequence[str]) -> N
 
 def as_labels(names: Sequence[str]) -> list[str]:
     """Return users' names shortened to fit a plot, and escaped so that they stay plain text."""
-    printable = ["".join(char if char.isprintable() else "?" for char in name) for name in names]
-    return [as_text(name) for name in short_names(printable)]
+    return [as_text(name) for name in short_names(list(map(printable, names)))]
+
+
+def printable(name: str) -> str:
+    """Replace the characters that no font can draw."""
+    return "".join(char if char.isprintable() else "?" for char in name)
 
 
 def as_text(text: str) -> str:

@@ -206,15 +206,7 @@ def _draw_estimates(
     for row, (value, low, high) in enumerate(estimates):
         axes.plot([low, high], [row, row], color=INK, linewidth=1.2, marker="|", markersize=6)
         axes.plot(value, row, "o", color=GREEN, markersize=4.5, clip_on=False)
-        axes.annotate(
-            plot_style.as_text(plot_style.with_minus_signs(text(value))),
-            (1, row),
-            (8, 0),
-            xycoords=axes.get_yaxis_transform(),
-            textcoords="offset points",
-            va="center",
-            fontsize=SMALL,
-        )
+        plot_style.write_beside(axes, row, text(value))
 
 
 def _draw_methods(axes: Axes, comparison: Comparison, metric: Metric) -> None:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from klondike_agents.reviewer.kinds import KINDS, STAGES
 from klondike_agents.reviewer.reviewer import FORCED
 from klondike_env.checks import InputError, check_choice, check_integer
 from klondike_env.rules import rules_in_words
+from ..evaluation.metrics import choose_metric
 from ..evaluation.results import Results
 from ..evaluation.statistics import estimate_mean
 from ..runs.deal_lists import as_deal
@@ -110,7 +112,7 @@ class Review:
             (
                 len(games),
                 sum(len(game.review.kinds.replace(FORCED, "")) for game in games),
-                *estimate_mean([sum(game.review.by_kind) for game in games]),
+                *self._estimate([sum(game.review.by_kind) for game in games]),
             )
             for games in self._by_agent.values()
         ]
@@ -128,7 +130,7 @@ class Review:
             never left the reviewer's line has no row.
         """
         tables = {
-            agent: _estimates([game.review.by_kind for game in games], list(KINDS))
+            agent: self._estimates([game.review.by_kind for game in games], list(KINDS))
             .query("cost != 0")
             .sort_values("cost", ascending=False)
             for agent, games in self._by_agent.items()
@@ -142,7 +144,7 @@ class Review:
         are, and the `endgame` is the rest.
         """
         tables = {
-            agent: _estimates([game.review.by_stage for game in games], list(STAGES))
+            agent: self._estimates([game.review.by_stage for game in games], list(STAGES))
             for agent, games in self._by_agent.items()
         }
         return self._marked(pd.concat(tables, names=["agent", "stage"]))
@@ -182,6 +184,17 @@ class Review:
         where = f", deal {deal}" if isinstance(deal, int) else ""
         return f"Review of {title}{where}, {rules_in_words(self.rules)}\n{game}"
 
+    def _estimates(self, amounts: list[list[float]], names: list[str]) -> pd.DataFrame:
+        """Return the estimate for each column of `amounts`, which has a row for each game."""
+        rows = [self._estimate(column) for column in np.transpose(amounts)]
+        return pd.DataFrame(rows, names, ["cost", "low", "high"])
+
+    def _estimate(self, amounts: ArrayLike) -> tuple[float, float, float]:
+        """Return a mean cost, with an interval that holds no more than a game can lose or gain."""
+        metric, (cost, low, high) = choose_metric(None, self.rules), estimate_mean(amounts)
+        most = max(metric.highest - metric.lowest, abs(cost))
+        return cost, float(np.maximum(low, -most)), float(np.minimum(high, most))
+
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
         """Add the columns that mark an agent's figures in the tables of its evaluation."""
         if self._results is not None:
@@ -207,9 +220,3 @@ def _with_deals(rows: list[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame
     """Return rows as a frame. Their second field is a deal, whose number must not be rounded."""
     deals = pd.Series([row[1] for row in rows], dtype=object).infer_objects()
     return pd.DataFrame(rows, columns=columns).assign(deal=deals)
-
-
-def _estimates(amounts: list[list[float]], names: list[str]) -> pd.DataFrame:
-    """Return the mean of each column of `amounts`, with its interval."""
-    rows = [estimate_mean(column) for column in np.transpose(amounts)]
-    return pd.DataFrame(rows, names, ["cost", "low", "high"])

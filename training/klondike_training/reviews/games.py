@@ -186,15 +186,17 @@ class Reviewed:
         else:
             opening = f"The reviewer would have a {start:.0%} chance of winning this deal."
             result = "a win" if end == 1 else "a loss" if self.played.end_reason else f"{end:.0%}"
-        luck = f"{'Good' if self.luck >= 0 else 'Bad'} luck in the cards that showed"
-        effect = f"{'added' if self.luck >= 0 else 'took'} {self.amount(self.luck)}"
-        outcome = "The result was" if self.played.end_reason else "The game now stands at"
-        cut_short = ""
+        luck = "The cards that showed were neither lucky nor unlucky"
+        if self.amount(self.luck) != self.amount(0):
+            words = ("Good", "added") if self.luck > 0 else ("Bad", "took")
+            luck = "{} luck in the cards that showed {} {}".format(*words, self.amount(self.luck))
+        sentences = [opening, f"{luck}, and the play cost {self.amount(self.cost)}."]
         if label_of(self.review.forfeited, self.for_dollars):
             reason = str(self.played.end_reason).replace("_", " ")
-            cut_short = f", {self.amount(self.review.forfeited)} of that by its ending ({reason})"
-        play = f"the play cost {self.amount(self.cost)}{cut_short}"
-        return f"{opening} {luck} {effect}, and {play}. {outcome} {result}."
+            forfeited = self.amount(self.review.forfeited)
+            sentences.append(f"That includes {forfeited} for ending early ({reason}).")
+        outcome = "The result was" if self.played.end_reason else "The game now stands at"
+        return " ".join([*sentences, f"{outcome} {result}."])
 
     def __str__(self) -> str:
         lines = [

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter
 
 from klondike_env import Rules
 from ..pages import plot_style
-from ..pages.plot_style import GREEN, INK, PALE_GREEN, SMALL
+from ..pages.plot_style import GREEN, INK, PALE_GREEN
 from .printing import cost_text, rows_of, unit_of
 
 _STAGE_COLOUR = "#d5dbd8"
@@ -24,7 +24,7 @@ def plot_costs(
 
     def draw(axes: Axes, agent: str) -> None:
         kinds, stages = rows_of(by_kind, agent), rows_of(by_stage, agent)
-        title = "".join(char if char.isprintable() else "?" for char in titles[agent])
+        title = plot_style.printable(titles[agent])
         plot_style.set_title(axes, f"Where {title} loses its {unit_of(rules)}")
         plot_style.set_rows(axes, [*kinds.index, "", *(f"in the {each}" for each in stages.index)])
         _draw_bars(axes, kinds, 0, PALE_GREEN, rules)
@@ -45,12 +45,4 @@ def _draw_bars(axes: Axes, table: pd.DataFrame, first: int, colour: str, rules: 
     axes.barh(rows, table["cost"], 0.66, color=colour)
     axes.hlines(rows, table["low"], table["high"], color=INK, linewidth=1.2)
     for row, cost in zip(rows.tolist(), table["cost"], strict=True):
-        axes.annotate(
-            plot_style.as_text(plot_style.with_minus_signs(cost_text(cost, rules))),
-            (1, row),
-            (8, 0),
-            xycoords=axes.get_yaxis_transform(),
-            textcoords="offset points",
-            va="center",
-            fontsize=SMALL,
-        )
+        plot_style.write_beside(axes, row, cost_text(cost, rules))

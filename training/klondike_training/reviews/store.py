@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 from filelock import FileLock
 
 from klondike_agents.reviewer.kinds import KINDS, STAGES
-from klondike_agents.reviewer.reviewer import CostlyMove, GameReview, reviewer_digest
+from klondike_agents.reviewer.reviewer import KIND_LETTERS, CostlyMove, GameReview, reviewer_digest
 from ..evaluation.results import Results
 from ..runs.rows import Row, RowWriter
 
@@ -97,4 +97,6 @@ def _from_row(row: Row) -> GameReview:
     )
     if (len(review.by_kind), len(review.by_stage)) != (len(KINDS), len(STAGES)):
         raise ValueError("the row has other kinds or stages")
+    if any(review.kinds[move.move_index] not in KIND_LETTERS for move in review.costly):
+        raise ValueError("a costly move has no kind")
     return review
