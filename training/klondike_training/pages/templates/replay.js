@@ -104,7 +104,7 @@ class Replay {
   }
 
   show(step) {
-    this.root.classList.toggle("gliding", [-1, 0, 1].some((count) => this.stopAhead(count) === step));
+    this.root.classList.toggle("gliding", "step" in this && [-1, 0, 1].some((count) => this.stopAhead(count) === step));
     this.step = step;
     this.slider.value = this.stops.indexOf(step);
     this.part.textContent = this.partingInWords();
