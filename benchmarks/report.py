@@ -4,7 +4,7 @@
     python benchmarks/report.py DIR...     # on runs that exist
 
 The targets are 30 s to write, 15 MB, and 2 s to open in Chromium with the table of games ready. The
-time to write is that of the whole command, with kernels compiled. Reviewing every game takes over
+time to write is that of the whole command, with kernels compiled. Reviewing every game takes about
 half an hour of CPU time, so `--reviewed N` reviews only the first N deals.
 """
 
@@ -21,13 +21,21 @@ from playwright.sync_api import sync_playwright
 
 from klondike_training import evaluate, review, write_report
 
-AGENTS = ["value", "value:search=false", "ppo", "expert", "tactics", "greedy", "random"]
+AGENTS = [
+    "value:search=false",
+    "ppo",
+    "expert",
+    "tactics",
+    "greedy",
+    "random",
+    "random:planning=true",
+]
 DEALS = 10_000
 MOST_SECONDS, MOST_MEGABYTES, MOST_SECONDS_TO_OPEN = 30, 15, 2
 
 
 def play(folder: Path, reviewed: int) -> Path:
-    review(evaluate(AGENTS, deals=f"test:{DEALS}", out=folder), deals=f"test:{reviewed}")
+    review(evaluate(AGENTS, draw=1, deals=f"test:{DEALS}", out=folder), deals=f"test:{reviewed}")
     return folder
 
 

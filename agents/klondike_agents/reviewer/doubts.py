@@ -65,6 +65,26 @@ def find_doubts(games: Sequence[Followed], estimator: Estimator) -> list[Doubt]:
     ]
 
 
+def searched_again(doubts: list[Doubt], least_cost: float, thorough: Estimator) -> list[Doubt]:
+    """Return the doubts, with a better line after each costly move if a longer search finds one.
+
+    Now and then the network takes a position for lost when a long line wins it. The move that led
+    there would be called a blunder, and rollouts would miss that line too.
+    """
+    rows = [
+        row
+        for row, (game, index, action, best, _, cost) in enumerate(doubts)
+        if cost >= least_cost and len(best) and action != CONCEDE and not game.shows[index]
+    ]
+    afters = gather([(doubts[row].game.states, doubts[row].move_index + 1) for row in rows])
+    revised = doubts.copy()
+    for row, estimate, line in zip(rows, *thorough.search(afters), strict=True):
+        cost = doubts[row].game.estimates[doubts[row].move_index] - estimate
+        if cost < doubts[row].first_cost / 2:  # a smaller gain may be the longer search's own noise
+            revised[row] = doubts[row]._replace(rest=line, first_cost=cost)
+    return revised
+
+
 def _showing_doubts(places: list[tuple[Followed, int]], estimator: Estimator) -> list[Doubt]:
     """A move that shows a card is estimated as it is before that card shows."""
     states = gather([(game.states, index) for game, index in places])

@@ -6,7 +6,7 @@ state marks as seen.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,12 +28,15 @@ from ..learned.planner import Planner
 from ..learned.shipped import second_opinion_weights, value_weights
 from ..learned.spare_passes import MANY_PASSES
 from ..network.features import Features, write_features
+from ..search.best_first import Budget
 from ..search.chance import shuffle_cards
 from ..search.searcher import ANY_MOVE
 from .lines import Line, padded
 
 Estimates: TypeAlias = NDArray[np.float64]
+Style: TypeAlias = Literal["value", "quick", "thorough"]
 
+_THOROUGH = Budget(200, margin=1.2, negligible=1e-4)
 _SEARCHES_AT_ONCE = 32
 _LAST_PASSES = 3  # with more passes left than this, `value` may play as if there were no limit
 _ROWS_AT_ONCE = 256
@@ -46,21 +49,29 @@ class Plans(NamedTuple):
     lines: list[Line]
 
 
-def planners_for(rules: Rules) -> list[Planner]:
+def planners_for(rules: Rules, style: Style = "value") -> list[Planner]:
     """Return the search of `value` for these rules and, if passes abound, that for no limit."""
     variants = [rules]
     if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
         variants.append(rules.replace(passes=None))
-    return [
-        Planner(value_weights(each), 0, second=second_opinion_weights(each)) for each in variants
-    ]
+    planners = []
+    for each in variants:
+        second = None if style == "quick" else second_opinion_weights(each)
+        planners.append(planner := Planner(value_weights(each), 0, second=second))
+        if style == "thorough":
+            planner.effort = planner.effort._replace(search=_THOROUGH)
+    return planners
 
 
 class Estimator:
-    """Estimates positions under one set of rules. Only one thread may use it."""
+    """Estimates positions under one set of rules. Only one thread may use it.
 
-    def __init__(self, rules: Rules) -> None:
-        planners = planners_for(rules)
+    The `style` of its search is that of `value`; or `quick`, without the second network of the
+    ensemble; or `thorough`, which goes through many more lines before the next card shows.
+    """
+
+    def __init__(self, rules: Rules, style: Style = "value") -> None:
+        planners = planners_for(rules, style)
         self.for_dollars = rules.passes is not None
         self._searcher, *self._spare = (each.searcher(_SEARCHES_AT_ONCE) for each in planners)
         self._network = planners[0].weights.network()

@@ -76,7 +76,7 @@ def review_games(rules: Rules, recordings: Sequence[Recording], deep: bool) -> l
     games = follow(recordings, estimator)
     doubts = find_doubts(games, estimator)
     costly: dict[Followed, list[CostlyMove]] = {game: [] for game in games}
-    for doubt, cost in zip(doubts, costs_of(doubts, estimator, deep).tolist(), strict=True):
+    for doubt, cost in zip(doubts, costs_of(doubts, rules, deep).tolist(), strict=True):
         if cost:
             move = CostlyMove(doubt.move_index, _best_moves(doubt), round(cost, _DECIMALS))
             costly[doubt.game].append(move)

@@ -184,7 +184,7 @@ class Reviewed:
             opening = f"The reviewer would expect {format_dollars(start, 0)} from this deal."
             result = format_dollars(end, 0)
         else:
-            opening = f"The reviewer would have a {start:.0%} chance of winning this deal."
+            opening = f"The reviewer's chance of winning this deal would be {start:.0%}."
             result = "a win" if end == 1 else "a loss" if self.played.end_reason else f"{end:.0%}"
         luck = "The cards that showed were neither lucky nor unlucky"
         if self.amount(self.luck) != self.amount(0):
