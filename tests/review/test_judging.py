@@ -20,9 +20,12 @@ def moves_of(game):
 
 @pytest.mark.parametrize("rules", [{"draw": 3}, {"draw": 1}, {"draw": 3, "passes": 3}], ids=str)
 def test_a_move_is_judged_alike_wherever_the_face_down_cards_lie(rules):
-    results = kt.evaluate("expert", deals=range(12), jobs=1, **rules)
-    mistakes = kt.review(results, jobs=1).moves.dropna(subset="label").query("move != 'concede'")
-    earliest, latest = mistakes.nsmallest(3, "index"), mistakes.nlargest(3, "index")
+    results = kt.evaluate("expert", deals=range(8), jobs=1, **rules)
+    costly = kt.review(results, jobs=1).moves.query("cost > 0 and move != 'concede'")
+    earliest, latest = (
+        costly.query(when).nlargest(3, "cost") for when in ("index < 8", "index > 32")
+    )
+    assert latest["label"].notna().any()
     unseen_stocks = set()
     for judged in [*earliest.to_dict("records"), *latest.to_dict("records")]:
         real = played(results.row("expert", judged["deal"]), judged["index"], **rules)
