@@ -213,7 +213,10 @@ def _game_row(game: Reviewed) -> tuple[Any, ...]:
 
 def _moves_frame(moves: list[tuple[Reviewed, Judged]]) -> pd.DataFrame:
     rows = [(game.played.agent, game.played.deal, *judged) for game, judged in moves]
-    return _with_deals(rows, _MOVE_COLUMNS).astype({"index": int, "cost": float})
+    # Left to itself, pandas would write a missing label as None in some tables and NaN in others.
+    labels = pd.Series([judged.label for _, judged in moves], dtype=object)
+    frame = _with_deals(rows, _MOVE_COLUMNS).astype({"index": int, "cost": float})
+    return frame.assign(label=labels)
 
 
 def _with_deals(rows: list[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
