@@ -2,7 +2,8 @@
 
     python benchmarks/million_steps.py runs/million docs/images/learning-curves.png
 
-It takes two CPU hours. Finished runs are kept, so it can be stopped and started again.
+It takes about three CPU hours. Finished runs are kept, so it can be stopped and started again.
+`--only jax-td` makes one row, and `--draw 3` one column.
 """
 
 import shutil
@@ -61,6 +62,7 @@ ROWS: dict[str, tuple[Callable[..., object], str]] = {
     "card-ppo": (partial(train_ppo, jobs=1), "RUN"),
     "plain-ppo": example("masked_ppo.py"),
     "jax-ppo": (partial(train_example, "jax_ppo.py"), "RUN"),
+    "jax-td": (partial(train_example, "jax_td.py"), "RUN"),
     "mlp-ppo": (train_mlp, "RUN:planning=true"),
     "recurrent-ppo": example("recurrent_ppo.py"),
 }
@@ -74,24 +76,39 @@ def write_zeros(file: Path, draw: int) -> Path:
     return file
 
 
-def main(folder: Path, picture: Path, only: Annotated[str | None, typer.Option()] = None) -> None:
+def main(
+    folder: Path,
+    picture: Path,
+    only: Annotated[str | None, typer.Option()] = None,
+    only_draw: Annotated[int | None, typer.Option("--draw")] = None,
+) -> None:
     rows = {only: ROWS[only]} if only else ROWS
-    for name, draw, seed in product(rows, DRAWS, SEEDS):
+    draws = [only_draw] if only_draw else DRAWS
+    for name, draw, seed in product(rows, draws, SEEDS):
         out = folder / f"draw{draw}" / name / str(seed)
         if not ((out / RUN_FILE).exists() and read_run(out)["finished"]):
             shutil.rmtree(out, ignore_errors=True)
             ROWS[name][0](out, draw=draw, seed=seed, steps=STEPS)
-    entries = [
-        f"{name}=" + agent.replace("RUN", f"{folder}/draw{{draw}}/{name}/{{seed}}")
+    agents = {
+        name: agent.replace("RUN", f"{folder}/draw{{draw}}/{name}/{{seed}}")
         for name, (_, agent) in rows.items()
-    ]
+    }
     if "value" in rows:
-        entries.append(f"value-alone={folder}/draw{{draw}}/value/{{seed}}:search=false")
-    benchmark(entries, out=folder / "scores", resume=True)
-    for draw in DRAWS if "value" in rows else ():
+        agents["value-alone"] = agents["value"] + ":search=false"
+    if only_draw:  # `klondike benchmark` insists on both draws
+        seeds = {
+            f"{name}/{seed}": agent.format(draw=only_draw, seed=seed)
+            for (name, agent), seed in product(agents.items(), SEEDS)
+        }
+        print(evaluate(seeds, draw=only_draw, deals=DEALS))
+    else:
+        entries = [f"{name}={agent}" for name, agent in agents.items()]
+        benchmark(entries, out=folder / "scores", resume=True)
+    for draw in draws if "value" in rows else ():
         zeros = write_zeros(folder / f"zeros-draw{draw}.safetensors", draw)
         print(evaluate({"search-alone": zeros}, draw=draw, deals=DEALS).table())
-    plot_learning_curves(folder / "draw3", x="steps").savefig(picture, dpi=110)
+    if 3 in draws:
+        plot_learning_curves(folder / "draw3", x="steps").savefig(picture, dpi=110)
 
 
 if __name__ == "__main__":

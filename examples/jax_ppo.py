@@ -1,13 +1,14 @@
 """Masked PPO in JAX with the card network, compiled from the shuffle to the optimizer.
 
     python examples/jax_ppo.py --draw 3 --seed 0 --out runs/jax
-    klondike evaluate runs/jax/last.safetensors --deals test:2000
+    klondike evaluate runs/jax --deals test:10000
 
-After a million steps, which take a few minutes on a CPU, it wins 32.2% of those deals (30.2 to
-34.3%). A GPU needs many more games at once, and can afford the wide network:
+After a million steps, which take about four minutes on one core, it wins 32.7% of those deals (31.8
+to 33.7%). A GPU needs many more games at once. On an H200 this made 1.37 million steps a second,
+ended after 33 seconds, and left a `last.safetensors` that wins 43.1% (42.1 to 44.1%):
 
-    python examples/jax_ppo.py --minutes 5 --network wide --layers 4 --games 16384 \\
-        --batch-size 4096 --learning-rate 0.003 --out runs/jax-wide
+    python examples/jax_ppo.py --steps 20000000 --layers 4 --games 16384 --batch-size 8192 \\
+        --learning-rate 0.003 --no-validate --out runs/jax-gpu
 
 It plays the planning game. Players are evaluated with the repeat mask, which hides the moves that
 lead back to an earlier position. A policy that was trained without it learns that any move can be

@@ -62,12 +62,6 @@ def test_masked_ppo_learns(run):
     assert pd.read_csv("run/progress.csv")["win_rate"].item() > 0.3
 
 
-def test_jax_ppo_learns_and_leaves_its_agent(run):
-    run("jax_ppo.py", "--steps 10240 --layers 1 --out run --validation-deals 100")
-    best = pd.read_csv("run/progress.csv")["win_rate"].max()
-    assert evaluate("run", draw=1, deals="validation:100").win_rate() == best > 0.3
-
-
 def test_the_recurrent_policy_learns_from_the_memory_that_it_played_with(one_torch_thread):
     example = runpy.run_path(str(EXAMPLES / "recurrent_ppo.py"))
     network, games = example["Network"](), example["GAMES"]

@@ -171,8 +171,10 @@ def test_a_truncated_game_is_terminated_one_step_later():
     assert (states[4].observation == states[2].observation).all()
 
 
+@pytest.mark.heavy
 def test_the_wrappers_and_names_of_pgx_work():
-    experimental = pytest.importorskip("pgx.experimental")
+    from pgx import experimental
+
     env, key = make(TABLE3, observation="cards", max_episode_steps=2), jax.random.PRNGKey(0)
     step, state = jax.jit(experimental.auto_reset(env.step, env.init)), jax.jit(env.init)(key)
     for steps in (1, 0, 1, 0):

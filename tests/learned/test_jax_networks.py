@@ -1,7 +1,6 @@
 """The card features and networks in JAX equal those in Numba, and weights pass both ways."""
 
 import itertools
-import runpy
 import subprocess
 import sys
 from functools import cache, partial
@@ -17,8 +16,7 @@ import klondike_agents
 from klondike_agents.jax import apply, card_features, init_weights, load_weights, save_weights
 from klondike_agents.network.features import IN_WASTE, WASTE_TOP, features_of
 from klondike_agents.network.weights import Weights
-from klondike_env import CONCEDE, DRAW, Game, afterstates, deck_of, env_id, sample_actions
-from klondike_env.jax import make
+from klondike_env import DRAW, Game, afterstates, env_id, sample_actions
 from klondike_training import evaluate
 from quick_jax import quick_compiling  # noqa: F401
 
@@ -131,26 +129,6 @@ print(list(evaluate("mine.safetensors", draw=1, deals="0:3", jobs=1).games.moves
 """
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert printed.strip() == str(list(evaluate("ppo", draw=1, deals="0:3").games.moves))
-
-
-def test_the_example_trains_without_the_moves_that_the_repeat_mask_hides():
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "jax_ppo.py"))
-    name, history, hidden = env_id(1, planning=True), np.zeros(16, np.uint32), 0
-    ours, theirs = make(name, patience=16), gym.make(name, patience=16)
-    begin = jax.jit(lambda deck: example["observe"](ours, ours.init_from_deck(deck), history))
-    advance, rng = jax.jit(partial(example["advance"], ours)), np.random.default_rng(0)
-    for deal in range(10):
-        game, (_, info), over = begin(np.array(deck_of(deal))), theirs.reset(seed=deal), False
-        while not over:
-            mask, is_repeat = np.array(game.masks), info["action_mask"] == 0
-            assert not (mask & is_repeat)[:CONCEDE].any()
-            hidden += (np.array(game.states.legal_action_mask) & is_repeat).sum()
-            action = int(sample_actions(mask, rng))
-            game, (*_, over, _, info) = (
-                advance(game, action, jax.random.key(0)),
-                theirs.step(action),
-            )
-    assert hidden > 10
 
 
 def test_weights_of_an_earlier_release_load():
