@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.quick
+
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("klondike_env", "agents/klondike_agents", "training/klondike_training")
 # From the bottom up. A module is in the first layer that holds it, and imports from none above.

@@ -50,7 +50,7 @@ class PlanningAdapter(BatchedAgent):
 
     def __init__(self, inner: BatchedAgent) -> None:
         self.inner = inner
-        encoder_for(observation_of(inner) or "features", planning=True)
+        encoder_for(observation_of(inner) or "features", planning=True)  # or raise, as for pixels
         self.name, self.draw = inner.name, inner.draw
         self.batch_size, self.thread_safe = inner.batch_size, inner.thread_safe
 
@@ -106,7 +106,7 @@ class _AdaptedGames:
     def __init__(self, adapter: PlanningAdapter, choose: Policy, games: int) -> None:
         self._inner, self._choose, self._check = adapter.inner, choose, InputCheck(adapter, games)
         self._observation = observation_of(self._inner) or "features"
-        self._expansions = Expansion.array(games)
+        self._expansions = Expansion.array(games)  # one with an empty history is a new game's
 
     def __call__(self, games: Int64s, observations: Floats, masks: Bools) -> Int64s:
         with self._check.lock:
@@ -142,7 +142,8 @@ class _AdaptedGames:
         ).checked()
         index = _begin_moves(self._expansions, games, views, rows, moves, actions)
         if index != _ALL_FINE:
-            raise IllegalActionError(illegal_choice(moves[index], masks[rows[index]], True))
+            fault = illegal_choice(moves[index], masks[rows[index]], planning=True)
+            raise IllegalActionError(fault)
         return actions
 
     def _implied_moves(self, expansions: Records, games: Int64s, observations: Floats) -> _Implied:
@@ -180,7 +181,8 @@ def _write_implied_moves(
     for row in range(len(games)):
         out[row] = next_implied_move(expansions[games[row]], views[row])
         if out[row] == NO_MOVE:
-            write_planning_mask(expansions[games[row]], views[row], True, masks[row])
+            mask_repeats = True  # as the planning ids do by default
+            write_planning_mask(expansions[games[row]], views[row], mask_repeats, masks[row])
 
 
 @kernel

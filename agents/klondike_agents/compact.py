@@ -4,6 +4,9 @@ It leaves out what does not affect play. It does not matter which column is whic
 split, it does not matter which of two twins a run lies on either, since the run can hop to the
 other and back. What is left fits in a few sets of cards. The moves are planning moves.
 
+A set of cards is an integer with the bit `4 * rank + suit` for each, so a shift by `SUITS` changes
+every rank by one. `FIRST_TWINS` are the hearts and clubs, one card of each pair of twins.
+
 A position never says which card an unseen one is. A move that uncovers or draws such a card leaves
 the position *turning*, and `turn` then continues with a given card. The solver gives the true card,
 and a player tries each unseen card.
@@ -92,7 +95,10 @@ POSITION_FIELDS = len(Position._fields)
 
 
 class Layout(Record):
-    """The part of a game that moves do not change, which all positions of one search share."""
+    """The part of a game that moves do not change, which all positions of one search share.
+
+    `turn` adds a revealed card to it, so each outcome of a turn needs a copy of its own.
+    """
 
     draw: int
     worry_back: bool
@@ -272,7 +278,7 @@ def is_talon_free(position: Position, layout: Layout) -> bool:
 
 @kernel
 def is_won(position: Position, layout: Layout) -> bool:
-    """Return whether every card can simply go up, once any turning card has turned."""
+    """Return whether the game is as good as won: once any turning card shows, all can go up."""
     all_face_up = position.covering == 0 and position.turning <= 1
     return all_face_up and (is_talon_free(position, layout) or count_talon(position) == 0)
 
@@ -343,7 +349,7 @@ def play(position: Position, layout: Layout, action: Action) -> Position:
 @kernel
 def move_card(position: Position, layout: Layout, card: Card, target: int) -> Position:
     moved = only(card)
-    face_up, covering, floor, up, talon, waste, turning, unseen, recycles, second = position
+    face_up, covering, floor, up, talon, waste, turning, undrawn, recycles, second = position
     if talon & moved:
         talon ^= moved
         waste, recycles = _draw_to(position, layout, card)
@@ -361,7 +367,7 @@ def move_card(position: Position, layout: Layout, card: Card, target: int) -> Po
             floor |= moved
     if second != EITHER_TWIN:
         second = second | moved if target == SECOND_HOST else second & ~moved
-    return Position(face_up, covering, floor, up, talon, waste, turning, unseen, recycles, second)
+    return Position(face_up, covering, floor, up, talon, waste, turning, undrawn, recycles, second)
 
 
 @kernel
@@ -377,10 +383,10 @@ def _draw_to(position: Position, layout: Layout, card: Card) -> tuple[int, int]:
 
 @kernel
 def _draw(position: Position, layout: Layout) -> Position:
-    face_up, covering, floor, up, talon, waste, _, unseen, recycles, second = position
+    face_up, covering, floor, up, talon, waste, _, undrawn, recycles, second = position
     waste = min(waste + layout.draw, count_talon(position))
     turning = min(count_bits(talon) - waste, 0)
-    return Position(face_up, covering, floor, up, talon, waste, turning, unseen, recycles, second)
+    return Position(face_up, covering, floor, up, talon, waste, turning, undrawn, recycles, second)
 
 
 @kernel
@@ -389,9 +395,9 @@ def turn(position: Position, layout: Layout, card: Card) -> Position:
 
     A draw of three unseen cards takes three calls.
     """
-    face_up, covering, floor, up, talon, waste, turning, unseen, recycles, second = position
+    face_up, covering, floor, up, talon, waste, turning, undrawn, recycles, second = position
     if turning < 0:
-        talon, turning, unseen = add_to_talon(talon, card, layout), turning + 1, unseen - 1
+        talon, turning, undrawn = add_to_talon(talon, card, layout), turning + 1, undrawn - 1
     else:
         layout.depth[card] = turning - 1
         if turning > 1:
@@ -399,7 +405,7 @@ def turn(position: Position, layout: Layout, card: Card) -> Position:
         else:
             floor |= only(card)
         face_up, turning = face_up | only(card), 0
-    return Position(face_up, covering, floor, up, talon, waste, turning, unseen, recycles, second)
+    return Position(face_up, covering, floor, up, talon, waste, turning, undrawn, recycles, second)
 
 
 @kernel

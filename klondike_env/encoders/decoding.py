@@ -15,7 +15,10 @@ from . import cards, text
 from .features import AT, BLOCK, FACE_DOWN, IN_BLOCK, OBSERVATION_SIZE, read_observation, read_view
 
 _ALL_READ = -1
-_AS_GIVEN = "pass it as the environment gave it, without scaling or noise"
+_AS_GIVEN = (
+    "pass it as the environment gave it, without scaling or noise; "
+    "if it is an afterstate, first let `outcomes` name the cards that it reveals"
+)
 
 OBSERVATION_SLICES = MappingProxyType(
     {

@@ -1,4 +1,8 @@
-"""One game as an environment plays it: its legal moves, its mask, its rewards and its ending."""
+"""One game as an environment plays it: its legal moves, its mask, its rewards and its ending.
+
+A planning game may begin with an *opening look* through the stock, and ends once it is *as good as
+won*, when every card can simply go up. planning.py has both.
+"""
 
 from ..compiler.bits import count_bits
 from ..compiler.jit import inlined_kernel, kernel
@@ -21,7 +25,7 @@ from .state import DEALT_FACE_DOWN, State, lay_out
 
 END_REASONS = (None, "won", "locked", "conceded", "stalled", "illegal")
 """The values of `info["end_reason"]`, indexed by `info["end_code"]`. None is a game in progress."""
-PLAYING, WON, LOCKED, CONCEDED, STALLED, FORFEITED = range(len(END_REASONS))
+PLAYING, WON, LOCKED, CONCEDED, STALLED, FORFEITED = range(len(END_REASONS))  # in that order
 
 REWARDS = ("progress", "win", "standard", "vegas")
 _PROGRESS, _WIN, _STANDARD, _VEGAS = range(len(REWARDS))

@@ -4,7 +4,8 @@ A planning move *expands* to the draws or the split that it implies, and then th
 planning game also implies its opening look through the stock, and the finish of a game that is as
 good as won. `next_table_move` is the one place that spells these out.
 
-These kernels read only cards that have been seen, so they do the same on a state and on its view.
+These kernels read only cards that have been seen, so they do the same on a state and on its
+*view*, which is that state without its unseen cards.
 """
 
 from collections.abc import Iterator
@@ -76,7 +77,8 @@ def restart_expansion(expansion: Expansion) -> None:
 def next_implied_move(expansion: Expansion, state: State) -> Action:
     """Return the table move to play next, or `NO_MOVE` if the player has to choose.
 
-    It is `CONCEDE` if no planning move is left, which is where a planning id ends the game.
+    It is `CONCEDE` where a planning id would have ended the game: if no planning move is left, or
+    if the game is won and a caller asks all the same.
     """
     moves = planning_moves(state)
     if expansion.move != NO_MOVE and not is_among(moves, expansion.move):

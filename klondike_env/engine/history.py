@@ -6,6 +6,7 @@ limited number of passes. Between such moves, positions differ only in what each
 the size of the waste. A position's *key* is a hash of those, which each move updates.
 
 Under random play a processor cannot predict the branches here, so the code avoids branches.
+`pick(condition, a, b)` is a conditional expression without one, and -1 is the set of all cards.
 """
 
 from typing import Annotated
@@ -44,8 +45,8 @@ _FOUNDATION = CARDS + COLUMNS
 _WASTE = CARDS  # hashed like a 53rd card, whose support is the size of the waste
 
 
-# A key is a sum over the cards: each card's number times the number of its support. Any random
-# numbers will do.
+# A key is a sum over the cards: a random number for the card, times a random number for what it
+# lies on. `WORD` is 64, which leaves room for every card and place.
 _PIECE_KEYS, _PLACE_KEYS = np.random.default_rng(0).integers(-(2**63), 2**63, size=(2, WORD))
 
 

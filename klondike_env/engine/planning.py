@@ -1,7 +1,9 @@
 """Planning moves, each of which plays one card together with the draws or the split that it needs.
 
 A *split* moves the cards that lie on a face-up card over to its twin, so that the card can go to
-its foundation. The *talon* is the waste and the stock as one row in drawing order.
+its foundation. The *talon* is the waste and the stock as one row in drawing order. A card's
+*twin* has the same rank and colour, and its *hosts* are the two cards that it can lie on. A state's
+`heads` and `tops` are the first and the last face-up cards of the columns.
 
 With unlimited passes the player has looked through the stock, and never draws. With limited passes,
 drawing cards that have not been seen is a planning move too.
@@ -36,7 +38,7 @@ from .state import (
     talon_index,
 )
 
-_EVERY_THIRD = 0o111111111
+_EVERY_THIRD = 0o111111111  # the bits 0, 3, 6 and so on; times 0b111, every bit
 
 
 @kernel

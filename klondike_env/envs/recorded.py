@@ -79,8 +79,8 @@ class RecordedBatch:
     """Plays up to `size` of the deals at once. When a game ends, its slot goes to the next deal.
 
     With `expand`, the actions are planning moves, and the batch plays each as its table moves. So
-    every game in play is always waiting for a decision. The scores of the outcomes are right only
-    for games that are played in table moves, whether expanded or not.
+    every game in play is always waiting for a decision. If `options` are those of a planning id
+    instead, the implied moves are not recorded, and the standard score leaves them out.
 
     Attributes:
         playing: How many games are in play. They are the rows of `agent_inputs` and of `step`.
@@ -253,9 +253,8 @@ def _write_rows(slots: Records, live: Int64s, games: Int64s, states: Records, ma
 def _step(slots: Records, live: Int64s, actions: Int64s, sheets: Records, moves: Bytes) -> int:
     for row in range(len(actions)):
         slot, action = slots[live[row]], actions[row]
-        if not 0 <= action < ACTIONS or (
-            is_refused(slot.episode, NEVER_LEGAL) and not _is_legal(slot, action)
-        ):
+        illegal_raises = is_refused(slot.episode, NEVER_LEGAL)
+        if not 0 <= action < ACTIONS or (illegal_raises and not _is_legal(slot, action)):
             return row
     for row in range(len(actions)):
         slot, action = slots[live[row]], actions[row]

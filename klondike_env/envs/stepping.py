@@ -40,7 +40,7 @@ SAMPLED, NUMBERED, GIVEN, PLACED = range(4)
 NEXT_STEP, SAME_STEP, DISABLED = range(3)  # when a slot whose game is over starts another
 LEGAL, ILLEGAL, REFUSED = range(3)
 NONE_REFUSED = -1
-_BUSY_BYTES = 832  # the start of a slot that every step reads, up to its history's first tags
+_BUSY_BYTES = 832  # how much of a slot every step reads, and so how much to prefetch
 
 
 class Slot(Record):
@@ -51,7 +51,7 @@ class Slot(Record):
     is_over: bool  # terminated or truncated
     total_reward: float
     random_state: int
-    next_deck: int
+    next_deck: int  # where the next game comes from: SAMPLED, NUMBERED, GIVEN or PLACED
     deal: int
     has_deal: bool  # False for a game that started from a deck or a position
     deck: Annotated[Int8s, CARDS]
@@ -100,7 +100,10 @@ def first_refused(slots: Records, actions: Int64s) -> int:
     """Return the first slot that cannot take its action, or `NONE_REFUSED`."""
     for index in range(len(slots)):
         slot = slots[index]
-        if slot.autoreset == DISABLED if slot.is_over else is_refused(slot.episode, actions[index]):
+        if slot.is_over:
+            if slot.autoreset == DISABLED:  # otherwise the step starts its next game
+                return index
+        elif is_refused(slot.episode, actions[index]):
             return index
     return NONE_REFUSED
 

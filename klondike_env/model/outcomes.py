@@ -78,6 +78,7 @@ def _turning_column(view: State) -> int:
 
 @kernel
 def _cards_that_may_show(view: State) -> int:
+    # The cards that an afterstate has drawn lie in the waste, but `never_drawn` still counts them.
     has_drawn_unseen = view.waste_size > view.talon_size - view.never_drawn
     return unseen_cards(view) if has_drawn_unseen or _turning_column(view) != NO_COLUMN else 0
 

@@ -1,6 +1,6 @@
 r"""Finding the move in a language model's answer, and telling the model why one was rejected.
 
-An answer is read by one rule:
+An answer is read by one rule, in three steps:
 
 1. Reasoning is skipped. That is everything up to the last `</think>`.
 2. The last marked part of the rest is the move. The marks are `<answer>…</answer>`, `\boxed{…}`,
@@ -60,7 +60,8 @@ def stated_move(answer: str) -> str:
     while marked := list(_marked_parts(text)):  # marks can nest, as in "Answer: \boxed{draw}"
         _, text = max(marked)
     move = _undecorated(text)
-    if len(words := move.replace("-", " ").split()) > 2 or "\n" in move:
+    words = move.replace("-", " ").split()
+    if len(words) > 2 or "\n" in move:  # a move is at most a card and its destination
         return _move_on_its_own_line(text)
     if not words:
         raise InputError("the answer is empty")

@@ -7,6 +7,8 @@ from klondike_training import evaluate
 from lockstep import PLANNING_RULES
 from playing import steps_of
 
+pytestmark = pytest.mark.quick
+
 
 class Recorder:
     """Chooses at random, and keeps all that it was shown."""

@@ -13,6 +13,8 @@ from playing import moves_of
 MODULE = """
 import numpy as np
 
+pytestmark = pytest.mark.quick
+
 def nth(observation, mask, n=0):
     return np.flatnonzero(mask)[n]
 

@@ -7,6 +7,8 @@ import twin
 from klondike_env import Game
 from lockstep import PLANNING_RULES, TABLE_RULES, assert_same_position, play_in_lockstep
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("rules", TABLE_RULES, ids=str)
 def test_the_table_agrees_with_the_twin(rules):

@@ -5,6 +5,8 @@ import twin
 from klondike_env import card_text, deal_set, deck_of, move_text, parse_card, parse_move
 from lockstep import names
 
+pytestmark = pytest.mark.quick
+
 
 def test_deal_numbers_name_these_decks_for_ever():
     assert names(deck_of(0))[:4] == ["QC", "TH", "3H", "JH"]

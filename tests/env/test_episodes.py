@@ -5,6 +5,8 @@ import pytest
 from klondike_env import CONCEDE, DRAW, ENV_IDS, deal_set, deck_of, parse_move, sample_actions
 from lockstep import moves_in
 
+pytestmark = pytest.mark.quick
+
 TABLE, PLANNING = "Klondike-Draw3-v0", "KlondikePlanning-Draw3-v0"
 ILLEGAL = parse_move("KS-up")
 NO_MOVES = 46  # a deal in which drawing by threes never brings up a card that plays

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from klondike_env import Game, Rules, deck_of
 from lockstep import TABLE_RULES
 
+pytestmark = pytest.mark.quick
+
 
 def wandered(deal, moves, **rules):
     game, rng = Game.deal(deal, **rules), random.Random(deal)

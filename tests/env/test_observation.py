@@ -19,6 +19,8 @@ from klondike_env.engine.state import State
 from klondike_env.piles import check_piles, read_piles
 from klondike_env.rules import Rules
 
+pytestmark = pytest.mark.quick
+
 POSITION = """
 Rules: draw=3 passes=3
 Recycles: 1

@@ -2,6 +2,8 @@ import pytest
 
 from klondike_env import Game, card_text
 
+pytestmark = pytest.mark.quick
+
 
 def position(columns=(), waste="", stock=None, **rules):
     """Aces to sevens are up. Unless it is given, the stock holds the other cards, unknown."""

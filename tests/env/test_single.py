@@ -11,6 +11,8 @@ from gymnasium.utils.env_checker import check_env
 
 from klondike_env import DRAW, ENV_IDS, Game, KlondikeEnv, deck_of, env_id
 
+pytestmark = pytest.mark.quick
+
 TABLE, PLANNING = env_id(3), env_id(3, planning=True)
 
 

@@ -13,6 +13,8 @@ from klondike_training import evaluate, load_results
 from playing import first_in_mask, moves_of, untimed
 from processes import count_lines, run_klondike
 
+pytestmark = pytest.mark.quick
+
 BASELINES = ["random", "greedy", "tactics", "expert"]
 TABLE_PLAYERS = ["random", "tactics", "expert"]
 

@@ -3,6 +3,8 @@ import pytest
 
 from klondike_training.evaluation.statistics import paired_difference, wilson_interval
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(("wins", "games"), [(0, 10), (10, 10), (81, 263), (5409, 10_000)])
 def test_the_ends_of_a_wilson_interval_are_two_standard_errors_away(wins, games):

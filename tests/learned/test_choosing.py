@@ -12,6 +12,8 @@ from klondike_env import move_text
 from playing import moves_of, steps_of
 from searching import BUDGET, ONE_CHANCE_IN_TWO, searched
 
+pytestmark = pytest.mark.quick
+
 VALUE, SECOND = SHIPPED / "value-draw3.safetensors", SHIPPED / "opinion-draw3.safetensors"
 
 # Either king can go to an empty column, and then the other, so every line ends in another turn.

@@ -9,6 +9,8 @@ from klondike_agents.network.features import Features, write_features
 from klondike_env import CONCEDE, Game, Rules, afterstates, sample_worlds
 from klondike_env.encoders.decoding import read_views
 
+pytestmark = pytest.mark.quick
+
 
 def first_observations(env_id, games):
     observations, info = gym.make_vec(env_id, games).reset(seed=0)

@@ -8,6 +8,8 @@ from klondike_agents.search.choosing import Chooser
 from klondike_agents.search.effort import Effort
 from searching import BUDGET, ONE_CHANCE_IN_TWO, searched
 
+pytestmark = pytest.mark.quick
+
 
 def mean_after_the_first_turn(text, second=None, **options):
     searches = searched(text, **options)

@@ -5,6 +5,8 @@ import pytest
 
 from klondike_training.runs.folder import fresh_folder, open_run, read_run, write_atomically
 
+pytestmark = pytest.mark.quick
+
 
 def test_a_run_is_finished_only_if_its_block_ends(tmp_path):
     with pytest.raises(KeyboardInterrupt), open_run(tmp_path, "solve", {"seed": 1}):

@@ -2,6 +2,8 @@ import pytest
 
 from klondike_training.runs.rows import RowWriter, read_rows
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("torn", [b"", b"{", b'{"n": 2}', b'{"n": "' + b"x" * 9000, b"\0" * 5000])
 @pytest.mark.parametrize("whole", [0, 2])

@@ -1,7 +1,9 @@
 """The search of `value`: best first through the known cards, up to the next card to be turned.
 
 A leaf is a position just before a card turns, or a win. When playing for dollars, the best place to
-stop is a leaf too. A node's value is the logit of its expected return.
+stop is a leaf too. A node's value is the logit of its expected return. The positions are those of
+compact.py, where `covering` are the cards that lie directly on a face-down card, and `floor` those
+at the bottom of a column.
 
 The search never calls a network itself, so that many searches can share one batch. Its caller
 repeats three steps: `next_nodes` searches until some nodes need an estimate, `describe` writes
@@ -165,7 +167,7 @@ class Search(Record):
 
     layout: Layout
     for_dollars: bool
-    banked: int
+    banked: int  # the cards that were up at the start, which the return leaves out
     expansions: int
     best_stop: Node
     is_over: bool
@@ -334,9 +336,8 @@ def _wanted_in_columns(position: Position, layout: Layout) -> CardSet:
         wanted |= twins(buried) & spare
     while True:
         # A card comes back from its foundation only after the ones on top of it.
-        more = (
-            hosts(wanted) | (wanted & position.foundations) << SUITS & position.foundations
-        ) & spare
+        on_top_of_wanted = ((wanted & position.foundations) << SUITS) & position.foundations
+        more = (hosts(wanted) | on_top_of_wanted) & spare
         if more & ~wanted == 0:
             return wanted
         wanted |= more

@@ -1,9 +1,13 @@
 """Choosing among the leaves of finished searches, for many games at once.
 
+A leaf is the end of a line of moves. It is a position in which a card is about to be revealed,
+which is called a *turn*; a win; or, for dollars, a *stop*, where the player concedes and keeps the
+cards that are up. `Effort` in effort.py explains each limit that is used here.
+
 1. The leaves that are nearly the best go on a *shortlist*.
 2. If there is a second network, it scores them too, and the two estimates are averaged.
 3. The few that are still close are compared by expectimax: a short search for each card that may
-   turn there, and the mean of those.
+   turn there, and the mean of those. The leaf's own estimate may keep a share.
 """
 
 from typing import Annotated
@@ -30,7 +34,7 @@ class Shortlist(Record):
 
     count: int
     leaves: Annotated[Int32s, _LONGEST]
-    ranks: Annotated[Floats, _LONGEST]
+    scores: Annotated[Floats, _LONGEST]  # from `_score`
 
 
 class Chooser:
@@ -100,28 +104,29 @@ def _contested(shortlists: Records) -> Int64s:
 
 
 @kernel
-def _rank(search: Search, leaf: Node, turn_odds: float) -> float:
+def _score(search: Search, leaf: Node, turn_odds: float) -> float:
     """Return a leaf's expected return, with a bonus if the leaf turns a column's card."""
     expected = sigmoid(float(search.tree.values[leaf]))
-    odds = turn_odds if position_at(search.tree, leaf).turning > 0 else 1.0
+    turns_column = position_at(search.tree, leaf).turning > 0  # it is negative for a draw
+    odds = turn_odds if turns_column else 1.0
     return expected * odds / (1 + expected * (odds - 1))
 
 
 @kernel
-def _insert(shortlist: Shortlist, leaf: Node, rank: float, longest: int) -> None:
+def _insert(shortlist: Shortlist, leaf: Node, score: float, longest: int) -> None:
     """Add a leaf, unless `longest` are ahead of it. Among equals the first stays ahead."""
     place = shortlist.count
     shortlist.count = min(place + 1, longest)
-    while place and shortlist.ranks[place - 1] < np.float32(rank):
+    while place and shortlist.scores[place - 1] < np.float32(score):
         shortlist.leaves[place] = shortlist.leaves[place - 1]
-        shortlist.ranks[place] = shortlist.ranks[place - 1]
+        shortlist.scores[place] = shortlist.scores[place - 1]
         place -= 1
-    shortlist.leaves[place], shortlist.ranks[place] = leaf, rank
+    shortlist.leaves[place], shortlist.scores[place] = leaf, score
 
 
 @kernel
 def _drop_distant(shortlist: Shortlist, spread: float) -> None:
-    while shortlist.count and shortlist.ranks[shortlist.count - 1] < shortlist.ranks[0] - spread:
+    while shortlist.count and shortlist.scores[shortlist.count - 1] < shortlist.scores[0] - spread:
         shortlist.count -= 1
 
 
@@ -132,7 +137,7 @@ def _write_shortlists(searches: Records, effort: Effort, longest: int, out: Reco
         shortlist: Shortlist = out[row]
         shortlist.count = 0
         for leaf in search.tree.leaves[: search.tree.leaf_count]:
-            _insert(shortlist, widen(leaf), _rank(search, widen(leaf), effort.turn_odds), longest)
+            _insert(shortlist, widen(leaf), _score(search, widen(leaf), effort.turn_odds), longest)
         _drop_distant(shortlist, effort.shortlist_spread)
         if shortlist.count and sigmoid(search.tree.values[shortlist.leaves[0]]) > effort.settled:
             shortlist.count = 1
@@ -148,7 +153,7 @@ def _narrow(
         count, shortlist.count = shortlist.count, 0
         for place in range(count):  # an insertion writes no place beyond the one that was read
             leaf = widen(shortlist.leaves[place])
-            _insert(shortlist, leaf, _rank(searches[row], leaf, turn_odds), longest)
+            _insert(shortlist, leaf, _score(searches[row], leaf, turn_odds), longest)
         _drop_distant(shortlist, spread)
 
 

@@ -71,11 +71,16 @@ def play_matches(
     queues = {match.spec.label: _Queue(match, left, workers.slots) for match, left in missing}
 
     def tasks() -> Iterator[_Task | None]:
-        """Yield tasks. An agent with state gets one at a time, and others fill idle workers."""
+        """Yield tasks, or None if the workers must wait for a task to end.
+
+        An agent that is not thread-safe gets one task at a time, and others fill the idle workers.
+        """
         while waiting := [queue for queue in queues.values() if len(queue.left)]:
-            busy = {queue.state for queue in queues.values() if queue.under_way} - {None}
-            free = [each for each in waiting if not workers.is_local or each.state not in busy]
-            queue = min(free, key=lambda each: each.state is None, default=None)
+            busy = {queue.exclusive_id for queue in queues.values() if queue.under_way} - {None}
+            free = [
+                each for each in waiting if not workers.is_local or each.exclusive_id not in busy
+            ]
+            queue = min(free, key=lambda each: each.exclusive_id is None, default=None)
             yield queue.take(deals, workers.is_local) if queue else None
 
     with closing(workers.stream(_play_task, tasks())) as arrivals:
@@ -90,14 +95,15 @@ class _Queue:
     """The games that are left of a match.
 
     Attributes:
-        state: The identity of an agent that is not thread-safe, or else None. Two matches with
-            the same `state` are one object under two labels, and must not play at once.
+        exclusive_id: The `id` of an agent that is not thread-safe, or else None. Two matches with
+            the same id are one object under two labels, and must not play at once.
     """
 
     def __init__(self, match: Match, left: Int64s, slots: int) -> None:
         self._match, self.left, self._least = match, left, _least_task_size(match, len(left), slots)
         agent: Any = decider_of(match.spec.agent)
-        self.state = None if agent.thread_safe else id(unwrap(vars(agent).get("agent", agent)))
+        users_object = unwrap(vars(agent).get("agent", agent))  # beneath our wrappers
+        self.exclusive_id = None if agent.thread_safe else id(users_object)
         self.under_way, self._played, self._spent = 0, 0, 1e-9
 
     def take(self, deals: Deals, is_alone: bool) -> _Task:

@@ -299,4 +299,6 @@ def lead_of(first: Method, second: Method, metric: Metric) -> Lead | None:
         paired = with_wilsons_floor(paired, len(ours))
     if metric.is_adjusted and (raw := lead_of(first, second, METRICS[metric.name])):
         paired = paired._replace(only_agent=raw.paired.only_agent, only_other=raw.paired.only_other)
-    return Lead(first, second, len(ours), paired.settled(metric.highest - metric.lowest))
+    return Lead(
+        first, second, len(ours), paired.consistent_with_test(metric.highest - metric.lowest)
+    )

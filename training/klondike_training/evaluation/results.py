@@ -139,7 +139,7 @@ class Results:
 
             These mark a figure that needs care, here and in the other tables:
 
-            - `unfinished_of`: the number of listed deals, if only the first ones are counted.
+            - `unfinished_of`: how many deals were asked for, if fewer have been played.
             - `unfinished_at`: the steps of a training that stopped early.
             - `trained_on`: how many of the listed deals the agent trained on.
             - `may_have_trained_on`: its file of training deals has changed or is gone.
@@ -188,8 +188,8 @@ class Results:
         """Return a table with a row for each method.
 
         Agents labelled `NAME/SEED` are the seeds of one method, unless their training runs differ
-        in more than the seed. Any other agent is a method by itself, with 0 seeds and the interval
-        that `summary` gives it.
+        in more than the seed. An agent that belongs to no group gets a row of its own, with 0 under
+        `seeds` and the interval that `summary` gives it.
 
         Args:
             metric: By default `"win_rate"`, or `"vegas_score"` where passes are limited.

@@ -1,6 +1,7 @@
 """Intervals and tests for one agent or two. All intervals are 95%.
 
-The bootstrap accounts for two sources of error: the seeds that a method was trained with, and the
+A *method* is one way of training, which gives one agent for each seed. The bootstrap compares
+methods, and accounts for two sources of error: the seeds that they were trained with, and the
 deals that they played. It takes results as an array of deals by seeds. Each replicate resamples the
 deals, the same ones for every seed and for both methods, and adds an error for the seeds. That
 error is parametric, from Student's t with Welch's degrees of freedom, because resampling only three
@@ -43,7 +44,7 @@ class PairedDifference(NamedTuple):
     only_agent: int  # deals on which the first did better
     only_other: int  # deals on which the second did better
 
-    def settled(self, most: float) -> "PairedDifference":
+    def consistent_with_test(self, most: float) -> "PairedDifference":
         """Clip the interval to ±`most`, and stretch it to zero unless the test is significant."""
         reach = [self.low, self.high, *[0.0] * (self.p_value >= SIGNIFICANT)]
         low, high = np.clip([np.min(reach), np.max(reach)], -most, most).tolist()
@@ -136,7 +137,7 @@ def paired_difference(won: ArrayLike, other_won: ArrayLike) -> PairedDifference:
         _sign_test(only_first, only_second),
         only_first,
         only_second,
-    ).settled(1)
+    ).consistent_with_test(1)
 
 
 def _sign_test(ahead: int, behind: int) -> float:
@@ -146,7 +147,8 @@ def _sign_test(ahead: int, behind: int) -> float:
 def with_wilsons_floor(paired: PairedDifference, deals: int) -> PairedDifference:
     """Widen a difference of win rates to at least the margin of Wilson's interval for no wins.
 
-    Without this floor, a bootstrap or a t-test is too confident when few deals were won.
+    Without this floor, a bootstrap or a t-test is too confident when few deals were won. The
+    p-value is raised to that of the score test on which Wilson's interval rests.
     """
     lead, margin = paired.difference, wilson_interval(0, deals)[1]
     p_value = 2 * norm.sf(math.sqrt(deals * abs(lead) / max(1 - abs(lead), 1e-12)))

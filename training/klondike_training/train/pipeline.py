@@ -54,7 +54,7 @@ class Pipeline:
         training: The run, with its model, optimizer and settings.
         actors: The threads or the cluster on which the shards play.
         shards: The games of each actor, in whatever form the trainer's `Play` function takes.
-        rows: The number of rows in each call of an actor's network, if shapes are fixed.
+        actor_batch_size: The rows in each call of an actor's network, if shapes are fixed.
         random: The generator that shuffles the rows of a rollout into batches.
         is_remote: Whether the actors are in other processes.
     """
@@ -64,12 +64,12 @@ class Pipeline:
         training: Training,
         actors: Executor,
         shards: Sequence[Any],
-        rows: int,
+        actor_batch_size: int,
         random: np.random.Generator,
         is_remote: bool = False,
     ) -> None:
         self._training, self._actors, self._shards = training, actors, shards
-        self._rows, self._random, self._is_remote = rows, random, is_remote
+        self._actor_batch_size, self._random, self._is_remote = actor_batch_size, random, is_remote
         settings, model = training.settings, training.model
         self._device = device_of(model)
         self.has_fixed_shapes = self._device.type != "cpu" or settings.overlap or settings.compile
@@ -117,7 +117,7 @@ class Pipeline:
         self._rate.fill_(rate)
         for total in self._sums.values():
             total.zero_()
-        batches = max(min(round(count / size), count // 2), 1)
+        batches = max(min(round(count / size), count // 2), 1)  # of two rows at least
         for _ in range(epochs):
             order = self._random.permutation(count)
             order = np.resize(order, batches * size) if self.has_fixed_shapes else order
@@ -166,7 +166,8 @@ class Pipeline:
             actor = self._copy_of(teacher).to(self._device).eval()
             actions = ACTIONS if self._training.architecture.kind == "policy" else 0
             with self._training.clock.paused():
-                shape = *self._tracer.trace(actor, self._rows), self._device, self._rows, actions
+                size = self._actor_batch_size
+                shape = *self._tracer.trace(actor, size), self._device, size, actions
                 networks = [FixedNetwork(*shape) for _ in self._shards]
             self._actor_networks[is_teacher] = actor, networks
         actor, networks = self._actor_networks[is_teacher]

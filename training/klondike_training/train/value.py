@@ -1,8 +1,8 @@
 """`klondike train value`: TD(λ) on afterstates, which trains the network that our search uses.
 
-An *afterstate* is the position after a move, before any face-down card is turned. The network
-estimates the expected return of an afterstate: the probability of a win, or for dollars the share
-of the remaining cards that will reach the foundations. Training repeats three steps:
+An *afterstate* is the position after a move, before any card that it reveals is known.
+The network estimates the expected return of an afterstate: the probability of a win, or for dollars
+the share of the remaining cards that will reach the foundations. Training repeats three steps:
 
 1. `roll_out` plays a few moves in each of many games. At each move the network estimates every
    candidate afterstate, and `_choose` samples one of them from a softmax over those estimates.
@@ -238,14 +238,18 @@ def _move_all(
 
 @kernel
 def _choose(game: SelfPlay, settings: PlaySettings, logits: Floats, out: Transition) -> int:
-    """Return an afterstate that is sampled from the softmax of the logits, by the Gumbel trick."""
+    """Sample an afterstate from the softmax of the logits, and return its index.
+
+    This also fills `out`, and so decides whether the game goes on. Choices are compared by what is
+    still to be earned (`objective`), while targets count the whole game (`from_start`).
+    """
     position, from_start = load_position(game.position), Objective(settings.for_dollars, 0)
     objective = objective_at(position, settings.for_dollars)
     choice, best, highest = 0, 1.0 if game.can_win else 0.0, -math.inf
     for index in range(len(logits)):
         logit = worth_logit(load_position(game.choices[index]), logits[index], objective)
         game.random, chance = next_uniform(game.random)
-        score = logit - settings.temperature * math.log(-math.log(chance))
+        score = logit - settings.temperature * math.log(-math.log(chance))  # the Gumbel trick
         best = max(best, sigmoid(logit))
         if score > highest:
             choice, highest = index, score
