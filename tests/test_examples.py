@@ -87,11 +87,16 @@ def test_behaviour_cloning_learns(run):
     assert wins(printed, "clone") > 30
 
 
+def test_expectimax_wins_games(run):
+    assert wins(run("expectimax.py", "--deals validation:6"), "expectimax") > 1
+
+
 def test_rollouts_win_games(run):
     printed = run("determinised_rollouts.py", "--worlds 2 --deals validation:5")
     assert wins(printed, r"rollouts \(planning\)") > 0
 
 
+@pytest.mark.heavy
 def test_tianshou_keeps_to_the_mask(run, tianshou, monkeypatch):
     in_mask, step = [], KlondikeVectorEnv.step
 
@@ -105,11 +110,13 @@ def test_tianshou_keeps_to_the_mask(run, tianshou, monkeypatch):
     assert all(in_mask)
 
 
+@pytest.mark.heavy
 def test_torchrl_learns(run, torchrl):
     assert wins(run("torchrl_ppo.py", "--steps 4096 --deals validation:100"), "torchrl-ppo") > 25
 
 
 @pytest.mark.filterwarnings("ignore:.* is set to None")  # the data set's author, and so on
+@pytest.mark.heavy
 def test_the_minari_data_set_holds_the_demonstrations(run, tmp_path, monkeypatch):
     import minari
 

@@ -10,7 +10,7 @@ from klondike_env import CONCEDE, DRAW, END_REASONS, env_id
 TABLE, PLANNING = env_id(3), env_id(3, planning=True)
 KEYWORDS = {"observation": "cards", "mask_key": "mask", "info": "numeric"}
 
-pytestmark = pytest.mark.filterwarnings("error:.*mask is being ignored")
+pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("error:.*mask is being ignored")]
 
 
 def test_tianshou_trains_on_legal_moves(tianshou):
