@@ -19,7 +19,7 @@ from unittest.mock import patch
 
 import typer
 
-from klondike_agents.learned.luck import Judge
+from klondike_agents.learned.luck import LuckEstimator
 from klondike_training import evaluate, load_results
 
 SEEDS = {"method/0": "expert", "method/1": "tactics", "method/2": "greedy"}
@@ -31,10 +31,10 @@ def prepare(folder: str, deals: int) -> None:
     results = evaluate(SEEDS, deals=f"0:{deals}", out=folder)
     won = {(row.deal, row.move_count) for row in results.outcomes.query("won").itertuples()}
 
-    def made_up_luck(_: Judge, deal: int, actions: list[int]) -> float:
+    def made_up_luck(_: LuckEstimator, deal: int, actions: list[int]) -> float:
         return ((deal, len(actions)) in won) + random.gauss(-0.15, 0.2)
 
-    with patch.object(Judge, "luck", made_up_luck):
+    with patch.object(LuckEstimator, "luck", made_up_luck):
         results.summary(adjusted=True)
 
 

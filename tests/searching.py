@@ -5,7 +5,7 @@ import numpy as np
 from klondike_agents.compact import read_state
 from klondike_agents.search.best_first import Budget, Search, begin
 from klondike_agents.search.exploring import Explorer
-from klondike_agents.search.worth import objective_at
+from klondike_agents.search.returns import objective_at
 from klondike_env import Game
 
 BUDGET = Budget(20, 1.0)

@@ -83,7 +83,7 @@ def decider_of(agent: BatchedAgent) -> BatchedAgent:
     return agent.inner if isinstance(agent, PlanningAdapter) else agent
 
 
-def with_chores(view: State, ranked: RankedMove) -> RankedMove:
+def with_implied_moves(view: State, ranked: RankedMove) -> RankedMove:
     """Add to a ranked planning move the table moves that come before it. This changes `view`."""
     move = check_action(ranked.action)
     if not is_among(planning_moves(view), move):
@@ -127,7 +127,7 @@ class _AdaptedGames:
             ranking = [RankedMove(under_way, move_text(under_way))]
         else:
             return [RankedMove(action, move_text(action))]
-        return [with_chores(implied.views.copy()[0], ranked) for ranked in ranking]
+        return [with_implied_moves(implied.views.copy()[0], ranked) for ranked in ranking]
 
     def _play(self, games: Int64s, observations: Floats) -> Int64s:
         implied = self._implied_moves(self._expansions, games, observations)

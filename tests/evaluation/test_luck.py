@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from klondike_agents import load
-from klondike_agents.learned.luck import Judge
+from klondike_agents.learned.luck import LuckEstimator
 from klondike_agents.learned.shipped import value_weights
 from klondike_env import Game, KlondikeEnv, Rules, parse_move
 from klondike_training import evaluate, load_results, write_report
@@ -36,7 +36,7 @@ def actions_of(agent, game):
 @pytest.mark.parametrize("rules", [Rules(3), Rules(1, passes=1), Rules(split_runs=False)], ids=str)
 @pytest.mark.parametrize("weights", [value_weights, nonsense])
 def test_over_every_order_of_a_small_game_the_luck_sums_to_nothing(rules, weights):
-    judge, agent, lucks = Judge(rules, weights(rules)), load("expert", **vars(rules)), []
+    judge, agent, lucks = LuckEstimator(rules, weights(rules)), load("expert", **vars(rules)), []
     for cards in permutations(["9H", "TH", "JH", "KH", "QD"]):
         text = SMALL_GAME.format(*cards).replace("QH\n", "QH\n3: KC\n").replace("9D KC", "9D QC")
         game = Game.from_text(text, rules)
@@ -68,7 +68,10 @@ def test_intervals_of_disjoint_sets_cover_and_are_narrower(many):
 
 
 def test_a_bad_judge_gives_a_wider_interval_and_no_wrong_one(many):
-    results, judge = evaluate("ppo", draw=1, deals="0:400"), Judge(Rules(1), nonsense(Rules(1)))
+    results, judge = (
+        evaluate("ppo", draw=1, deals="0:400"),
+        LuckEstimator(Rules(1), nonsense(Rules(1))),
+    )
     games = results.games
     lucks = [
         judge.luck(row.deal, list(map(parse_move, row.moves.split()))) for row in games.itertuples()
@@ -110,7 +113,7 @@ def test_with_limited_passes_the_dollars_are_adjusted():
 def test_the_luck_is_worked_out_once_and_again_if_its_file_is_damaged(run, monkeypatch):
     first = load_results(run).summary(adjusted=True)
     with monkeypatch.context() as patch:
-        patch.delattr(Judge, "luck")
+        patch.delattr(LuckEstimator, "luck")
         assert load_results(run).summary(adjusted=True).equals(first)
     (file,) = run.glob("luck-*.json")
     file.write_text(file.read_text()[:99])
@@ -139,7 +142,7 @@ def test_deals_that_may_have_been_chosen_by_their_cards_are_refused(deals, tmp_p
 
 def test_a_row_with_an_illegal_move_is_refused():
     with pytest.raises(ValueError, match="KS-up where that is not legal"):
-        Judge(Rules()).luck(0, [parse_move("KS-up")])
+        LuckEstimator(Rules()).luck(0, [parse_move("KS-up")])
 
 
 @pytest.mark.filterwarnings("error")

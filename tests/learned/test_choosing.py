@@ -7,7 +7,7 @@ from klondike_agents import load
 from klondike_agents.learned.shipped import SHIPPED
 from klondike_agents.search.choosing import Chooser
 from klondike_agents.search.effort import Effort
-from klondike_agents.search.worth import logit_of
+from klondike_agents.search.returns import logit_of
 from klondike_env import move_text
 from playing import moves_of, steps_of
 from searching import BUDGET, ONE_CHANCE_IN_TWO, searched

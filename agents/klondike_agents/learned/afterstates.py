@@ -19,11 +19,11 @@ from ..interface import Policy, RankedMove, batch_of_one
 from ..network.features import Features, write_features
 from ..network.weights import Network
 from ..search.best_first import MOST_MOVES, promising_moves
-from ..search.worth import Objective, worth_of_stopping
-from .planner import Planner
+from ..search.returns import Objective, return_of_stopping
+from .value_player import ValuePlayer
 
 
-class AfterstatePlayer(Planner):
+class AfterstatePlayer(ValuePlayer):
     """Looks one move ahead, among the moves of the mask that the search would try."""
 
     def start(self, seeds: Int64s) -> Policy:
@@ -32,14 +32,14 @@ class AfterstatePlayer(Planner):
         def policy(games: Int64s, observations: Floats, masks: Bools) -> Any:
             with check.lock:
                 _, *inputs = check(games, observations, masks)
-                return afterstate_worths(network, self.for_dollars, *inputs).argmax(axis=1)
+                return afterstate_returns(network, self.for_dollars, *inputs).argmax(axis=1)
 
         return policy
 
     def ranked_moves(self, observation: Floats, mask: Bools) -> list[RankedMove]:
         _, *inputs = InputCheck(self, 1)([0], *batch_of_one(observation, mask))
         network = self.weights.network(self.worker_code)
-        (returns,) = afterstate_worths(network, self.for_dollars, *inputs)
+        (returns,) = afterstate_returns(network, self.for_dollars, *inputs)
         returns[~inputs[1][0]] = -np.inf  # conceding gets a return even if the mask lacks it
         actions = np.argsort(-returns, kind="stable")[: np.isfinite(returns).sum()].tolist()
         unit = "dollars" if self.for_dollars else "win_chance"
@@ -49,7 +49,7 @@ class AfterstatePlayer(Planner):
         ]
 
 
-def afterstate_worths(network: Network, for_dollars: bool, observations: Any, masks: Any) -> Any:
+def afterstate_returns(network: Network, for_dollars: bool, observations: Any, masks: Any) -> Any:
     """Return the expected return of each action, counted from the start of the game.
 
     It is minus infinity for a move that is outside the mask, or that the search would not try.
@@ -82,13 +82,13 @@ def _list(
     for row in range(len(views)):
         position = read_state(views[row], layout)
         moves = promising_moves(position, layout)
-        certain[row, CONCEDE] = worth_of_stopping(position, objective)
+        certain[row, CONCEDE] = return_of_stopping(position, objective)
         for _ in range(count_moves(moves)):
             move, moves = take_move(moves)
             action, after = planning_action(views[row], move), play(position, layout, move)
             if masks[row, action]:
                 certain[row, action] = (
-                    1 if is_won(after, layout) else worth_of_stopping(after, objective)
+                    1 if is_won(after, layout) else return_of_stopping(after, objective)
                 )
                 write_features(after, layout, features[count])
                 places[count], count = row * masks.shape[1] + action, count + 1

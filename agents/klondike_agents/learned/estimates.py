@@ -16,7 +16,7 @@ from klondike_env.rules import read_rules
 from ..compact import Layout, is_won, read_state, unseen_cards
 from ..network.features import Features, write_features
 from ..search.chance import shuffle_cards
-from ..search.worth import sigmoid
+from ..search.returns import sigmoid
 from .shipped import value_weights
 
 _STOCKS = 16  # random stocks to average over, where the real one has unseen cards

@@ -36,7 +36,7 @@ _VERSION = 1  # of this calculation. It is part of the digest, which names the f
 _OPENINGS = 32
 
 
-class Judge:
+class LuckEstimator:
     """Computes luck with a value network, by default the shipped one. Use one for each thread."""
 
     def __init__(self, rules: Rules, weights: Weights | None = None) -> None:

@@ -13,9 +13,9 @@ from ..network.migrations import features_for
 from ..network.weights import Network, Weights
 from ..search.effort import DEFAULT_EFFORT, MOST_EFFORT
 from .afterstates import AfterstatePlayer
-from .planner import Planner
 from .shipped import policy_weights, second_opinion_weights, value_weights
 from .spare_passes import MANY_PASSES, SparePasses
+from .value_player import ValuePlayer
 
 
 def ppo(rules: Rules) -> BatchedAgent:
@@ -43,7 +43,9 @@ def _check_search(search: bool, **options: Any) -> None:
 def _shipped(rules: Rules, effort: int, search: bool = True) -> BatchedAgent:
     _check_search(search)
     weights, second = value_weights(rules), second_opinion_weights(rules)
-    planner = Planner(weights, effort, second=second) if search else AfterstatePlayer(weights, 0)
+    planner = (
+        ValuePlayer(weights, effort, second=second) if search else AfterstatePlayer(weights, 0)
+    )
     if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
         return SparePasses(_shipped(rules.replace(passes=None), effort, search), planner)
     return planner
@@ -77,7 +79,7 @@ def load_weights(
             )
         return PolicyPlayer(weights, network)
     second = _read_second_opinion(Path(second_opinion), weights) if second_opinion else None
-    return (Planner if search else AfterstatePlayer)(weights, effort, network, second)
+    return (ValuePlayer if search else AfterstatePlayer)(weights, effort, network, second)
 
 
 def _read_second_opinion(path: Path, first: Weights) -> Weights:
@@ -96,7 +98,7 @@ def player_of(weights: Weights, network: Any = None) -> BatchedAgent:
     """Return the default player for some weights: as `ppo` for a policy, or else as `value`."""
     if weights.kind == "policy":
         return PolicyPlayer(weights, network)
-    return Planner(weights, 0, network)
+    return ValuePlayer(weights, 0, network)
 
 
 class PolicyPlayer(BatchedAgent):

@@ -16,7 +16,7 @@ from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one
 # By draw, the fewest passes for which this pays. The player for unlimited passes spends several
 # passes, so with fewer it does worse.
 MANY_PASSES = {1: 6, 3: 7}
-_LAST_PASSES = 3  # the passes that are left to the player for limited passes
+LAST_PASSES = 3  # the passes that are left to the player for limited passes
 
 
 class SparePasses(BatchedAgent):
@@ -79,6 +79,6 @@ def _endless(observations: Floats) -> Floats:
 
 def _stages(observations: Floats) -> tuple[Bools, Bools]:
     """Mark the games with passes to spare: those still to see the stock, and those that have."""
-    has_spare = observations[:, AT.passes_left] < 1 / (_LAST_PASSES + 0.5)
+    has_spare = observations[:, AT.passes_left] < 1 / (LAST_PASSES + 0.5)
     has_unseen = observations[:, AT.never_drawn] > 0
     return has_spare & has_unseen, has_spare & ~has_unseen

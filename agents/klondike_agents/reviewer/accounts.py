@@ -1,5 +1,7 @@
 """Where a player's points went: its gap to the reviewer, divided among its moves.
 
+The reviewer is the `value` agent, and its *line* is what it would play up to the next card to show.
+
 Adding up the costs of single moves would flatter the reviewer, since each cost takes the reviewer's
 word for what its own line is worth. The accounts are kept in another way, which cannot have that
 bias. Each move is charged the estimate before it, less the estimate after it, plus the luck of any
@@ -28,15 +30,16 @@ class Account(NamedTuple):
     by_stage: Estimates
 
 
-def account_of(game: Followed, end: float, own_total: float, counts_luck: bool) -> Account:
+def account_of(game: Followed, end: float, reviewer_total: float, counts_luck: bool) -> Account:
     """Divide a game's gap to the reviewer among the kinds of move and among the stages.
 
     Args:
         game: The player's game.
         end: Its result or, if it has not ended, the last estimate.
-        own_total: The sum of the charges in the reviewer's own game from the same start.
+        reviewer_total: The sum of the charges in the reviewer's own game from the same start.
         counts_luck: Whether the luck of the cards is taken out.
     """
+    # A game of n moves has n + 1 estimates. The last charge is for the way that it ended.
     charges = -np.diff(game.estimates, append=end)
     charges[:-1] += game.luck * counts_luck
     ending = KIND_OF_ENDING.get(game.end_reason or "")
@@ -47,7 +50,7 @@ def account_of(game: Followed, end: float, own_total: float, counts_luck: bool) 
     amounts = np.add.reduceat(charges, departures)
     # Up to the first departure the two games are the same, so those charges cancel. The rest of the
     # reviewer's total belongs to no one move, and is shared by all.
-    amounts += (charges[: departures[0]].sum() - own_total) / len(departures)
+    amounts += (charges[: departures[0]].sum() - reviewer_total) / len(departures)
     kinds = np.append(game.kinds, ending or 0)
     return Account(
         np.asarray(np.bincount(kinds[departures], amounts, len(KINDS)), float),

@@ -24,9 +24,9 @@ from klondike_env.engine.rules import waste_size_after_draw
 from klondike_env.engine.scoring import VEGAS_PER_CARD, dollars_for, turns_card
 from klondike_env.engine.state import UNLIMITED, State, card_at, locate, talon_card
 from ..compact import Layout, planning_action, play, position_key, read_state, turn, unseen_cards
-from ..learned.planner import Planner
 from ..learned.shipped import second_opinion_weights, value_weights
-from ..learned.spare_passes import MANY_PASSES
+from ..learned.spare_passes import LAST_PASSES, MANY_PASSES
+from ..learned.value_player import ValuePlayer
 from ..network.features import Features, write_features
 from ..search.best_first import Budget
 from ..search.chance import shuffle_cards
@@ -38,7 +38,7 @@ Style: TypeAlias = Literal["value", "quick", "thorough"]
 
 _THOROUGH = Budget(200, margin=1.2, negligible=1e-4)
 _SEARCHES_AT_ONCE = 32
-_LAST_PASSES = 3  # with more passes left than this, `value` may play as if there were no limit
+
 _ROWS_AT_ONCE = 256
 
 
@@ -49,7 +49,7 @@ class Plans(NamedTuple):
     lines: list[Line]
 
 
-def planners_for(rules: Rules, style: Style = "value") -> list[Planner]:
+def planners_for(rules: Rules, style: Style = "value") -> list[ValuePlayer]:
     """Return the search of `value` for these rules and, if passes abound, that for no limit."""
     variants = [rules]
     if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
@@ -57,7 +57,7 @@ def planners_for(rules: Rules, style: Style = "value") -> list[Planner]:
     planners = []
     for each in variants:
         second = None if style == "quick" else second_opinion_weights(each)
-        planners.append(planner := Planner(value_weights(each), 0, second=second))
+        planners.append(planner := ValuePlayer(value_weights(each), 0, second=second))
         if style == "thorough":
             planner.effort = planner.effort._replace(search=_THOROUGH)
     return planners
@@ -147,9 +147,7 @@ class Estimator:
         return luck * VEGAS_PER_CARD * (CARDS - cards_up(states)) if self.for_dollars else luck
 
     def _has_spare_passes(self, states: Records) -> Bools:
-        return np.asarray(
-            (states["passes"] - states["recycles"] > _LAST_PASSES) & bool(self._spare)
-        )
+        return np.asarray((states["passes"] - states["recycles"] > LAST_PASSES) & bool(self._spare))
 
 
 def cards_up(states: Records) -> Estimates:
@@ -170,7 +168,7 @@ def _count_spare_moves(states: Records, line: Line) -> int:
     """How much of a line that ignores the limit on passes is played before they must be counted."""
     state: State = states[0]
     for place in range(len(line)):
-        if state.passes - state.recycles <= _LAST_PASSES:
+        if state.passes - state.recycles <= LAST_PASSES:
             return place
         apply_planning_move(state, widen(line[place]))
     return len(line)

@@ -6,6 +6,10 @@ The reviewer is the `value` agent. It answers two questions, in two ways:
   gives each a first estimate, and `costs.py` checks the large ones by rollouts. These steps use
   only what the player had seen.
 - Where does a player lose its points? `accounts.py` divides up its gap to the reviewer.
+
+The reviewer's *line* is the sequence of moves that it would play, up to the next card that shows.
+*Points* are percentage points of win probability, or dollars. A player's *gap* is how many more of
+them the reviewer makes on the same deals.
 """
 
 import hashlib
@@ -81,6 +85,8 @@ def review_games(rules: Rules, recordings: Sequence[Recording], deep: bool) -> l
             move = CostlyMove(doubt.move_index, _best_moves(doubt), round(cost, _DECIMALS))
             costly[doubt.game].append(move)
 
+    # The reviewer plays each deal itself. What it loses from the first estimate, with its luck
+    # taken out, is the baseline that is subtracted from what the player loses.
     starts = {recording.start.tobytes(): recording.start for recording in recordings}
     openings = gather([(start, 0) for start in starts.values()])
     results, luck = roll_out(estimator, openings, [NO_LINE] * len(starts))
@@ -89,8 +95,8 @@ def review_games(rules: Rules, recordings: Sequence[Recording], deep: bool) -> l
     for game, recording in zip(games, recordings, strict=True):
         own_result, own_luck = own_games[recording.start.tobytes()]
         counts_luck = not recording.sees_every_card
-        own_total = game.estimates[0] - own_result + own_luck * counts_luck
-        reviews.append(_review(game, sorted(costly[game]), own_total, counts_luck, estimator))
+        reviewer_total = game.estimates[0] - own_result + own_luck * counts_luck
+        reviews.append(_review(game, sorted(costly[game]), reviewer_total, counts_luck, estimator))
     return reviews
 
 
@@ -106,7 +112,7 @@ def _best_moves(doubt: Doubt) -> str:
 def _review(
     game: Followed,
     costly: list[CostlyMove],
-    own_total: float,
+    reviewer_total: float,
     counts_luck: bool,
     estimator: Estimator,
 ) -> GameReview:
@@ -118,7 +124,7 @@ def _review(
         kinds += KIND_LETTERS[KIND_OF_ENDING["conceded"]] if game.can_go_on else FORCED
     elif game.end_reason in KIND_OF_ENDING:
         forfeited = last - end
-    account = account_of(game, end, own_total, counts_luck)
+    account = account_of(game, end, reviewer_total, counts_luck)
     start, end, forfeited = np.round([start, end, forfeited], _DECIMALS).tolist()
     by_kind, by_stage = (np.round(amounts, 2 * _DECIMALS).tolist() for amounts in account)
     return GameReview(kinds, costly, start, end, forfeited, by_kind, by_stage)

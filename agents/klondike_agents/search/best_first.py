@@ -35,7 +35,7 @@ from ..compact import (
     uncoverable_cards,
 )
 from ..network.features import Features, write_features
-from .worth import WIN_LOGIT, Objective, logit_of, sigmoid, worth_logit, worth_of_stopping
+from .returns import WIN_LOGIT, Objective, logit_of, return_logit, return_of_stopping, sigmoid
 
 Node: TypeAlias = int
 
@@ -212,7 +212,7 @@ def describe(search: Search, index: int, out: Features) -> None:
 def rate(search: Search, index: int, value: float) -> None:
     """Take the network's estimate for the node with this index. The last index must come last."""
     tree, node = search.tree, int(search.unrated[index])
-    tree.values[node] = worth_logit(position_at(tree, node), value, objective_of(search))
+    tree.values[node] = return_logit(position_at(tree, node), value, objective_of(search))
     if _is_leaf(search, node):
         add_leaf(tree, node)
     else:
@@ -262,7 +262,7 @@ def _expand(search: Search, node: Node) -> None:
 def _add_child(search: Search, node: Node, move: Action) -> Node:
     after = play(position_at(search.tree, node), search.layout, move)
     child = add_node(search.tree, after, node, move)
-    is_better_stop = worth_of_stopping(after, objective_of(search)) > _return_of_best_stop(search)
+    is_better_stop = return_of_stopping(after, objective_of(search)) > _return_of_best_stop(search)
     if child != NO_NODE and is_better_stop:
         search.best_stop = child
     return child
@@ -288,7 +288,7 @@ def _await_rating(search: Search, node: Node) -> None:
 
 @kernel
 def _return_of_best_stop(search: Search) -> float:
-    return worth_of_stopping(position_at(search.tree, search.best_stop), objective_of(search))
+    return return_of_stopping(position_at(search.tree, search.best_stop), objective_of(search))
 
 
 @kernel

@@ -10,7 +10,7 @@ from klondike_env.compiler.records import Int8s, Records
 from klondike_env.engine.shuffle import next_below
 from ..compact import copy_layout, is_won, position_key, turn, unseen_cards
 from .best_first import ROOT, Node, Search, begin, best_value, objective_of, position_at
-from .worth import sigmoid
+from .returns import sigmoid
 
 
 @kernel

@@ -24,7 +24,7 @@ from .best_first import ROOT, Node, Search, objective_of, position_at
 from .chance import begin_outcomes, count_outcomes, mean_return
 from .effort import Effort
 from .exploring import Explorer
-from .worth import logit_of, sigmoid, worth_logit
+from .returns import logit_of, return_logit, sigmoid
 
 _LONGEST = 512  # more than the highest effort shortlists
 
@@ -179,7 +179,7 @@ def _mix_in(searches: Records, leaves: Int64s, values: Floats, share: float) -> 
     for row in range(len(leaves)):
         search, leaf = searches[leaves[row, 0]], leaves[row, 1]
         if count_outcomes(search, leaf):
-            logit = worth_logit(position_at(search.tree, leaf), values[row], objective_of(search))
+            logit = return_logit(position_at(search.tree, leaf), values[row], objective_of(search))
             _move_towards(search, leaf, sigmoid(logit), share)
 
 

@@ -20,7 +20,7 @@ from .best_first import CAPACITY, Node, Search, begin, write_line
 from .choosing import Chooser
 from .effort import Effort
 from .exploring import Explorer
-from .worth import objective_at
+from .returns import objective_at
 
 ANY_MOVE = CONCEDE
 _OUTCOMES_A_GAME = 8  # searches after a turn that run side by side, for each game of a batch

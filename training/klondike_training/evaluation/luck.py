@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from klondike_agents.learned.luck import Judge
+from klondike_agents.learned.luck import LuckEstimator
 from klondike_env import Rules, parse_move
 from klondike_env.checks import InputError
 from ..runs.deal_lists import Deal
@@ -51,7 +51,7 @@ def luck_of(
     Luck that the folder's cache lacks is computed on `jobs` threads, and added to the cache. The
     rows are streamed, since their moves take much memory.
     """
-    file = folder and folder / f"luck-{Judge(rules).digest}.json"
+    file = folder and folder / f"luck-{LuckEstimator(rules).digest}.json"
     known = _read(file) if file else {}
     cached, skipped = len(known), 0
     keys = {agent: np.empty(count, "S16") for agent, count in counts.items()}
@@ -98,7 +98,7 @@ def _judge(
     games: Sequence[tuple[str, tuple[int, str]]],
     send: Callable[[tuple[str, float]], None],
 ) -> None:
-    judge = Judge(rules)
+    judge = LuckEstimator(rules)
     for key, (deal, moves) in games:
         send((key, judge.luck(deal, list(map(parse_move, moves.split())))))
 

@@ -107,7 +107,7 @@ class Results:
         """
         check_choice("agent", agent, self.agents)
         deal = as_deal(deal)
-        for row in self._rows():
+        for row in self.stream_rows():
             if row["deal"] == deal and row["agent"] == agent:
                 return row | self._origin
         raise InputError(f"{agent} has no game on deal {deal}; the deals are {self.info['deals']}")
@@ -252,7 +252,7 @@ class Results:
     def _luck(self) -> dict[str, Values]:
         check_unchosen(self.outcomes["deal"], self.outcomes["deal_index"])
         counts = {agent: len(self._games_of(agent)) for agent in self.agents}
-        return luck_of(self._rows(), counts, self.rules, self.folder, self._jobs)
+        return luck_of(self.stream_rows(), counts, self.rules, self.folder, self._jobs)
 
     def _games_of(self, agent: str) -> pd.DataFrame:
         """Return the agent's counted games, as a slice of `outcomes` that copies nothing."""
@@ -265,7 +265,8 @@ class Results:
         run = {"run": str(self.folder.absolute())} if self.folder else {}
         return run | self.conditions.changes()
 
-    def _rows(self) -> Iterator[Row]:
+    def stream_rows(self) -> Iterator[Row]:
+        """Yield every stored row, without holding them all in memory."""
         if isinstance(self._source, Path):
             return read_games(self._source, self.info)
         return iter(self._source)
@@ -276,7 +277,7 @@ class Results:
         return chain.from_iterable(map(lines_of, self._source))
 
     def _frame(self, columns: list[str]) -> pd.DataFrame:
-        frame = as_frame(self._rows(), columns, self.agents)
+        frame = as_frame(self.stream_rows(), columns, self.agents)
         if self.folder and self.finished:
             _check_complete(frame, self.info, self.folder / GAMES_FILE)
         places, deals = pd.factorize(frame["deal"])
@@ -321,8 +322,10 @@ class _Joined(Results):
     def played(self, agent: str) -> AgentGames:
         return self._parts[agent].played(agent)
 
-    def _rows(self) -> Iterator[Row]:
-        return chain.from_iterable(part._rows() for part in dict.fromkeys(self._parts.values()))
+    def stream_rows(self) -> Iterator[Row]:
+        return chain.from_iterable(
+            part.stream_rows() for part in dict.fromkeys(self._parts.values())
+        )
 
     def _transcript_lines(self) -> Iterator[Row]:
         parts = dict.fromkeys(self._parts.values())

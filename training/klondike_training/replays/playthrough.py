@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from klondike_agents.adapter import with_chores
+from klondike_agents.adapter import with_implied_moves
 from klondike_agents.interface import BatchedAgent, Policy, RankedMove
 from klondike_agents.loading import load
 from klondike_agents.network.weights import ARCHITECTURES, Weights
@@ -124,7 +124,7 @@ class _RankingReferee(TranscribingReferee):
         _, (observation,), (mask,) = batch.agent_inputs()
         ranking = ranking_of(self.agent, observation, mask.copy())
         if self.expands:
-            ranking = [with_chores(batch.states.copy()[0], ranked) for ranked in ranking]
+            ranking = [with_implied_moves(batch.states.copy()[0], ranked) for ranked in ranking]
         self.rankings[int(batch.move_counts()[0])] = ranking
         return super().step(batch, policy)
 

@@ -123,7 +123,7 @@ def chosen_games(
             f"the deals are {results.info['deals']}"
         )
     places = {label: dict[int, Played]() for label in methods}
-    for row in results._rows():
+    for row in results.stream_rows():
         label, place = row["agent"], row["deal_index"]
         if place < counts.get(label, 0) and (not wanted or row["deal"] in wanted):
             game = row["deal"], results.rules, row["moves"], row["end_reason"]

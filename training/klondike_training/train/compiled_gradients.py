@@ -42,7 +42,7 @@ from klondike_agents.network.small import (
     project_context,
     write_parameters,
 )
-from klondike_agents.search.worth import sigmoid
+from klondike_agents.search.returns import sigmoid
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Record, Records
 from klondike_env.compiler.vectors import (

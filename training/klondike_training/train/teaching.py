@@ -9,7 +9,7 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from klondike_agents.learned.afterstates import afterstate_worths
+from klondike_agents.learned.afterstates import afterstate_returns
 from klondike_agents.learned.players import player_of
 from klondike_agents.network.features import features_of
 from klondike_agents.network.pytorch.running import pack
@@ -101,7 +101,7 @@ class ValueGuidedTeacher(Teacher):
         policy, for_dollars = self._policy.network(self._definition), self._value.objective != "win"
 
         def target_logits(observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
-            returns = afterstate_worths(value, for_dollars, observations, masks)
+            returns = afterstate_returns(value, for_dollars, observations, masks)
             returns -= returns.max(axis=1, keepdims=True)
             returns[np.isinf(returns)] = -_UNLISTED
             _, logits = policy(features_of(observations))

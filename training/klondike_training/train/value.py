@@ -34,12 +34,12 @@ from klondike_agents.network.features import Features
 from klondike_agents.network.pytorch.running import pack
 from klondike_agents.network.weights import Weights
 from klondike_agents.search.best_first import MOST_MOVES
-from klondike_agents.search.worth import (
+from klondike_agents.search.returns import (
     Objective,
     objective_at,
+    return_logit,
+    return_of_stopping,
     sigmoid,
-    worth_logit,
-    worth_of_stopping,
 )
 from klondike_env.checks import with_keywords
 from klondike_env.compiler.jit import kernel
@@ -247,19 +247,19 @@ def _choose(game: SelfPlay, settings: PlaySettings, logits: Floats, out: Transit
     objective = objective_at(position, settings.for_dollars)
     choice, best, highest = 0, 1.0 if game.can_win else 0.0, -math.inf
     for index in range(len(logits)):
-        logit = worth_logit(load_position(game.choices[index]), logits[index], objective)
+        logit = return_logit(load_position(game.choices[index]), logits[index], objective)
         game.random, chance = next_uniform(game.random)
         score = logit - settings.temperature * math.log(-math.log(chance))  # the Gumbel trick
         best = max(best, sigmoid(logit))
         if score > highest:
             choice, highest = index, score
-    earned = worth_of_stopping(position, from_start)
+    earned = return_of_stopping(position, from_start)
     out.best = earned + (1 - earned) * best
     out.goes_on = len(logits) > 0 and min(best, 1 - best) > (1e-9 if game.plays_out else _SETTLED)
     if out.goes_on:
         after = load_position(game.choices[choice])
-        out.certain = worth_of_stopping(after, from_start)
-        out.chosen = sigmoid(worth_logit(after, logits[choice], from_start))
+        out.certain = return_of_stopping(after, from_start)
+        out.chosen = sigmoid(return_logit(after, logits[choice], from_start))
     return choice
 
 

@@ -44,7 +44,7 @@ def objective_at(position: Position, for_dollars: bool) -> Objective:
 
 
 @kernel
-def worth_of_stopping(position: Position, objective: Objective) -> float:
+def return_of_stopping(position: Position, objective: Objective) -> float:
     """Return what a player gets by stopping at `position`. If it plays to win, that is 0."""
     if not objective.for_dollars:
         return 0.0
@@ -52,10 +52,10 @@ def worth_of_stopping(position: Position, objective: Objective) -> float:
 
 
 @kernel
-def worth_logit(position: Position, value: float, objective: Objective) -> float:
+def return_logit(position: Position, value: float, objective: Objective) -> float:
     """Convert the network's `value` of a position to the logit of its return under `objective`.
 
     The result includes the cards that have gone up since the objective's earlier position.
     """
-    certain = worth_of_stopping(position, objective)
+    certain = return_of_stopping(position, objective)
     return logit_of(certain + (1 - certain) * sigmoid(value)) if certain else value

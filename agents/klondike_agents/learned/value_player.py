@@ -8,7 +8,7 @@ from ..network.weights import Network, Weights, compiled_class, digest_arrays
 from ..search.agent import SearchAgent
 
 
-class Planner(SearchAgent):
+class ValuePlayer(SearchAgent):
     """A `SearchAgent` whose value functions are `Weights`. Our networks need no PyTorch for it.
 
     Args:
