@@ -94,7 +94,10 @@ def true_share(results: Results, found: Review, agent: str) -> float:
         reshuffled.append(np.mean(losses))
     print(f"  {len(mistakes):,} mistakes and blunders claim {mistakes['cost'].mean():.3g} each")
     shares = []
-    for name, losses in (("the real deals", real), (f"{worlds} reshuffles of each", reshuffled)):
+    for name, losses in (
+        ("the real deals", real),
+        (f"reshuffled deals, {worlds} for each move", reshuffled),
+    ):
         # The mistakes of one game share its cards, so the interval is over games.
         by_game = mistakes.assign(lost=losses).groupby("deal")[["cost", "lost"]].sum()
         share = by_game["lost"].sum() / by_game["cost"].sum()

@@ -17,7 +17,7 @@ from klondike_env.engine.expansion import NO_MOVE
 from klondike_env.engine.rules import apply_move
 from klondike_env.engine.scoring import VEGAS_PER_CARD
 from .doubts import Doubt, searched_again
-from .estimator import Estimates, Estimator, Style
+from .estimator import Estimates, Estimator
 from .following import gather
 from .rollouts import roll_out, sample_worlds
 
@@ -35,11 +35,10 @@ class _Effort(NamedTuple):
     worlds: tuple[int, ...]  # how many there are after each round
     length: int  # how many of its own lines the reviewer plays after the first
     precision: float  # the standard error that is good enough, as a share of the cost
-    style: Style  # of the search in the rollouts
 
 
-_IN_BULK = _Effort(0.045, (4, 8, 16), length=1, precision=0.2, style="quick")
-_DEEP = _Effort(0.02, (8, 16, 32, 64, 128), length=3, precision=0.07, style="value")
+_IN_BULK = _Effort(0.045, (4, 8, 16), length=1, precision=0.2)
+_DEEP = _Effort(0.02, (8, 16, 32, 64, 128), length=3, precision=0.07)
 
 
 def label_of(cost: float, for_dollars: bool) -> str | None:
@@ -52,7 +51,7 @@ def label_of(cost: float, for_dollars: bool) -> str | None:
 def costs_of(doubts: list[Doubt], rules: Rules, deep: bool) -> Estimates:
     """Return the cost of each move, which is 0 if it is negligible."""
     effort = _DEEP if deep else _IN_BULK
-    estimator = Estimator(rules, effort.style)
+    estimator = Estimator(rules, "quick")
     scale = DOLLARS_FOR_A_WIN if estimator.for_dollars else 1
     doubts = searched_again(doubts, LABELS["mistake"] * scale, Estimator(rules, "thorough"))
     first_costs = np.array([doubt.first_cost for doubt in doubts]) / scale
