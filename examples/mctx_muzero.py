@@ -4,8 +4,8 @@
     python examples/mctx_muzero.py --deals test:1000
 
 It wins 53.1% of those deals, which is 4.1 points more than `ppo` (1.9 to 6.3), in about eight
-minutes on one core. That was measured with the `value` network of release 0.3.0, which is smaller
-than today's.
+minutes on one core. That was measured with the `value` network of release 0.3.0, which is a little
+weaker than today's.
 
 The JAX environment stands in for MuZero's learned model: `afterstate` is its decision step, and
 `chance_logits` and `reveal` are its chance step. The `ppo` network gives the priors and the `value`
