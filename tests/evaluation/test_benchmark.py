@@ -30,7 +30,7 @@ def test_an_entry_is_scored_as_three_seeds_on_each_draw(capsys):
         assert results.rules.draw == draw
         assert results.by_method().loc["mine", ["seeds", "deals"]].tolist() == [3, 5]
         assert f"choice={draw}2" in results.row("mine/2", 0)["spec"]
-    assert run_klondike(capsys, "report", "b").status == 0
+    assert run_klondike(capsys, "report", "b", "--review", 0).status == 0
 
 
 @pytest.mark.parametrize(

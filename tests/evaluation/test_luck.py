@@ -124,9 +124,12 @@ def test_the_commands_show_it_beside_the_raw_figure(run, tmp_path, capsys):
     command = ["evaluate", "expert", "tactics", "--deals", "0:30", "--adjusted", "--out", tmp_path]
     out = run_klondike(capsys, *command).out
     assert out.index("win rate") < out.index("luck-adjusted win rate") < out.index("adjusted lead")
-    assert "uck-adjusted" not in write_report(run, out=tmp_path / "raw.html").read_text()
+    assert "uck-adjusted" not in write_report(run, out=tmp_path / "raw.html", review=0).read_text()
     assert (
-        run_klondike(capsys, "report", run, "--adjusted", "--out", tmp_path / "a.html").status == 0
+        run_klondike(
+            capsys, "report", run, "--adjusted", "--review", 0, "--out", tmp_path / "a.html"
+        ).status
+        == 0
     )
     assert "luck-adjusted win rate" in (tmp_path / "a.html").read_text()
 

@@ -34,7 +34,7 @@ def test_runs_of_one_game_are_joined(tmp_path):
     assert joined.games["moves"].equals(whole.games["moves"])
     assert joined.paired(adjusted=True).equals(whole.paired(adjusted=True))
     assert replay(joined.row("tactics", 3)).games[0].moves == new.row("tactics", 3)["moves"].split()
-    assert "tactics" in write_report(joined, out=tmp_path / "report.html").read_text()
+    assert "tactics" in write_report(joined, out=tmp_path / "report.html", review=0).read_text()
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_results_show_the_share_of_the_best_dollars(tmp_path):
     share = games["on_foundations"].sum() / sum((dollars + 52) / 5 for dollars in best)
     assert games["vegas_best"].tolist() == best and (games["vegas_score"] <= best).all()
     assert results.summary().loc["expert", "vegas_share"] == pytest.approx(share)
-    for text in (repr(results), write_report(results).read_text(encoding="utf-8")):
+    for text in (repr(results), write_report(results, review=0).read_text(encoding="utf-8")):
         assert "of best" in text and f"{share:.1%}" in text
 
 
