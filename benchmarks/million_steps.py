@@ -20,6 +20,7 @@ import typer
 from stable_baselines3.common.utils import LinearSchedule
 
 from klondike_agents.learned.shipped import value_weights
+from klondike_agents.network.pytorch.running import one_torch_thread
 from klondike_env import Rules, env_id
 from klondike_training import (
     ValidationCallback,
@@ -30,7 +31,6 @@ from klondike_training import (
 )
 from klondike_training.commands.evaluate import DEALS, DRAWS, SEEDS, benchmark
 from klondike_training.runs.folder import RUN_FILE, read_run
-from klondike_training.train.devices import one_torch_thread
 from klondike_training.train.ppo import build_model
 from klondike_training.train.settings import PPOSettings
 

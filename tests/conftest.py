@@ -38,7 +38,7 @@ def no_open_file_is_replaced(monkeypatch):
 @pytest.fixture
 def one_torch_thread():
     """More only spin, while other tests run."""
-    from klondike_training.train import devices
+    from klondike_agents.network.pytorch import running
 
-    with devices.one_torch_thread():
+    with running.one_torch_thread():
         yield

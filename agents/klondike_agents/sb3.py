@@ -5,8 +5,7 @@ import pickle
 import sys
 import threading
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -135,8 +134,10 @@ class ModelAgent(BatchedAgent):
     def _forward(self, observations: NDArray[Any], masks: Bools, memories: Floats) -> Any:
         import torch
 
+        from .network.pytorch.running import one_torch_thread
+
         given = {"obs": observations, self._mask_key: masks} if self._mask_key else observations
-        with _one_caller, _one_torch_thread(), torch.no_grad():
+        with _one_caller, one_torch_thread(), torch.no_grad():
             self.policy.set_training_mode(False)
             scaled = self._normalizer.normalize_obs(given) if self._normalizer else given
             inputs, _ = self.policy.obs_to_tensor(scaled)
@@ -179,19 +180,6 @@ class _ModelGames:
                 self._check(games, observations, masks)
         scores, self.memories[games] = self._agent.scores(observations, masks, self.memories[games])
         return scores.argmax(axis=1)
-
-
-@contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """Limit PyTorch to one thread, so that `jobs` alone decides how many cores are used."""
-    import torch
-
-    usual = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(usual)
 
 
 def _policy_of(model: object) -> Any:

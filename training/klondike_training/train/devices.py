@@ -1,7 +1,6 @@
 """The device that PyTorch trains on, and the precision that it uses there."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
@@ -39,20 +38,6 @@ def working_device(name: str) -> torch.device:
             "expected auto, cpu, or a GPU such as cuda:0"
         ) from None
     return weights.device
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """Keep PyTorch's own operations to one thread.
-
-    Our tensors are so small that more threads would only spin, and take cores from the actors.
-    """
-    usual = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(usual)
 
 
 def device_of(module: nn.Module) -> torch.device:

@@ -20,7 +20,7 @@ from stable_baselines3.common.utils import ConstantSchedule, safe_mean
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from klondike_agents.network.features import features_of
-from klondike_agents.network.pytorch.running import WORDS, pack
+from klondike_agents.network.pytorch.running import WORDS, one_torch_thread, pack
 from klondike_env import Floats, Int64s, env_id
 from klondike_env.checks import InputError, with_keywords
 from klondike_env.sb3 import KlondikeVecEnv
@@ -31,7 +31,6 @@ from .architecture import Architecture
 from .card_policy import CardPolicy
 from .checkpoint import teacher_of
 from .defaults import settings_for
-from .devices import one_torch_thread
 from .muon import MuonAdamW
 from .ppo_threaded import MAX_GRADIENT_NORM, REWARD_SCALES, ThreadedPPO
 from .settings import PPOSettings

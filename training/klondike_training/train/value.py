@@ -31,7 +31,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from klondike_agents.compact import load_position
 from klondike_agents.network.features import Features
-from klondike_agents.network.pytorch.running import pack
+from klondike_agents.network.pytorch.running import one_torch_thread, pack
 from klondike_agents.network.weights import Weights
 from klondike_agents.search.best_first import MOST_MOVES
 from klondike_agents.search.returns import (
@@ -54,7 +54,7 @@ from ..runs.workers import open_workers
 from .architecture import Architecture
 from .checkpoint import teacher_of
 from .defaults import settings_for
-from .devices import Forward, one_torch_thread
+from .devices import Forward
 from .muon import MuonAdamW
 from .pipeline import NetworkFactory, Pipeline, Rollout
 from .self_play import SelfPlay, deal_again, enter, list_afterstates, new_games

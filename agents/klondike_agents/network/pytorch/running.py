@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,20 @@ def unpack(packed: Tensor) -> CardFeatures[Tensor]:
 # PyTorch's rounding depends on the batch size, and could change the choice between two nearly equal
 # moves. Agents therefore always run a module on batches of this size.
 _BLOCK = 16
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """Keep PyTorch's own operations to one thread, so that `jobs` decides how many cores work.
+
+    Our tensors are so small that more threads would only spin.
+    """
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def build_module(definition: Any, policy: bool, sizes: dict[str, int]) -> nn.Module:
