@@ -2,9 +2,9 @@
 
     python examples/expectimax.py --deals test:1000
 
-At 0.1 s a game, it wins 47.5% of those deals (44.4 to 50.6%). Looking only one move ahead wins
-46.2%, a gap that these deals cannot tell from zero. `SearchAgent` gains much more, because it
-follows the moves that turn no card to any depth.
+At 0.1 s a game, it wins 50.0% of those deals (46.9 to 53.1%), which is no better than the 50.4% of
+looking only one move ahead. `SearchAgent` does gain, by following the moves that turn no card to
+any depth before it averages over the next card.
 
 The tree is built one level at a time, for all games and all branches at once. `afterstates` takes
 the player's part of a step and `outcomes` takes chance's part. The leaves are scored by the shipped

@@ -10,10 +10,10 @@ from klondike_agents.specs import absolute_spec, split_options
 from klondike_env import Game
 from playing import moves_of
 
+pytestmark = pytest.mark.quick
+
 MODULE = """
 import numpy as np
-
-pytestmark = pytest.mark.quick
 
 def nth(observation, mask, n=0):
     return np.flatnonzero(mask)[n]

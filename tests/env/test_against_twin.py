@@ -7,8 +7,6 @@ import twin
 from klondike_env import Game
 from lockstep import PLANNING_RULES, TABLE_RULES, assert_same_position, play_in_lockstep
 
-pytestmark = pytest.mark.quick
-
 
 @pytest.mark.parametrize("rules", TABLE_RULES, ids=str)
 def test_the_table_agrees_with_the_twin(rules):
@@ -50,6 +48,7 @@ def test_long_histories_agree_with_the_twin():
     assert any(plain.idle_steps > 300 for plain, _ in games)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("reward", ["progress", "win", "standard", "vegas"])
 def test_won_games_agree_with_the_twin(solved_deals, reward):
     for row in [row for row in solved_deals if "moves" in row][::24]:

@@ -18,6 +18,8 @@ from klondike_env.jax.position import shuffle
 from klondike_env.rules import RULE_NAMES
 from quick_jax import quick_compiling  # noqa: F401
 
+pytestmark = pytest.mark.heavy
+
 TABLE1, TABLE3, PLANNING1, PLANNING3 = (
     env_id(d, planning=p) for p in (False, True) for d in (1, 3)
 )

@@ -22,6 +22,8 @@ from klondike_env import (
 from klondike_env.jax import make
 from quick_jax import quick_compiling  # noqa: F401
 
+pytestmark = pytest.mark.heavy
+
 NOTHING = 52
 GAMES = [
     (1, False, {"passes": 2, "split_runs": False, "reward": "vegas"}),

@@ -7,6 +7,8 @@ from klondike_training import evaluate, load_results
 from playing import untimed
 from processes import count_lines, run_klondike
 
+pytestmark = pytest.mark.heavy
+
 
 def test_a_cluster_plays_the_same_games_though_a_worker_is_killed(dask_cluster, tmp_path, capsys):
     command = ["evaluate", "greedy", "expert", "--deals", "0:1500", "--out", tmp_path]

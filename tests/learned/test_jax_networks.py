@@ -20,6 +20,8 @@ from klondike_env import DRAW, Game, afterstates, env_id, sample_actions
 from klondike_training import evaluate
 from quick_jax import quick_compiling  # noqa: F401
 
+pytestmark = pytest.mark.heavy
+
 RULE_SETS = [
     {"draw": draw, "passes": passes, "worry_back": worry_back, "split_runs": split_runs}
     for draw, passes, worry_back, split_runs in itertools.product(
