@@ -21,16 +21,14 @@ class ValuePlayer(SearchAgent):
     def __init__(
         self, weights: Weights, effort: int, definition: Any = None, second: Weights | None = None
     ) -> None:
-        self.weights, self._second, self.worker_code = weights, second, definition
+        self.weights, self.worker_code = weights, definition
         value, second_opinion = cast(Any, (weights, second))
         rules = asdict(weights.rules)
         super().__init__(
             value, effort, objective=weights.objective, second_opinion=second_opinion, **rules
         )
         self.name = "lookahead" if effort else "value"
-        if compiled_class(
-            weights.architecture
-        ):  # a compiled network gains little from large batches
+        if compiled_class(weights.architecture):  # which gains little from large batches
             self.batch_size = 4 if effort else 16
 
     @property
@@ -44,5 +42,5 @@ class ValuePlayer(SearchAgent):
         self.weights.check_rules(rules, self.name)
 
     def weights_digest(self) -> str:
-        both = [self.weights, *filter(None, [self._second])]
+        both = [self.weights, *filter(None, [cast(Weights | None, self.second_opinion)])]
         return digest_arrays(each.arrays[name] for each in both for name in sorted(each.arrays))

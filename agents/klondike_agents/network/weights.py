@@ -18,7 +18,7 @@ from safetensors import SafetensorError, safe_open
 from klondike_env.checks import InputError, check_choice, needs_extra
 from klondike_env.compiler.records import Floats, Records
 from klondike_env.encoders.features import OBSERVATION_VERSION
-from klondike_env.rules import Rules
+from klondike_env.rules import Rules, check_same_rules
 from ..user_code import find_user_object
 from .features import NETWORK_VERSION
 from .migrations import upgrade_weights
@@ -161,9 +161,7 @@ class Weights:
 
     def check_rules(self, rules: Rules, holder: str) -> None:
         """Refuse rules other than those of the training. The message calls the weights `holder`."""
-        for name, trained in asdict(self.rules).items():
-            if (asked := getattr(rules, name)) != trained:
-                raise InputError(f"{holder} was trained for {name}={trained}, not {name}={asked}")
+        check_same_rules(self.rules, rules, f"{holder} was trained for")
 
     def own_definition(self, given: Any = None) -> Any:
         """Return the class or the instance of a user's network, and None for one of ours.

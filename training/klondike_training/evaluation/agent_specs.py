@@ -141,9 +141,12 @@ def _seeds_of(label: Any, given: Any) -> list[tuple[Any, Any]]:
 
 def _resolve(label: str | None, given: Any, rules: Rules, planning: bool) -> AgentSpec:
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
-    agent = as_batched(given) if text is None else create(text, rules, {})
+    if text is None:
+        agent = as_batched(given)
+        check_fit(agent, rules)
+    else:
+        agent = create(text, rules, {})  # which checks the fit itself
     check_no_credentials(decider_of(agent).loaded_from or "")
-    check_fit(agent, rules)
     if label is None:
         label = text or agent.name
     options = split_options(text or "")[1]
