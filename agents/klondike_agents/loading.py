@@ -86,7 +86,10 @@ def create(text: str, rules: Rules, options: Mapping[str, Any]) -> BatchedAgent:
         decider.trained_with = {}
     elif not decider.trained_with and (training := training_of(text)):
         _, info = training
-        decider.trained_with = info["rules"] | {"repeats": info.get("repeats", "mask")}
+        learned = info["rules"] | {"repeats": info.get("repeats", "mask")}
+        if info.get("method") and info.get("settings", {}).get("pass_mix"):
+            del learned["passes"]  # its weights take any limit
+        decider.trained_with = learned
     check_fit(agent, rules)
     return agent
 

@@ -25,10 +25,11 @@ pytestmark = pytest.mark.heavy
 RULE_SETS = [
     {"draw": draw, "passes": passes, "worry_back": worry_back, "split_runs": split_runs}
     for draw, passes, worry_back, split_runs in itertools.product(
-        (1, 3), (None, 1, 4), (True, False), (True, False)
+        (1, 3), (None, 1, 7), (True, False), (True, False)
     )
 ]
 RELEASE_1 = Path(__file__).parents[1] / "data" / "release-0.1.0"
+RELEASE_3 = RELEASE_1.with_name("release-0.3.0")
 
 
 @cache
@@ -146,7 +147,8 @@ def test_weights_of_an_earlier_release_load():
         (lambda: apply(load_weights("value"), klondike_agents.card_features(positions(0))), "vmap"),
         (lambda: load_weights("expert"), "ppo"),
         (lambda: load_weights("missing.safetensors"), "no file"),
-        (lambda: load_weights("ppo", passes=3), "trained for passes=None"),
+        (lambda: load_weights(RELEASE_1 / "value-draw3.safetensors", passes=3), "passes=None"),
+        (lambda: load_weights(RELEASE_3 / "value-passes5.safetensors"), "only three passes"),
         (lambda: init_weights(jax.random.key(0), "value", "small", width=64), "width"),
         (lambda: init_weights(jax.random.key(0), "value", layers=9), "layers"),
         (lambda: save_weights(load_weights("value"), "mine.npz"), "safetensors"),

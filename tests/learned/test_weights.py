@@ -53,7 +53,7 @@ def test_a_value_without_its_search_refuses_the_options_of_one(option):
 @pytest.mark.parametrize(
     ("arrays", "metadata", "complaint"),
     [
-        ({}, {"format": "3"}, "format 3"),
+        ({}, {"format": "4"}, "format 4"),
         ({}, {"observation_version": "9"}, "observation_version 9"),
         ({}, {"kind": "policy"}, "not those of a policy network"),
         ({}, {"rules": '{"draw": 2}'}, "draw must be one of"),

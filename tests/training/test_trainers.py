@@ -61,7 +61,7 @@ def test_a_pool_is_recorded_and_warned_of_if_it_overlaps_the_test(tmp_path, trai
 def test_self_play_keeps_to_its_pool_and_turns_the_cards_that_were_dealt():
     pool, opening = deal_pool([7]), Game.deal(7).piles
     network = value_weights(Rules()).network
-    shard = new_shard(new_games(Rules(), np.arange(8), pool))
+    shard = new_shard(new_games([Rules()], np.arange(8), pool))
     samples = roll_out(PlaySettings(False, 0.0, 0.7, pool), 150, False, network, shard)
     assert (samples.shard.games["deck"] == deck_of(7)).all() and len(samples.results) >= 8
     depths = {card: row for column in opening.columns for row, card in enumerate(column)}

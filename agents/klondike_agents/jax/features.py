@@ -169,10 +169,11 @@ def _describe_waste(position: Position, kind: at.Kind) -> tuple[_Numbered, _Numb
         at.IN_WASTE: position.talon & (under_top >= 0) & is_told,
         at.UNDER_WASTE_TOP: _group(under_top - 1, 3, position.talon & limited),
     }
+    pass_code = jnp.take(np.array(at.PASS_CODES), position.passes_left - 1, mode="clip")
     facts = {
         at.STOCK_UNSEEN: (position.never_drawn > 0) & is_told,
         at.STOCK_EMPTY: (stock_size == 0) & is_told,
-        at.PASSES_LEFT: _group(jnp.minimum(position.passes_left - 1, 2), 3, limited),
+        at.PASSES_LEFT: (pass_code >> np.arange(3) & 1 == 1) & limited,
         at.STOCK_SIZE: _group((stock_size - 1) // 2, 12, limited),
         at.STOCK_ODD: (stock_size % 2 == 1) & limited,
     }

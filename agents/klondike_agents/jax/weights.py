@@ -86,6 +86,11 @@ def load_weights(spec: str | os.PathLike[str], **rules: Unpack[RuleKeywords]) ->
             f"{source} is a policy for table moves from release 0.1.0, whose card features differ "
             "from today's and do not exist in JAX"
         )
+    if weights.miscounts_passes:
+        raise InputError(
+            f"{source} is from a release whose card features counted only three passes, and those "
+            "do not exist in JAX; train it on with --start-from"
+        )
     return {name: jnp.asarray(array) for name, array in weights.arrays.items()}
 
 

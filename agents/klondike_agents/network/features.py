@@ -46,7 +46,7 @@ from ..compact import (
     unseen_cards,
 )
 
-NETWORK_VERSION = 2  # of the features and the layers; each weights file records its own
+NETWORK_VERSION = 3  # of the features and the layers; each weights file records its own
 
 Kind: TypeAlias = Literal["policy", "value"]
 
@@ -93,13 +93,17 @@ TALON_CLEARS = 38  # every seen talon card moves in the relaxed game
 # These two are only for a policy, or where passes are limited.
 STOCK_UNSEEN = 39
 STOCK_EMPTY = 40
-PASSES_LEFT = 41  # 1, 2, or more, including this one, if passes are limited
+PASSES_LEFT = 41  # three facts that count the passes, if they are limited; see `PASS_CODES`
 DRAWING = 44  # a draw is about to show unseen cards
 # The rest are only used where passes are limited.
 STOCK_SIZE = 45  # 1 to 24, counted in pairs
 STOCK_ODD = 57
 TURNS_THIS_PASS = 58  # 1, or more, columns can turn a card in this pass
 FACTS = 60
+
+# Which of the three `PASSES_LEFT` facts are true with 1 to 6 passes left, including this one, and
+# with more. The lowest bit is the first fact.
+PASS_CODES = (0b001, 0b010, 0b100, 0b011, 0b101, 0b110, 0b111)
 
 
 class Features(Record):
@@ -282,7 +286,7 @@ def _describe_passes(position: Position, stock_is_empty: bool, out: Features) ->
     if stock_is_empty:
         _note(out, STOCK_EMPTY)
     if position.recycles_left != ENDLESS:
-        _note(out, PASSES_LEFT + min(position.recycles_left, 2))
+        out.facts |= PASS_CODES[min(position.recycles_left, len(PASS_CODES) - 1)] << PASSES_LEFT
 
 
 @kernel

@@ -3,10 +3,11 @@
 File format 1 held only the small network, under other tensor names. Network version 1 lacks each
 layer's summary weights and the embeddings for limited passes, which are filled with zeros. Its
 features also described every game as if it had the default rules, so a policy of that version still
-gets those features.
+gets those features. Up to version 2, a network was told "three" for any greater number of passes.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Floats, Records
 from klondike_env.encoders.decoding import read_views
 from ..compact import EITHER_TWIN, ENDLESS, Layout, Position, plain_waste_size, read_state
-from .features import Features, describe_table, features_of, write_features
+from .features import PASS_CODES, PASSES_LEFT, Features, describe_table, features_of, write_features
 from .small import CompiledSmall
 
 _TENSOR_NAMES = {
@@ -35,6 +36,8 @@ def upgrade_weights(
     """Return the arrays and the metadata of a weights file, in today's format."""
     if metadata["format"] == "1":
         metadata |= {"format": "2", "architecture": "small", "sizes": "{}", "objective": "win"}
+    if metadata["format"] == "2":
+        metadata |= {"format": "3", "any_pass_limit": "false"}
     is_padded = (metadata.get("architecture"), metadata.get("network_version")) == ("small", "1")
     return upgrade_small(arrays) if is_padded else arrays, metadata
 
@@ -51,7 +54,22 @@ def upgrade_small(arrays: dict[str, Floats]) -> dict[str, Floats]:
 
 def features_for(network_version: int) -> Callable[[Floats], Records]:
     """Return the function that computes the features which a policy was trained with."""
-    return _features_of_version_1 if network_version == 1 else features_of
+    describe = _features_of_version_1 if network_version == 1 else features_of
+    if network_version >= 3:
+        return describe
+    return lambda observations: _up_to_three_passes(describe(observations))
+
+
+def told_up_to_three_passes(network: Callable[[Records], Any]) -> Callable[[Records], Any]:
+    """Return the forward pass of a network of version 1 or 2, made to take today's features."""
+    return lambda features: network(_up_to_three_passes(features.copy()))
+
+
+def _up_to_three_passes(features: Records) -> Records:
+    facts = features["facts"]
+    has_more = np.isin(facts >> PASSES_LEFT & 0b111, PASS_CODES[3:])
+    facts[has_more] = facts[has_more] & ~(0b111 << PASSES_LEFT) | PASS_CODES[2] << PASSES_LEFT
+    return features
 
 
 def _features_of_version_1(observations: Floats) -> Records:

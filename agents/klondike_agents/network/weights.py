@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, cast, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 import safetensors.numpy
@@ -21,7 +21,7 @@ from klondike_env.encoders.features import OBSERVATION_VERSION
 from klondike_env.rules import Rules, check_same_rules
 from ..user_code import find_user_object
 from .features import NETWORK_VERSION
-from .migrations import upgrade_weights
+from .migrations import told_up_to_three_passes, upgrade_weights
 
 
 @dataclass(frozen=True)
@@ -99,11 +99,10 @@ def is_at_hand(architecture: str) -> bool:
     return file.is_file() and bool(re.search(rf"^class {name}\b".encode(), file.read_bytes(), re.M))
 
 
-FORMAT_VERSION = 2
-
+FORMAT_VERSION = 3
 
 _TEXTS = ("kind", "env_id", "architecture", "objective")
-_JSON = ("rules", "sizes", "network_version", "origin")
+_JSON = ("rules", "sizes", "network_version", "any_pass_limit", "origin")
 
 # A forward pass, from an array of `Features` to values `[batch]` and logits `[batch, actions]`.
 # Only one thread may call it.
@@ -123,6 +122,7 @@ class Weights:
     sizes: dict[str, int]  # the keywords that it was built with
     network_version: int = NETWORK_VERSION
     objective: Goal = "win"
+    any_pass_limit: bool = False  # trained on a mix of limits, of which `rules` names one
     origin: dict[str, Any] = field(default_factory=dict)  # the command, seed, steps and seconds
 
     @classmethod
@@ -161,7 +161,19 @@ class Weights:
 
     def check_rules(self, rules: Rules, holder: str) -> None:
         """Refuse rules other than those of the training. The message calls the weights `holder`."""
-        check_same_rules(self.rules, rules, f"{holder} was trained for")
+        own = self.rules
+        if self.any_pass_limit and rules.passes:
+            own = own.replace(passes=rules.passes)
+        check_same_rules(own, rules, f"{holder} was trained for")
+
+    @property
+    def miscounts_passes(self) -> bool:
+        """Whether its games have more passes than its version of the features could count."""
+        return self.network_version < 3 and (self.rules.passes or 0) > 3
+
+    def as_trained(self, forward: Network) -> Network:
+        """Return a forward pass of these weights, made to get the features that they learned on."""
+        return told_up_to_three_passes(forward) if self.miscounts_passes else forward
 
     def own_definition(self, given: Any = None) -> Any:
         """Return the class or the instance of a user's network, and None for one of ours.
@@ -181,11 +193,11 @@ class Weights:
     def network(self, definition: Any = None) -> Network:
         """Return a forward pass for one thread. It is in Numba, unless a `definition` is given."""
         if definition is None and (compiled := compiled_class(self.architecture)):
-            return cast(Network, compiled(self.arrays))
+            return self.as_trained(compiled(self.arrays))
         with needs_extra("train"):
             from .pytorch.running import ModuleNetwork
 
-        return ModuleNetwork(self.module(definition))
+        return self.as_trained(ModuleNetwork(self.module(definition)))
 
     def module(self, definition: Any = None) -> Any:
         """Return a new `nn.Module` with these weights."""

@@ -22,6 +22,16 @@ Deals = Annotated[
     str | None,
     option("SPEC", "Train only on these deals, such as train:100.", "a new deal for every game"),
 ]
+PassMix = Annotated[
+    str | None,
+    option(
+        "LIST",
+        "Train on these pass limits, such as 1,2,3,5, and then play any. Validation uses --passes, "
+        "or else the middle one.",
+        "none",
+        panel="Rules",
+    ),
+]
 ValidationDeals = Annotated[
     int, option("N", "How many deals each validation plays, to choose the best weights.")
 ]
@@ -62,6 +72,7 @@ def ppo(
     context: Context,
     draw: options.Draw = 3,
     passes: options.Passes = None,
+    pass_mix: PassMix = None,
     worry_back: options.WorryBack = True,
     split_runs: options.SplitRuns = True,
     table: Annotated[
@@ -100,6 +111,7 @@ def value(
     context: Context,
     draw: options.Draw = 3,
     passes: options.Passes = None,
+    pass_mix: PassMix = None,
     worry_back: options.WorryBack = True,
     split_runs: options.SplitRuns = True,
     reward: Annotated[

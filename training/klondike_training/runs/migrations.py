@@ -18,6 +18,7 @@ _SHARED_SETTINGS = {
     "passes": None,
     "worry_back": True,
     "split_runs": True,
+    "pass_mix": None,
     "seed": 0,
     "deals": None,
     "validation_deals": 1000,
@@ -82,6 +83,8 @@ def upgrade_run(info: dict[str, Any], folder: Path) -> dict[str, Any]:
         if is_our_trainer and (is_0_1 or "network_version" in settings):
             info.setdefault("checkpointed", (folder / "progress.csv").exists())
             info |= {"settings": _settings(info["method"], settings), "former_settings": settings}
+        elif is_our_trainer:
+            settings.setdefault("pass_mix", None)
     return info
 
 

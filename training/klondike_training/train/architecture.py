@@ -94,7 +94,8 @@ class Architecture:
         rules, objective = self.settings.rules(), self.settings.objective
         arrays = arrays_of(module)
         parts = arrays, self.name, self.sizes or sizes_of(self.name, arrays)
-        return Weights(self.kind, self.env_id, rules, *parts, objective=objective)
+        weights = Weights(self.kind, self.env_id, rules, *parts, objective=objective)
+        return replace(weights, any_pass_limit=bool(self.settings.pass_mix))
 
     def player(self, module: nn.Module) -> BatchedAgent:
         """Return the agent that the module's current weights make."""

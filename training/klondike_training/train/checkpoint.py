@@ -124,7 +124,8 @@ def teacher_of(settings: Settings) -> Weights | None:
     if settings.teacher is None:
         return None
     weights = Weights.read(weights_in(settings.teacher))
-    weights.check_rules(settings.rules(), settings.teacher)
+    for rules in settings.training_rules():
+        weights.check_rules(rules, settings.teacher)
     is_same_kind = (weights.kind, weights.objective) == ("value", settings.objective)
     if settings.kind == "value" and not is_same_kind:
         raise InputError(

@@ -152,7 +152,7 @@ class Pipeline:
         """Return a task for each shard, which plays one rollout with the current weights."""
         if self.has_fixed_shapes and not self._is_remote:
             factories: list[NetworkFactory] = [
-                partial(_same, each) for each in self._fixed_networks(teacher)
+                partial(_network_of, teacher, each) for each in self._fixed_networks(teacher)
             ]
             play = partial(_sent_to, self._device, play)
         else:
@@ -183,7 +183,7 @@ class Pipeline:
         if compiled_class(teacher.architecture if teacher else architecture.name):
             return (teacher or architecture.weights(model)).network
         module = self._copy_of(teacher).cpu().eval()
-        factory = partial(_same, partial(_run_eagerly, module))
+        factory = partial(_network_of, teacher, partial(_run_eagerly, module))
         return WithCode(factory, type(module)) if self._is_remote else factory
 
     def _copy_of(self, teacher: Weights | None) -> nn.Module:
@@ -192,8 +192,8 @@ class Pipeline:
         return teacher.module(teacher.own_definition()) if teacher else deepcopy(model)
 
 
-def _same(network: Network) -> Network:
-    return network
+def _network_of(teacher: Weights | None, forward: Network) -> Network:
+    return teacher.as_trained(forward) if teacher else forward
 
 
 def _run_eagerly(module: nn.Module, features: Records) -> tuple[Floats, Floats]:

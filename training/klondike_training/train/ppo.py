@@ -81,8 +81,10 @@ def train_ppo(
     """
     controls = Controls(resume, minutes, jobs, progress, on_validation)
     chosen, where = settings_for("ppo", settings, out if resume else None, device)
-    if chosen.algorithm == "sb3" and (chosen.overlap or chosen.compile):
-        raise InputError("overlap and compile are for our own loop; set algorithm=threaded")
+    if chosen.algorithm == "sb3" and (chosen.overlap or chosen.compile or chosen.pass_mix):
+        raise InputError(
+            "overlap, compile and pass_mix are for our own loop; set algorithm=threaded"
+        )
     architecture, weights = Architecture(chosen), teacher_of(chosen)
     teacher = teacher_for(architecture, weights) if weights else None
     torch.manual_seed(chosen.seed)

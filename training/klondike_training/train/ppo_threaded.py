@@ -8,6 +8,7 @@ spreads both over threads or a GPU.
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from itertools import cycle
 from statistics import fmean
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from torch.nn.functional import kl_div, mse_loss
 
 from klondike_agents.network.features import Features, features_of
 from klondike_agents.network.pytorch.running import pack
-from klondike_env import ACTIONS, Bools, Floats, Int64s, KlondikeVectorEnv
+from klondike_env import ACTIONS, Bools, Floats, Int64s, KlondikeVectorEnv, Rules
 from klondike_env.compiler.jit import kernel
 from .card_policy import MaskedDistribution
 from .devices import Forward
@@ -55,8 +56,14 @@ class ThreadedPPO:
         random: np.random.Generator,
     ) -> None:
         self._settings, self._model = settings, training.model
-        parts = np.array_split(range(settings.games), min(settings.shards, settings.games))
-        shards = [PolicyGames(settings, len(part), random.spawn(1)[0]) for part in parts]
+        # The games of a shard have the same rules, so each limit of a mix gets whole shards.
+        mix = settings.training_rules()
+        count = min(len(mix) * math.ceil(settings.shards / len(mix)), settings.games)
+        parts = np.array_split(range(settings.games), count)
+        shards = [
+            PolicyGames(settings, rules, len(part), random.spawn(1)[0])
+            for part, rules in zip(parts, cycle(mix))
+        ]
         self._pipeline = Pipeline(training, actors, shards, len(parts[0]), random)
 
     def improve(self, learning_rate: float, teacher: Teacher | None) -> dict[str, float]:
@@ -102,11 +109,13 @@ class ThreadedPPO:
 class PolicyGames:
     """The games of one shard. A game without progress ends as a loss, so none is ever truncated."""
 
-    def __init__(self, settings: PPOSettings, games: int, random: np.random.Generator) -> None:
+    def __init__(
+        self, settings: PPOSettings, rules: Rules, games: int, random: np.random.Generator
+    ) -> None:
         self._settings, self._random = settings, random
         self._envs = KlondikeVectorEnv(
             games,
-            **vars(settings.rules()),
+            **vars(rules),
             planning=not settings.table,
             reward=settings.reward,
             deals=settings.pool(),
@@ -114,9 +123,7 @@ class PolicyGames:
             autoreset_mode="SameStep",
             max_episode_steps=None,
         )
-        seeds = random.integers(
-            2**63, 2**64, games, np.uint64
-        )  # deal numbers outside all named sets
+        seeds = random.integers(2**63, 2**64, games, np.uint64)  # deals outside all named sets
         self._observations, info = self._envs.reset(seed=seeds.tolist())
         self._masks = info["action_mask"]
         self._wins: list[bool] = []  # of the games that ended in this rollout

@@ -4,6 +4,8 @@ The games use the search's compact positions and its list of promising moves, so
 trained on the afterstates that the search will later ask it about.
 """
 
+from collections.abc import Sequence
+from itertools import cycle
 from typing import Annotated
 
 from klondike_agents.compact import (
@@ -55,12 +57,12 @@ class SelfPlay(Record):
     choices: Annotated[Int64s, MOST_MOVES, POSITION_FIELDS]  # the afterstates
 
 
-def new_games(rules: Rules, seeds: Int64s, pool: Int64s) -> Records:
-    """Return a freshly dealt `SelfPlay` for each seed."""
+def new_games(rules: Sequence[Rules], seeds: Int64s, pool: Int64s) -> Records:
+    """Return a freshly dealt `SelfPlay` for each seed. The games take the `rules` in turn."""
     games = SelfPlay.array(len(seeds))
     games["random"] = seeds
-    for game in games:
-        write_rules(rules, game.state)
+    for game, own_rules in zip(games, cycle(rules)):
+        write_rules(own_rules, game.state)
     _deal_all(games, pool)
     return games
 

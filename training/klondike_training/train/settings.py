@@ -5,10 +5,12 @@ functions, which keeps Numba and PyTorch from loading.
 """
 
 import os
+import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
+from statistics import median_low
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 if TYPE_CHECKING:
@@ -16,12 +18,13 @@ if TYPE_CHECKING:
 
 # The settings that have an option of their own, with a value or as a switch. The rest need --set.
 _OPTIONS = {"draw", "passes", "reward", "seed", "steps", "validation_deals"}
-_OPTIONS |= {"start_from", "network", "teacher", "deals"}
+_OPTIONS |= {"start_from", "network", "teacher", "deals", "pass_mix"}
 _SWITCHES = {"worry_back", "split_runs", "table"}
 # If these are left open, `defaults.py` chooses them by the device and the number of cores.
 MACHINE_DEPENDENT = {"games", "batch_size", "shards", "overlap", "compile", "learning_rate"}
 MACHINE_DEPENDENT |= {"algorithm", "rollout_steps", "epochs"}
 
+_LONGEST_MIX = 32
 _MOST_VALIDATIONS = 10  # in a run, unless `validations` asks for more
 _STEPS_PER_VALIDATION_DEAL = 500  # playing a deal takes as long as about 100 steps of `train value`
 
@@ -54,6 +57,7 @@ class Settings:
     passes: int | None = None
     worry_back: bool = True
     split_runs: bool = True
+    pass_mix: Any = field(default=None, metadata={"limits": True})  # such as "1,2,3,5"
     reward: str | None = None
     seed: int = _integer(0, 0, 2**32 - 1)
     steps: int = _integer(1_000_000, 1)
@@ -75,6 +79,11 @@ class Settings:
     overlap: bool = _choice(False, True)  # play the next rollout while this one is learned from
     compile: bool = _choice(False, True)  # compile the networks with `torch.compile`
 
+    def __post_init__(self) -> None:
+        """Give a mix of pass limits its middle one to be validated with, unless one is named."""
+        if self.pass_mix and not self.passes:
+            object.__setattr__(self, "passes", median_low(map(int, self.pass_mix.split(","))))
+
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
         """Return the settings with these values, or raise an `InputError` that names a bad one."""
@@ -85,12 +94,19 @@ class Settings:
             raise InputError(f"unknown setting {min(unknown)!r}; choose from {', '.join(known)}")
         settings = cls(**{name: _checked(known[name], value) for name, value in given.items()})
         settings.rules()
+        if settings.games < len(settings.training_rules()):
+            raise InputError("there must be at least as many games as limits in pass_mix")
         return settings
 
     def rules(self) -> "Rules":
         from klondike_env import Rules
 
         return Rules(self.draw, self.passes, self.worry_back, self.split_runs)
+
+    def training_rules(self) -> "list[Rules]":
+        """Return the rules of the training games, which take these in turn."""
+        limits = map(int, self.pass_mix.split(",")) if self.pass_mix else [self.passes]
+        return [self.rules().replace(passes=each) for each in limits]
 
     def plans(self) -> bool:
         """Return whether the run learns planning moves rather than table moves."""
@@ -168,6 +184,7 @@ class PPOSettings(Settings):
 
     def __post_init__(self) -> None:
         """Fill in the default reward, so that the run records the one that it used."""
+        super().__post_init__()
         object.__setattr__(self, "reward", self.reward or ("vegas" if self.passes else "progress"))
 
 
@@ -213,6 +230,8 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         from ..runs.deal_lists import spec_of_numbers
 
         return spec_of_numbers(value)
+    if "limits" in metadata:
+        return _list_of_limits(value)
     if "file" in metadata:
         if not isinstance(value, str | os.PathLike):
             raise InputError(f"{name} must be a path, not {value!r}")
@@ -222,6 +241,22 @@ def _checked(setting: Field[Any], value: Any) -> Any:
         choices = ", ".join(repr(each) for each in metadata["choices"] if each is not None)
         raise InputError(f"{name} must be one of {choices}, not {value!r}")
     return value
+
+
+def _list_of_limits(value: Any) -> str:
+    """Check some pass limits, given as text or as numbers, and return them as text."""
+    from klondike_env.checks import InputError
+    from klondike_env.rules import MOST_PASSES
+
+    is_listed = isinstance(value, Iterable) and not isinstance(value, str)
+    parts = [str(each).strip() for each in (value if is_listed else str(value).split(","))]
+    limits = [int(each) if re.fullmatch("[0-9]{1,9}", each) else 0 for each in parts]
+    if not (0 < len(limits) <= _LONGEST_MIX and all(1 <= n <= MOST_PASSES for n in limits)):
+        raise InputError(
+            f"pass_mix must list up to {_LONGEST_MIX} pass limits from 1 to {MOST_PASSES:,}, as in "
+            f"1,2,3,5, not {value!r:.60}"
+        )
+    return ",".join(map(str, limits))
 
 
 def _in_range(name: str, value: Any, kind: Any, lowest: float, highest: float) -> float:

@@ -134,10 +134,10 @@ def _train(
 ) -> None:
     random = np.random.default_rng([settings.seed, training.steps])  # new deals after a resume
     seeds = random.integers(2**63, size=settings.games)
-    parts = np.array_split(seeds, min(settings.shards, settings.games))
     pool, for_dollars = deal_pool(settings.pool()), settings.objective == "vegas"
-    shards = [new_shard(new_games(settings.rules(), part, pool)) for part in parts]
-    rows = min(_ROWS_PER_GAME * len(parts[0]), _MOST_ROWS)
+    games = new_games(settings.training_rules(), seeds, pool)
+    shards = [new_shard(part) for part in np.array_split(games, min(settings.shards, len(games)))]
+    rows = min(_ROWS_PER_GAME * len(shards[0].games), _MOST_ROWS)
     pipeline = Pipeline(training, actors, shards, rows, random, is_remote)
     gradients = threaded_cross_entropy(training, pipeline) or cross_entropy_gradients
     how = PlaySettings(for_dollars, settings.choose_temperature(), settings.td_lambda, pool)
