@@ -11,7 +11,7 @@ These kernels read only cards that have been seen, so they do the same on a stat
 from collections.abc import Iterator
 
 from ..compiler.jit import kernel
-from ..compiler.records import Int8s, Record
+from ..compiler.records import Int8s, Int64s, Record
 from .actions import CONCEDE, DRAW, Action, card_of, is_among, movable_cards
 from .history import History, record_move, restart_history, without_repeats
 from .planning import (
@@ -35,6 +35,18 @@ def first_table_move(state: State, move: Action) -> Action:
     if move == DRAW or (is_in_talon(state, card) and waste_top(state) != card):
         return DRAW
     return unloading_move(state, card) if is_split(state, move) else move
+
+
+@kernel
+def append_table_moves(state: State, move: Action, out: Int64s, length: int) -> int:
+    """Play a legal planning move, append its table moves to `out`, and return the new length."""
+    while True:
+        action = first_table_move(state, move)
+        apply_move(state, action)
+        out[length] = action
+        length += 1
+        if action == move:
+            return length
 
 
 @kernel

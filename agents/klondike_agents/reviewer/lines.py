@@ -18,8 +18,7 @@ from klondike_env.engine.actions import (
     is_among,
     target_of,
 )
-from klondike_env.engine.expansion import NO_MOVE, first_table_move
-from klondike_env.engine.rules import apply_move
+from klondike_env.engine.expansion import NO_MOVE, append_table_moves
 from klondike_env.engine.state import State
 from ..compact import (
     EITHER_TWIN,
@@ -60,12 +59,7 @@ def _write_table_moves(states: Records, line: Line, out: Int64s) -> int:
     state: State = states[0]
     count = 0
     for planned in line:
-        move, action = planning_action(state, widen(planned)), NO_MOVE
-        while action != move:
-            action = first_table_move(state, move)
-            apply_move(state, action)
-            out[count] = action
-            count += 1
+        count = append_table_moves(state, planning_action(state, widen(planned)), out, count)
     return count
 
 

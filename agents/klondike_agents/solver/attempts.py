@@ -11,11 +11,10 @@ import numpy as np
 from klondike_env.compiler.bits import count_bits, lowest_bit, without_lowest_bit
 from klondike_env.compiler.jit import kernel
 from klondike_env.compiler.records import Int64s, Records
-from klondike_env.engine.actions import UP, Action, action_of, card_of, target_of
+from klondike_env.engine.actions import UP, action_of, card_of, target_of
 from klondike_env.engine.cards import CARDS
-from klondike_env.engine.expansion import first_table_move
+from klondike_env.engine.expansion import append_table_moves
 from klondike_env.engine.planning import next_finishing_move
-from klondike_env.engine.rules import apply_move
 from klondike_env.engine.state import DEALT_TO_STOCK, UNLIMITED, State
 from klondike_env.game import Game
 from klondike_env.notation import MOVE_TEXTS
@@ -143,21 +142,9 @@ def _write_best(descents: Records, stack: Records, state: State, out: Int64s) ->
         move = stack[index].best_move
         skipped = skipped_cards(state.foundations, card_of(move)) if target_of(move) == UP else 0
         while skipped:
-            length = _play(state, action_of(lowest_bit(skipped), UP), out, length)
+            length = append_table_moves(state, action_of(lowest_bit(skipped), UP), out, length)
             skipped = without_lowest_bit(skipped)
-        length = _play(state, planning_action(state, move), out, length)
+        length = append_table_moves(state, planning_action(state, move), out, length)
     while descents[0].best & ~state.foundations:
-        length = _play(state, next_finishing_move(state), out, length)
+        length = append_table_moves(state, next_finishing_move(state), out, length)
     return length
-
-
-@kernel
-def _play(state: State, action: Action, out: Int64s, length: int) -> int:
-    """Play a planning move, append its table moves to `out`, and return the new length."""
-    while True:
-        move = first_table_move(state, action)
-        apply_move(state, move)
-        out[length] = move
-        length += 1
-        if move == action:
-            return length
