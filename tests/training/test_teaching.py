@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy.special import softmax
 
 from klondike_agents import load
@@ -50,6 +51,11 @@ def test_only_a_policy_for_the_same_game_is_guided_by_the_value(start, teacher, 
     assert type(teacher_for(architecture, Weights.read(teacher))) is kind
 
 
+def test_a_policy_for_split_runs_is_guided_under_whole_runs():
+    settings = PPOSettings.checked({"draw": 1, "split_runs": False, "start_from": POLICY})
+    assert type(teacher_for(Architecture(settings), Weights.read(VALUE))) is ValueGuidedTeacher
+
+
 def test_a_policy_for_unlimited_passes_does_not_set_the_targets_for_one_pass():
     architecture = Architecture(PPOSettings.checked({"draw": 1, "passes": 1, "start_from": POLICY}))
     value = Weights.read(SHIPPED / "value-draw1-passes1.safetensors")
@@ -61,6 +67,13 @@ def test_the_target_for_a_policy_without_preferences_is_the_best_afterstate(posi
     observations, masks, preferred = positions
     logits, masks = teacher.start(np.arange(len(masks)))(observations, masks)
     assert np.array_equal(np.where(masks, logits, -np.inf).argmax(1), preferred)
+
+
+def test_a_guided_policy_pays_for_a_wrong_move_by_how_much_it_loses():
+    teacher = ValueGuidedTeacher(Weights.read(VALUE), Weights.read(POLICY), None)
+    policy = torch.tensor([[0.0, 20.0]] * 2).log_softmax(1)
+    targets = torch.tensor([[0.0, -5.0], [0.0, -30.0]]).log_softmax(1)
+    assert teacher.divergence(policy, targets).tolist() == pytest.approx([5, 30], abs=0.01)
 
 
 def test_the_importance_weights_make_up_for_the_steps_that_are_left_out():

@@ -23,7 +23,7 @@ from klondike_env.envs.threads import Threads
 from .compiled_gradients import differentiable
 from .migrations import stored_layers, upgrade_optimizer, upgrade_policy
 
-_MASKED = -1e8  # a masked action's logit, as in sb3-contrib; minus infinity gives a NaN entropy
+MASKED = -1e8  # a masked action's logit, as in sb3-contrib; minus infinity gives a NaN entropy
 
 
 class MaskedDistribution(MaskableCategoricalDistribution):
@@ -37,7 +37,7 @@ class MaskedDistribution(MaskableCategoricalDistribution):
         logits = self._logits
         if masks is not None:
             allowed = torch.as_tensor(masks, dtype=torch.bool, device=logits.device)
-            logits = logits.where(allowed.reshape(logits.shape), _MASKED)
+            logits = logits.where(allowed.reshape(logits.shape), MASKED)
         self.log_probabilities = logits.log_softmax(1)
 
     @property

@@ -110,7 +110,7 @@ def _train(
     actors: Executor,
 ) -> None:
     random = np.random.default_rng([settings.seed, training.steps])  # new deals after a resume
-    own_loop = cache(partial(ThreadedPPO, training, settings, actors, random))
+    own_loop = cache(partial(ThreadedPPO, training, settings, teacher, actors, random))
     if sb3:
         sb3.set_random_seed(int(random.integers(2**32)))
         cast(CardPolicy, sb3.policy).threads = training.threads
@@ -120,7 +120,7 @@ def _train(
         if sb3 and not is_taught:
             statistics = improve(sb3, rate)
         else:
-            statistics = own_loop().improve(rate, teacher if is_taught else None)
+            statistics = own_loop().improve(rate, is_taught)
         training.advance(settings.games * settings.rollout_steps, statistics)
 
 

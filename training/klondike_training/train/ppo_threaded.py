@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from itertools import cycle
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import kl_div, mse_loss
+from torch.nn.functional import mse_loss
 
 from klondike_agents.network.features import Features, features_of
 from klondike_agents.network.pytorch.running import pack
@@ -52,10 +52,11 @@ class ThreadedPPO:
         self,
         training: Training,
         settings: PPOSettings,
+        teacher: Teacher | None,
         actors: Executor,
         random: np.random.Generator,
     ) -> None:
-        self._settings, self._model = settings, training.model
+        self._settings, self._model, self._teacher = settings, training.model, teacher
         # The games of a shard have the same rules, so each limit of a mix gets whole shards.
         mix = settings.training_rules()
         count = min(len(mix) * math.ceil(settings.shards / len(mix)), settings.games)
@@ -66,8 +67,9 @@ class ThreadedPPO:
         ]
         self._pipeline = Pipeline(training, actors, shards, len(parts[0]), random)
 
-    def improve(self, learning_rate: float, teacher: Teacher | None) -> dict[str, float]:
+    def improve(self, learning_rate: float, is_taught: bool) -> dict[str, float]:
         """Play one rollout, learn from it, and return the statistics to log."""
+        teacher = self._teacher if is_taught else None
         rollout = self._pipeline.play(lambda factory, shard: shard.roll_out(factory, teacher))
         gradients = self._distillation_gradients if rollout.is_taught else self._ppo_gradients
         losses = self._pipeline.learn(
@@ -91,12 +93,12 @@ class ThreadedPPO:
     def _distillation_gradients(
         self, forward: Forward, columns: Sequence[Tensor]
     ) -> dict[str, Tensor]:
-        """Minimise the KL divergence from the target. The value head learns too, ready for PPO."""
+        """Minimise the divergence from the target. The value head learns too, ready for PPO."""
         batch = DistillationBatch(*columns)
         values, logits = forward(batch.features)
         policy = MaskedDistribution(logits, batch.masks).log_probabilities
         shares = batch.weights / batch.weights.sum()
-        loss = shares @ kl_div(policy, batch.probabilities, reduction="none").sum(1)
+        loss = shares @ cast(Teacher, self._teacher).divergence(policy, batch.targets)
         value_loss = shares @ (values - batch.returns) ** 2
         return {"distillation_loss": loss} | self._backward(loss, value_loss)
 
@@ -129,7 +131,7 @@ class PolicyGames:
         self._wins: list[bool] = []  # of the games that ended in this rollout
 
     def roll_out(self, make_network: NetworkFactory, teacher: Teacher | None = None) -> Rollout:
-        """Play `rollout_steps` moves in each game, sampled from the policy or from a `teacher`."""
+        """Play `rollout_steps` moves in each game, to learn from by PPO or from a `teacher`."""
         settings, network, games = self._settings, make_network(), np.arange(self._envs.num_envs)
         shape = settings.rollout_steps, len(games)
         features = Features.array(math.prod(shape)).reshape(shape)
@@ -142,10 +144,10 @@ class PolicyGames:
             features[step] = features_of(self._observations)
             values[step], logits = network(features[step])
             masks[step], chances = self._masks, self._random.random(len(games), np.float32)
-            if target_logits:
+            if teacher and target_logits:
                 targets, masks[step] = target_logits(self._observations, self._masks)
                 own_and_targets.append((logits.copy(), targets))
-                logits = targets.astype(np.float32)
+                logits = targets.astype(np.float32) if teacher.plays else logits
             sample(logits, masks[step], chances, actions[step], log_probabilities[step])
             rewards[step], goes_on[step] = self._step(actions[step])
         values[-1], _ = network(features_of(self._observations))
