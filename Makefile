@@ -4,9 +4,9 @@ BIN := .venv/bin
 
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 PAGES := README.md CHANGELOG.md CONTRIBUTING.md CITATION.cff LICENSE docs examples notebooks \
-	agents/klondike_agents/solver/PROOFS.md
+	recipes.mk agents/klondike_agents/solver/PROOFS.md
 
-.PHONY: run test quick test-all lint docs notebooks pictures dev
+.PHONY: run test quick test-all lint docs notebooks pictures weights dev
 
 # Train on both draws, compare with the other players, and write a report.
 run: .venv/installed-train
@@ -43,6 +43,11 @@ notebooks: .venv/installed-train,notebooks
 # Run the notebooks in place and remake the GIF; with RUN=runs/demo-1, the report's picture too.
 pictures: dev
 	$(BIN)/python docs/refresh.py $(RUN)
+
+# Train the shipped weights again from nothing, which takes days of CPU time. See recipes.mk.
+weights: .venv/installed-train
+	mkdir -p runs/weights
+	$(MAKE) -C runs/weights -f ../../recipes.mk KLONDIKE=../../$(BIN)/klondike
 
 dev: .venv/installed-train,dev
 

@@ -123,17 +123,9 @@ def test_it_thinks_again_when_its_advice_is_not_followed():
     assert planner.act(other.observation(), mask) == fresh
 
 
-@pytest.mark.parametrize(
-    ("name", "rules", "complaint"),
-    [
-        ("lookahead:effort=0", {}, "effort must be an integer from 1 to 64"),
-        ("ppo", {"passes": 3}, "passes=3"),
-        ("ppo", {"worry_back": False}, "trained for worry_back=True"),
-    ],
-)
-def test_what_a_player_cannot_do_is_refused_by_name(name, rules, complaint):
-    with pytest.raises(ValueError, match=complaint):
-        load(name, **rules)
+def test_an_effort_out_of_range_is_refused():
+    with pytest.raises(ValueError, match="effort must be an integer from 1 to 64"):
+        load("lookahead:effort=0")
 
 
 def test_without_search_a_value_plays_the_best_afterstate_that_its_trainer_lists():

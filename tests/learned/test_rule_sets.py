@@ -1,4 +1,4 @@
-"""`value` and `lookahead` under the rules other than the defaults."""
+"""The learned players under the rules other than the defaults."""
 
 from dataclasses import asdict
 from itertools import chain, product
@@ -7,7 +7,7 @@ import pytest
 
 import twin
 from klondike_agents import load
-from klondike_agents.learned.shipped import SHIPPED, value_weights
+from klondike_agents.learned.shipped import SHIPPED, policy_weights, value_weights
 from klondike_agents.network.weights import Weights
 from klondike_env import CONCEDE, Rules, deck_of, move_text
 from klondike_training import evaluate
@@ -15,7 +15,10 @@ from playing import steps_of
 
 EVERY = [Rules(*options) for options in product([1, 3], [1, 3, None], [True, False], [True, False])]
 TRAINED = [Rules(3, 3), Rules(1, 1), Rules(1, 3), Rules(3, None, False, False)]
-CASES = [("value", rules) for rules in EVERY] + [("lookahead:effort=1", rules) for rules in TRAINED]
+CASES = [
+    *product(["value", "ppo"], [*EVERY, Rules(3, 12)]),
+    *product(["lookahead:effort=1"], TRAINED),
+]
 
 
 @pytest.mark.parametrize(("name", "rules"), CASES, ids=str)
@@ -29,7 +32,7 @@ def test_every_reported_game_replays_on_the_twin_to_the_same_score(name, rules):
         assert table.vegas_score == game.vegas_score
 
 
-@pytest.mark.parametrize("name", ["value", "lookahead:effort=1"])
+@pytest.mark.parametrize("name", ["ppo", "value", "lookahead:effort=1"])
 @pytest.mark.parametrize("rules", TRAINED, ids=str)
 @pytest.mark.parametrize(
     "places", [(21, 15), (21, 51), (48, 51)], ids=["columns", "column and stock", "stock"]
@@ -53,29 +56,30 @@ def test_moves_are_the_same_until_a_differing_card_is_seen(name, rules, places):
 
 
 @pytest.mark.parametrize(("draw", "passes", "deals"), [(3, 3, 150), (1, 1, 400), (1, 3, 100)])
-def test_value_makes_more_dollars_than_the_heuristics(draw, passes, deals):
-    agents = ["value", "expert", "tactics"]
+def test_the_networks_make_more_dollars_than_the_heuristics(draw, passes, deals):
+    agents = ["value", "ppo", "expert", "tactics"]
     games = evaluate(agents, draw=draw, passes=passes, deals=f"0:{deals}", jobs=1).games
     dollars = games.groupby("agent", observed=True)["vegas_score"].mean()
-    assert dollars["value"] > dollars.drop("value").max()
+    assert dollars[["value", "ppo"]].min() > dollars[["expert", "tactics"]].max()
 
 
 @pytest.mark.parametrize(
-    ("asked", "trained"),
+    ("rules", "value", "policy"),
     [
-        (Rules(1, 1, False, False), Rules(1, 1)),
-        (Rules(1, 2), Rules(1, 3)),
-        (Rules(1, None, False, False), Rules(1)),
-        (Rules(3, 1), Rules(3, 1)),
-        (Rules(3, 5, False, False), Rules(3, 3)),
-        (Rules(3, None, False, True), Rules(3)),
-        (Rules(3, None, True, False), Rules(3, None, False, False)),
+        (Rules(1, 1, False, False), "draw1-passes1", "draw1-limited"),
+        (Rules(1, 2), "draw1-limited", "draw1-limited"),
+        (Rules(1, None, False, False), "draw1-whole-runs", "draw1-whole-runs"),
+        (Rules(3, 1), "draw3-limited", "draw3-limited"),
+        (Rules(3, 3), "draw3-passes3", "draw3-limited"),
+        (Rules(3, 5, False, False), "draw3-limited", "draw3-limited"),
+        (Rules(3, None, False, True), "draw3", "draw3"),
+        (Rules(3, None, True, False), "draw3-whole-runs", "draw3-whole-runs"),
     ],
     ids=str,
 )
-def test_the_weights_are_those_of_the_nearest_rules(asked, trained):
-    origins = {each.rules: each.origin for each in map(Weights.read, SHIPPED.glob("value-*"))}
-    assert value_weights(asked).origin == origins[trained]
+def test_the_weights_are_those_of_the_nearest_rules(rules, value, policy):
+    for weights, name in [(value_weights, f"value-{value}"), (policy_weights, f"ppo-{policy}")]:
+        assert weights(rules).digest() == Weights.read(SHIPPED / f"{name}.safetensors").digest()
 
 
 @pytest.mark.parametrize("draw", [1, 3])

@@ -22,7 +22,7 @@ def test_shipped_weights_are_small_and_say_how_they_were_made(path):
 
 
 @pytest.mark.parametrize(
-    ("name", "sizes"), [("value", {"layers": 5}), ("ppo", {"layers": 4, "width": 128})]
+    ("name", "sizes"), [("value", {"layers": 5}), ("opinion", {"layers": 4, "width": 128})]
 )
 def test_weights_that_record_no_sizes_open(tmp_path, name, sizes):
     """0.2.0 wrote such files for a run that was given an instance."""

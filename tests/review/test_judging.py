@@ -76,7 +76,7 @@ def is_fatal(game, move):
 
 
 @pytest.mark.parametrize(
-    "rules", [{}, {"draw": 1, "passes": 1}, {"passes": 7}, {"split_runs": False}], ids=str
+    "rules", [{}, {"draw": 1, "passes": 1}, {"passes": 10}, {"split_runs": False}], ids=str
 )
 def test_the_reviewers_own_games_cost_nothing(rules):
     found = kt.review(kt.evaluate("value", deals=range(6), jobs=1, **rules), jobs=1)
@@ -86,7 +86,7 @@ def test_the_reviewers_own_games_cost_nothing(rules):
 
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"draw": 1, "passes": 1}, {"passes": 3, "split_runs": False}, {"passes": 9}],
+    [{}, {"draw": 1, "passes": 1}, {"passes": 3, "split_runs": False}, {"passes": 12}],
     ids=str,
 )
 def test_a_better_line_is_legal_and_ends_where_a_card_shows(rules):

@@ -150,22 +150,22 @@ def test_self_play_can_start_from_the_other_draws_weights(tmp_path, folder):
 
 
 def test_a_small_network_gains_layers_with_its_estimates_unchanged_but_loses_none(tmp_path):
-    start = SHIPPED / "value-draw3-passes1.safetensors"
-    small_run("afterstates", tmp_path / "deep", start_from=start, layers=5, learning_rate=0)
+    start = SHIPPED / "opinion-draw1.safetensors"
+    small_run("afterstates", tmp_path / "deep", start_from=start, layers=6, learning_rate=0)
     old, deep = Weights.read(start), Weights.read(tmp_path / "deep" / "last.safetensors")
     features = features_of(np.stack([Game.deal(deal).observation() for deal in range(8)]))
-    assert (old.sizes, deep.sizes) == ({"layers": 3}, {"layers": 5})
+    assert (old.sizes, deep.sizes) == ({"layers": 4}, {"layers": 6})
     assert deep.network()(features)[0] == pytest.approx(old.network()(features)[0])
-    with pytest.raises(ValueError, match="has layers=3, not 2"):
+    with pytest.raises(ValueError, match="has layers=4, not 2"):
         small_run("afterstates", tmp_path / "shallow", start_from=start, layers=2)
 
 
 def test_an_instance_of_our_network_trains_as_its_class_does(tmp_path):
-    start = SHIPPED / "value-draw3-passes1.safetensors"
-    network = SmallNetwork(policy=False, layers=4)
+    start = SHIPPED / "opinion-draw1.safetensors"
+    network = SmallNetwork(policy=False, layers=5)
     small_run("afterstates", tmp_path / "run", network=network, start_from=start, learning_rate=0)
     trained = Weights.read(tmp_path / "run" / "last.safetensors")
-    assert trained.sizes == {"layers": 4}
+    assert trained.sizes == {"layers": 5}
     assert np.array_equal(trained.arrays["pool"], Weights.read(start).arrays["pool"])
     with pytest.raises(ValueError, match=r"a value network needs SmallNetwork\(policy=False"):
         small_run("afterstates", tmp_path / "policy", network=SmallNetwork(policy=True, layers=1))

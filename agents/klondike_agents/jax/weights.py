@@ -62,9 +62,9 @@ def load_weights(spec: str | os.PathLike[str], **rules: Unpack[RuleKeywords]) ->
 
     Args:
         spec: `"value"`, `"ppo"`, the folder of a training run, or a `.safetensors` file.
-        **rules: Any of `draw`, `passes`, `worry_back` and `split_runs`. `"value"` gives the
-            network that the `value` agent uses under these rules. Other weights are refused if
-            they were trained under different ones.
+        **rules: Any of `draw`, `passes`, `worry_back` and `split_runs`. `"value"` and `"ppo"`
+            give the network that the agent of that name uses under these rules. Other weights are
+            refused if they were trained under different ones.
 
     Returns:
         A dict of float32 arrays, for `apply`.
@@ -98,7 +98,7 @@ def _find_weights(source: str, rules: Rules) -> Weights:
     if source == "value":
         return value_weights(rules)
     if source == "ppo":
-        return policy_weights(rules.draw)
+        return policy_weights(rules)
     file = weights_file(source)
     if file is None or file.suffix != ".safetensors":
         raise InputError(

@@ -14,41 +14,37 @@ from ..network.weights import Network, Weights
 from ..search.effort import DEFAULT_EFFORT, MOST_EFFORT
 from .afterstates import AfterstatePlayer
 from .shipped import policy_weights, second_opinion_weights, value_weights
-from .spare_passes import MANY_PASSES, SparePasses
+from .spare_passes import with_spare_passes
 from .value_player import ValuePlayer
 
 
 def ppo(rules: Rules) -> BatchedAgent:
-    """Return the shipped policy network for the draw of `rules`."""
-    return PolicyPlayer(policy_weights(rules.draw))
+    """Return the shipped policy network."""
+    return with_spare_passes(lambda each: PolicyPlayer(policy_weights(each)), rules)
 
 
 def value(rules: Rules, search: bool = True) -> BatchedAgent:
     """Return the shipped value network with its search or, without `search`, one move ahead."""
-    return _shipped(rules, 0, search)
+    _check_search(search)
+    if search:
+        return with_spare_passes(lambda each: _searching(each, 0), rules)
+    return with_spare_passes(lambda each: AfterstatePlayer(value_weights(each), 0), rules)
 
 
 def lookahead(rules: Rules, effort: int = DEFAULT_EFFORT) -> BatchedAgent:
     """Return the shipped value network with a longer search, followed by expectimax."""
     check_integer("effort", effort, 1, MOST_EFFORT)
-    return _shipped(rules, effort)
+    return with_spare_passes(lambda each: _searching(each, effort), rules)
+
+
+def _searching(rules: Rules, effort: int) -> BatchedAgent:
+    return ValuePlayer(value_weights(rules), effort, second=second_opinion_weights(rules))
 
 
 def _check_search(search: bool, **options: Any) -> None:
     check_choice("search", search, (True, False))
     if not search and (given := [name for name, each in options.items() if each]):
         raise InputError(f"{given[0]} is for a search, so it cannot go with search=false")
-
-
-def _shipped(rules: Rules, effort: int, search: bool = True) -> BatchedAgent:
-    _check_search(search)
-    weights, second = value_weights(rules), second_opinion_weights(rules)
-    planner = (
-        ValuePlayer(weights, effort, second=second) if search else AfterstatePlayer(weights, 0)
-    )
-    if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
-        return SparePasses(_shipped(rules.replace(passes=None), effort, search), planner)
-    return planner
 
 
 def load_weights(

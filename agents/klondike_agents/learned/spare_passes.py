@@ -1,9 +1,10 @@
 """The player of games with a large but limited number of passes.
 
-The networks for limited passes were trained with only a few, and cannot make use of many. So the
-player for unlimited passes plays first, and hands over near the end.
+A network for limited passes cannot tell seven passes from seventy, and makes poor use of many. So
+the player for unlimited passes plays first, and hands over near the end.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,17 @@ from klondike_env.encoders.features import AT, OBSERVATION_SIZE
 from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one
 
-# By draw, the fewest passes for which this pays. The player for unlimited passes spends several
-# passes, so with fewer it does worse.
-MANY_PASSES = {1: 6, 3: 7}
-LAST_PASSES = 3  # the passes that are left to the player for limited passes
+# The fewest passes for which this pays. The player for unlimited passes spends several passes, so
+# with fewer it does worse.
+MANY_PASSES = 9
+LAST_PASSES = 5  # the passes that are left to the player for limited passes
+
+
+def with_spare_passes(player_for: Callable[[Rules], BatchedAgent], rules: Rules) -> BatchedAgent:
+    """Return the player for `rules`, led by the one for unlimited passes if there are many."""
+    if (rules.passes or 0) < MANY_PASSES:
+        return player_for(rules)
+    return SparePasses(player_for(rules.replace(passes=None)), player_for(rules))
 
 
 class SparePasses(BatchedAgent):

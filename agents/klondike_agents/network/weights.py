@@ -159,12 +159,14 @@ class Weights:
     def moves(self) -> Literal["planning", "table"]:
         return "planning" if self.env_id.startswith("KlondikePlanning") else "table"
 
+    def knows_limit(self, passes: int | None) -> bool:
+        """Return whether the weights were trained for this limit on passes. None is no limit."""
+        return passes is not None if self.any_pass_limit else passes == self.rules.passes
+
     def check_rules(self, rules: Rules, holder: str) -> None:
         """Refuse rules other than those of the training. The message calls the weights `holder`."""
-        own = self.rules
-        if self.any_pass_limit and rules.passes:
-            own = own.replace(passes=rules.passes)
-        check_same_rules(own, rules, f"{holder} was trained for")
+        passes = rules.passes if self.knows_limit(rules.passes) else self.rules.passes
+        check_same_rules(self.rules.replace(passes=passes), rules, f"{holder} was trained for")
 
     @property
     def miscounts_passes(self) -> bool:

@@ -52,7 +52,7 @@ class Plans(NamedTuple):
 def planners_for(rules: Rules, style: Style = "value") -> list[ValuePlayer]:
     """Return the search of `value` for these rules and, if passes abound, that for no limit."""
     variants = [rules]
-    if (rules.passes or 0) >= MANY_PASSES[rules.draw]:
+    if (rules.passes or 0) >= MANY_PASSES:
         variants.append(rules.replace(passes=None))
     planners = []
     for each in variants:
