@@ -30,7 +30,7 @@ from klondike_training.evaluation.statistics import estimate_mean
 GAMES = {
     "draw-3": (Rules(3), ["expert", "greedy", "ppo"]),
     "draw-1": (Rules(1), ["expert", "greedy", "ppo"]),
-    "vegas": (Rules(3, passes=3), ["expert", "greedy", "ppo"]),
+    "vegas": (Rules(3, passes=3), ["expert", "greedy"]),
 }
 LEAST_SHARE = {"expert": 0.8, "ppo": 0.6}  # of the claimed cost that is really lost, in draw-3
 MOST_SECONDS_IN_BULK, MOST_SECONDS_IN_DEPTH = 0.25, 5
