@@ -82,8 +82,9 @@ def test_the_weights_are_those_of_the_nearest_rules(rules, value, policy):
         assert weights(rules).digest() == Weights.read(SHIPPED / f"{name}.safetensors").digest()
 
 
+@pytest.mark.parametrize("name", ["value", "ppo"])
 @pytest.mark.parametrize("draw", [1, 3])
-def test_with_passes_to_spare_a_player_wins_all_that_it_wins_without_a_limit(draw):
-    free, many = (evaluate("value", draw=draw, passes=n, deals="0:30").games for n in (None, 1000))
+def test_with_passes_to_spare_a_player_wins_all_that_it_wins_without_a_limit(name, draw):
+    free, many = (evaluate(name, draw=draw, passes=n, deals="0:30").games for n in (None, 1000))
     assert (many["won"] >= free["won"]).all()
     assert free["won"].sum() >= 10

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from klondike_env import CONCEDE, DRAW, Bools, Floats, Int64s, Rules
-from klondike_env.encoders.features import AT, OBSERVATION_SIZE
+from klondike_env.encoders.features import AT
 from ..inputs import InputCheck
 from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one
 
@@ -60,7 +60,8 @@ class SparePasses(BatchedAgent):
         (looks,), (wins,) = _stages(observations)
         if looks:
             return [RankedMove(DRAW, "draw")]
-        ranking = self._unlimited.ranked_moves(_endless(observations)[0], masks[0]) if wins else []
+        (endless,), (endless_mask,) = _endless(observations, masks)
+        ranking = self._unlimited.ranked_moves(endless, endless_mask) if wins else []
         can_continue = ranking and ranking[0].action != CONCEDE
         return ranking if can_continue else self._limited.ranked_moves(observation, mask)
 
@@ -72,7 +73,7 @@ class SparePasses(BatchedAgent):
                 games, observations, masks = check(games, observations, masks)
             looks, rows = _stages(observations)
             actions = np.where(looks, DRAW, CONCEDE)
-            actions[rows] = unlimited(games[rows], _endless(observations[rows]), masks[rows])
+            actions[rows] = unlimited(games[rows], *_endless(observations[rows], masks[rows]))
             rows = actions == CONCEDE
             actions[rows] = limited(games[rows], observations[rows], masks[rows])
             return actions
@@ -80,9 +81,15 @@ class SparePasses(BatchedAgent):
         return policy
 
 
-def _endless(observations: Floats) -> Floats:
-    """Return the observations as they would be with unlimited passes."""
-    return np.where(np.arange(OBSERVATION_SIZE) == AT.passes_left, 0, observations)
+def _endless(observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
+    """Return the observations and the masks as they would be with unlimited passes.
+
+    There, conceding is offered only when nothing else is, so a policy has never learned to shun it.
+    """
+    observations, masks = observations.copy(), masks.copy()
+    observations[:, AT.passes_left] = 0
+    masks[:, CONCEDE] = ~masks[:, :CONCEDE].any(axis=1)
+    return observations, masks
 
 
 def _stages(observations: Floats) -> tuple[Bools, Bools]:
