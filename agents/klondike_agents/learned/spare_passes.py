@@ -16,13 +16,18 @@ from ..interface import BatchedAgent, Policy, RankedMove, batch_of_one
 
 # The fewest passes for which this pays. The player for unlimited passes spends several passes, so
 # with fewer it does worse.
-MANY_PASSES = 9
+_MANY_PASSES = 9
 LAST_PASSES = 5  # the passes that are left to the player for limited passes
+
+
+def has_many_passes(rules: Rules) -> bool:
+    """Return whether passes are limited, but so many that the game starts as if they were not."""
+    return (rules.passes or 0) >= _MANY_PASSES
 
 
 def with_spare_passes(player_for: Callable[[Rules], BatchedAgent], rules: Rules) -> BatchedAgent:
     """Return the player for `rules`, led by the one for unlimited passes if there are many."""
-    if (rules.passes or 0) < MANY_PASSES:
+    if not has_many_passes(rules):
         return player_for(rules)
     return SparePasses(player_for(rules.replace(passes=None)), player_for(rules))
 

@@ -25,7 +25,7 @@ from klondike_env.engine.scoring import VEGAS_PER_CARD, dollars_for, turns_card
 from klondike_env.engine.state import UNLIMITED, State, card_at, locate, talon_card
 from ..compact import Layout, planning_action, play, position_key, read_state, turn, unseen_cards
 from ..learned.shipped import second_opinion_weights, value_weights
-from ..learned.spare_passes import LAST_PASSES, MANY_PASSES
+from ..learned.spare_passes import LAST_PASSES, has_many_passes
 from ..learned.value_player import ValuePlayer
 from ..network.features import Features, write_features
 from ..search.best_first import Budget
@@ -52,7 +52,7 @@ class Plans(NamedTuple):
 def planners_for(rules: Rules, style: Style = "value") -> list[ValuePlayer]:
     """Return the search of `value` for these rules and, if passes abound, that for no limit."""
     variants = [rules]
-    if (rules.passes or 0) >= MANY_PASSES:
+    if has_many_passes(rules):
         variants.append(rules.replace(passes=None))
     planners = []
     for each in variants:
