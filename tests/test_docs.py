@@ -1,7 +1,9 @@
-"""The Python examples of the README and the docs run, top to bottom on each page."""
+"""The examples in the docs and the docstrings run, and the docs' links lead somewhere."""
 
+import doctest
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
@@ -11,6 +13,11 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)")
+PACKAGES = [
+    ROOT / "klondike_env",
+    ROOT / "agents/klondike_agents",
+    ROOT / "training/klondike_training",
+]
 
 
 def text_of(page):
@@ -27,6 +34,23 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for example in EXAMPLE.finditer(text):
         blank_lines = "\n" * text.count("\n", 0, example.start(1))  # for the page's line numbers
         exec(compile(blank_lines + example[1], page, "exec"), vars(script))
+
+
+def modules_with_examples():
+    return sorted(
+        ".".join(file.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__")
+        for package in PACKAGES
+        for file in package.rglob("*.py")
+        if ">>>" in text_of(file)
+    )
+
+
+@pytest.mark.parametrize("module", modules_with_examples())
+def test_docstring_examples_print_what_they_show(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testmod(import_module(module), verbose=False)
+    assert attempted
+    assert not failed
 
 
 def anchors_of(page):
