@@ -14,8 +14,7 @@ KLONDIKE ?= klondike
 FILES = value-draw1 opinion-draw1 ppo-draw1 value-draw3 opinion-draw3 ppo-draw3 \
 	value-draw1-whole-runs ppo-draw1-whole-runs value-draw3-whole-runs ppo-draw3-whole-runs \
 	value-draw1-limited ppo-draw1-limited value-draw1-passes1 \
-	value-draw3-limited opinion-draw3-limited ppo-draw3-limited \
-	value-draw3-passes3 opinion-draw3-passes3
+	value-draw3-limited opinion-draw3-limited ppo-draw3-limited
 
 all: $(FILES:=.safetensors)
 
@@ -95,9 +94,10 @@ ppo-draw1-whole-runs.safetensors: ppo-draw1.safetensors value-draw1-whole-runs.s
 ppo-draw3-whole-runs.safetensors: ppo-draw3.safetensors value-draw3-whole-runs.safetensors
 	$(call guide,--draw 3 $(WHOLE_RUNS) --reward win --steps 8000000,learning_rate=0.002)
 
-# Draw-3 with limited passes. Three passes have value networks of their own, but no policy.
+# Draw-3 with limited passes. The value networks learn three passes first, and then a mix of limits.
 
-VALUE_MIX_3 = --draw 3 --pass-mix 1,2,2,3,4,4,5,6,9
+FIRST_VALUE_MIX_3 = --draw 3 --pass-mix 1,2,2,3,4,4,5,6,9
+VALUE_MIX_3 = --draw 3 --pass-mix 1,2,2,2,3,3,4,5,6,9
 POLICY_MIX_3 = --draw 3 --pass-mix 1,2,3,3,3,4,5,6 --reward vegas
 
 first-value-draw3-passes3.safetensors: base-draw3.safetensors
@@ -110,16 +110,24 @@ value-draw3-passes3.safetensors: first-value-draw3-passes3.safetensors
 opinion-draw3-passes3.safetensors:
 	$(call td,--draw 3 --passes 3 --steps 38000000,layers=4 learning_rate=0.008 td_lambda=0.8)
 
-value-draw3-limited.safetensors: value-draw3-passes3.safetensors
-	$(call td_on,$(VALUE_MIX_3) --steps 46000000 --seed 3,learning_rate=0.004 td_lambda=0.8)
+first-value-draw3-limited.safetensors: value-draw3-passes3.safetensors
+	$(call td_on,$(FIRST_VALUE_MIX_3) --steps 46000000 --seed 3,learning_rate=0.004 td_lambda=0.8)
 
-opinion-draw3-limited.safetensors: opinion-draw3-passes3.safetensors
-	$(call td_on,$(VALUE_MIX_3) --steps 20000000 --seed 1,learning_rate=0.005 td_lambda=0.8)
+value-draw3-limited.safetensors: first-value-draw3-limited.safetensors
+	$(call td_on,$(VALUE_MIX_3) --steps 60000000 --seed 4,learning_rate=0.003 td_lambda=0.8)
 
-first-ppo-draw3-limited.safetensors: value-draw3-limited.safetensors
+first-opinion-draw3-limited.safetensors: opinion-draw3-passes3.safetensors
+	$(call td_on,$(FIRST_VALUE_MIX_3) --steps 20000000 --seed 1,learning_rate=0.005 td_lambda=0.8)
+
+opinion-draw3-limited.safetensors: first-opinion-draw3-limited.safetensors
+	$(call td_on,$(VALUE_MIX_3) --steps 76000000 --seed 2,\
+		layers=6 learning_rate=0.005 td_lambda=0.8)
+
+first-ppo-draw3-limited.safetensors: first-value-draw3-limited.safetensors
 	$(call clone,$(POLICY_MIX_3) --steps 5000000)
 
-ppo-draw3-limited.safetensors: first-ppo-draw3-limited.safetensors value-draw3-limited.safetensors
+ppo-draw3-limited.safetensors: first-ppo-draw3-limited.safetensors \
+		first-value-draw3-limited.safetensors
 	$(call guide,$(POLICY_MIX_3) --steps 24000000,learning_rate=0.004)
 
 # Draw-1 with limited passes. One pass has a value network of its own, but no policy.

@@ -70,7 +70,7 @@ def test_the_networks_make_more_dollars_than_the_heuristics(draw, passes, deals)
         (Rules(1, 2), "draw1-limited", "draw1-limited"),
         (Rules(1, None, False, False), "draw1-whole-runs", "draw1-whole-runs"),
         (Rules(3, 1), "draw3-limited", "draw3-limited"),
-        (Rules(3, 3), "draw3-passes3", "draw3-limited"),
+        (Rules(3, 3), "draw3-limited", "draw3-limited"),
         (Rules(3, 5, False, False), "draw3-limited", "draw3-limited"),
         (Rules(3, None, False, True), "draw3", "draw3"),
         (Rules(3, None, True, False), "draw3-whole-runs", "draw3-whole-runs"),

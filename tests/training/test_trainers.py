@@ -289,7 +289,7 @@ def test_a_full_disk_under_the_tensorboard_log_gives_one_line(tmp_path):
 @pytest.mark.parametrize(
     ("keywords", "reward", "teacher"),
     [
-        ({"passes": 3}, "vegas", "value-draw3-passes3"),
+        ({"passes": 3}, "vegas", "value-draw3-limited"),
         ({"split_runs": False, "worry_back": False}, "progress", "value-draw3-whole-runs"),
         ({"reward": "standard"}, "standard", None),
     ],
