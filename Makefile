@@ -44,7 +44,7 @@ notebooks: .venv/installed-train,notebooks
 pictures: dev
 	$(BIN)/python docs/refresh.py $(RUN)
 
-# Train the shipped weights again from nothing, which takes about 60 CPU hours. See recipes.mk.
+# Train the shipped weights again from nothing, which takes about 63 CPU hours. See recipes.mk.
 weights: .venv/installed-train
 	mkdir -p runs/weights
 	$(MAKE) -C runs/weights -f ../../recipes.mk KLONDIKE=../../$(BIN)/klondike
